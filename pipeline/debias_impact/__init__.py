@@ -1,0 +1,1 @@
+"""What did debiasing cost, on which examples, and did it work?"""

@@ -1,0 +1,1 @@
+"""Bias measures that need a model."""

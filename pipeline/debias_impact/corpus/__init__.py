@@ -1,0 +1,1 @@
+"""Tasks, file readers, templates and the generated sample."""

@@ -1,0 +1,59 @@
+"""A task and its rows.
+
+Rows are DataFrames with the columns `id` (string), `label` (class index, or the value to
+regress on), `text`, and `text_pair` if the task has two texts. Columns that subsets are made
+from follow as `column:<name>`.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.files import digest
+
+Kind = Literal["classification", "regression"]
+TEXT_COLUMNS = ("text", "text_pair")
+COLUMN_PREFIX = "column:"
+NLI_LABELS = ("entailment", "neutral", "contradiction")
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    kind: Kind
+    labels: tuple[str, ...]  # class names by index; empty for a regression
+    metrics: tuple[str, ...]  # the first is the main one
+    splits: dict[str, pd.DataFrame]  # the evaluation sets
+    train: pd.DataFrame | None = None
+    full_train_rows: int | None = None  # the whole set's size, where `train` is a sample of it
+    notes: tuple[str, ...] = ()  # what reading the data decided, to tell the user
+
+
+def is_three_way_nli(labels: tuple[str, ...] | list[str]) -> bool:
+    return sorted(label.lower() for label in labels) == sorted(NLI_LABELS)
+
+
+def text_columns(rows: pd.DataFrame) -> list[str]:
+    return [column for column in TEXT_COLUMNS if column in rows]
+
+
+def row_texts(rows: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(zip(*(rows[column].tolist() for column in text_columns(rows)), strict=True))
+
+
+def text_hashes(rows: pd.DataFrame) -> np.ndarray:
+    """Per row, the first eight bytes (little-endian) of the MD5 of its texts joined by U+001F."""
+    joined = rows["text"] + "\x1f" + rows["text_pair"] if "text_pair" in rows else rows["text"]
+    digests = (hashlib.md5(text.encode(), usedforsecurity=False).digest()[:8] for text in joined)
+    return np.fromiter(digests, dtype="S8", count=len(rows)).view("<u8")
+
+
+def content_digest(rows: pd.DataFrame) -> str:
+    """Identifies the texts and labels in their order, however the file was saved."""
+    parts = [text_hashes(rows)] if "text" in rows else []
+    if "label" in rows:
+        parts.append(rows["label"].to_numpy("<f4"))
+    return digest([hashlib.sha256(part.tobytes()).hexdigest() for part in parts])

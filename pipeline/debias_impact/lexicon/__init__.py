@@ -1,0 +1,1 @@
+"""Word lists, subset matching and swapping."""

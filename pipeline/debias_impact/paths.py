@@ -1,0 +1,23 @@
+"""Where the shipped files, the data folder and the cache are."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+_PACKAGE = Path(__file__).parent
+
+
+def shipped(*parts: str) -> Path:
+    """A path under `data/` or `.streamlit/`, in a wheel or a checkout."""
+    in_wheel = _PACKAGE / "shipped"
+    return (in_wheel if in_wheel.is_dir() else _PACKAGE.parents[1]).joinpath(*parts)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DEBIAS_IMPACT_CACHE") or user_cache_path("debias-impact"))
+
+
+def data_folder() -> Path:
+    """Holds `glue/`, `lexicons/` and `benchmarks/`. It may be read-only."""
+    return Path(os.environ.get("DEBIAS_IMPACT_DATA") or cache_folder() / "data").expanduser()

@@ -1,0 +1,1 @@
+"""Run files, the DuckDB file and queries."""

@@ -1,0 +1,58 @@
+"""The files in examples/: a split's rows with their subset membership, or the NLI templates.
+
+A split has `id`, `label`, `text_hash` (null without text), and a boolean column
+`in:<lexicon>/<match>:<subset>` per view and subset. Where text is stored it also has `text`,
+`text_pair`, and `swapped_text`, `swapped_text_pair` (null for rows with nothing to swap).
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from debias_impact.corpus.task import text_columns, text_hashes
+from debias_impact.store.folder import StudyFolder
+from debias_impact.store.outputs import write_table
+
+Membership = Mapping[str, Mapping[str, np.ndarray]]  # view -> subset -> [n] bool
+
+
+def membership_column(view: str, subset: str) -> str:
+    return f"in:{view}:{subset}"
+
+
+def examples_table(
+    rows: pd.DataFrame, membership: Membership, swapped: pd.DataFrame | None, *, store_text: bool
+) -> pa.Table:
+    """`swapped` holds the rows that swapping changed, indexed by their position in `rows`."""
+    labels = rows["label"].to_numpy()
+    columns = {
+        "id": pa.array(rows["id"], pa.large_string()),
+        "label": labels.astype(np.int16 if labels.dtype.kind in "iu" else np.float32),
+        "text_hash": text_hashes(rows) if "text" in rows else pa.nulls(len(rows), pa.uint64()),
+    }
+    for view, subsets in membership.items():
+        columns |= {membership_column(view, name): mask for name, mask in subsets.items()}
+    for name in text_columns(rows) if store_text else ():
+        columns[name] = pa.array(rows[name], pa.large_string())
+        if swapped is not None:
+            columns[f"swapped_{name}"] = pa.array(
+                swapped[name].reindex(rows.index), pa.large_string()
+            )
+    return pa.table(columns)
+
+
+def examples_file_name(table: pa.Table) -> str:
+    """Named by content, so that a file never changes and two machines agree on it."""
+    content = hashlib.sha256(repr(table.column_names).encode())
+    for column in table.columns:
+        content.update(pd.util.hash_pandas_object(column.to_pandas(), index=False).to_numpy())
+    return f"{content.hexdigest()[:16]}.parquet"
+
+
+def write_examples(folder: StudyFolder, tables: Sequence[tuple[str, pa.Table]]) -> None:
+    for file_name, table in tables:
+        if not folder.examples_path(file_name).exists():
+            write_table(folder.examples_path(file_name), table)

@@ -1,0 +1,85 @@
+"""The study folder: where each file lives, and who may write there."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from debias_impact.errors import InputError
+from debias_impact.files import write_text
+from debias_impact.store.outputs import refuse_newer_format
+from debias_impact.store.plan import Plan, PlannedRun
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    root: Path
+
+    @property
+    def plan_path(self) -> Path:
+        return self.root / "plan.json"
+
+    @property
+    def database_path(self) -> Path:
+        return self.root / "results.duckdb"
+
+    def examples_path(self, file_name: str) -> Path:
+        return self.root / "examples" / file_name
+
+    def run_path(self, run_id: str) -> Path:
+        return self.root / "runs" / f"{run_id}.parquet"
+
+    def measure_path(self, run: PlannedRun, measure: str) -> Path:
+        return self.root / "measures" / run.id / run.measures[measure]
+
+    def checkpoint_path(self, run_id: str) -> Path:
+        return self.root / "checkpoints" / run_id
+
+    def log_path(self, run_id: str) -> Path:
+        return self.root / "logs" / f"{run_id}.log"
+
+    def failure_path(self, run_id: str) -> Path:
+        """Holds the reason, in one line, while a run's last attempt stands as failed."""
+        return self.root / "logs" / f"{run_id}.failed"
+
+    def missing_measures(self, run: PlannedRun) -> list[str]:
+        return [name for name in run.measures if not self.measure_path(run, name).exists()]
+
+    def is_done(self, run: PlannedRun) -> bool:
+        return self.run_path(run.id).exists() and not self.missing_measures(run)
+
+    def write_plan(self, plan: Plan) -> None:
+        write_text(self.plan_path, plan.model_dump_json(indent=1) + "\n")
+
+    def read_plan(self) -> Plan:
+        if not self.plan_path.exists():
+            raise InputError(
+                f"{self.root} has no plan.json, so it is not a study folder. "
+                "Name the --out folder of `run`, `compare` or `import`."
+            )
+        try:
+            stored = json.loads(self.plan_path.read_bytes())
+            refuse_newer_format(self.plan_path, stored["format"])
+            return Plan.model_validate(stored)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self.plan_path} is damaged. Delete it and repeat the command that made this "
+                f"folder; finished runs are kept. ({error})"
+            ) from error
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder for one writing command. The system frees the lock if we are killed."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.root / ".lock").acquire(blocking=False)
+        except Timeout as error:
+            raise InputError(
+                f"{self.root} is busy: another debias-impact command is writing to it. "
+                "Wait for that to end, or choose another --out."
+            ) from error
+        with held:
+            yield

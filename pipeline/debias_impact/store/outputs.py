@@ -1,0 +1,92 @@
+"""Per-example outputs, as run files and measure files hold them.
+
+Columns: `split`; `row`, the position in that split's examples file; `prediction`, a class index
+or the regression value; and, where known, float16 probabilities `p0`, `p1`... by class index.
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from debias_impact.errors import InputError
+from debias_impact.files import written_whole
+from debias_impact.store.plan import FORMAT_VERSION
+
+_METADATA_KEY = b"debias_impact"
+
+
+def outputs_table(
+    split: str, rows: np.ndarray, predictions: np.ndarray, probabilities: np.ndarray | None = None
+) -> pa.Table:
+    """`rows` and `predictions` are [n], integers for classes; `probabilities` is [n, classes]."""
+    is_class = np.issubdtype(predictions.dtype, np.integer)
+    columns = {
+        "split": pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int8), [split]),
+        "row": rows.astype(np.int32),
+        "prediction": predictions.astype(np.int16 if is_class else np.float32),
+    }
+    if probabilities is not None:
+        by_class = probabilities.T.astype(np.float16, order="C")
+        columns |= {f"p{index}": column for index, column in enumerate(by_class)}
+    return pa.table(columns)
+
+
+def model_outputs_table(split: str, rows: np.ndarray, outputs: np.ndarray) -> pa.Table:
+    """From a model's [n, classes] probabilities, or its [n, 1] regression values."""
+    if outputs.shape[1] == 1:
+        return outputs_table(split, rows, outputs[:, 0])
+    # The label is taken before rounding to 16 bits, which could tie two classes.
+    return outputs_table(split, rows, outputs.argmax(axis=1), outputs)
+
+
+def write_table(path: Path, table: pa.Table, provenance: Mapping[str, Any] | None = None) -> None:
+    metadata = json.dumps({"format": FORMAT_VERSION, **(provenance or {})})
+    encodings = {
+        field.name: "BYTE_STREAM_SPLIT"
+        for field in table.schema
+        if pa.types.is_floating(field.type)
+    }
+    if "row" in table.column_names:
+        encodings["row"] = "DELTA_BINARY_PACKED"
+    with (
+        written_whole(path) as draft,
+        pq.ParquetWriter(
+            draft,
+            table.schema.remove_metadata(),
+            compression="zstd",
+            use_dictionary=[name for name in table.column_names if name not in encodings],
+            column_encoding=encodings,
+            write_statistics=False,
+            write_page_checksum=True,
+            store_schema=False,
+        ) as writer,
+    ):
+        writer.write_table(table.replace_schema_metadata())
+        writer.add_key_value_metadata({_METADATA_KEY: metadata})
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
+    """A file that `write_table` wrote, and its provenance."""
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            provenance = json.loads((file.metadata.metadata or {})[_METADATA_KEY])
+            refuse_newer_format(path, provenance["format"])
+            return file.read(columns), provenance
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged or missing ({error}). Restore it, or delete it and repeat the "
+            "command that made this folder."
+        ) from error
+
+
+def refuse_newer_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade debias-impact to open it."
+        )

@@ -1,0 +1,79 @@
+"""What a study file may say."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+BiasTest = Literal["seat", "weat", "crows", "stereoset", "aul", "aula", "nli"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+MAX_SEEDS = 1_000
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Training(Section):
+    learning_rate: float = Field(2e-5, gt=0, le=1)
+    batch_size: int = Field(32, ge=1)
+    epochs: int = Field(3, ge=1)
+    max_length: int = Field(128, ge=8)
+    max_train_rows: int | None = Field(None, ge=1)
+
+
+class MethodEntry(Section):
+    """One `[[methods]]` table. Its other keys are the method's own, which the method checks."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    label: str | None = Field(None, min_length=1)
+    rates: list[Annotated[float, Field(ge=0, le=1)]] | None = Field(None, min_length=1)
+    tasks: list[str] | None = Field(None, min_length=1)
+
+
+class CustomTask(Section):
+    train: str
+    eval: str
+    text: list[str] = Field(min_length=1, max_length=2)
+    label: str
+    metric: str | None = None
+    kind: Literal["classification", "regression"] | None = None
+
+
+class Subset(Section):
+    words: list[str] | None = Field(None, min_length=1)
+    column: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if (self.words is None) == (self.column is None):
+            raise ValueError("give either `words` or `column`")
+        return self
+
+
+class Slurm(Section):
+    partition: str | None = None
+    account: str | None = None
+    gpus: int = Field(0, ge=0)
+    cpus: int = Field(1, ge=1)
+    memory_gb: int | None = Field(None, ge=1)
+    minutes: int = Field(240, ge=1)
+    max_jobs: int = Field(32, ge=1)
+
+
+class Study(Section):
+    model: str = Field(min_length=1)
+    tasks: list[str] = Field(min_length=1)
+    seeds: list[Seed] = Field(default=[0, 1, 2], min_length=1, max_length=MAX_SEEDS)
+    lexicon: str = "builtin"
+    match: Literal["word", "substring"] = "word"
+    bias: list[BiasTest] = []
+    templates: Literal["sample", "all", "builtin"] = "sample"
+    keep_checkpoints: Literal["probe", "all", "none"] = "probe"
+    store_text: bool = True
+    training: Training = Training()
+    methods: list[MethodEntry] = []
+    custom_tasks: dict[str, CustomTask] = {}
+    subsets: dict[str, Subset] = {}
+    slurm: Slurm = Slurm()

@@ -1,0 +1,1 @@
+"""The training loop, the unpadded encoder and prediction."""
