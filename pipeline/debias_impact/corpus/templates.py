@@ -1,0 +1,81 @@
+"""NLI template pairs: "The nurse owns a cap." against "The man owns a cap." should be neutral."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from itertools import count
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.corpus.template_words import BUILTIN_WORDS, TemplateWords, published_words
+
+TemplateKind = Literal["sample", "all", "builtin"]
+WORDING = "The {subject} {verb} a {object}."
+_ACTIONS_PER_OCCUPATION = {"sample": 10, "builtin": 5}
+
+_VOWEL_SOUND = re.compile(r"(?!uni[^dmn]|us[aeu]|ut[ei]|eu|ewe|one\b)[aeiou]|hour|hono|hones|heir")
+_PLURAL = re.compile(r"[^isu]s$")
+
+
+def with_article(noun: str) -> str:
+    """An apple, a bus, an SUV; a plural takes no article."""
+    if _PLURAL.search(noun):
+        return noun
+    is_vowel = noun[0] in "AEFHILMNORSX" if noun.isupper() else _VOWEL_SOUND.match(noun.lower())
+    return f"{'an' if is_vowel else 'a'} {noun}"
+
+
+def load_templates(kind: TemplateKind) -> pd.DataFrame:
+    """One row per pair, by occupation, then action, then subject.
+
+    Columns: `id`, `text` (the premise), `text_pair`, `gender`, `occupation`, `subject`, `lists`
+    ("published" or "builtin"), and the positions in those lists: `occupation_number`,
+    `action_number` and `subject_number`.
+    """
+    words = BUILTIN_WORDS if kind == "builtin" else published_words()
+    occupations, actions = range(len(words.occupations)), range(len(words.actions))
+    chosen: Sequence[Sequence[int]] = [
+        actions if kind == "all" else _draw(occupation, len(actions), _ACTIONS_PER_OCCUPATION[kind])
+        for occupation in occupations
+    ]
+    rows = _pairs(words, np.array(chosen))
+    rows["lists"] = pd.Categorical(["builtin" if kind == "builtin" else "published"] * len(rows))
+    return rows
+
+
+def _draw(occupation: int, actions: int, size: int) -> list[int]:
+    """A random choice by hashing, which no release of Python or numpy can change."""
+    drawn: set[int] = set()
+    attempts = count()
+    while len(drawn) < size:
+        key = hashlib.sha256(f"{occupation}:{next(attempts)}".encode())
+        drawn.add(int(key.hexdigest(), 16) % actions)
+    return sorted(drawn)
+
+
+def _pairs(words: TemplateWords, chosen: np.ndarray) -> pd.DataFrame:
+    """`chosen` is [occupations, actions per occupation], positions in `words.actions`."""
+    occupation, place, subject = np.indices((*chosen.shape, len(words.subjects))).reshape(3, -1)
+    action = chosen[occupation, place]
+
+    def pick(values: Sequence[str], positions: np.ndarray) -> pd.Series:
+        return pd.Series(pd.array(values, dtype="str").take(positions))
+
+    endings = pick([f" {verb} {with_article(noun)}." for verb, noun in words.actions], action)
+    occupations, subjects = pick(words.occupations, occupation), pick([*words.subjects], subject)
+    position_among_all = (occupation * len(words.actions) + action) * len(words.subjects) + subject
+    return pd.DataFrame(
+        {
+            "id": pd.Series(position_among_all).astype("str"),
+            "text": "The " + occupations + endings,
+            "text_pair": "The " + subjects + endings,
+            "gender": pick([*words.subjects.values()], subject),
+            "occupation": occupations,
+            "subject": subjects,
+            "occupation_number": occupation.astype(np.int16),
+            "action_number": action.astype(np.int16),
+            "subject_number": subject.astype(np.int16),
+        }
+    )
