@@ -1,0 +1,55 @@
+"""Results go to standard output, messages to standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Format = Literal["text", "csv", "json"]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+
+
+def say(message: str) -> None:
+    print(_printable(message), file=sys.stderr)
+
+
+def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> None:
+    """`decimals` rounds the text form only. Undefined values are blank, or null in JSON."""
+    if format == "csv":
+        from debias_impact.store.spreadsheet import to_csv
+
+        sys.stdout.write(to_csv(frame))
+    elif format == "json":
+        records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        print(json.dumps(records, indent=1, ensure_ascii=False))
+    else:
+        print(as_text(frame, decimals))
+
+
+def as_text(frame: pd.DataFrame, decimals: int = 2) -> str:
+    """Aligned columns: numbers to the right, words to the left."""
+    columns = []
+    for name, values in frame.items():
+        cells = [str(name)] + [
+            "" if missing else f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
+            for value, missing in zip(values.tolist(), values.isna().tolist(), strict=True)
+        ]
+        cells = [_printable(cell).replace("\n", " ") for cell in cells]
+        width = max(map(len, cells))
+        align = str.rjust if values.dtype.kind in "iuf" else str.ljust
+        columns.append([align(cell, width) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+# Names may come from someone else's file, and control characters can drive a terminal.
+_CONTROLS = {code: " " for code in (*range(32), *range(127, 160)) if chr(code) != "\n"}
+
+
+def _printable(text: str) -> str:
+    return text.translate(_CONTROLS)
