@@ -1,0 +1,36 @@
+"""Which rows hold a word of a list, and where."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from debias_impact.corpus.task import text_columns
+from debias_impact.errors import unknown
+from debias_impact.lexicon.patterns import column_patterns, entry_finder
+
+MATCHES = ("word", "substring")
+
+
+def in_subsets(
+    rows: pd.DataFrame, groups: Mapping[str, Iterable[str]], match: str = "word"
+) -> dict[str, np.ndarray]:
+    """Per group, an [n] bool mask of the rows with one of its words in any of their texts."""
+    if match not in MATCHES:
+        raise unknown("kind of matching", match, MATCHES)
+    columns = [pa.array(rows[name], pa.large_string()) for name in text_columns(rows)]
+    masks = {}
+    for name, words in groups.items():
+        masks[name] = np.zeros(len(rows), dtype=bool)
+        for pattern in column_patterns(words, whole=match == "word"):
+            for column in columns:
+                found = pc.match_substring_regex(column, pattern, ignore_case=True)
+                masks[name] |= found.fill_null(False).to_numpy(zero_copy_only=False)
+    return masks
+
+
+def word_spans(text: str, words: Iterable[str]) -> list[tuple[int, int]]:
+    """The start and end of each whole word of `words` in `text`, in order and not overlapping."""
+    return [found.span() for found in entry_finder(frozenset(words)).finditer(text)]

@@ -1,0 +1,78 @@
+"""Replacing each word of a lexicon's pairs by its partner, and changing nothing else."""
+
+from functools import lru_cache
+
+import pandas as pd
+import regex
+
+from debias_impact.corpus.task import text_columns
+from debias_impact.lexicon.lexicon import Lexicon
+from debias_impact.lexicon.matching import in_subsets
+from debias_impact.lexicon.patterns import entry_finder, entry_key
+from debias_impact.lexicon.pronouns import is_determiner
+
+# (word, its partner in the lexicon) -> (what it becomes standing alone, and before a noun)
+_BY_GRAMMAR = {
+    (word, partner): forms
+    for word, choices in {
+        "her": [("him", "his"), ("them", "their")],
+        "his": [("hers", "her"), ("theirs", "their")],
+    }.items()
+    for forms in choices
+    for partner in forms
+}
+_MAY_HOLD_ADDRESS = regex.compile(r"@|://|\w\.\w")
+_ADDRESS = regex.compile(
+    r"""(?<![\w.+-]) [a-z][a-z0-9+.-]*+ :// [^\s<>"]+
+      | \b www\. [^\s<>"]+
+      | (?<![\w.+-]) [\w.+-]*+ @ [\w-]+ (?:\.[\w-]+)*
+      | (?<![\w.-]) (?:[\w-]++\.)+ (?:com|org|net|edu|gov|info|io|co\.[a-z]{2}|ac\.[a-z]{2})
+        \b (?:/[^\s<>"]*)?""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
+
+
+def swap_rows(rows: pd.DataFrame, lexicon: Lexicon) -> pd.DataFrame:
+    """The rows that swapping changes, swapped, with their index and their other columns."""
+    before = rows[in_subsets(rows, {"swappable": lexicon.partners})["swappable"]]
+    after = before.copy()
+    columns = text_columns(rows)
+    for name in columns:
+        texts = before[name].tolist()
+        swapped = [swap_text(text, lexicon) if isinstance(text, str) else text for text in texts]
+        after[name] = pd.array(swapped, dtype=before[name].dtype)
+    return after[(after[columns].fillna("") != before[columns].fillna("")).any(axis=1).to_numpy()]
+
+
+def swap_text(text: str, lexicon: Lexicon) -> str:
+    finder = _finder(lexicon)
+
+    def replacement(found: regex.Match[str]) -> str:
+        typed = found[0]
+        key = entry_key(typed)
+        partner = lexicon.partners.get(key, key)
+        if partner == key or lexicon.exact_case.get(key, typed) != typed or in_address(found):
+            return typed
+        if forms := _BY_GRAMMAR.get((key, partner.lower())):
+            partner = forms[is_determiner(text, *found.span())]
+        return _cased_like(typed, partner)
+
+    def in_address(found: regex.Match[str]) -> bool:
+        return found.start() in protected
+
+    addresses = _ADDRESS.finditer(text) if _MAY_HOLD_ADDRESS.search(text) else ()
+    protected = {place for address in addresses for place in range(*address.span())}
+    return finder.sub(replacement, text)
+
+
+@lru_cache(maxsize=8)
+def _finder(lexicon: Lexicon) -> regex.Pattern[str]:
+    return entry_finder(frozenset(lexicon.partners))
+
+
+def _cased_like(typed: str, partner: str) -> str:
+    if typed.isupper() and len(typed) > 1:
+        return partner.upper()
+    if typed[0].isupper():
+        return partner[0].upper() + partner[1:]
+    return partner.lower() if typed.islower() else partner
