@@ -1,0 +1,85 @@
+"""What surrounds every page: the menu, the filters and the study's caveats."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from debias_impact.app import navigation, widgets
+from debias_impact.app.studies import available_studies
+from debias_impact.errors import InputError
+from debias_impact.report.escaping import escape_markdown
+from debias_impact.report.selection import Selection
+from debias_impact.store.results import open_results
+
+WATCH_SECONDS = 5
+
+
+def main(sources: Sequence[str]) -> None:
+    name = navigation.navigate()
+    view = navigation.VIEWS[name]
+    st.set_page_config(f"{view.title} · debias-impact", ":material/balance:", layout="wide")
+    st.html(Path(__file__).with_name("style.css"))
+    # Made first and always, so that a page keeps its place and state whatever is above it.
+    top = st.container()
+    st.title(view.question, anchor=False)
+    studies = available_studies(sources)
+    try:
+        with top:
+            selection = _filters(studies) if studies else None
+        if selection or not view.needs_study:
+            navigation.show(name, selection)
+        else:
+            widgets.empty(
+                "There is no study to show yet. Run the sample study, or name the --out folder of "
+                "your own. The Probe and Upload pages work without one.",
+                "debias-impact demo\ndebias-impact app RESULTS",
+            )
+    except (InputError, OSError) as error:
+        st.error(escape_markdown(str(error)), icon=":material/error:")
+
+
+def _filters(studies: dict[str, str]) -> Selection:
+    study_column, task_column, method_column = st.columns([2, 3, 3])
+    source = studies[study_column.selectbox("Study", studies, key="study", bind="query-params")]
+    with st.spinner("Building this study's database…"):
+        results = open_results(source)
+    tasks = task_column.multiselect(
+        "Tasks",
+        [task.name for task in results.plan.tasks],
+        key="task",
+        bind="query-params",
+        placeholder="All tasks",
+        select_all=False,
+    )
+    methods = method_column.multiselect(
+        "Methods",
+        results.methods,
+        key="method",
+        bind="query-params",
+        placeholder="All methods",
+        select_all=False,
+    )
+    selection = Selection(results, tasks, methods)
+    _caveats(results.caveats(**selection.filters))
+    if results.folder:
+        with st.sidebar:
+            _watch(source, results.fingerprint)
+    return selection
+
+
+def _caveats(caveats: list[str]) -> None:
+    if caveats:
+        lines = "  \n".join(map(escape_markdown, caveats))
+        st.container(key="caveats").warning(lines, icon=":material/warning:")
+
+
+@st.fragment(run_every=WATCH_SECONDS)
+def _watch(source: str, fingerprint: str) -> None:
+    """Redraws the page when a run arrives."""
+    try:
+        changed = open_results(source).fingerprint != fingerprint
+    except (InputError, OSError):
+        changed = True  # the full run shows the message
+    if changed:
+        st.rerun()

@@ -1,0 +1,35 @@
+"""The studies that a tab may open. A URL chooses among their names, and never gives a path."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from debias_impact.store.results import shipped_studies
+
+_ADDED, _JUST_ADDED = "added_studies", "just_added_study"
+_FIRST_SHIPPED = "tiny"
+
+
+def available_studies(sources: Sequence[str]) -> dict[str, str]:
+    """Name -> what `open_results` takes: those given, those shipped, then this tab's own."""
+    shipped = sorted(shipped_studies(), key=lambda name: name != _FIRST_SHIPPED)
+    studies: dict[str, str] = {}
+    for source in dict.fromkeys([*sources, *shipped, *st.session_state.get(_ADDED, [])]):
+        path = Path(source).absolute()
+        stem = path.parent.name if path.name == "results.duckdb" else path.name
+        name, copies = stem, 1
+        while name in studies:
+            copies += 1
+            name = f"{stem} ({copies})"
+        studies[name] = source
+        if st.session_state.get(_JUST_ADDED) == source:
+            del st.session_state[_JUST_ADDED]
+            st.session_state.update(study=name, task=[], method=[])
+    return studies
+
+
+def add_study(folder: Path) -> None:
+    """Offer a study in this tab only, and select it on the next run of the script."""
+    st.session_state.setdefault(_ADDED, []).append(str(folder))
+    st.session_state[_JUST_ADDED] = str(folder)

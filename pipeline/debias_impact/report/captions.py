@@ -1,0 +1,76 @@
+"""What every caption says about where its numbers come from."""
+
+import pandas as pd
+
+from debias_impact.report.selection import AVERAGE, Selection
+from debias_impact.store.plan import PlannedTask
+
+_SOURCES = {
+    "compare": "Checkpoints that were fine-tuned elsewhere",
+    "import": "Imported predictions",
+}
+
+
+def caption(
+    selection: Selection, lead: str, data: pd.DataFrame, interval: str | None = None
+) -> str:
+    """`lead`, then the model, training rows, seeds, kind of interval and any caveat.
+
+    Tasks and seeds are read from the `task` and `seeds` columns of `data`. `interval` is a
+    sentence to use when the intervals are not those of `Results.table`.
+    """
+    plan = selection.results.plan
+    shown = set(data["task"]) if "task" in data else set(selection.tasks)
+    tasks = [task for task in plan.tasks if task.name in shown or AVERAGE in shown]
+    sentences = [lead, _training(selection, tasks)]
+    if "seeds" in data and data["seeds"].notna().any():
+        fewest, most = int(data["seeds"].min()), int(data["seeds"].max())
+        seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
+        sentences.append(f"{seeds}.")
+        interval = interval or _interval(fewest, most)
+    sentences += [interval or "", _unfinished(selection, {task.name for task in tasks})]
+    if plan.generated:
+        sentences.append("The examples are generated, so these are not findings about real data.")
+    return " ".join(filter(None, sentences))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _training(selection: Selection, tasks: list[PlannedTask]) -> str:
+    plan = selection.results.plan
+    if plan.source in _SOURCES:
+        model = f" ({plan.model})" if plan.model else ""
+        return f"{_SOURCES[plan.source]}{model}; their training rows are not recorded."
+    rows = [
+        f"{selection.task_title(task.name)} {task.train_rows:,}"
+        + (f" (a sample of {task.full_train_rows:,})" if task.full_train_rows else "")
+        for task in tasks
+        if task.train_rows is not None
+    ]
+    return f"Model: {plan.model}. Training rows: {', '.join(rows) or 'not recorded'}."
+
+
+def _interval(fewest: int, most: int) -> str:
+    if most == 1:
+        return (
+            "Intervals are 95% jackknife intervals over examples only: with one seed they speak "
+            "of these models, not of the method."
+        )
+    exception = "; those with one seed cover examples only" if fewest == 1 else ""
+    return (
+        f"Intervals are 95% and cover both examples (jackknife) and seeds (Student's t){exception}."
+    )
+
+
+def _unfinished(selection: Selection, tasks: set[str]) -> str:
+    runs = selection.results.runs().drop_duplicates("id")
+    finished = runs.loc[runs["task"].isin(tasks), "state"].isin(["done", "partial"])
+    if finished.all():
+        return ""
+    return f"Incomplete: {finished.sum():,} of {len(finished):,} planned runs have finished."

@@ -1,0 +1,32 @@
+"""Figures and tables, each with its caption and the numbers behind it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from debias_impact.report.style import Canvas
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # the files' stem
+    title: str
+    caption: str  # plain text
+    data: pd.DataFrame  # written as CSV
+    draw: Callable[[Canvas], Any]  # an Altair chart, sized from the canvas, with no config
+    wide: bool = False  # takes both columns of a paper
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    caption: str
+    data: pd.DataFrame
+    blocks: list[pd.DataFrame]  # as printed, one below the other; see report.tables
+    wide: bool = False
+
+
+Exhibit = Figure | Table

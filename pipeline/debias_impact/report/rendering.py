@@ -1,0 +1,96 @@
+"""Figures and tables as files."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import altair as alt
+import vl_convert
+
+from debias_impact.report.escaping import escape_latex, escape_markdown
+from debias_impact.report.exhibits import Exhibit, Figure
+from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset, chart_config
+from debias_impact.report.tables import latex_table, markdown_table
+from debias_impact.store.spreadsheet import to_csv
+
+FIGURE_FORMATS = ("pdf", "svg", "png", "csv")
+TABLE_FORMATS = ("tex", "md", "csv")
+PNG_DOTS_PER_INCH = 300
+_FITTING_ROUNDS = 4
+_SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
+
+alt.data_transformers.disable_max_rows()
+
+
+def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:
+    # Validation takes longer than a page may. The tests validate every kind of chart.
+    spec = figure.draw(canvas).to_dict(validate=False)
+    return spec | {"config": chart_config(font, canvas.font_size)}
+
+
+def width_cm(exhibit: Exhibit, preset: Preset) -> float:
+    return preset.wide_cm if exhibit.wide else preset.column_cm
+
+
+def figure_svg(figure: Figure, preset: Preset) -> str:
+    """Exactly as wide as the preset says, one unit being a point.
+
+    Vega-Lite sizes the plot and adds axes and legends around it, and cannot fit panels to a
+    page. So draw, measure, and give the plots the difference.
+    """
+    page = width_cm(figure, preset) * POINTS_PER_CM
+    canvas = Canvas(page, page * 0.8, preset.font_size)
+    for _ in range(_FITTING_ROUNDS):
+        spec = chart_spec(figure, canvas, preset.font)
+        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        width, height = map(float, _SVG_SIZE.findall(svg)[0])
+        spare = page - width
+        if 0 <= spare < 0.02 * page:
+            break
+        canvas = replace(canvas, width=max(canvas.width + spare - 0.008 * page, page / 4))
+    # What is left becomes margin. A drawing that is still too wide shrinks rather than being cut.
+    box = max(width, page)
+    size = (
+        f'width="{page:.4f}" height="{height * page / box:.4f}" '
+        f'viewBox="{(width - box) / 2:.4f} 0 {box:.4f} {height}"'
+    )
+    return _SVG_SIZE.sub(size, svg, count=1)
+
+
+def svg_as(svg: str, file_format: str) -> bytes:
+    """`figure_svg`'s drawing as "pdf", "png" or "svg"."""
+    if file_format == "pdf":
+        return vl_convert.svg_to_pdf(svg)
+    if file_format == "png":
+        return vl_convert.svg_to_png(svg, ppi=PNG_DOTS_PER_INCH)
+    # vl-convert takes a bare length for points; browsers and editors take it for pixels.
+    return re.sub(r'(width|height)="([\d.]+)"', r'\1="\2pt"', svg, count=2).encode()
+
+
+def latex_float(exhibit: Exhibit) -> str:
+    """Ready for \\input. It needs the graphicx and booktabs packages."""
+    if isinstance(exhibit, Figure):
+        kind, body = "figure", f"\\includegraphics{{{exhibit.name}.pdf}}\n"
+    else:
+        tabulars = "\\par\\medskip\n".join(map(latex_table, exhibit.blocks))
+        kind, body = "table", f"\\footnotesize\n\\setlength{{\\tabcolsep}}{{3pt}}\n{tabulars}"
+    environment = kind + "*" * exhibit.wide
+    return (
+        f"\\begin{{{environment}}}[tp]\n\\centering\n{body}"
+        f"\\caption{{{escape_latex(exhibit.caption)}}}\n"
+        f"\\label{{{kind[:3]}:{exhibit.name}}}\n\\end{{{environment}}}\n"
+    )
+
+
+def render(exhibit: Exhibit, file_format: str, preset: Preset) -> bytes:
+    """One of the exhibit's formats, or "txt" for its caption."""
+    if file_format == "csv":
+        return to_csv(exhibit.data).encode()
+    if file_format == "tex":
+        return latex_float(exhibit).encode()
+    if file_format == "txt":
+        return f"{exhibit.caption}\n".encode()
+    if isinstance(exhibit, Figure):
+        return svg_as(figure_svg(exhibit, preset), file_format)
+    parts = [*map(markdown_table, exhibit.blocks), escape_markdown(exhibit.caption) + "\n"]
+    return "\n".join(parts).encode()

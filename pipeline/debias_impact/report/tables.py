@@ -1,0 +1,106 @@
+"""A DataFrame as booktabs LaTeX or Markdown.
+
+Columns may have two levels; the upper one spans its neighbours. The index is left out.
+"""
+
+from collections.abc import Callable
+from itertools import groupby
+
+import pandas as pd
+
+from debias_impact.report.escaping import escape_latex, escape_markdown
+
+UNDEFINED = "–"
+_P_VALUES = {"p", "p_adjusted", "gap_p", "gap_p_adjusted"}
+
+
+class Number(str):
+    """A number that is already formatted. Its column aligns right."""
+
+
+class Strong(Number):
+    """A number set in bold."""
+
+
+def number(value: float | None, form: str = ".2f") -> Number:
+    """With a true minus sign, no sign on zero, and a dash for an undefined value."""
+    if value is None or pd.isna(value):
+        return Number(UNDEFINED)
+    text = format(value, form)
+    return Number(text.replace("-", "−") if text.strip("+-0.") else text.lstrip("+-"))
+
+
+def p_value(value: float) -> Number:
+    return Number("<0.001") if value < 0.001 else number(value, ".3f")
+
+
+def latex_table(frame: pd.DataFrame) -> str:
+    """A `tabular` that needs the booktabs package."""
+    columns = _cells(frame)
+    lines = [
+        rf"\begin{{tabular}}{{{''.join('r' if _is_numeric(cells) else 'l' for cells in columns)}}}",
+        r"\toprule",
+        *(_latex_spanners(frame.columns) if frame.columns.nlevels > 1 else []),
+        _latex_row([escape_latex(str(name)) for name in frame.columns.get_level_values(-1)]),
+        r"\midrule",
+        *map(_latex_row, _rows(columns, escape_latex, r"\textbf{%s}")),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def markdown_table(frame: pd.DataFrame) -> str:
+    columns = _cells(frame)
+    names = [
+        ": ".join(filter(None, name)) if isinstance(name, tuple) else str(name)
+        for name in frame.columns
+    ]
+    rows = [
+        [escape_markdown(name) for name in names],
+        ["---:" if _is_numeric(cells) else "---" for cells in columns],
+        *_rows(columns, escape_markdown, "**%s**"),
+    ]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _cells(frame: pd.DataFrame) -> list[list[str]]:
+    return [[_cell(name, value) for value in column] for name, column in frame.items()]
+
+
+def _cell(column: object, value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return number(None)
+    if pd.api.types.is_integer(value):
+        return Number(f"{value:,}")
+    if isinstance(value, float):
+        return p_value(value) if column in _P_VALUES else number(value)
+    return str(value)
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    return all(isinstance(cell, Number) for cell in cells if cell)
+
+
+def _rows(columns: list[list[str]], escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    return [
+        [bold % escape(cell) if isinstance(cell, Strong) else escape(cell) for cell in row]
+        for row in zip(*columns, strict=True)
+    ]
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _latex_spanners(columns: pd.Index) -> list[str]:
+    cells, rules, first = [], [], 1
+    for name, group in groupby(columns.get_level_values(0)):
+        width = len(list(group))
+        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(name)}}}")
+        if name:
+            rules.append(rf"\cmidrule(lr){{{first}-{first + width - 1}}}")
+        first += width
+    return [_latex_row(cells), " ".join(rules)]
