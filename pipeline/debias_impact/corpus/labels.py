@@ -1,0 +1,155 @@
+"""From a column of gold labels to classes or to values, and from a model's answers to classes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.corpus.glue import GLUE
+from debias_impact.corpus.reading.columns import listing, name_key
+from debias_impact.corpus.reading.limits import MAX_CLASSES
+from debias_impact.corpus.reading.table import NUMBER, UserTable
+from debias_impact.corpus.task import Kind
+from debias_impact.errors import InputError, unknown
+
+OUTSIDE = -1  # the index of a value that names no class
+METRICS: dict[Kind, tuple[str, ...]] = {
+    "classification": ("accuracy", "macro_f1", "f1", "matthews"),
+    "regression": ("pearson", "spearman"),
+}
+_ALWAYS = {
+    "classification": ("accuracy", "macro_f1", "recall"),
+    "regression": METRICS["regression"],
+}
+_AS_CLASSES = 'If the labels are classes, set kind = "classification" (or --kind classification).'
+_AS_VALUES = 'If the labels are scores, set kind = "regression" (or --kind regression).'
+_WRAPPING = "\"'`*“”‘’[]()!. "  # noqa: RUF001
+
+LabelColumn = tuple[UserTable, str]
+
+
+def label_key(label: str) -> str:
+    """The same for `Not entailment.` and `not_entailment`."""
+    key = name_key(label)
+    return key.removesuffix(".") or key
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: tuple[str, ...]
+
+    @cached_property
+    def _by_key(self) -> dict[str, int]:
+        return {label_key(name): index for index, name in enumerate(self.names)}
+
+    def index(self, value: str) -> int:
+        return self._by_key.get(label_key(value), OUTSIDE)
+
+    def answer_index(self, answer: str, label_map: Mapping[str, str]) -> int:
+        """Also takes `**Yes**` for `yes`, but never looks for a label inside a sentence."""
+        for spelling in (answer, answer.strip(_WRAPPING) if re.search(r"[^\W\d]", answer) else ""):
+            index = self.index(label_map.get(label_key(spelling), spelling))
+            if index != OUTSIDE:
+                return index
+        return OUTSIDE
+
+    def encode(self, values: pd.Series, label_map: Mapping[str, str] | None = None) -> np.ndarray:
+        """Class indices of gold labels, or of answers if there is a `label_map` (even empty)."""
+        codes, distinct = pd.factorize(values)
+        indices = [
+            self.index(value) if label_map is None else self.answer_index(value, label_map)
+            for value in distinct
+        ]
+        return np.array(indices, np.int16)[codes]
+
+
+def parse_label_map(entries: Iterable[str]) -> dict[str, str]:
+    """From `LABEL_0=negative` entries. The keys of the result are `label_key`s."""
+    label_map: dict[str, str] = {}
+    for entry in entries:
+        old, _, new = map(str.strip, entry.partition("="))
+        if not old or not new or "=" in new:
+            raise InputError(
+                f"Cannot read the label mapping '{entry}'. Give each as MODEL_NAME=YOUR_NAME, "
+                "such as --label-map LABEL_0=negative --label-map LABEL_1=positive."
+            )
+        if label_map.setdefault(label_key(old), new) != new:
+            raise InputError(f"The label '{old}' is mapped twice. Keep one of the two.")
+    return label_map
+
+
+def refuse_unlabelled(table: UserTable, column: str) -> None:
+    if (table.names(column) == "-1").all():
+        raise InputError(
+            f"{table.path}: every {column} is -1, as in GLUE's test split, whose labels are "
+            "withheld. Use the validation split."
+        )
+
+
+def infer_kind(columns: Sequence[LabelColumn], notes: list[str]) -> Kind:
+    for table, column in columns:
+        distinct = pd.Series(table.names(column).unique())
+        numbers = distinct[distinct.str.fullmatch(NUMBER)].str.replace(",", ".").astype(float)
+        if (numbers % 1 > 0).any():
+            notes.append(
+                f"{table.path.name}: {column} holds fractions, so the task is a regression."
+            )
+            return "regression"
+    return "classification"
+
+
+def regression_labels(table: UserTable, column: str) -> np.ndarray:
+    return table.numbers(column, _AS_CLASSES).astype(np.float32)
+
+
+def find_classes(columns: Sequence[LabelColumn], notes: list[str]) -> Classes:
+    """The classes in an order that depends on their names alone."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for table, column in columns:
+        counts = table.names(column).value_counts()
+        if len(counts) > MAX_CLASSES:
+            raise InputError(
+                f"{table.path}: {column} has {len(counts):,} different values, and the limit is "
+                f"{MAX_CLASSES:,} classes. Check that it is the label column. {_AS_VALUES}"
+            )
+        for name, count in counts.items():
+            spellings[label_key(name)][name] += count
+    notes += [
+        f"The labels {listing(sorted(found))} are read as one class."
+        for found in spellings.values()
+        if len(found) > 1
+    ]
+    commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+    return Classes(tuple(commonest[key] for key in class_order(commonest)))
+
+
+def class_order(keys: Iterable[str]) -> list[str]:
+    """GLUE's order for GLUE's names, by value for numbers, else alphabetical."""
+    ordered = sorted(keys)
+    for task in GLUE.values():
+        if sorted(task.labels) == ordered:
+            return list(task.labels)
+    if all(re.fullmatch(NUMBER, key) for key in ordered):
+        return sorted(ordered, key=lambda key: float(key.replace(",", ".")))
+    return ordered
+
+
+def choose_metrics(
+    kind: Kind, labels: Sequence[str], first: Sequence[str], notes: list[str]
+) -> tuple[str, ...]:
+    """`first`, then those that every task of this kind gets."""
+    for metric in first:
+        if metric not in METRICS[kind]:
+            raise unknown(f"{kind} metric", metric, METRICS[kind])
+    if "f1" in first:
+        if len(labels) != 2:
+            raise InputError(
+                f"The metric f1 needs two classes, and there are {len(labels)} "
+                f"({listing(labels)}). Use macro_f1."
+            )
+        notes.append(f"F1 takes '{labels[1]}' as the positive class.")
+    return tuple(dict.fromkeys((*first, *_ALWAYS[kind])))

@@ -1,0 +1,53 @@
+"""What the formats share: lines of text in, batches of text cells out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+
+from debias_impact.corpus.reading import limits
+from debias_impact.errors import InputError
+
+# Each batch has the wanted columns as strings, and the file's row numbers in the column ROW.
+Batches = Iterator[pa.Table]
+ROW = "\x00row"
+
+
+@contextmanager
+def text_lines(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            yield lines
+    except UnicodeDecodeError as error:
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            number = next((n for n, line in enumerate(lines, 1) if "\ufffd" in line), 1)
+        raise InputError(
+            f"{path}, line {number}: the file is not UTF-8 text. Save it as UTF-8 "
+            "(in Excel, 'CSV UTF-8' or .xlsx)."
+        ) from error
+
+
+def as_text(value: object) -> str:
+    """A typed cell as CSV would hold it. Spreadsheets store every number as a float."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def refuse_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} holds {size / limits.GIB:.1f} GiB of data, and the limit for its format is "
+            f"{limit / limits.GIB:g} GiB. Split it by task, or leave out unused columns."
+        )
+
+
+def refuse_rows(path: Path, rows: int) -> None:
+    if rows > limits.MAX_ROWS:
+        raise InputError(f"{path} has over {limits.MAX_ROWS:,} rows, the limit. Split it by task.")

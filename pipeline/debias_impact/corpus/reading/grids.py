@@ -1,0 +1,171 @@
+"""Formats that are rows of cells under a header: CSV, TSV and xlsx."""
+
+import csv
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from python_calamine import CalamineError, CalamineWorkbook
+
+from debias_impact.corpus.reading import limits
+from debias_impact.corpus.reading.cells import ROW, Batches, as_text, refuse_size, text_lines
+from debias_impact.corpus.reading.columns import Columns, listing
+from debias_impact.errors import InputError
+
+Record = list[str]
+_BATCH_ROWS = 2_000  # few enough that the garbage collector seldom walks them
+
+# The classic CoLA files have no header; these are the names in CoLA's own documentation.
+_COLA_HEADER = ["source", "label", "author_label", "sentence"]
+_COLA_ROW = re.compile(r"[\w-]+\t[01]\t[*?]*\t[^\t]+")
+# QQP's texts hold CSV-style quotes that GLUE counts as part of the text.
+_QQP_HEADER = ["id", "qid1", "qid2", "question1", "question2", "is_duplicate"]
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+
+
+def read_delimited(path: Path, columns: Columns, notes: list[str]) -> Batches:
+    with text_lines(path) as lines:
+        top = [line[: limits.MAX_CELL_CHARACTERS] for line in islice(lines, limits.MAX_TITLE_ROWS)]
+    if {bool(_COLA_ROW.fullmatch(line)) for line in top if line.strip()} == {True}:
+        records = _records(path, delimiter="\t", quoting=csv.QUOTE_NONE)
+        return _batches(path, records, _COLA_HEADER, 0, columns)
+
+    # The separator is the one that splits some row into the names that we were asked for.
+    tried = []
+    for number, line in enumerate(top, 1):
+        for separator in ",;\t":
+            header = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            tried.append(header)
+            if columns.missing_from(header):
+                continue
+            _note_title(path, top[: number - 1], notes)
+            dialect: dict[str, Any] = {"delimiter": separator}
+            if separator != "\t":
+                dialect["skipinitialspace"] = f"{separator} " in line
+            elif header == _QQP_HEADER or not _tsv_is_quoted(path, number, len(header)):
+                dialect["quoting"] = csv.QUOTE_NONE
+            return _batches(path, _records(path, number, **dialect), header, number, columns)
+    raise columns.not_found(path, tried)
+
+
+def _tsv_is_quoted(path: Path, header_row: int, width: int) -> bool:
+    """Spreadsheets, pandas and R quote a TSV's cells. GLUE and most scripts do not.
+
+    Quotes are text when each line is a whole row and some quote cannot be a cell's wrapping.
+    """
+    has_bare_quote = False
+    with text_lines(path) as lines:
+        for line in islice(lines, header_row, None):
+            if '"' not in line:
+                continue
+            cells = line.rstrip("\n").split("\t")
+            if len(cells) < width and any(cell.startswith('"') for cell in cells):
+                return True  # a cell goes on in the next line
+            if len(cells) == width and not has_bare_quote:
+                has_bare_quote = any('"' in c and not _QUOTED_CELL.fullmatch(c) for c in cells)
+    return not has_bare_quote
+
+
+def _records(path: Path, skipped: int = 0, **dialect: Any) -> Iterator[Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
+    with text_lines(path) as lines:
+        row = skipped
+        try:
+            for row, record in enumerate(  # noqa: B007
+                csv.reader(islice(lines, skipped, None), strict=True, **dialect), skipped + 1
+            ):
+                yield record
+        except csv.Error as error:
+            cause = (
+                f"a cell is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} characters, "
+                "or a quote is never closed. Shorten the cell or close the quote."
+                if "field limit" in str(error)
+                else "a quote is never closed, or text follows the closing quote. Put the whole "
+                'cell in quotes, and write each quote inside it twice ("").'
+            )
+            raise InputError(f"{path}, row {row + 1}: {cause}") from error
+
+
+def read_workbook(path: Path, columns: Columns, notes: list[str]) -> Batches:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(part.file_size for part in archive.infolist())
+        refuse_size(path, unpacked, limits.MAX_WORKBOOK_BYTES)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in book.sheet_names
+            }
+    except (zipfile.BadZipFile, CalamineError) as error:
+        raise InputError(
+            f"{path} is not a readable workbook ({error}). Save it again as .xlsx, "
+            "without a password, or as CSV."
+        ) from error
+
+    tried, found = [], {}
+    for name, sheet in sheets.items():
+        top = [
+            list(map(as_text, row))
+            for row in sheet.to_python(skip_empty_area=False, nrows=limits.MAX_TITLE_ROWS)
+        ]
+        tried += top
+        for number, header in enumerate(top, 1):
+            if not columns.missing_from(header):
+                found[name] = top[:number]
+                break
+    if not found:
+        raise columns.not_found(path, tried)
+    if len(found) > 1:
+        raise InputError(
+            f"{path} has these columns on several sheets ({listing(found)}). "
+            "Save each sheet that you want as a file of its own."
+        )
+    [(name, top)] = found.items()
+    if len(sheets) > 1:
+        notes.append(f"{path.name}: read the sheet '{name}', the only one with these columns.")
+    _note_title(path, map("".join, top[:-1]), notes)
+    # An error such as #N/A reads as an empty cell, which is refused wherever a value is needed.
+    body = sheets[name].to_python(skip_empty_area=False)[len(top) :]
+    return _batches(path, (list(map(as_text, row)) for row in body), top[-1], len(top), columns)
+
+
+def _note_title(path: Path, above: Iterable[str], notes: list[str]) -> None:
+    if count := sum(bool(line.strip(",; \t\n")) for line in above):
+        notes.append(f"{path.name}: skipped {count} row(s) above the header, as a title.")
+
+
+def _batches(
+    path: Path, records: Iterator[Record], header: Record, header_row: int, columns: Columns
+) -> Batches:
+    positions, first_row = columns.positions(header, path), header_row + 1
+    # A separator that ends the header makes a column that must stay empty.
+    width = max(place for place, name in enumerate(header) if name.strip()) + 1
+    while batch := list(islice(records, _BATCH_ROWS)):
+        kept = []
+        for offset, record in enumerate(batch):
+            if len(record) == width and record[0].strip():
+                kept.append(offset)
+            elif "".join(record).strip():
+                if len(record) < width or "".join(record[width:]).strip():
+                    raise _wrong_width(path, first_row + offset, len(record), width)
+                kept.append(offset)
+        cells = pa.array([batch[offset] for offset in kept], pa.list_(pa.large_string()))
+        yield pa.table(
+            {name: pc.list_element(cells, place) for name, place in positions.items()}
+            | {ROW: first_row + np.array(kept, np.int64)}
+        )
+        first_row += len(batch)
+
+
+def _wrong_width(path: Path, row: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{path}, row {row}: it has {cells} cell(s), and the header names {width}. Put quotes "
+        "around any cell that holds the separator or a line break, or give the row and the "
+        "header the same columns."
+    )

@@ -1,0 +1,9 @@
+"""What the reader refuses. docs/own-data.md states the same figures."""
+
+GIB = 2**30
+MAX_FILE_BYTES = 8 * GIB  # for Parquet, once unpacked
+MAX_WORKBOOK_BYTES = 1 * GIB  # unpacked; a sheet is held in memory whole
+MAX_ROWS = 50_000_000
+MAX_CELL_CHARACTERS = 100_000
+MAX_CLASSES = 1_000
+MAX_TITLE_ROWS = 50
