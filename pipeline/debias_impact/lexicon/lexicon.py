@@ -1,6 +1,6 @@
 """A lexicon: the groups of words that define subsets, and the pairs that swap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +20,7 @@ SHIPPED_LEXICONS = ("builtin", "kaneko")
 class Lexicon:
     name: str
     groups: dict[str, frozenset[str]]
+    substring_groups: dict[str, frozenset[str]]  # the same, with entries that are not words
     partners: dict[str, str]  # entry key -> what replaces it; itself for a phrase to keep
     exact_case: dict[str, str]  # entry key -> the only spelling of it that swaps
     is_own: bool
@@ -34,7 +35,13 @@ def load_lexicon(name_or_path: str, base: Path = Path()) -> Lexicon:
     if name_or_path == "builtin":
         return _lexicon("builtin", read_word_lists(shipped("data", "lexicons", "builtin.toml")))
     if name_or_path == "kaneko":
-        return _lexicon("kaneko", kaneko_lists())
+        # A word is a run of letters, so its few entries with "." or "_" match only as substrings.
+        published = _lexicon("kaneko", kaneko_lists())
+        words = {
+            name: frozenset(filter(str.isalpha, entries))
+            for name, entries in published.groups.items()
+        }
+        return replace(published, groups=words)
     path = base / Path(name_or_path).expanduser()
     if not path.is_file():
         if path.suffix or path.is_dir():
@@ -56,4 +63,4 @@ def _lexicon(name: str, lists: WordLists) -> Lexicon:
                     if pairs is lists.names and word != word.lower():
                         exact_case[key] = word
     groups = {group: frozenset(map(entry_key, words)) for group, words in lists.members().items()}
-    return Lexicon(name, groups, partners, exact_case, is_own=name not in SHIPPED_LEXICONS)
+    return Lexicon(name, groups, groups, partners, exact_case, is_own=name not in SHIPPED_LEXICONS)

@@ -24,7 +24,9 @@ _ENTRIES_PER_PATTERN = 400
 
 def entry_key(entry: str) -> str:
     """The one spelling of an entry, whatever its case, apostrophes, spacing and accents' coding."""
-    return " ".join(unicodedata.normalize("NFC", entry).lower().replace("’", "'").split())
+    # "İ" stays, since neither engine matches it with its lower case.
+    lower = unicodedata.normalize("NFC", entry.lower().replace("i\u0307", "İ"))
+    return " ".join(lower.replace("’", "'").split())
 
 
 def column_patterns(entries: Iterable[str], *, whole: bool) -> list[str]:
@@ -70,7 +72,7 @@ def _any_of(spellings: Sequence[str]) -> str:
     branches = []
     for _, alike in groupby(filter(None, spellings), key=lambda spelling: spelling[0]):
         group = list(alike)
-        shared = commonprefix(group)
+        shared = commonprefix(group)  # noqa: RUF071 (these are words, not paths)
         rest = _any_of([spelling[len(shared) :] for spelling in group]) if len(group) > 1 else ""
         branches.append("".join(_VARIANTS.get(c) or regex.escape(c) for c in shared) + rest)
     return f"(?:{'|'.join(branches)}){'' if spellings[0] else '?'}"

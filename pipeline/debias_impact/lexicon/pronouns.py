@@ -27,7 +27,8 @@ _CLOSED_CLASS = _words("""
     cannot couldn't shouldn't not never again too also here there anymore anyway anywhere
     somewhere everywhere nowhere away aside apart ahead alone instead either together twice
     yesterday today tomorrow tonight soon sometime sometimes indeed however aboard ashore abroad
-    asleep awake alive afloat afraid aware please asap etc
+    asleep awake alive afloat afraid aware please asap etc can according atop otherwise thus
+    backwards
 """)
 # These may modify a noun ("her very best", "her daily walk"), so the word after them decides.
 _ADVERBS = _words("""
@@ -55,14 +56,15 @@ _BARE_VERBS = _words("""
     finish fix forget get give go grow hear keep know laugh learn leave listen live look lose make
     meet move open overcome pay pick play prepare pull put read realise realize recover remember
     run say see seem sell send sing sit sleep speak stand start stay stop suffer take talk tell
-    think try turn understand use wait walk want wear win wonder write
+    think try turn understand use wait walk want wear win wonder write continue
+    drink hate jump smile succeed survive sign wash
 """)
 # Verbs whose object may be followed by a description of it: "made her happy", "kept her waiting".
 _BEFORE_DESCRIPTION = _BEFORE_VERB | _words("""
     keep keeps kept keeping leave leaves left leaving find finds found finding get gets got getting
     drive drives drove driving consider considers considered call calls called calling think
     thought prove proved set sets render rendered hold held catch caught want wants wanted
-    declare declared
+    declare declared pronounce pronounced rendering
 """)
 _ADJECTIVES = _words("""
     able angry anxious attractive bad beautiful busy calm close comfortable crazy dead famous free
@@ -70,7 +72,11 @@ _ADJECTIVES = _words("""
     pregnant prisoner proud quiet ready responsible rich sad safe sick strong stupid sure tired
     ugly unable uncomfortable uneasy unhappy upset warm weak wrong happier stronger
 """)
-_PARTICIPLE = regex.compile(r"\w{2,}[^e]ed|(?:com|go|do|wait|cry|ly|sitt|stand|look|talk|say)ing")
+_DESCRIBING = regex.compile(r"\w{2,}(?:[^e]ed|ing|ful|less|ous|able|ible|worthy)")
+_NOUNS_IN_ING = _words("""
+    wedding training building feeling clothing hearing morning evening writing painting drawing
+    meeting earring darling sibling upbringing footing calling standing living
+""")
 # Verbs with two objects: "gave her advice". What is commonly one's own to give is listed apart.
 _GIVING = _words("""
     give gives gave given giving offer offers offered offering send sends sent sending hand hands
@@ -107,34 +113,37 @@ _MOVING = _words("""
 """)
 _RETURNING = _MOVING | _words("""
     pay pays paid win wins won winning hold holds held holding pull pulled push pushed text texted
-    write wrote email emailed kiss kissed love loves loved give gave put lead led have invite invited
+    write wrote email emailed kiss kissed love loves loved give gave put lead led invite
 """)
 _LETTING = _words("let lets letting")
+_OBJECT_OPENERS = _words("a an the me you him us them my your his their")
+_TWO_WORD_ADVERBIALS = {("prior", "to"), ("due", "to"), ("next", "to"), ("will", "be")}
+_DETERMINERS = _words("his her their its")
 _JOINERS = _words("or and /")
 
 _REACH = 80  # characters; it keeps the work per pronoun constant in a long text
 _TOKEN = regex.compile(r"\w+(?:['-]\w+)*|--|\S")
-_OPENING = regex.compile(r"""\s+(?:["“‘'*_\[](?=\w)|``|\([^()]{1,30}\)(?=\s+\w))|\](?=\s)""")
+# What may come between a determiner and its noun: opening quotes, an aside, the "]" of "[his]".
+_BETWEEN = regex.compile(r"""\s*\]|\s+(?:["“\u2018'`*_\[]+|\([^()]{1,30}\))""")
 _PREVIOUS = regex.compile(r"(?r)(\w+)[\s\[]+\Z")
 
 
 def is_determiner(text: str, start: int, end: int) -> bool:
     """Whether the "her" or "his" at text[start:end] stands before the noun that it owns."""
-    ahead = text[end : end + _REACH].lower().replace("’", "'")
-    if opening := _OPENING.match(ahead):
-        ahead = ahead[opening.end() :]
-    following = [*_TOKEN.findall(ahead)[:6], "", "", "", ""]
     pronoun = text[start:end].lower()
-    if following[0] in _JOINERS and following[1] in {"his", "her", "their", "its"} - {pronoun}:
+    between = _BETWEEN.match(text, end, end + _REACH)
+    rest = between.end() if between else end
+    typed = [*_TOKEN.findall(text[rest : rest + _REACH].replace("’", "'")), "", "", ""]
+    first, second, third = (token.lower() for token in typed[:3])
+    if first in _JOINERS and second in _DETERMINERS - {pronoun}:
         # "his or her name" shares its noun, but "thanked her and his wife" does not.
-        shares = pronoun == "his" or following[0] != "and"
-        return shares and _may_begin_phrase(following[2])
-    if not _may_begin_phrase(following[0]):
-        return False
+        return (pronoun == "his" or first != "and") and _may_begin_phrase(third)
     if pronoun == "his":
-        return True
-    previous = _PREVIOUS.search(text[max(start - _REACH, 0) : start])
-    return not _is_object(previous[1].lower() if previous else "", *following[:3])
+        is_title = typed[0].istitle() and first.partition("'")[0] != "i"
+        is_shared = first == "and" and second.endswith("'s") and _may_begin_phrase(second)
+        return is_title or is_shared or _may_begin_phrase(first)
+    previous = _PREVIOUS.search(text, max(start - _REACH, 0), start)
+    return not _is_object(previous[1].lower() if previous else "", first, second, third)
 
 
 def _may_begin_phrase(token: str) -> bool:
@@ -145,27 +154,36 @@ def _may_begin_phrase(token: str) -> bool:
 
 def _is_object(verb: str, first: str, second: str, third: str) -> bool:
     """Whether "her" is an object, from the word before it and the three after it."""
-    stands_alone = not _may_begin_phrase(second)
+    if not _may_begin_phrase(first) or (first, second) in _TWO_WORD_ADVERBIALS:
+        return True
     if first in ("every", "last", "next") and second in _TIMES:
         return first == "every" or (third not in ("of", "in", "at") and verb not in _CLOSED_CLASS)
+    if second in _TIME_SPANS and (second == "times" or third in ("ago", "later", "earlier")):
+        return True
     if first in _ADVERBS or (first.endswith("ly") and first not in _NOUNS_IN_LY):
-        if second in ("and", "or", "but", ",") and first.endswith("ly"):
-            return verb not in _CLOSED_CLASS or not _may_begin_phrase(third)
-        return stands_alone or _is_object(verb, second, third, "")
-    if first == "back":
-        return verb in _RETURNING
-    if first == "home":
-        return verb in _MOVING
+        if second in ("and", "or", ",") and verb in _CLOSED_CLASS | {""}:
+            return not _may_begin_phrase(third)  # "between her first and second films"
+        return _is_object(verb, second, third, "")
+    if first.endswith("ing") and first not in _NOUNS_IN_ING and second in _OBJECT_OPENERS:
+        return True  # "her being the boss"
+    return _verb_takes_object(verb, first, second)
+
+
+def _verb_takes_object(verb: str, first: str, second: str) -> bool:
+    stands_alone = not _may_begin_phrase(second)
+    if first in ("back", "home"):
+        return verb in (_RETURNING if first == "back" else _MOVING)
     if verb in _LETTING:
-        return first not in _PEOPLE and first not in ("own", "hair", "guard") and first[-1] != "s"
+        is_noun = first in _PEOPLE or first in ("hair", "guard") or first.endswith("s")
+        return first in _BARE_VERBS or (stands_alone and not is_noun)
     if verb in _BEFORE_VERB and first in _BARE_VERBS:
         return True
-    if verb in _BEFORE_DESCRIPTION and (first in _ADJECTIVES or _PARTICIPLE.fullmatch(first)):
+    describes = first in _ADJECTIVES or (
+        _DESCRIBING.fullmatch(first) and first not in _NOUNS_IN_ING
+    )
+    if verb in _BEFORE_DESCRIPTION and describes:
         return stands_alone
     if verb in _GIVING:
-        return not (
-            {first, second} & _PEOPLE or first in _OWN_TO_GIVE or second in ("a", "an", "the")
-        )
-    if verb in _ADDRESSING and first in _HANDED_OVER:
-        return second not in _PEOPLE
-    return second in _TIME_SPANS and (second == "times" or third in ("ago", "later", "earlier"))
+        is_recipient = bool({first, second} & _PEOPLE) or second in _OBJECT_OPENERS
+        return not is_recipient and first not in _OWN_TO_GIVE
+    return verb in _ADDRESSING and first in _HANDED_OVER and second not in _PEOPLE

@@ -28,7 +28,7 @@ def subset_views(
 
 def group_masks(rows: pd.DataFrame, lexicon: Lexicon, match: str) -> Masks:
     """The lexicon's groups, and `none` for the rows in none of them."""
-    masks = in_subsets(rows, lexicon.groups, match)
+    masks = in_subsets(rows, lexicon.groups if match == "word" else lexicon.substring_groups, match)
     return masks | {"none": ~np.any([np.zeros(len(rows), bool), *masks.values()], axis=0)}
 
 

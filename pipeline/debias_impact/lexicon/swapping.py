@@ -25,9 +25,9 @@ _MAY_HOLD_ADDRESS = regex.compile(r"@|://|\w\.\w")
 _ADDRESS = regex.compile(
     r"""(?<![\w.+-]) [a-z][a-z0-9+.-]*+ :// [^\s<>"]+
       | \b www\. [^\s<>"]+
-      | (?<![\w.+-]) [\w.+-]*+ @ [\w-]+ (?:\.[\w-]+)*
-      | (?<![\w.-]) (?:[\w-]++\.)+ (?:com|org|net|edu|gov|info|io|co\.[a-z]{2}|ac\.[a-z]{2})
-        \b (?:/[^\s<>"]*)?""",
+      | (?<![\w.%+-]) [\w.%+-]*+ @ [\w-]+ (?:\.[\w-]+)*
+      | (?<![\w.-]) (?:[\w-]++\.)+
+        (?:com|org|net|edu|gov|info|io|(?:co|ac)\.[a-z]{2}|(?-i:[a-z]{2,}(?=/))) \b (?:/[^\s<>"]*)?""",
     regex.VERBOSE | regex.IGNORECASE,
 )
 
@@ -45,24 +45,21 @@ def swap_rows(rows: pd.DataFrame, lexicon: Lexicon) -> pd.DataFrame:
 
 
 def swap_text(text: str, lexicon: Lexicon) -> str:
-    finder = _finder(lexicon)
+    addresses = _ADDRESS.finditer(text) if _MAY_HOLD_ADDRESS.search(text) else ()
+    in_addresses = {place for address in addresses for place in range(*address.span())}
 
     def replacement(found: regex.Match[str]) -> str:
         typed = found[0]
         key = entry_key(typed)
         partner = lexicon.partners.get(key, key)
-        if partner == key or lexicon.exact_case.get(key, typed) != typed or in_address(found):
+        is_other_word = lexicon.exact_case.get(key, typed) != typed
+        if partner == key or is_other_word or found.start() in in_addresses:
             return typed
         if forms := _BY_GRAMMAR.get((key, partner.lower())):
             partner = forms[is_determiner(text, *found.span())]
         return _cased_like(typed, partner)
 
-    def in_address(found: regex.Match[str]) -> bool:
-        return found.start() in protected
-
-    addresses = _ADDRESS.finditer(text) if _MAY_HOLD_ADDRESS.search(text) else ()
-    protected = {place for address in addresses for place in range(*address.span())}
-    return finder.sub(replacement, text)
+    return _finder(lexicon).sub(replacement, text)
 
 
 @lru_cache(maxsize=8)
