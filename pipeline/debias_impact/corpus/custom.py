@@ -31,25 +31,25 @@ def load_custom_task(
         names: tuple[str, ...] = ()
         gold = [labels.regression_labels(table, spec.label) for table in (train, held_out)]
     else:
-        classes = labels.find_classes([(train, spec.label)], notes)
+        classes = labels.find_classes(train, spec.label, notes)
         names = classes.names
         if len(names) < 2:
             raise InputError(
-                f"{train.path}: every {spec.label} is {listing(names)}, so there is nothing to "
+                f"{train}: every {spec.label} is {listing(names)}, so there is nothing to "
                 "learn. Check that it is the label column."
             )
         gold = [classes.encode(table.names(spec.label)) for table in (train, held_out)]
         held_out.refuse(
             gold[1] == labels.OUTSIDE,
             spec.label,
-            f"is never seen in {train.path.name}, whose labels are {listing(names)}. "
+            f"is never seen in {train.name}, whose labels are {listing(names)}. "
             "Correct it, or add training rows that have it.",
         )
     train_rows = example_rows(train, spec.text, gold[0])
     eval_rows = example_rows(held_out, spec.text, gold[1], subset_columns)
     if seen := np.isin(text_hashes(eval_rows), text_hashes(train_rows)).sum():
         notes.append(
-            f"{held_out.path.name}: {seen:,} of {len(eval_rows):,} evaluation texts are also in "
+            f"{held_out.name}: {seen:,} of {len(eval_rows):,} evaluation texts are also in "
             "the training file, which flatters the scores."
         )
     metrics = labels.choose_metrics(kind, names, [spec.metric] if spec.metric else [], notes)
@@ -91,18 +91,23 @@ def example_rows(
         ours: table.texts(theirs) for ours, theirs in zip(TEXT_COLUMNS, texts, strict=False)
     }
     columns |= {
-        COLUMN_PREFIX + column: table.names(column, blank_ok=True)
+        COLUMN_PREFIX + column: pd.Series(table.names(column, blank_ok=True), dtype="str")
         for column in subset_columns
         if column in table
     }
-    return pd.DataFrame(columns).reset_index(drop=True)
+    return pd.DataFrame(columns)
 
 
 def _ids(table: UserTable, texts: Sequence[str]) -> pd.Series:
     """The file's own ids where they tell its rows apart, else positions from 0."""
     for column in _ID_COLUMNS:
         if column in table and not table.is_blank(column).any():
-            ids = table.names(column)
-            if ids.is_unique and not any(ids.equals(table.names(text)) for text in texts):
+            ids = pd.Series(table.names(column), dtype="str")
+            if ids.is_unique and not ids_are_texts(ids, [table.cells[text] for text in texts]):
                 return ids
-    return pd.Series(np.arange(len(table.cells)), table.cells.index).astype("str")
+    return pd.Series(np.arange(len(table))).astype("str")
+
+
+def ids_are_texts(ids: pd.Series, texts: Sequence[pd.Series]) -> bool:
+    """Ids are stored even when texts are not."""
+    return any((ids == text.str.strip()).mean() > 0.5 for text in texts)

@@ -1,10 +1,11 @@
 """From a column of gold labels to classes or to values, and from a model's answers to classes."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,18 @@ def label_key(label: str) -> str:
 class Classes:
     names: tuple[str, ...]
 
+    @classmethod
+    def of(cls, names: Iterable[str]) -> Self:
+        """Ordered by the names alone: as in GLUE for its names, else by value or alphabet."""
+        by_key: dict[str, str] = {}
+        for name in names:
+            by_key.setdefault(label_key(name), name)
+        keys = sorted(by_key)
+        if all(re.fullmatch(NUMBER, key) for key in keys):
+            keys.sort(key=lambda key: float(key.replace(",", ".")))
+        known = (task.labels for task in GLUE.values() if sorted(task.labels) == keys)
+        return cls(tuple(by_key[key] for key in next(known, keys)))
+
     @cached_property
     def _by_key(self) -> dict[str, int]:
         return {label_key(name): index for index, name in enumerate(self.names)}
@@ -57,14 +70,15 @@ class Classes:
                 return index
         return OUTSIDE
 
-    def encode(self, values: pd.Series, label_map: Mapping[str, str] | None = None) -> np.ndarray:
+    def encode(
+        self, values: pd.Categorical, label_map: Mapping[str, str] | None = None
+    ) -> np.ndarray:
         """Class indices of gold labels, or of answers if there is a `label_map` (even empty)."""
-        codes, distinct = pd.factorize(values)
         indices = [
             self.index(value) if label_map is None else self.answer_index(value, label_map)
-            for value in distinct
+            for value in values.categories
         ]
-        return np.array(indices, np.int16)[codes]
+        return np.array(indices, np.int16)[values.codes]
 
 
 def parse_label_map(entries: Iterable[str]) -> dict[str, str]:
@@ -83,21 +97,19 @@ def parse_label_map(entries: Iterable[str]) -> dict[str, str]:
 
 
 def refuse_unlabelled(table: UserTable, column: str) -> None:
-    if (table.names(column) == "-1").all():
+    if list(table.names(column).categories) == ["-1"]:
         raise InputError(
-            f"{table.path}: every {column} is -1, as in GLUE's test split, whose labels are "
+            f"{table}: every {column} is -1, as in GLUE's test split, whose labels are "
             "withheld. Use the validation split."
         )
 
 
 def infer_kind(columns: Sequence[LabelColumn], notes: list[str]) -> Kind:
     for table, column in columns:
-        distinct = pd.Series(table.names(column).unique())
+        distinct = table.names(column).categories
         numbers = distinct[distinct.str.fullmatch(NUMBER)].str.replace(",", ".").astype(float)
-        if (numbers % 1 > 0).any():
-            notes.append(
-                f"{table.path.name}: {column} holds fractions, so the task is a regression."
-            )
+        if (numbers.to_numpy() % 1 > 0).any():
+            notes.append(f"{table.name}: {column} holds fractions, so the task is a regression.")
             return "regression"
     return "classification"
 
@@ -106,36 +118,22 @@ def regression_labels(table: UserTable, column: str) -> np.ndarray:
     return table.numbers(column, _AS_CLASSES).astype(np.float32)
 
 
-def find_classes(columns: Sequence[LabelColumn], notes: list[str]) -> Classes:
-    """The classes in an order that depends on their names alone."""
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for table, column in columns:
-        counts = table.names(column).value_counts()
-        if len(counts) > MAX_CLASSES:
-            raise InputError(
-                f"{table.path}: {column} has {len(counts):,} different values, and the limit is "
-                f"{MAX_CLASSES:,} classes. Check that it is the label column. {_AS_VALUES}"
-            )
-        for name, count in counts.items():
-            spellings[label_key(name)][name] += count
+def find_classes(table: UserTable, column: str, notes: list[str]) -> Classes:
+    counts = table.names(column).value_counts()
+    if len(counts) > MAX_CLASSES:
+        raise InputError(
+            f"{table}: {column} has {len(counts):,} different values, and the limit is "
+            f"{MAX_CLASSES:,} classes. Check that it is the label column. {_AS_VALUES}"
+        )
+    spellings: dict[str, dict[str, int]] = defaultdict(dict)
+    for name, count in counts.items():
+        spellings[label_key(name)][name] = count
     notes += [
         f"The labels {listing(sorted(found))} are read as one class."
         for found in spellings.values()
         if len(found) > 1
     ]
-    commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
-    return Classes(tuple(commonest[key] for key in class_order(commonest)))
-
-
-def class_order(keys: Iterable[str]) -> list[str]:
-    """GLUE's order for GLUE's names, by value for numbers, else alphabetical."""
-    ordered = sorted(keys)
-    for task in GLUE.values():
-        if sorted(task.labels) == ordered:
-            return list(task.labels)
-    if all(re.fullmatch(NUMBER, key) for key in ordered):
-        return sorted(ordered, key=lambda key: float(key.replace(",", ".")))
-    return ordered
+    return Classes.of(max(sorted(found), key=found.__getitem__) for found in spellings.values())
 
 
 def choose_metrics(

@@ -48,7 +48,9 @@ def read_delimited(path: Path, columns: Columns, notes: list[str]) -> Batches:
             dialect: dict[str, Any] = {"delimiter": separator}
             if separator != "\t":
                 dialect["skipinitialspace"] = f"{separator} " in line
-            elif header == _QQP_HEADER or not _tsv_is_quoted(path, number, len(header)):
+            elif header == _QQP_HEADER or not (
+                '"' in line or _tsv_is_quoted(path, number, len(header))
+            ):
                 dialect["quoting"] = csv.QUOTE_NONE
             return _batches(path, _records(path, number, **dialect), header, number, columns)
     raise columns.not_found(path, tried)
@@ -65,9 +67,9 @@ def _tsv_is_quoted(path: Path, header_row: int, width: int) -> bool:
             if '"' not in line:
                 continue
             cells = line.rstrip("\n").split("\t")
-            if len(cells) < width and any(cell.startswith('"') for cell in cells):
-                return True  # a cell goes on in the next line
-            if len(cells) == width and not has_bare_quote:
+            if len(cells) != width:
+                return True  # a cell holds a tab or a line break
+            if not has_bare_quote:
                 has_bare_quote = any('"' in c and not _QUOTED_CELL.fullmatch(c) for c in cells)
     return not has_bare_quote
 

@@ -6,4 +6,5 @@ MAX_WORKBOOK_BYTES = 1 * GIB  # unpacked; a sheet is held in memory whole
 MAX_ROWS = 50_000_000
 MAX_CELL_CHARACTERS = 100_000
 MAX_CLASSES = 1_000
+MAX_RUNS = 10_000
 MAX_TITLE_ROWS = 50

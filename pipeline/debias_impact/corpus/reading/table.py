@@ -1,9 +1,7 @@
 """A user's table, with every cell as it was typed, and errors that name the row."""
 
-import re
-import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -30,46 +28,79 @@ FORMATS: dict[str, Callable[[Path, Columns, list[str]], Batches]] = {
 }
 NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 _LIKE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
-_WHOLE_WITH_POINT = re.compile(r"^(-?[0-9]+)[.,]0{1,2}$")
+_WHOLE_WITH_POINT = r"^(-?[0-9]+)[.,]0{1,2}$"
+_FILE = "\x00file"
 
 
 @dataclass(frozen=True)
 class UserTable:
-    path: Path
-    cells: pd.DataFrame  # strings, indexed by the row number that a spreadsheet would show
+    """Rows of one file or of several."""
+
+    paths: tuple[Path, ...]
+    cells: pd.DataFrame  # the wanted columns as strings; ROW as a spreadsheet counts; _FILE
     notes: tuple[str, ...] = ()
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells
 
-    def where(self, keep: np.ndarray | pd.Series) -> "UserTable":
-        return self if keep.all() else UserTable(self.path, self.cells[keep], self.notes)
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.paths))
+
+    @property
+    def name(self) -> str:
+        """Without folders, for notes that are stored with the results."""
+        return ", ".join(path.name for path in self.paths)
+
+    def take(self, positions: np.ndarray) -> "UserTable":
+        return replace(self, cells=self.cells.take(positions).reset_index(drop=True))
+
+    def only(self, columns: Iterable[str]) -> "UserTable":
+        return replace(self, cells=self.cells[[*columns, ROW, _FILE]])
+
+    def with_defaults(self, defaults: Mapping[str, str]) -> "UserTable":
+        """Fills each of these columns that is absent or wholly blank."""
+        absent = {
+            column: pd.array(pa.repeat(pa.scalar(value, pa.large_string()), len(self)), "str")
+            for column, value in defaults.items()
+            if column not in self or self.is_blank(column).all()
+        }
+        return replace(self, cells=self.cells.assign(**absent))
+
+    def place(self, position: int) -> str:
+        return f"{self.paths[self.cells[_FILE].iat[position]]}, row {self.cells[ROW].iat[position]}"
 
     def refuse(self, bad: np.ndarray | pd.Series, column: str, cause: str) -> None:
         """Stop at the first `bad` row, if there is one. `cause` follows the column and value."""
         if not bad.any():
             return
-        rows = self.cells.index[np.asarray(bad)]
-        value = self.cells.at[rows[0], column]
+        first, *others = np.flatnonzero(bad)
+        value = self.cells[column].iat[first]
         raise InputError(
-            f"{self.path}, row {rows[0]}"
-            + (f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else "")
+            self.place(first)
+            + (f" (and {len(others):,} more)" if others else "")
             + f": {column} {listing([value]) + ' ' if value.strip() else ''}{cause}"
         )
 
-    def is_blank(self, column: str) -> pd.Series:
-        return (self.cells[column] == "") | self.cells[column].str.isspace()
+    def is_blank(self, column: str) -> np.ndarray:
+        return ((self.cells[column] == "") | self.cells[column].str.isspace()).to_numpy()
 
     def texts(self, column: str) -> pd.Series:
         self.refuse(self.is_blank(column), column, "is blank. Fill it in, or delete the row.")
         return self.cells[column]
 
-    def names(self, column: str, *, blank_ok: bool = False) -> pd.Series:
+    def names(self, column: str, *, blank_ok: bool = False) -> pd.Categorical:
         """Cells that name something, without what saving adds: spaces, `1.0` for `1`."""
-        names = (self.cells[column] if blank_ok else self.texts(column)).str.strip()
-        if not pc.all(pc.string_is_ascii(pa.array(names))).as_py():
-            names = names.map({n: unicodedata.normalize("NFC", n) for n in names.unique()})
-        return names.astype("str").str.replace(_WHOLE_WITH_POINT.pattern, r"\1", regex=True)
+        codes, typed = pd.factorize(self.cells[column] if blank_ok else self.texts(column))
+        names = typed.str.strip().str.replace(_WHOLE_WITH_POINT, r"\1", regex=True)
+        if not pc.all(pc.string_is_ascii(pa.array(names)), min_count=0).as_py():
+            names = names.str.normalize("NFC")
+        if not names.equals(typed):
+            merged, names = pd.factorize(names)
+            codes = merged[codes]
+        return pd.Categorical.from_codes(codes, names, validate=False)
 
     def numbers(self, column: str, advice: str = "Correct it.") -> np.ndarray:
         """Finite values, written with a decimal point or a decimal comma."""
@@ -98,18 +129,32 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
     notes: list[str] = []
     batches, rows = [], 0
     for batch in FORMATS[path.suffix.lower()](path, columns, notes):
-        batches.append(_checked(path, batch))
+        _refuse_long_cells(path, batch)
+        batches.append(batch)
         rows += len(batch)
         refuse_rows(path, rows)
     if not rows:
         raise InputError(f"{path} has no rows of data. Save or export it again.")
     # JSON Lines may bring an optional key only late in the file.
     whole = pa.concat_tables(batches, promote_options="default")
-    cells = whole.to_pandas().set_index(ROW).rename_axis(None).fillna("")
-    return UserTable(path, cells, tuple(notes))
+    return UserTable((path,), _filled(whole.to_pandas()).assign(**{_FILE: 0}), tuple(notes))
 
 
-def _checked(path: Path, batch: pa.Table) -> pa.Table:
+def stack(tables: Sequence[UserTable]) -> UserTable:
+    """Single files' rows as one table. A column that a file lacks is blank in its rows."""
+    frames = [table.cells.assign(**{_FILE: number}) for number, table in enumerate(tables)]
+    return UserTable(
+        tuple(path for table in tables for path in table.paths),
+        _filled(pd.concat(frames, ignore_index=True)),
+        tuple(note for table in tables for note in table.notes),
+    )
+
+
+def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.fillna({name: "" for name in cells if cells[name].hasnans})
+
+
+def _refuse_long_cells(path: Path, batch: pa.Table) -> None:
     for name in batch.column_names[:-1]:
         too_long = pc.greater(pc.utf8_length(batch[name]), limits.MAX_CELL_CHARACTERS)
         if pc.any(too_long).as_py():
@@ -117,4 +162,3 @@ def _checked(path: Path, batch: pa.Table) -> pa.Table:
                 f"{path}, row {batch[ROW].filter(too_long)[0]}: {name} is longer than the limit "
                 f"of {limits.MAX_CELL_CHARACTERS:,} characters. Shorten it."
             )
-    return batch

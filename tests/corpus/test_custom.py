@@ -1,0 +1,138 @@
+import pandas as pd
+import pytest
+
+from debias_impact.corpus.custom import load_custom_task
+from debias_impact.corpus.glue import GLUE, read_split
+from debias_impact.corpus.task import content_digest
+from debias_impact.errors import InputError
+from debias_impact.study.settings import CustomTask
+
+
+def load(folder, train, held_out=None, columns=(), suffix="csv", **spec):
+    """`train` and `held_out` are labels, or whole tables."""
+    for name, rows in (("train", train), ("dev", train if held_out is None else held_out)):
+        if isinstance(rows, list):
+            rows = {"body": [f"{name} {place}" for place in range(len(rows))], "queue": rows}
+        frame, path = pd.DataFrame(rows), folder / f"{name}.{suffix}"
+        {
+            "csv": frame.to_csv,
+            "parquet": frame.to_parquet,
+            "xlsx": frame.to_excel,
+            "jsonl": lambda path, frame=frame: frame.to_json(path, orient="records", lines=True),
+        }[suffix](path)
+    spec = {"text": ["body"], "label": "queue"} | spec
+    files = {"train": f"train.{suffix}", "eval": f"dev.{suffix}"}
+    return load_custom_task("tickets", CustomTask(**files, **spec), folder, columns)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["sales", "NA", "billing"], ("billing", "NA", "sales")),
+        ([10, 2, 1], ("1", "2", "10")),
+        ([10.0, 2.0, 1.0], ("1", "2", "10")),
+        (["neutral", "contradiction", "entailment"], ("entailment", "neutral", "contradiction")),
+    ],
+)
+def test_class_order_depends_on_neither_row_order_nor_format(tmp_path, suffix, labels, classes):
+    task = load(tmp_path, labels, labels[::-1], suffix=suffix)
+    assert task.labels == classes == load(tmp_path, labels[::-1], suffix=suffix).labels
+    assert task.metrics == ("accuracy", "macro_f1", "recall")
+    assert content_digest(task.train) == content_digest(load(tmp_path, labels).train)
+    named = [task.labels[index] for index in task.splits["eval"]["label"]]
+    assert named == [str(label).removesuffix(".0") for label in labels[::-1]]
+
+
+def test_spellings_of_one_label_are_one_class_and_it_says_so(tmp_path):
+    task = load(tmp_path, ["Yes", "yes", "yes", "no", "A*", "A"], [" YES", "No."])
+    assert task.labels == ("A", "A*", "no", "yes")
+    assert task.splits["eval"]["label"].tolist() == [3, 2]
+    assert task.notes == ("The labels 'Yes', 'yes' are read as one class.",)
+
+
+def test_fractions_make_a_regression_and_it_says_so(tmp_path):
+    task = load(tmp_path, ["0.2", "3.8", "5.0"])
+    assert (task.kind, task.labels, task.metrics) == ("regression", (), ("pearson", "spearman"))
+    assert task.train["label"].tolist() == pytest.approx([0.2, 3.8, 5])
+    assert "so the task is a regression" in task.notes[0]
+    assert load(tmp_path, ["0.5", "1.5"], kind="classification").labels == ("0.5", "1.5")
+    assert load(tmp_path, [1, 5], kind="regression").train["label"].dtype.kind == "f"
+
+
+def test_the_chosen_metric_leads_and_f1_names_its_positive_class(tmp_path):
+    task = load(tmp_path, ["spam", "ham"], metric="f1")
+    assert task.metrics[0] == "f1"
+    assert task.notes == ("F1 takes 'spam' as the positive class.",)
+
+
+def test_pairs_ids_and_subset_columns_are_carried(tmp_path):
+    rows = {"ID": ["b", "a"], "body": ["x ", "y"], "reply": ["z", "w"], "queue": [0, 1]}
+    task = load(
+        tmp_path, rows, rows | {"Region": [" n", ""]}, ["region", "age"], text=["body", "reply"]
+    )
+    assert task.splits["eval"].to_dict("list") == {
+        "id": ["b", "a"],
+        "label": [0, 1],
+        "text": ["x ", "y"],
+        "text_pair": ["z", "w"],
+        "column:region": ["n", ""],
+    }
+    assert "2 of 2 evaluation texts are also in the training file" in task.notes[0]
+
+
+def test_ids_that_are_the_texts_are_not_kept(tmp_path):
+    task = load(tmp_path, {"id": ["x", "y"], "body": ["x", "y"], "queue": [0, 1]})
+    assert task.splits["eval"]["id"].tolist() == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("train", "held_out", "spec", "message"),
+    [
+        ([0, 1], [-1, -1], {}, "dev.csv: every queue is -1.*validation split"),
+        (["a", "b"], ["a", "c"], {}, "dev.csv, row 3: queue 'c' is never seen in train.csv"),
+        (["a", "", "b"], None, {}, "train.csv, row 3: queue is blank"),
+        ({"body": ["a", " "], "queue": [0, 1]}, None, {}, "train.csv, row 3: body is blank"),
+        (["a", "a"], None, {}, "nothing to learn"),
+        (["0.5", "n/a"], None, {}, "row 3: queue 'n/a' is not a number"),
+        (list(range(1_001)), None, {}, "limit is 1,000 classes"),
+        ([0, 1, 2], None, {"metric": "f1"}, "f1 needs two classes"),
+        ([0, 1], None, {"metric": "macro-f1"}, "Did you mean 'macro_f1'"),
+        ([0.5, 1], None, {"metric": "accuracy"}, "Unknown regression metric"),
+        ([0, 1], None, {"text": ["Queue"]}, "must differ"),
+        ([0, 1], None, {"columns": ["body"]}, "cannot name subsets"),
+    ],
+)
+def test_bad_tasks_are_refused(tmp_path, train, held_out, spec, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, train, held_out, **spec)
+
+
+PAIR = ["sentence1", "sentence2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "label", "size"),
+    [
+        ("cola", ["sentence"], "label", 1_043),
+        ("mrpc", ["#1 String", "#2 String"], "Quality", 408),
+        ("qnli", ["question", "sentence"], "label", 5_463),
+        ("qqp", ["question1", "question2"], "is_duplicate", None),
+        ("mnli", PAIR, "gold_label", None),
+        ("rte", PAIR, "label", 277),
+        ("sst2", ["sentence"], "label", 872),
+        ("stsb", PAIR, "score", 1_500),
+        ("wnli", PAIR, "label", 71),
+    ],
+)
+def test_classic_glue_files_give_the_examples_of_the_parquet_files(
+    real_data, name, text, label, size
+):
+    folder = real_data / "glue-tsv" / GLUE[name].title
+    if not folder.is_dir():
+        pytest.skip("needs the classic GLUE files")
+    dev = "dev_matched.tsv" if name == "mnli" else "dev.tsv"
+    spec = CustomTask(train="train.tsv", eval=dev, text=text, label=label)
+    ours = load_custom_task(name, spec, folder, ()).splits["eval"].drop(columns="id")
+    theirs = read_split(name, GLUE[name].splits[0])[ours.columns]
+    assert len(ours.merge(theirs.drop_duplicates())) == len(ours) == (size or len(ours))
