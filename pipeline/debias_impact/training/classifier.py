@@ -1,0 +1,141 @@
+"""A sequence classifier with its tokenizer: one forward pass for training and prediction."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from debias_impact.errors import InputError
+from debias_impact.training.devices import best_device
+from debias_impact.training.dropout import Masks
+from debias_impact.training.loading import load_tokenizer, load_trained, longest_input
+from debias_impact.training.models import resolve_model
+from debias_impact.training.tokens import Batch, TextEncoder, batches_by_length
+from debias_impact.training.unpadded import UnpaddedEncoder, can_unpad
+
+
+@dataclass(frozen=True)
+class Outputs:
+    logits: Tensor  # [rows, classes], or [rows, 1] for a regression
+    token_states: list[Tensor]  # if asked for: the embeddings and each layer, as [tokens, width]
+
+
+class Classifier:
+    def __init__(self, model: Any, texts: TextEncoder) -> None:
+        self.model = model
+        self.texts = texts
+        self.precision = torch.float32
+        self._masks = Masks()
+        self._is_unpadded = can_unpad(model)
+
+    @classmethod
+    def load(cls, name_or_folder: str | Path) -> Self:
+        source = resolve_model(str(name_or_folder))
+        model, tokenizer = load_trained(source), load_tokenizer(source)
+        max_length = min(tokenizer.model_max_length, longest_input(model.config, tokenizer))
+        return cls(model.to(best_device()), TextEncoder(tokenizer, max_length))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Class names by index; empty for a regression."""
+        names = self.model.config.id2label
+        return tuple(names[index] for index in range(len(names))) if len(names) > 1 else ()
+
+    @contextmanager
+    def mode(self, *, training: bool, precision: torch.dtype = torch.float32) -> Iterator[None]:
+        """Set dropout, gradients and precision for a stretch of work."""
+        before = self.model.training, self.precision
+        self.model.train(training)
+        self.precision = precision
+        self._is_unpadded = can_unpad(self.model)  # a method may have changed the model
+        try:
+            with torch.set_grad_enabled(training):
+                yield
+        finally:
+            self.model.train(before[0])
+            self.precision = before[1]
+
+    def batch(self, rows: pd.DataFrame) -> Batch:
+        return Batch(self.texts.encode(rows))
+
+    def forward(self, batch: Batch, *, token_states: bool = False) -> Outputs:
+        if not self._is_unpadded:
+            return self._stock_forward(batch, token_states)
+        encoder = UnpaddedEncoder(self.model, self.precision, self._masks)
+        states = encoder.token_states(batch) if token_states else []
+        first = states[-1][batch.starts] if states else encoder.first_states(batch)
+        head_input = first[:, None]
+        if self.model.config.model_type == "bert":
+            head_input = self.model.dropout(self.model.base_model.pooler(head_input))
+        return Outputs(self.model.classifier(head_input), states)
+
+    def predict(self, rows: pd.DataFrame, max_length: int | None = None) -> np.ndarray:
+        """[rows, classes] probabilities, or [rows, 1] values.
+
+        Always in float32, so that a reloaded checkpoint gives the same on any device.
+        """
+        if rows.empty:
+            return np.empty((0, self.model.config.num_labels), np.float32)
+        texts = TextEncoder(self.texts.tokenizer, max_length) if max_length else self.texts
+        logits = self.map_batches(texts.encode(rows), lambda batch: self.forward(batch).logits)
+        return (logits.softmax(-1) if self.labels else logits).cpu().numpy()
+
+    def map_batches(self, sequences: list[np.ndarray], read: Callable[[Batch], Tensor]) -> Tensor:
+        """What `read` gives for each sequence, in order, with no dropout and no gradients."""
+        with self.mode(training=False):
+            parts = [(chosen, read(batch)) for chosen, batch in batches_by_length(sequences)]
+        order = np.concatenate([chosen for chosen, _ in parts]).argsort()
+        return torch.cat([values for _, values in parts])[order]
+
+    def save(self, folder: Path) -> None:
+        """An ordinary Hugging Face folder, whose tokenizer truncates as we did."""
+        self.texts.tokenizer.model_max_length = self.texts.max_length
+        self.model.save_pretrained(folder)
+        self.texts.tokenizer.save_pretrained(folder)
+
+    @cached_property
+    def head_entry(self) -> nn.Linear:
+        """The task head's first layer: the first that reads one vector per example."""
+        found: list[nn.Linear] = []
+        probe = self.batch(pd.DataFrame({"text": ["one two three"] * 2}))
+        shape = (2, self.model.config.hidden_size)
+        hooks = [
+            module.register_forward_pre_hook(
+                lambda layer, inputs: found.append(layer) if inputs[0].shape == shape else None
+            )
+            for module in self.model.modules()
+            if isinstance(module, nn.Linear)
+        ]
+        with self.mode(training=False):
+            self._stock_forward(probe, token_states=False)
+        for hook in hooks:
+            hook.remove()
+        self._is_unpadded = can_unpad(self.model)
+        if not found:
+            raise InputError(
+                f"The task head of a {self.model.config.model_type} model does not start with a "
+                "linear layer over one vector per example. Choose another model or method."
+            )
+        return found[0]
+
+    def _stock_forward(self, batch: Batch, token_states: bool) -> Outputs:
+        tokenizer, device = self.texts.tokenizer, self.model.device
+        padded = np.zeros((2, *batch.is_real.shape), np.int64)
+        padded[0] = tokenizer.pad_token_id
+        padded[:, batch.is_real] = batch.tokens
+        ids, segments = torch.from_numpy(padded).to(device)
+        is_real = torch.from_numpy(batch.is_real).to(device)
+        inputs = {"input_ids": ids, "attention_mask": is_real.long()}
+        if "token_type_ids" in tokenizer.model_input_names:
+            inputs["token_type_ids"] = segments
+        with torch.autocast(device.type, torch.bfloat16, self.precision == torch.bfloat16):
+            outputs = self.model(**inputs, output_hidden_states=token_states)
+        states = outputs.hidden_states if token_states else ()
+        return Outputs(outputs.logits.float(), [state[is_real].float() for state in states])

@@ -1,0 +1,85 @@
+"""Texts as token ids, and batches of them laid end to end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.corpus.task import row_texts
+
+_TEXTS_PER_CALL = 2_048  # the tokenizer's own records take far more memory than the ids
+_TOKENS_PER_PREDICTION = 2_048
+_ROWS_PER_PREDICTION = 64  # the last layer's work grows with rows times tokens
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sequences with no padding between them."""
+
+    sequences: Sequence[np.ndarray]  # each [2, length]: token ids, then segment ids
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.array([sequence.shape[1] for sequence in self.sequences])
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return self.lengths.cumsum() - self.lengths
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        """[2, tokens]"""
+        return np.concatenate(self.sequences, axis=1, dtype=np.int64)
+
+    @cached_property
+    def is_real(self) -> np.ndarray:
+        """[sequences, longest]: where tokens would stand, and not padding."""
+        return np.arange(self.lengths.max()) < self.lengths[:, None]
+
+
+class TextEncoder:
+    """Tokenises each distinct row once, since the arms of a task share most of their rows."""
+
+    def __init__(self, tokenizer: Any, max_length: int) -> None:
+        self.tokenizer = tokenizer
+        self.max_length = max_length
+        self._known: dict[tuple[str, ...], np.ndarray] = {}
+
+    def encode(self, rows: pd.DataFrame) -> list[np.ndarray]:
+        texts = row_texts(rows)
+        new = [row for row in dict.fromkeys(texts) if row not in self._known]
+        for start in range(0, len(new), _TEXTS_PER_CALL):
+            chunk = new[start : start + _TEXTS_PER_CALL]
+            encoded = self._tokenize(chunk)
+            ids = encoded["input_ids"]
+            segments = encoded.get("token_type_ids") or [[0] * len(row) for row in ids]
+            pairs = zip(ids, segments, strict=True)
+            self._known.update(zip(chunk, (np.array(p, np.int32) for p in pairs), strict=True))
+        return [self._known[row] for row in texts]
+
+    def offsets(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Per text, [tokens, 2]: the characters that each token covers."""
+        encoded = self._tokenize([(text,) for text in texts], return_offsets_mapping=True)
+        return [np.array(spans) for spans in encoded["offset_mapping"]]
+
+    def _tokenize(self, rows: Sequence[tuple[str, ...]], **options: bool) -> Any:
+        return self.tokenizer(
+            *map(list, zip(*rows, strict=True)),
+            truncation=True,
+            max_length=self.max_length,
+            return_attention_mask=False,
+            **options,
+        )
+
+
+def batches_by_length(sequences: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, Batch]]:
+    """For prediction: the positions and batch of each run of similar lengths, longest first."""
+    lengths = Batch(sequences).lengths
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = np.clip(_TOKENS_PER_PREDICTION // lengths[order[0]], 1, _ROWS_PER_PREDICTION)
+        chosen, order = order[:size], order[size:]
+        yield chosen, Batch([sequences[position] for position in chosen])
