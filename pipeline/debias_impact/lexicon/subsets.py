@@ -5,25 +5,37 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.task import COLUMN_PREFIX
-from debias_impact.errors import InputError, unknown
+from debias_impact.corpus.task import COLUMN_PREFIX, text_columns
+from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.lexicon.matching import MATCHES, in_subsets
+from debias_impact.lexicon.word_lists import check_subset_names
 from debias_impact.study.settings import Subset
 
-MAX_COLUMN_VALUES = 200
+MAX_COLUMN_VALUES = 100
 Masks = dict[str, np.ndarray]  # subset -> [n] bool
 
 
 def subset_views(
     rows: pd.DataFrame, lexicon: Lexicon, match: str, subsets: Mapping[str, Subset]
 ) -> dict[str, Masks]:
-    """Membership under `<lexicon>/<match>`, then the other matching, then `builtin/word`."""
+    """Membership under `<lexicon>/<match>`, then the other matching, then `builtin/word`.
+
+    Rows without text get only the subsets that are made from columns.
+    """
+    check_subsets(lexicon, subsets)
+    by_column = _column_masks(rows, subsets)
+    word_lists = {name: subset.words for name, subset in subsets.items() if subset.words}
     views = [(lexicon, kind) for kind in dict.fromkeys((match, *MATCHES))]
     if lexicon.name != "builtin":
         views.append((load_lexicon("builtin"), "word"))
-    own = _own_subsets(rows, subsets)
-    return {f"{each.name}/{kind}": group_masks(rows, each, kind) | own for each, kind in views}
+
+    def by_words(each: Lexicon, kind: str) -> Masks:
+        if not text_columns(rows):
+            return {}
+        return group_masks(rows, each, kind) | in_subsets(rows, word_lists, kind)
+
+    return {f"{each.name}/{kind}": by_words(each, kind) | by_column for each, kind in views}
 
 
 def group_masks(rows: pd.DataFrame, lexicon: Lexicon, match: str) -> Masks:
@@ -32,15 +44,44 @@ def group_masks(rows: pd.DataFrame, lexicon: Lexicon, match: str) -> Masks:
     return masks | {"none": ~np.any([np.zeros(len(rows), bool), *masks.values()], axis=0)}
 
 
-def _own_subsets(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> Masks:
+def check_subsets(lexicon: Lexicon, subsets: Mapping[str, Subset]) -> None:
+    """Refuses subsets whose names are taken, and blank words."""
+    word_lists = {name: subset.words for name, subset in subsets.items() if subset.words}
+    # A column's subsets are named <subset>=<value>, so only word lists can take a group's name.
+    check_subset_names(subsets)
+    check_subset_names(word_lists, taken={*lexicon.groups, *load_lexicon("builtin").groups})
+    for name, words in word_lists.items():
+        if not all(word.strip() for word in words):
+            raise InputError(f"The subset '{name}' has a blank among its words. Remove it.")
+
+
+def unassigned_notes(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> list[str]:
+    """A sentence for each column whose blanks leave rows out of its subsets."""
+    return [
+        f"The column '{subsets[name].column}' is blank in {blanks:,} of {len(rows):,} rows, which "
+        f"are unassigned: they count in 'all' and in no '{name}' subset."
+        for name, values in _column_values(rows, subsets).items()
+        if (blanks := int((values == "").sum()))
+    ]
+
+
+def _column_values(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> dict[str, pd.Series]:
+    """A study's tasks need not all have the column."""
+    return {
+        name: rows[column].astype("str").fillna("").str.strip()
+        for name, subset in subsets.items()
+        if subset.column is not None and (column := COLUMN_PREFIX + subset.column) in rows
+    }
+
+
+def _column_masks(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> Masks:
     masks: Masks = {}
-    for name, subset in subsets.items():
-        if subset.words is not None:
-            masks |= in_subsets(rows, {name: subset.words})
-        elif (column := f"{COLUMN_PREFIX}{subset.column}") in rows:
-            values = rows[column].astype("str").fillna("").str.strip()
-            masks |= {
-                f"{name}={value}": (values == value).to_numpy()
-                for value in sorted(set(values) - {""})
-            }
+    for name, values in _column_values(rows, subsets).items():
+        codes, distinct = values.mask(values == "").factorize(sort=True)
+        if len(distinct) > MAX_COLUMN_VALUES:
+            raise InputError(
+                f"The column '{subsets[name].column}' has {len(distinct):,} different values, and "
+                f"at most {MAX_COLUMN_VALUES} can be subsets. Group them, or choose another column."
+            )
+        masks |= {f"{name}={value}": codes == code for code, value in enumerate(distinct)}
     return masks

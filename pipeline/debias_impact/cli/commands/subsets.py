@@ -1,0 +1,38 @@
+"""`debias-impact subsets`"""
+
+from typing import Annotated, Literal
+
+import typer
+
+from debias_impact.cli.commands.swap import LexiconOption
+from debias_impact.cli.printing import FormatOption, print_frame
+from debias_impact.errors import unknown
+
+
+def command(
+    tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help="GLUE tasks.")],
+    lexicon: LexiconOption = "builtin",
+    match: Annotated[
+        Literal["word", "substring"],
+        typer.Option(help='With substring, "he" is also found in "the".'),
+    ] = "word",
+    format: FormatOption = "text",
+) -> None:
+    """Count the examples of each subset in GLUE's dev sets."""
+    import pandas as pd
+
+    from debias_impact.corpus.glue import GLUE, load_glue
+    from debias_impact.lexicon.lexicon import load_lexicon
+    from debias_impact.lexicon.subsets import group_masks
+
+    for task in tasks:  # before any download
+        if task not in GLUE:
+            raise unknown("task", task, GLUE)
+    loaded = load_lexicon(lexicon)
+    sizes = []
+    for task in dict.fromkeys(tasks):
+        for split, rows in load_glue(task, with_train=False).splits.items():
+            masks = group_masks(rows, loaded, match)
+            sizes.append((task, split, "all", len(rows)))
+            sizes += [(task, split, name, int(mask.sum())) for name, mask in masks.items()]
+    print_frame(pd.DataFrame(sizes, columns=["task", "split", "subset", "n"]), format)

@@ -1,0 +1,28 @@
+"""`debias-impact swap`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from debias_impact.errors import InputError
+
+LexiconOption = Annotated[str, typer.Option(help="builtin, kaneko, or a lexicon file.")]
+
+
+def command(lexicon: LexiconOption = "builtin") -> None:
+    """Swap each line of standard input: one line out per line in."""
+    from debias_impact.lexicon.lexicon import load_lexicon
+    from debias_impact.lexicon.swapping import swap_text
+
+    loaded = load_lexicon(lexicon)
+    if not loaded.partners:
+        raise InputError(f"{lexicon} has nothing to swap. Give it `pairs`.")
+    # As bytes, so that line endings pass through and the locale has no say.
+    for number, line in enumerate(sys.stdin.buffer, start=1):
+        try:
+            text = line.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(f"Line {number} is not UTF-8 text. Save it as UTF-8.") from error
+        sys.stdout.buffer.write(swap_text(text, loaded).encode())
+        sys.stdout.buffer.flush()
