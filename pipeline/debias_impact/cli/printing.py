@@ -16,7 +16,7 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 
 
 def say(message: str) -> None:
-    print(_printable(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> None:
@@ -40,7 +40,7 @@ def as_text(frame: pd.DataFrame, decimals: int = 2) -> str:
             "" if missing else f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
             for value, missing in zip(values.tolist(), values.isna().tolist(), strict=True)
         ]
-        cells = [_printable(cell).replace("\n", " ") for cell in cells]
+        cells = [printable(cell).replace("\n", " ") for cell in cells]
         width = max(map(len, cells))
         align = str.rjust if values.dtype.kind in "iuf" else str.ljust
         columns.append([align(cell, width) for cell in cells])
@@ -51,5 +51,5 @@ def as_text(frame: pd.DataFrame, decimals: int = 2) -> str:
 _CONTROLS = {code: " " for code in (*range(32), *range(127, 160)) if chr(code) != "\n"}
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.translate(_CONTROLS)

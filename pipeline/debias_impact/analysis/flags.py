@@ -1,0 +1,60 @@
+"""Signs that a run or a task says little about debiasing."""
+
+import numpy as np
+
+from debias_impact.analysis.metrics import METRICS
+
+_COLLAPSED_SHARE = 0.99
+_SKEWED_LABELS_SHARE = 0.9
+_COLLAPSED_SPREAD = 1e-3
+_FAILED_POINTS = 10.0
+_FAILED_DEVIATIONS = 5.0
+_LEARNED_SHARE = 0.1
+
+
+def is_collapsed(predictions: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a run gives one answer to (nearly) all [n] examples, though the labels vary.
+
+    Classes are integers; anything else is a regression.
+    """
+    if not len(labels) or labels.min() == labels.max():
+        return False
+    if predictions.dtype.kind == "f":
+        finite = np.isfinite(predictions).all()
+        return not (finite and predictions.std() > _COLLAPSED_SPREAD * labels.std())
+    share = np.bincount(predictions).max() / len(predictions)
+    if share < _COLLAPSED_SHARE:
+        return False
+    return bool(share == 1 or np.bincount(labels).max() < _SKEWED_LABELS_SHARE * len(labels))
+
+
+def likely_failed(scores: np.ndarray) -> np.ndarray:
+    """Which of one arm's [seeds] scores lie far below the others."""
+    failed = np.zeros(len(scores), bool)
+    for seed, score in enumerate(scores):
+        others = np.delete(scores, seed)
+        others = others[~np.isnan(others)]
+        if len(others):
+            typical = np.median(others)
+            deviation = np.median(np.abs(others - typical))
+            failed[seed] = typical - score > max(_FAILED_POINTS, _FAILED_DEVIATIONS * deviation)
+    return failed
+
+
+def learned_threshold(metric: str, labels: np.ndarray) -> float:
+    """The score that a model must pass to have clearly beaten guessing.
+
+    It is two standard errors above chance, and a tenth of the way from chance to 100.
+    """
+    if METRICS[metric].why_undefined(labels):
+        return np.nan
+    if METRICS[metric].is_correlation:
+        chance, error = 0.0, 100 / np.sqrt(len(labels))
+    else:
+        sizes = np.unique_counts(labels).counts
+        guess = np.ones_like(labels) if metric == "f1" else np.bincount(labels).argmax()
+        chance = METRICS[metric].score(labels, np.full_like(labels, guess))
+        chance = max(chance, 100 / len(sizes))
+        error = np.sqrt(chance * (100 - chance) / len(labels))
+    # With labels of one class, guessing is perfect and no model could beat it.
+    return np.nan if chance == 100 else chance + max(2 * error, _LEARNED_SHARE * (100 - chance))

@@ -1,0 +1,104 @@
+"""Every run's score on a subset, with the jackknife covariance between the runs.
+
+The runs are scored on the same examples, so their errors are correlated. With the covariance in
+hand, any weighted sum of runs (a difference, a slope) gets its interval without another look at
+the examples.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from debias_impact.analysis.intervals import Estimate, guard
+from debias_impact.analysis.metrics import Metric
+
+_CHUNK = 4096  # examples per matrix product; it stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: np.ndarray  # [runs]; NaN where undefined
+    covariance: np.ndarray  # [runs, runs]
+    n: int
+    support: float
+
+    def contrast(self, runs: np.ndarray, weights: np.ndarray) -> Estimate:
+        """Per seed, the sum of [arms] weights times the scores of [arms, seeds] run positions."""
+        arms, seeds = runs.shape
+        flat = runs.ravel()
+        block = self.covariance[flat[:, None], flat].reshape(arms, seeds, arms, seeds)
+        between_seeds = np.einsum("a,asbt,b->st", weights, block, weights)
+        same_runs = (runs == runs[0]).all()
+        return Estimate(
+            per_seed=weights @ self.values[runs],
+            variance_of_mean=between_seeds.sum() / seeds**2,
+            variance_per_seed=between_seeds.trace() / seeds,
+            guard=0.0 if same_runs else guard(self.support) * (weights @ weights) / 2,
+            n=self.n,
+        )
+
+
+class Jackknife:
+    """A metric on [n] labels and [runs, n] predictions."""
+
+    def __init__(self, metric: Metric, labels: np.ndarray, predictions: np.ndarray) -> None:
+        self._metric, self._labels, self._predictions = metric, labels, predictions
+        values, self._shifts = self._left_out(slice(None))
+        self._sums = self._shifts.sum(axis=1, dtype=np.float64)
+        self._products = _products(self._shifts)
+        covariance = _covariance(self._products, self._sums, len(labels))
+        self.whole = Scores(values, covariance, len(labels), self._support(labels))
+
+    def subset(self, mask: np.ndarray) -> tuple[Scores, Scores]:
+        """The scores on the examples in the [n] mask, and those minus the scores on all."""
+        rows = np.flatnonzero(mask)
+        values, shifts = self._left_out(rows)
+        sums, products = shifts.sum(axis=1, dtype=np.float64), _products(shifts)
+        # Leaving out an example outside the subset still moves the gap, through the whole set.
+        shared = _products(shifts, self._shifts, rows)
+        gap_products = products - shared - shared.T + self._products
+        gap_covariance = _covariance(gap_products, sums - self._sums, len(mask))
+        n, support = len(rows), self._support(self._labels[rows])
+        return (
+            Scores(values, _covariance(products, sums, n), n, support),
+            Scores(values - self.whole.values, gap_covariance, n, support),
+        )
+
+    def _support(self, labels: np.ndarray) -> float:
+        return self._metric.support(labels) if len(labels) else 0
+
+    def _left_out(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """[runs] scores, and how far leaving out each example shifts them: [runs, examples]."""
+        labels = self._labels[rows]
+        values = np.full(len(self._predictions), np.nan)
+        shifts = np.zeros((len(values), len(labels)), np.float32)
+        if not self._metric.why_undefined(labels):
+            for run, predictions in enumerate(self._predictions):
+                values[run], without = self._metric.left_out(labels, predictions[rows])
+                np.subtract(without, values[run], out=shifts[run], casting="same_kind")
+        return values, shifts
+
+
+def _products(
+    shifts: np.ndarray, others: np.ndarray | None = None, columns: np.ndarray | None = None
+) -> np.ndarray:
+    """shifts @ shifts.T, or shifts @ others[:, columns].T, summed in float64."""
+    total = np.zeros((len(shifts), len(shifts)))
+    for start in range(0, shifts.shape[1], _CHUNK):
+        left = right = shifts[:, start : start + _CHUNK].astype(np.float64)
+        if others is not None and columns is not None:
+            right = others.take(columns[start : start + _CHUNK], axis=1).astype(np.float64)
+        total += left @ right.T
+    return total
+
+
+def _covariance(products: np.ndarray, sums: np.ndarray, n: int) -> np.ndarray:
+    if n < 2:
+        return np.full_like(products, np.nan)
+    return (n - 1) / n * (products - np.outer(sums, sums) / n)
+
+
+def slope_weights(x: np.ndarray) -> np.ndarray:
+    """The weights that turn values at the [points] positions `x` into a least-squares slope."""
+    centred = x - x.mean()
+    return centred / (centred @ centred)

@@ -1,0 +1,140 @@
+"""Task metrics in points, each with its leave-one-example-out values from running sums.
+
+Every function takes one run's [n] labels and [n] predictions. They agree with scikit-learn and
+scipy, except that an undefined score is NaN and never 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from debias_impact.analysis.ranks import spearman_sums
+
+Scored = tuple[float, np.ndarray]  # the score, and the [n] scores without each example
+RECALL = "recall"
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """0 where the bottom is 0: without one example, a defined score can become undefined."""
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
+
+
+def _accuracy(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    correct = labels == predictions
+    total, n = np.count_nonzero(correct), len(labels)
+    return total / n, (float(total) - correct) / max(n - 1, 1)
+
+
+def _f1(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    actual, claimed = labels == 1, predictions == 1
+    hits, mentions = 2.0 * (actual & claimed), actual + claimed.astype(np.float64)
+    return hits.sum() / mentions.sum(), _ratio(hits.sum() - hits, mentions.sum() - mentions)
+
+
+def _class_counts(labels: np.ndarray, predictions: np.ndarray) -> list[np.ndarray]:
+    """Per class: its labels, its predictions, and its correct predictions."""
+    classes = int(max(labels.max(), predictions.max())) + 1
+    counted = (labels, predictions, labels[labels == predictions])
+    return [np.bincount(each, minlength=classes).astype(np.float64) for each in counted]
+
+
+def _macro_f1(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    """The mean over the classes that the labels have, so that every arm averages the same ones."""
+    actual, claimed, hits = _class_counts(labels, predictions)
+    mentions = actual + claimed
+    by_class = _ratio(2 * hits, mentions)
+    total, present = by_class.sum(), np.count_nonzero(actual)
+    # A right example touches one class, twice; a wrong one touches two classes, once each.
+    if_right = _ratio(2 * hits - 2, mentions - 2) - by_class
+    if_wrong = _ratio(2 * hits, mentions - 1) - by_class
+    correct = labels == predictions
+    change = np.where(correct, if_right[labels], if_wrong[labels] + if_wrong[predictions])
+    return total / present, _ratio(total + change, (present - (actual == 1))[labels])
+
+
+def _correlation(cross: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _ratio(cross, np.sqrt(np.maximum(first, 0) * np.maximum(second, 0)))
+
+
+def _matthews(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    actual, claimed, hits = _class_counts(labels, predictions)
+    n, correct = len(labels), labels == predictions
+    agreement, actual_sq, claimed_sq = actual @ claimed, actual @ actual, claimed @ claimed
+    score = _correlation(hits.sum() * n - agreement, n**2 - actual_sq, n**2 - claimed_sq)
+    agreement_without = agreement - claimed[labels] - actual[predictions] + correct
+    return float(score), _correlation(
+        (hits.sum() - correct) * (n - 1) - agreement_without,
+        ((n - 1) ** 2 - (actual_sq - 2 * actual + 1))[labels],
+        ((n - 1) ** 2 - (claimed_sq - 2 * claimed + 1))[predictions],
+    )
+
+
+def _from_sums(whole: tuple[float, float, float], without: tuple[np.ndarray, ...]) -> Scored:
+    cross, first, second = without
+    # What remains of a sum of squares can be rounding error alone.
+    first, second = first * (first > 1e-12 * whole[1]), second * (second > 1e-12 * whole[2])
+    return whole[0] / np.sqrt(whole[1] * whole[2]), _correlation(cross, first, second)
+
+
+def _pearson(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    x, y = labels - labels.mean(dtype=np.float64), predictions - predictions.mean(dtype=np.float64)
+    inflation = len(x) / (len(x) - 1)
+    xy, xx, yy = x @ y, x @ x, y @ y
+    without = (xy - inflation * x * y, xx - inflation * x * x, yy - inflation * y * y)
+    return _from_sums((xy, xx, yy), without)
+
+
+def _spearman(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    return _from_sums(*spearman_sums(labels, predictions))
+
+
+def _positives(labels: np.ndarray) -> float:
+    return np.count_nonzero(labels == 1)
+
+
+def _outside_commonest(labels: np.ndarray) -> float:
+    return len(labels) - np.bincount(labels).max()
+
+
+def _macro_support(labels: np.ndarray) -> float:
+    """The size whose guard equals that of a mean of each class's own F1."""
+    sizes = np.unique_counts(labels).counts
+    return len(sizes) / np.sqrt(np.sum((sizes + 2.0) ** -2)) - 2
+
+
+@dataclass(frozen=True)
+class Metric:
+    formula: Callable[[np.ndarray, np.ndarray], Scored]
+    support: Callable[[np.ndarray], float] = len  # m, the examples that the score rests on
+    is_correlation: bool = False
+    for_regression: bool = False
+
+    def why_undefined(self, labels: np.ndarray) -> str | None:
+        if not len(labels):
+            return "no examples"
+        if self.is_correlation and labels.min() == labels.max():
+            return "a correlation needs labels that vary"
+        return None if self.support(labels) else "no positive examples"
+
+    def left_out(self, labels: np.ndarray, predictions: np.ndarray) -> Scored:
+        """For labels on which the metric is defined."""
+        if self.for_regression and not 0 < np.ptp(predictions) < np.inf:
+            return np.nan, np.full(len(labels), np.nan)
+        score, without = self.formula(labels, predictions)
+        without *= 100
+        return 100 * score, without
+
+    def score(self, labels: np.ndarray, predictions: np.ndarray) -> float:
+        return np.nan if self.why_undefined(labels) else self.left_out(labels, predictions)[0]
+
+
+METRICS = {
+    "accuracy": Metric(_accuracy),
+    "matthews": Metric(_matthews, _outside_commonest, is_correlation=True),
+    "f1": Metric(_f1, _positives),
+    "macro_f1": Metric(_macro_f1, _macro_support),
+    RECALL: Metric(_accuracy),  # on the examples of one class
+    "pearson": Metric(_pearson, is_correlation=True, for_regression=True),
+    "spearman": Metric(_spearman, is_correlation=True, for_regression=True),
+}

@@ -1,0 +1,60 @@
+"""`table`: the differences by subset, or in bias scores."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from debias_impact.errors import InputError, unknown
+
+Filter = list[str] | None
+
+
+def command(
+    results: Annotated[
+        str, typer.Argument(help="A study folder, a .duckdb file or a shipped study's name.")
+    ],
+    metric: Annotated[
+        str | None, typer.Option(help="A metric, or 'all'. Default: each task's main one.")
+    ] = None,
+    against: Annotated[str, typer.Option(help="The method to compare with.")] = "baseline",
+    bias: Annotated[bool, typer.Option("--bias", help="Bias scores instead.")] = False,
+    slopes: Annotated[
+        bool, typer.Option("--slopes", help="Slopes over the rate and other sweeps instead.")
+    ] = False,
+    view: Annotated[
+        str | None, typer.Option(help="Another stored lexicon/matching, such as builtin/substring.")
+    ] = None,
+    task: Annotated[Filter, typer.Option(help="Only this task; may be repeated.")] = None,
+    method: Annotated[Filter, typer.Option(help="Only this method; may be repeated.")] = None,
+    format: Annotated[
+        Literal["text", "csv", "json", "latex", "markdown"],
+        typer.Option(help="csv and json have every column."),
+    ] = "text",
+) -> None:
+    """Print what each method cost on each subset, with 95% intervals."""
+    from debias_impact.cli import tables
+    from debias_impact.cli.printing import say
+    from debias_impact.store.results import AVERAGE, BASELINE, open_results
+
+    if (bias or slopes) and (metric or against != BASELINE or (bias and (slopes or view))):
+        raise InputError(
+            "--bias and --slopes are tables of their own, against the baseline. Give one of them, "
+            "without --metric or --against (and --bias without --view)."
+        )
+    study = open_results(results)
+    known_tasks = [*(each.name for each in study.plan.tasks), AVERAGE]
+    for kind, names, known in (("task", task, known_tasks), ("method", method, study.methods)):
+        for name in set(names or ()) - set(known):
+            raise unknown(kind, name, known)
+    if bias:
+        frame, layout = study.bias(task, method), tables.bias_layout
+    elif slopes:
+        frame, layout = study.slopes(view, task, method), tables.slopes_layout
+    else:
+        frame, layout = study.table(metric, against, view, task, method), tables.differences_layout
+    tables.print_table(frame, layout, format)
+    if frame.empty:
+        say("There is nothing to show here. `debias-impact status` lists the runs that are done.")
+    shown_tasks = None if not task or AVERAGE in task else task
+    for caveat in study.caveats(shown_tasks, method and [*method, against]):
+        say(f"Note: {caveat}")

@@ -1,0 +1,49 @@
+"""Connections to a results file that can reach nothing but that file."""
+
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from debias_impact.errors import InputError
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "python_enable_replacements": False,
+}
+_WRITING_MEMORY = "512MB"  # beyond this, DuckDB writes blocks out instead of keeping them
+
+
+def _attached(path: Path, options: str, settings: dict[str, str]) -> duckdb.DuckDBPyConnection:
+    # An in-memory connection sees a file that was replaced; `connect(path)` would reuse the old.
+    connection = duckdb.connect(config=_SETTINGS | settings)
+    literal = str(path.absolute()).replace("'", "''")
+    connection.execute(f"ATTACH '{literal}' AS results (TYPE duckdb, {options})")
+    return connection
+
+
+def create(path: Path) -> duckdb.DuckDBPyConnection:
+    """A new file, in the storage format that DuckDB 1.x reads too."""
+    settings = {"memory_limit": _WRITING_MEMORY, "temp_directory": f"{path.absolute()}.tmp"}
+    connection = _attached(path, "STORAGE_VERSION 'v1.0.0'", settings)
+    connection.execute("USE results")
+    return connection
+
+
+def read_only(path: Path) -> duckdb.DuckDBPyConnection:
+    """The file's macros stay off the search path, and no query can open another file."""
+    try:
+        connection = _attached(path, "READ_ONLY", {"temp_directory": ""})
+        connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+    except duckdb.Error as error:
+        raise unreadable(path, error) from error
+    return connection
+
+
+def unreadable(path: Path, cause: object) -> InputError:
+    return InputError(
+        f"{path} is damaged, or is not a results file ({str(cause).splitlines()[0]}). "
+        "Open its study folder to rebuild it, or ask for a new copy."
+    )

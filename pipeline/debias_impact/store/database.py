@@ -1,0 +1,80 @@
+"""Building results.duckdb from a study folder, and knowing when it is out of date."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from debias_impact.errors import InputError
+from debias_impact.files import digest, file_digest, written_whole
+from debias_impact.paths import cache_folder, shipped
+from debias_impact.store.folder import StudyFolder
+
+
+def database_path(folder: StudyFolder) -> Path:
+    """In the folder, or in the cache for a shipped study and a folder that we may not write to."""
+    root = folder.root.resolve()
+    if os.access(root, os.W_OK) and not root.is_relative_to(shipped("data").resolve()):
+        return folder.database_path
+    return cache_folder() / "databases" / f"{digest(str(root))}.duckdb"
+
+
+def listing(folder: StudyFolder) -> dict[Path, tuple[int, int]]:
+    """The size and time of every file that a database can be built from."""
+    found = {}
+    for pattern in ("plan.json", "examples/[!.]*", "runs/[!.]*", "measures/[!.]*/[!.]*"):
+        for path in folder.root.glob(pattern):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                found[path] = (status.st_size, status.st_mtime_ns)
+    return found
+
+
+def fingerprint(files: dict[Path, tuple[int, int]]) -> str:
+    """Changes with the folder's files, and with the code that turns them into numbers."""
+    return digest(_code_digest(), sorted((path.name, *status) for path, status in files.items()))
+
+
+@cache
+def _code_digest() -> str:
+    package = Path(__file__).parents[1]
+    sources = sorted([*package.glob("analysis/*.py"), *package.glob("store/*.py")])
+    return digest([file_digest(source) for source in sources])
+
+
+def build_database(folder: StudyFolder) -> Path:
+    """Builds beside the old file and renames over it, so that readers are never locked out."""
+    # Opening a database that is up to date needs none of these.
+    import duckdb
+    import pyarrow as pa
+
+    from debias_impact.store import connection, schema
+
+    try:
+        from debias_impact.store.bias import bias_tables
+    except ModuleNotFoundError:
+        bias_tables = lambda study: {}  # noqa
+    from debias_impact.store.computed import computed_tables
+    from debias_impact.store.loading import Loader
+    from debias_impact.store.stored import StoredStudy
+
+    files, path = listing(folder), database_path(folder)
+    plan = folder.read_plan()
+    try:
+        with written_whole(path) as draft, connection.create(draft) as database:
+            database.execute(schema.TABLES)
+            study_row = (schema.DATABASE_FORMAT, fingerprint(files), plan.model_dump_json())
+            database.execute("INSERT INTO study VALUES (?, ?, ?)", study_row)
+            loader = Loader(database, folder)
+            loader.load(plan, files)
+            for compute in (computed_tables, bias_tables):
+                for name, frame in compute(StoredStudy(database, path)).items():
+                    loader.append(name, pa.Table.from_pandas(frame, preserve_index=False))
+            database.execute(schema.VIEWS)
+            database.execute("CHECKPOINT results")
+    except duckdb.Error as error:
+        raise InputError(
+            f"{path} could not be built ({str(error).splitlines()[0]}). If the disk is full, free "
+            "some space and try again. The study's runs are untouched."
+        ) from error
+    return path

@@ -1,0 +1,325 @@
+"""A study's results as DataFrames. The app, the exports, the gate and notebooks all read these.
+
+Scores are in points (0-100), undefined values are missing, and docs/results.md lists the columns.
+Modules that compute are imported where they are needed, so that a stored table prints at once.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.errors import InputError, unknown
+from debias_impact.paths import shipped
+from debias_impact.store import columns, connection, database, run_states
+from debias_impact.store.arms import RATE, Arm
+from debias_impact.store.folder import StudyFolder
+from debias_impact.store.plan import BASELINE
+from debias_impact.store.stored import ALL, AVERAGE, NewerDatabaseError, StoredStudy
+
+if TYPE_CHECKING:
+    from debias_impact.store.pairs import Pair
+
+Names = Collection[str] | None  # a filter; None or empty keeps everything
+
+
+class Results(StoredStudy):
+    """Made by `open_results`. Filters pick rows from tables computed over the whole study."""
+
+    def __init__(self, path: Path, folder: StudyFolder | None = None) -> None:
+        super().__init__(connection.read_only(path), path)
+        self.folder, self.name = folder, self.plan.name
+        self._differences: dict[tuple[str, str], pd.DataFrame] = {}
+        self._texts: dict[tuple[str, str], pd.DataFrame | None] = {}
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.path)!r})"
+
+    def table(
+        self,
+        metric: str | None = None,
+        against: str = BASELINE,
+        view: str | None = None,
+        tasks: Names = None,
+        methods: Names = None,
+        subsets: Names = None,
+    ) -> pd.DataFrame:
+        """Each arm minus its reference, per task, split, metric and subset.
+
+        `metric` is a name, "all", or None for each task's main one.
+        """
+        table = self._all_differences(self.view(view), against)
+        if metric is None:
+            table = table[table["is_main"]]
+        elif metric != ALL:
+            known = {name for task in self.plan.tasks for name in task.metrics}
+            if metric not in known | set(self.metrics):
+                raise unknown("metric", metric, [*sorted(known), ALL])
+            family = table["metric"].str.replace(r":(?s:.*)", "", regex=True)
+            table = table[(table["metric"] == metric) | (family == metric)]
+        return _filtered(
+            table[list(columns.DIFFERENCES)], task=tasks, method=methods, subset=subsets
+        )
+
+    def _all_differences(self, view: str, against: str) -> pd.DataFrame:
+        if against not in (BASELINE, *self.methods):
+            raise unknown("method", against, (BASELINE, *self.methods))
+        if (view, against) not in self._differences:
+            table = self.stored_table("differences", "view = ? AND against = ?", (view, against))
+            if table.empty and against != BASELINE:
+                from debias_impact.store.computed import differences
+
+                table = differences(self, view, against)
+            self._differences[view, against] = table
+        return self._differences[view, against]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that have rows in the table."""
+        table = self._all_differences(self.view(None), BASELINE)
+        return table.loc[table["task"] != AVERAGE, "metric"].unique().tolist()
+
+    def slopes(
+        self, view: str | None = None, tasks: Names = None, methods: Names = None
+    ) -> pd.DataFrame:
+        """The main metric's change per unit of the rate, or of another swept setting."""
+        slopes = self.stored_table("slopes", "view = ?", (self.view(view),), "* EXCLUDE (view)")
+        return _filtered(slopes, task=tasks, method=methods)
+
+    def claims(self, view: str | None = None) -> pd.DataFrame:
+        """Is the loss understated across tasks, and does it grow with the rate? One family."""
+        averages, slopes = self.table(view=view, tasks=[AVERAGE]), self.slopes(view)
+        slopes = slopes[slopes["over"] == RATE]
+        slopes["arm"] = (slopes["method"] + " " + slopes["fixed"]).str.strip()
+        tested = ["low", "high", "p", "p_adjusted", "verdict"]
+        of_gap = {"gap": "value"} | {f"gap_{name}": name for name in tested}
+
+        def gaps(frame: pd.DataFrame) -> pd.DataFrame:
+            return frame[frame["subset"] != ALL].drop(columns=tested).rename(columns=of_gap)
+
+        claims = [
+            gaps(averages).assign(claim="average gap"),
+            slopes.assign(claim="slope", value=slopes["slope"]),
+            gaps(slopes).assign(claim="slope gap"),
+        ]
+        return columns.typed(pd.concat(claims), columns.CLAIMS)
+
+    def bias(self, tasks: Names = None, methods: Names = None) -> pd.DataFrame:
+        """Bias measures before and after. The baseline's own rows pass any method filter."""
+        methods = [BASELINE, *methods] if methods else None
+        return _filtered(self.stored_table("bias"), task=tasks, method=methods)
+
+    def subset_sizes(self, view: str | None = None) -> pd.DataFrame:
+        """Examples per subset, in one view or in "all" of them."""
+        views = self.views if view == ALL else [self.view(view)]
+        return _filtered(self.stored_table("subsets", columns="* EXCLUDE (subset_id)"), view=views)
+
+    def typed_subset(
+        self,
+        words: Iterable[str],
+        name: str = "typed",
+        match: str = "word",
+        tasks: Names = None,
+        against: str = BASELINE,
+    ) -> pd.DataFrame:
+        """Rows of `table` for the examples that hold one of these words, corrected among themselves.
+
+        Tasks whose text is neither stored nor in the data folder are left out.
+        """
+        from debias_impact.store.computed import typed_differences
+
+        chosen = [task for task in self.plan.tasks if not tasks or task.name in tasks]
+        texts = {(t.name, split): self.texts(t.name, split) for t in chosen for split in t.splits}
+        found = {place: text for place, text in texts.items() if text is not None}
+        table = typed_differences(self, found, list(words), match, against)
+        return table[list(columns.DIFFERENCES)].assign(subset=name)
+
+    def _pair(
+        self, task: str, split: str, arm: Arm, subset: str, against: str, view: str | None
+    ) -> "tuple[Pair, np.ndarray]":
+        from debias_impact.store.pairs import Pair
+
+        membership = self.membership(task, split, view)
+        if subset not in membership:
+            raise unknown("subset", subset, membership)
+        return Pair(self, task, split, Arm(*arm), against), membership[subset]
+
+    def per_seed(
+        self,
+        task: str,
+        split: str,
+        arm: Arm,
+        subset: str = ALL,
+        metric: str | None = None,
+        against: str = BASELINE,
+        view: str | None = None,
+    ) -> pd.DataFrame:
+        """One cell's `baseline`, `score`, `delta` and `gap` for each paired seed."""
+        pair, mask = self._pair(task, split, arm, subset, against, view)
+        return pair.per_seed(mask, metric)
+
+    def random_subsets(
+        self,
+        task: str,
+        split: str,
+        arm: Arm,
+        subset: str,
+        metric: str | None = None,
+        against: str = BASELINE,
+        view: str | None = None,
+        draws: int = 400,
+    ) -> pd.DataFrame:
+        """`delta` and `gap` of random subsets of that cell's size; the same draws every time."""
+        pair, mask = self._pair(task, split, arm, subset, against, view)
+        return pair.random_subsets(mask, metric, draws)
+
+    def examples(
+        self,
+        task: str,
+        split: str,
+        arm: Arm,
+        subset: str = ALL,
+        change: Literal["broken", "fixed"] | None = None,
+        seed: int | None = None,
+        view: str | None = None,
+        limit: int = 200,
+    ) -> pd.DataFrame:
+        """Rows that the arm broke or fixed on balance over the seeds, the clearest first.
+
+        `attrs["total"]` is their number before the limit.
+        """
+        from debias_impact.store import texts
+
+        pair, mask = self._pair(task, split, arm, subset, BASELINE, view)
+        changes = pair.changes(seed)[mask & bool(pair.seeds)]
+        direction = 1 if change == "fixed" else -1
+        if change is not None:
+            changes = changes[direction * changes["change"] > 0]
+        rows = (direction * changes["change"]).nlargest(limit).index.to_numpy()
+        joined = None if texts.is_stored(self, task) else self.texts(task, split)
+        described = texts.described_rows(self, task, split, rows, joined)
+        parts = [
+            described["id"],
+            pair.answers(rows, seed),
+            changes.loc[rows],
+            described[texts.TEXTS],
+        ]
+        examples = pd.concat(parts, axis=1).reset_index(names="row")
+        examples.attrs["total"] = len(changes)
+        return examples
+
+    def texts(self, task: str, split: str) -> pd.DataFrame | None:
+        """`text` and any `text_pair` by row: as stored, or joined by hash from the data folder."""
+        from debias_impact.store.texts import split_texts
+
+        if self._texts.get((task, split)) is None:
+            self._texts[task, split] = split_texts(self, task, split)
+        texts = self._texts[task, split]
+        return None if texts is None else texts.copy(deep=False)
+
+    def has_text(self, task: str) -> bool:
+        return all(self.texts(task, split) is not None for split in self.task(task).splits)
+
+    def can_download_text(self, task: str) -> bool:
+        from debias_impact.store import texts
+
+        is_there = texts.is_stored(self, task) or texts.in_data_folder(self, task)
+        return texts.is_glue(self, task) and not is_there
+
+    def download_text(self, task: str) -> None:
+        """Fetches a GLUE task's dev sets and the study's word lists into the data folder."""
+        from debias_impact.store.texts import download
+
+        download(self, task)
+
+    @cached_property
+    def _stored_runs(self) -> pd.DataFrame:
+        return run_states.stored_runs(self)
+
+    def runs(self) -> pd.DataFrame:
+        """Every planned run with its state, main score, flags and warnings."""
+        return run_states.with_folder_state(self._stored_runs, self.folder)
+
+    def checkpoints(self) -> pd.DataFrame:
+        """The rows of `runs` that have a checkpoint."""
+        return self.runs().dropna(subset="checkpoint").reset_index(drop=True)
+
+    def log(self, run_id: str) -> str | None:
+        if self.folder is None:
+            return None
+        return run_states.read_if_there(self.folder, self.folder.log_path(run_id))
+
+    def caveats(self, tasks: Names = None, methods: Names = None) -> list[str]:
+        """What must be said wherever these tasks and methods are shown."""
+        methods = [BASELINE, *methods] if methods else None
+        runs = _filtered(self._stored_runs, task=tasks, method=methods)
+        return list(run_states.caveats(self, runs))
+
+
+def _filtered(frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
+    for column, names in wanted.items():
+        if names:
+            frame = frame[frame[column].isin([names] if isinstance(names, str) else names)]
+    return frame.reset_index(drop=True)
+
+
+def shipped_studies() -> list[str]:
+    return sorted(plan.parent.name for plan in shipped("data", "results").glob("*/plan.json"))
+
+
+_opened: dict[Path, tuple[object, Results]] = {}
+_locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+
+def open_results(source: str | Path) -> Results:
+    """A study folder, a .duckdb file or a shipped study's name.
+
+    A folder's database is built or rebuilt as needed. The same object comes back until the
+    source changes, so call this again to see runs that have finished since.
+    """
+    path = _locate(source)
+    with _locks[path]:
+        folder = StudyFolder(path) if path.is_dir() else None
+        stamp = database.fingerprint(database.listing(folder)) if folder else _file_stamp(path)
+        if path not in _opened or _opened[path][0] != stamp:
+            _opened[path] = stamp, _open_folder(folder, stamp) if folder else Results(path)
+        return _opened[path][1]
+
+
+def _file_stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _locate(source: str | Path) -> Path:
+    path = Path(source).expanduser()
+    folder = StudyFolder(path)
+    if path.is_file() or folder.plan_path.is_file():
+        return path.resolve()
+    if folder.database_path.is_file():
+        return folder.database_path.resolve()
+    if str(source) in shipped_studies():
+        return shipped("data", "results", str(source)).resolve()
+    if path.is_dir():
+        folder.read_plan()  # says what the folder lacks
+    raise InputError(
+        f"There are no results at '{source}'. Name a study folder (the --out of `run`, `compare` "
+        f"or `import`), a .duckdb file or a shipped study ({', '.join(shipped_studies()) or 'none'})."
+    )
+
+
+def _open_folder(folder: StudyFolder, fingerprint: object) -> Results:
+    for path in dict.fromkeys([database.database_path(folder), folder.database_path]):
+        try:
+            if (results := Results(path, folder)).fingerprint == fingerprint:
+                return results
+        except NewerDatabaseError:
+            raise
+        except InputError:
+            pass  # missing or damaged, and the folder has all that it takes to make another
+    return Results(database.build_database(folder), folder)

@@ -1,0 +1,67 @@
+"""The examples' text: from the results where it was stored, else from GLUE in the data folder."""
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.corpus import glue
+from debias_impact.corpus.task import text_columns, text_hashes
+from debias_impact.lexicon.lexicon import SHIPPED_LEXICONS, load_lexicon
+from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.paths import data_folder
+from debias_impact.store.stored import StoredStudy
+
+TEXTS = ["text", "text_pair", "swapped_text", "swapped_text_pair"]
+
+
+def is_stored(study: StoredStudy, task: str) -> bool:
+    where = "task = ? AND row = 0 AND text IS NOT NULL"
+    return not study.stored_table("examples", where, (task,), "row").empty
+
+
+def is_glue(study: StoredStudy, task: str) -> bool:
+    return task in glue.GLUE and set(study.task(task).splits) <= set(glue.GLUE[task].splits)
+
+
+def in_data_folder(study: StoredStudy, task: str) -> bool:
+    splits = study.task(task).splits
+    return is_glue(study, task) and all(glue.split_path(task, split).exists() for split in splits)
+
+
+def download(study: StoredStudy, task: str) -> None:
+    for split in study.task(task).splits if is_glue(study, task) else ():
+        glue.read_split(task, split)
+    if study.plan.lexicon in SHIPPED_LEXICONS:
+        load_lexicon(study.plan.lexicon)
+
+
+def split_texts(study: StoredStudy, task: str, split: str) -> pd.DataFrame | None:
+    """`text` and any `text_pair`, by row. None unless every row's text can be had."""
+    place = ("task = ? AND split = ?", (task, split))
+    if is_stored(study, task):
+        stored = study.stored_table("examples", *place, "text, text_pair")
+        return stored.dropna(axis="columns", how="all")
+    if not in_data_folder(study, task):
+        return None
+    rows = glue.read_split(task, split)
+    rows = rows[text_columns(rows)].set_axis(text_hashes(rows))
+    hashes = study.stored_table("examples", *place, "text_hash")["text_hash"]
+    joined = rows[~rows.index.duplicated()].reindex(hashes).reset_index(drop=True)
+    return None if joined["text"].isna().any() else joined
+
+
+def described_rows(
+    study: StoredStudy, task: str, split: str, rows: np.ndarray, texts: pd.DataFrame | None
+) -> pd.DataFrame:
+    """`id` and TEXTS, indexed by these rows. `texts` stands in for text that was not stored."""
+    where = "task = ? AND split = ? AND row IN (SELECT unnest(?::INTEGER[]))"
+    columns = ", ".join(["row", "id", *TEXTS])
+    described = study.stored_table("examples", where, (task, split, rows.tolist()), columns)
+    described = described.set_index("row").reindex(rows)
+    if texts is not None:
+        shown, lexicon = texts.iloc[rows], study.plan.lexicon
+        described[shown.columns] = shown
+        has_kaneko = (data_folder() / "lexicons" / "context-debias").is_dir()
+        if lexicon == "builtin" or (lexicon == "kaneko" and has_kaneko):
+            swapped = swap_rows(shown, load_lexicon(lexicon)).add_prefix("swapped_")
+            described[swapped.columns] = swapped.reindex(rows)
+    return described.astype(dict.fromkeys(TEXTS, "str"))
