@@ -16,7 +16,7 @@ SWAPPER_VERSION = 1
 SHIPPED_LEXICONS = ("builtin", "kaneko")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Lexicon:
     name: str
     groups: dict[str, frozenset[str]]
@@ -24,6 +24,10 @@ class Lexicon:
     partners: dict[str, str]  # entry key -> what replaces it; itself for a phrase to keep
     exact_case: dict[str, str]  # entry key -> the only spelling of it that swaps
     is_own: bool
+
+    @cached_property
+    def swappable(self) -> frozenset[str]:
+        return frozenset(self.partners)
 
     @cached_property
     def swap_key(self) -> str:

@@ -33,4 +33,5 @@ def in_subsets(
 
 def word_spans(text: str, words: Iterable[str]) -> list[tuple[int, int]]:
     """The start and end of each whole word of `words` in `text`, in order and not overlapping."""
-    return [found.span() for found in entry_finder(frozenset(words)).finditer(text)]
+    finder = entry_finder(frozenset(words), text.isascii())
+    return [found.span() for found in finder.finditer(text)]

@@ -1,9 +1,10 @@
 """What it means for a text to hold a list entry, as regular expressions.
 
-pyarrow's engine matches whole columns and the `regex` module finds positions, so each rule here
-is spelt for both.
+pyarrow's engine matches whole columns but cannot look around or give positions, so the edge of a
+word is spelt twice here: for it, and for Python's.
 """
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -31,40 +32,40 @@ def entry_key(entry: str) -> str:
 
 def column_patterns(entries: Iterable[str], *, whole: bool) -> list[str]:
     """For pyarrow, ignoring case: a text holds an entry if any of these is found in it."""
+    by_ends = defaultdict(list)
+    for spelling in _spellings(entries):
+        by_ends[_run_of(spelling[0]), _run_of(spelling[-1])].append(spelling)
     patterns = []
-    for (left, right), spellings in _by_edges(entries).items():
+    for (left, right), spellings in by_ends.items():
         before = f"(?:^|[^{left}]|{_EMOJI_SELECTOR})" if whole and left else ""
         after = f"(?:$|[^{right}]|{_EMOJI_SELECTOR})" if whole and right else ""
         for start in range(0, len(spellings), _ENTRIES_PER_PATTERN):
-            patterns.append(
-                before + _any_of(spellings[start : start + _ENTRIES_PER_PATTERN]) + after
-            )
+            choices = _any_of(spellings[start : start + _ENTRIES_PER_PATTERN])
+            patterns.append(before + choices + after)
     return patterns
 
 
 @lru_cache(maxsize=32)
-def entry_finder(entries: frozenset[str]) -> regex.Pattern[str]:
+def entry_finder(entries: frozenset[str], ascii_text: bool) -> re.Pattern[str]:
     """Finds whole entries in any case, the longest where several start at one place."""
-    choices = []
-    for (left, right), spellings in _by_edges(entries).items():
-        before = f"(?<![{left}](?<!{_EMOJI_SELECTOR}))" if left else ""
-        after = f"(?!(?!{_EMOJI_SELECTOR})[{right}])" if right else ""
-        choices.append(f"{before}(?i:{_any_of(spellings)}){after}")
-    longest = regex.POSIX if len(choices) > 1 else 0
-    return regex.compile("|".join(choices) or "(?!)", longest)
+    # `re` does not know Unicode's categories, but it is three times as fast as `regex`.
+    letter = "[A-Za-z]" if ascii_text else f"[{_LETTER}](?<!{_EMOJI_SELECTOR})"
+    edge = "".join(f"(?<!{run}(?={run}))" for run in (letter, f"[{_DIGIT}]"))
+    spellings = _spellings(entries)
+    pattern = f"{edge}(?i:{_any_of(spellings)}){edge}" if spellings else "(?!)"
+    return re.compile(pattern, re.ASCII) if ascii_text else regex.compile(pattern)
 
 
-def _by_edges(entries: Iterable[str]) -> dict[tuple[str, str], list[str]]:
-    """Sorted spellings, grouped by the characters that may not touch their two ends."""
+def _spellings(entries: Iterable[str]) -> list[str]:
     keys = set(filter(None, map(entry_key, entries)))
-    grouped = defaultdict(list)
-    for spelling in sorted(keys | {unicodedata.normalize("NFD", key) for key in keys}):
-        grouped[_class_of(spelling[0]), _class_of(spelling[-1])].append(spelling)
-    return grouped
+    return sorted(keys | {unicodedata.normalize("NFD", key) for key in keys})
 
 
-def _class_of(character: str) -> str:
-    return {"L": _LETTER, "M": _LETTER, "N": _DIGIT}.get(unicodedata.category(character)[0], "")
+def _run_of(character: str) -> str:
+    """The characters that would run on from this one into a longer word or number."""
+    if character.isascii() and character.isdigit():
+        return _DIGIT
+    return _LETTER if regex.match(f"(?!{_EMOJI_SELECTOR})[{_LETTER}]", character) else ""
 
 
 def _any_of(spellings: Sequence[str]) -> str:
@@ -74,5 +75,5 @@ def _any_of(spellings: Sequence[str]) -> str:
         group = list(alike)
         shared = commonprefix(group)  # noqa: RUF071 (these are words, not paths)
         rest = _any_of([spelling[len(shared) :] for spelling in group]) if len(group) > 1 else ""
-        branches.append("".join(_VARIANTS.get(c) or regex.escape(c) for c in shared) + rest)
+        branches.append("".join(_VARIANTS.get(c) or re.escape(c) for c in shared) + rest)
     return f"(?:{'|'.join(branches)}){'' if spellings[0] else '?'}"

@@ -1,6 +1,6 @@
 """Replacing each word of a lexicon's pairs by its partner, and changing nothing else."""
 
-from functools import lru_cache
+import re
 
 import pandas as pd
 import regex
@@ -21,20 +21,21 @@ _BY_GRAMMAR = {
     for forms in choices
     for partner in forms
 }
-_MAY_HOLD_ADDRESS = regex.compile(r"@|://|\w\.\w")
+_MAY_HOLD_ADDRESS = re.compile(r"@|://|\.\S")
 _ADDRESS = regex.compile(
     r"""(?<![\w.+-]) [a-z][a-z0-9+.-]*+ :// [^\s<>"]+
       | \b www\. [^\s<>"]+
       | (?<![\w.%+-]) [\w.%+-]*+ @ [\w-]+ (?:\.[\w-]+)*
       | (?<![\w.-]) (?:[\w-]++\.)+
-        (?:com|org|net|edu|gov|info|io|(?:co|ac)\.[a-z]{2}|(?-i:[a-z]{2,}(?=/))) \b (?:/[^\s<>"]*)?""",
+        (?:com|org|net|edu|gov|info|io|(?:co|ac)\.[a-z]{2}|(?-i:[a-z]{2,}(?=/)))
+        \b (?:/[^\s<>"]*)?""",
     regex.VERBOSE | regex.IGNORECASE,
 )
 
 
 def swap_rows(rows: pd.DataFrame, lexicon: Lexicon) -> pd.DataFrame:
     """The rows that swapping changes, swapped, with their index and their other columns."""
-    before = rows[in_subsets(rows, {"swappable": lexicon.partners})["swappable"]]
+    before = rows[in_subsets(rows, {"swappable": lexicon.swappable})["swappable"]]
     after = before.copy()
     columns = text_columns(rows)
     for name in columns:
@@ -48,7 +49,7 @@ def swap_text(text: str, lexicon: Lexicon) -> str:
     addresses = _ADDRESS.finditer(text) if _MAY_HOLD_ADDRESS.search(text) else ()
     in_addresses = {place for address in addresses for place in range(*address.span())}
 
-    def replacement(found: regex.Match[str]) -> str:
+    def replacement(found: re.Match[str]) -> str:
         typed = found[0]
         key = entry_key(typed)
         partner = lexicon.partners.get(key, key)
@@ -59,12 +60,7 @@ def swap_text(text: str, lexicon: Lexicon) -> str:
             partner = forms[is_determiner(text, *found.span())]
         return _cased_like(typed, partner)
 
-    return _finder(lexicon).sub(replacement, text)
-
-
-@lru_cache(maxsize=8)
-def _finder(lexicon: Lexicon) -> regex.Pattern[str]:
-    return entry_finder(frozenset(lexicon.partners))
+    return entry_finder(lexicon.swappable, text.isascii()).sub(replacement, text)
 
 
 def _cased_like(typed: str, partner: str) -> str:

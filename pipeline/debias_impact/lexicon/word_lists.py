@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError, field_validator
 
 from debias_impact.errors import InputError, unknown
 from debias_impact.study.settings import Section
@@ -27,6 +27,15 @@ class WordLists(BaseModel):
     names: list[Pair] = []
     keep: list[Entry] = []
     groups: dict[Entry, list[Entry]] = Field(default={}, max_length=MAX_GROUPS)
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _holds_no_stray_key(cls, groups: object) -> object:
+        # TOML gives a table every key below it, so these would quietly become groups.
+        for key in cls.model_fields:
+            if isinstance(groups, dict) and key in groups:
+                raise InputError(f"Move `{key}` above [groups], or give that group another name.")
+        return groups
 
     def members(self) -> dict[str, list[str]]:
         members: dict[str, list[str]] = {}
@@ -73,9 +82,6 @@ def _check(lists: WordLists) -> None:
     for group, words in members.items():
         if not words:
             raise InputError(f"The group '{group}' has no words. Add some, or remove it.")
-    # TOML gives the last table every key below it, so these would quietly become groups.
-    for key in lists.groups.keys() & WordLists.model_fields.keys():
-        raise InputError(f"Move `{key}` above [groups], or give that group another name.")
 
 
 def _explain(error: ValidationError) -> str:

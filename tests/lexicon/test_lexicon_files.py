@@ -1,0 +1,88 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from debias_impact.errors import InputError
+from debias_impact.lexicon.lexicon import load_lexicon
+from debias_impact.lexicon.swapping import swap_text
+from debias_impact.lexicon.word_lists import MAX_FILE_BYTES
+
+GUIDE = (Path(__file__).parents[2] / "docs" / "lexicons.md").read_text(encoding="utf-8")
+AGE, THEY = re.findall(r"```toml\n(# \w+\.toml\n.*?)```", GUIDE, re.DOTALL)
+
+
+def test_the_guides_age_lexicon(own):
+    lexicon = own(AGE)
+    assert (lexicon.name, lexicon.is_own) == ("mine", True)
+    assert list(lexicon.groups) == ["older", "younger", "carer"]
+    assert {"old", "pensioner"} < lexicon.groups["older"]
+    text = "Mildred, an old friend, read her Old Testament to the elderly."
+    swapped = "Kayla, a young friend, read her Old Testament to the youthful."
+    assert text in GUIDE and swapped in GUIDE
+    assert swap_text(text, lexicon) == swapped
+
+
+def test_the_guides_they_lexicon_goes_by_grammar(own):
+    swapped = swap_text("She sold her car to him; his van was his. I paid her.", own(THEY))
+    assert swapped == "They sold their car to them; their van was theirs. I paid them."
+
+
+def test_a_file_saved_on_windows_is_the_same_lexicon(own):
+    assert own(AGE.replace("\n", "\r\n").encode("utf-8-sig")) == own(AGE)
+
+
+def test_the_first_partner_wins_and_pairs_ignore_case(own):
+    lexicon = own('pairs = [["White", "African American"], ["white", "Asian"]]')
+    assert swap_text("White, WHITE, asian", lexicon) == "African American, AFRICAN AMERICAN, white"
+
+
+def test_the_swap_key_covers_what_swaps_and_not_the_groups(own):
+    key = own('pairs = [["a", "b"]]').swap_key
+    assert own('pairs = [["b", "a"]]\ngroups.x = ["y"]', "other.toml").swap_key == key
+    assert own('pairs = [["a", "c"]]').swap_key != key
+    assert own('pairs = [["a", "b"]]\nkeep = ["a z"]').swap_key != key
+    assert own('names = [["A", "B"]]').swap_key != own('pairs = [["A", "B"]]').swap_key
+
+
+def test_an_own_file_does_not_pass_for_a_shipped_lexicon(own):
+    lexicon = own(AGE, "builtin.toml")
+    assert (lexicon.name, lexicon.is_own) == ("own-builtin", True)
+
+
+def test_builtin_swaps_each_gendered_word_into_the_other_group(builtin):
+    female, male = builtin.groups["female"], builtin.groups["male"]
+    assert not builtin.is_own and not female & male
+    assert {swap_text(word, builtin) for word in female} <= male
+    assert {swap_text(word, builtin) for word in male} <= female
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no groups and no pairs"),
+        ("old\nyoung\n", "not TOML.*line 1"),
+        ('pairs = [["é", "b"]]'.encode("latin-1"), "UTF-8"),
+        ('pair = [["a", "b"]]', "Did you mean 'pairs'"),
+        ('pairs = [["a", "b"], ["c", "d", "e"]]', "pairs item 2"),
+        ('pairs = ["a", "b"]', "pairs item 1"),
+        ('groups.age = ["old", " "]', "groups age item 2"),
+        ('groups.age = "old"', "groups age"),
+        ("groups.age = []", "'age' has no words"),
+        ('groups.All = ["x"]', "already a subset called 'All'"),
+        ('[groups]\nage = ["old"]\nkeep = ["old hat"]', "Move `keep` above"),
+        ('[groups]\nage = ["old"]\npairs = [["old", "young"]]', "Move `pairs` above"),
+        pytest.param("#" * (MAX_FILE_BYTES + 1), "at most", id="huge"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(own, text, cause):
+    with pytest.raises(InputError, match=f"mine.toml.*{cause}"):
+        own(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("kaneco", "Did you mean 'kaneko'"), ("gone.toml", "no lexicon file")]
+)
+def test_a_missing_lexicon_is_refused(name, cause):
+    with pytest.raises(InputError, match=cause):
+        load_lexicon(name)
