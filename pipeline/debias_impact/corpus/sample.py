@@ -10,7 +10,7 @@ from random import Random
 
 import pandas as pd
 
-from debias_impact.corpus.task import NLI_LABELS, TEXT_COLUMNS, Task
+from debias_impact.corpus.task import NLI_LABELS, TEXT_COLUMNS, Task, row_texts
 from debias_impact.corpus.template_words import BUILTIN_WORDS
 from debias_impact.corpus.templates import load_templates, with_article
 from debias_impact.errors import unknown
@@ -40,8 +40,7 @@ Example = tuple[tuple[str, ...], str]  # texts, label
 
 def sample_task(name: str) -> Task:
     if name == "sample-nli":
-        templates = load_templates("builtin")
-        probed = set(zip(templates["text"], templates["text_pair"], strict=True))
+        probed = set(row_texts(load_templates("builtin")))
         return _task(name, NLI_LABELS, _inference, held_out=probed)
     if name == "sample-sentiment":
         return _task(name, _SENTIMENTS, _review, held_out=set())
