@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from debias_impact.errors import InputError
+from debias_impact.lexicon.kaneko import kaneko_is_present
 from debias_impact.lexicon.lexicon import load_lexicon
 from debias_impact.lexicon.swapping import swap_text
 from debias_impact.lexicon.word_lists import MAX_FILE_BYTES
@@ -64,14 +65,17 @@ def test_builtin_swaps_each_gendered_word_into_the_other_group(builtin):
         ("old\nyoung\n", "not TOML.*line 1"),
         ('pairs = [["é", "b"]]'.encode("latin-1"), "UTF-8"),
         ('pair = [["a", "b"]]', "Did you mean 'pairs'"),
-        ('pairs = [["a", "b"], ["c", "d", "e"]]', "pairs item 2"),
-        ('pairs = ["a", "b"]', "pairs item 1"),
-        ('groups.age = ["old", " "]', "groups age item 2"),
-        ('groups.age = "old"', "groups age"),
+        ('pairs = [["a", "b"], ["c", "d", "e"]]', "pairs cannot be .'c', 'd', 'e'."),
+        ('pairs = ["a", "b"]', "pairs cannot be 'a'"),
+        ('groups.age = ["old", " "]', "groups.age cannot be ' '"),
+        ('groups.age = "old"', "groups.age cannot be 'old'"),
         ("groups.age = []", "'age' has no words"),
         ('groups.All = ["x"]', "already a subset called 'All'"),
         ('[groups]\nage = ["old"]\nkeep = ["old hat"]', "Move `keep` above"),
         ('[groups]\nage = ["old"]\npairs = [["old", "young"]]', "Move `pairs` above"),
+        pytest.param(
+            "".join(f'groups.g{n} = ["x"]\n' for n in range(101)), "100 groups", id="many"
+        ),
         pytest.param("#" * (MAX_FILE_BYTES + 1), "at most", id="huge"),
     ],
 )
@@ -86,3 +90,9 @@ def test_a_bad_file_is_named_with_the_cause(own, text, cause):
 def test_a_missing_lexicon_is_refused(name, cause):
     with pytest.raises(InputError, match=cause):
         load_lexicon(name)
+
+
+def test_kaneko_is_present_only_in_a_folder_that_has_it(real_data, monkeypatch, tmp_path):
+    assert kaneko_is_present()
+    monkeypatch.setenv("DEBIAS_IMPACT_DATA", str(tmp_path))
+    assert not kaneko_is_present()

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError, field_validator
+from pydantic import BaseModel, Field, StringConstraints
 
-from debias_impact.errors import InputError, unknown
+from debias_impact.errors import InputError
 from debias_impact.study.settings import Section
+from debias_impact.study.validation import validated
 
 MAX_FILE_BYTES = 1_000_000
 MAX_GROUPS = 100
@@ -26,16 +27,7 @@ class WordLists(BaseModel):
     pairs: list[Pair] = []
     names: list[Pair] = []
     keep: list[Entry] = []
-    groups: dict[Entry, list[Entry]] = Field(default={}, max_length=MAX_GROUPS)
-
-    @field_validator("groups", mode="before")
-    @classmethod
-    def _holds_no_stray_key(cls, groups: object) -> object:
-        # TOML gives a table every key below it, so these would quietly become groups.
-        for key in cls.model_fields:
-            if isinstance(groups, dict) and key in groups:
-                raise InputError(f"Move `{key}` above [groups], or give that group another name.")
-        return groups
+    groups: dict[Entry, list[Entry]] = {}
 
     def members(self) -> dict[str, list[str]]:
         members: dict[str, list[str]] = {}
@@ -47,17 +39,23 @@ class WordLists(BaseModel):
 
 
 def read_word_lists(path: Path) -> WordLists:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path}: a lexicon may have at most {MAX_FILE_BYTES:,} bytes. Shorten it."
+        )
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"A lexicon may have at most {MAX_FILE_BYTES:,} bytes. Shorten it.")
-        lists = WordLists.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        _check(lists)
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not TOML: {error}. {_EXAMPLE}") from error
-    except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error)}") from error
+    # TOML gives a table every key below it, so these would quietly become groups.
+    for key in WordLists.model_fields:
+        if isinstance(groups := values.get("groups"), dict) and key in groups:
+            raise InputError(f"{path}: Move `{key}` above [groups], or rename that group.")
+    lists = validated(WordLists, values, str(path))
+    try:
+        _check(lists)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return lists
@@ -78,15 +76,9 @@ def _check(lists: WordLists) -> None:
     members = lists.members()
     if not (members or lists.pairs or lists.names):
         raise InputError(f"It has no groups and no pairs. {_EXAMPLE}")
+    if len(members) > MAX_GROUPS:
+        raise InputError(f"It may have at most {MAX_GROUPS} groups. Merge or remove some.")
     check_subset_names(members)
     for group, words in members.items():
         if not words:
             raise InputError(f"The group '{group}' has no words. Add some, or remove it.")
-
-
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    if first["type"] == "extra_forbidden":
-        return str(unknown("key", str(first["loc"][0]), WordLists.model_fields))
-    place = " ".join(f"item {part + 1}" if isinstance(part, int) else part for part in first["loc"])
-    return f"{place}: {first['msg']}. {_EXAMPLE}"
