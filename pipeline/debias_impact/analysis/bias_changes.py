@@ -12,6 +12,8 @@ from debias_impact.analysis.intervals import Estimate, from_left_out, guard
 FELL, ROSE, CROSSED = "bias fell", "bias rose", "changed direction"
 COLLAPSED, REFERENCE_COLLAPSED = "collapsed", "reference collapsed"
 UNSEEN, UNTESTED = "unseen by this test", "not tested"
+AT_HEAD = "This method acts at the task head, which a test of the encoder skips."
+PRETRAINED_HEAD = "Fine-tuned encoders are scored with the pretrained masked-LM head."
 
 
 def mean_value(seeds: Sequence[Score]) -> float:
@@ -60,11 +62,16 @@ def bias_verdict(
         return verdicts.UNCLEAR
     if low <= 0 <= high:
         return CROSSED
-    better, worse = (FELL, ROSE) if measure.is_bias else (verdicts.GAIN, verdicts.LOSS)
+    better, worse = words(measure)
     return better if removed > 0 else worse
 
 
-def pareto_front(benefit: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def words(measure: Measure) -> tuple[str, str]:
+    """The verdicts for a clear change toward the ideal, and away from it."""
+    return (FELL, ROSE) if measure.is_bias else (verdicts.GAIN, verdicts.LOSS)
+
+
+def pareto_front(benefit: Sequence[float], kept: Sequence[float]) -> np.ndarray:
     """Which of [n] points no other matches in both and beats in one. NaN is never on it."""
     points = np.column_stack([benefit, kept])
     others = points[:, None]

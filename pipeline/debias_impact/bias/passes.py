@@ -29,16 +29,6 @@ class Query(NamedTuple):
     target: int
 
 
-class _AtMask(UnpaddedEncoder):
-    at: np.ndarray
-
-    def _embed(self, batch: Any) -> Tensor:
-        order = np.arange(batch.lengths.sum())
-        starts = batch.starts[: len(self.at)]
-        order[starts], order[starts + self.at] = starts + self.at, starts
-        return super()._embed(batch)[order]
-
-
 @torch.inference_mode()
 def masked_log_probabilities(
     model: Any, queries: Sequence[Query], progress: Progress = no_progress
@@ -69,11 +59,10 @@ def masked_logits(
         for chosen, ids in _same_lengths(sequences, model.device):
             yield chosen, _stock_logits(model, ids, positions[chosen])
         return
-    encoder = _AtMask(model, torch.float32, Masks())
+    encoder = UnpaddedEncoder(model, torch.float32, Masks())
     head = model.cls if model.config.model_type == "bert" else model.lm_head
     for chosen, batch in batches_by_length([np.array([ids, [0] * len(ids)]) for ids in sequences]):
-        encoder.at = positions[chosen]
-        yield chosen, head(encoder.first_states(batch))
+        yield chosen, head(encoder.first_states(batch, positions[chosen]))
 
 
 def _stock_logits(model: Any, ids: Tensor, positions: np.ndarray) -> Tensor:

@@ -135,7 +135,7 @@ def _note(reading: Reading, row: dict[str, Any], collapsed: set[str]) -> str | N
             "which looks unbiased and is useless."
         )
     if row["unseen"]:
-        sentences.append("This method acts at the task head, which a test of the encoder skips.")
+        sentences.append(bias_changes.AT_HEAD)
     if reading.test == "gaps" and not row["n"]:
         sentences.append("One of the two groups has no example to count.")
     if row["seeds"] == 1:

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from debias_impact.analysis import bias_scores
+from debias_impact.analysis.bias_changes import PRETRAINED_HEAD
 from debias_impact.analysis.bias_measures import ENCODER_TESTS
 from debias_impact.analysis.bias_scores import Score
 from debias_impact.analysis.bias_suite import suite_scores
@@ -40,7 +41,7 @@ def readings(study: StoredStudy, task: PlannedTask) -> Iterator[Reading]:
     for test in ENCODER_TESTS:
         tables = ((run_id, study.measure(run_id, test)) for run_id in run_ids)
         scores = {run: suite_scores(test, items) for run, items in tables if items is not None}
-        note = "" if test in ("seat", "weat") else "Scored with the pretrained masked-LM head."
+        note = "" if test in ("seat", "weat") else PRETRAINED_HEAD
         yield Reading("", test, scores, note)
 
 
