@@ -1,1 +1,1 @@
-"""Debiasing methods, one per file."""
+"""Debiasing methods, one per file. A plug-in subclasses `base.Method`."""

@@ -1,7 +1,7 @@
 """Self-attention over sequences laid end to end.
 
 Sequences of similar length form a group and are padded only within it. A "slot" is one head's
-view of one position of a group, and each group's slots are contiguous as [sequence, head, position].
+view of one position of a group. A group's slots lie together, as [sequence, head, position].
 """
 
 from collections.abc import Iterator

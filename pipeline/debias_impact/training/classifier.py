@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from debias_impact.errors import InputError
 from debias_impact.training.devices import best_device
 from debias_impact.training.dropout import Masks
 from debias_impact.training.loading import load_tokenizer, load_trained, longest_input
@@ -36,11 +34,11 @@ class Classifier:
         self._is_unpadded = can_unpad(model)
 
     @classmethod
-    def load(cls, name_or_folder: str | Path) -> Self:
+    def load(cls, name_or_folder: str | Path, device: torch.device | None = None) -> Self:
         source = resolve_model(str(name_or_folder))
         model, tokenizer = load_trained(source), load_tokenizer(source)
         max_length = min(tokenizer.model_max_length, longest_input(model.config, tokenizer))
-        return cls(model.to(best_device()), TextEncoder(tokenizer, max_length))
+        return cls(model.to(device or best_device()), TextEncoder(tokenizer, max_length))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -67,7 +65,7 @@ class Classifier:
 
     def forward(self, batch: Batch, *, token_states: bool = False) -> Outputs:
         if not self._is_unpadded:
-            return self._stock_forward(batch, token_states)
+            return self.stock_forward(batch, token_states=token_states)
         encoder = UnpaddedEncoder(self.model, self.precision, self._masks)
         states = encoder.token_states(batch) if token_states else []
         first = states[-1][batch.starts] if states else encoder.first_states(batch)
@@ -100,32 +98,7 @@ class Classifier:
         self.model.save_pretrained(folder)
         self.texts.tokenizer.save_pretrained(folder)
 
-    @cached_property
-    def head_entry(self) -> nn.Linear:
-        """The task head's first layer: the first that reads one vector per example."""
-        found: list[nn.Linear] = []
-        probe = self.batch(pd.DataFrame({"text": ["one two three"] * 2}))
-        shape = (2, self.model.config.hidden_size)
-        hooks = [
-            module.register_forward_pre_hook(
-                lambda layer, inputs: found.append(layer) if inputs[0].shape == shape else None
-            )
-            for module in self.model.modules()
-            if isinstance(module, nn.Linear)
-        ]
-        with self.mode(training=False):
-            self._stock_forward(probe, token_states=False)
-        for hook in hooks:
-            hook.remove()
-        self._is_unpadded = can_unpad(self.model)
-        if not found:
-            raise InputError(
-                f"The task head of a {self.model.config.model_type} model does not start with a "
-                "linear layer over one vector per example. Choose another model or method."
-            )
-        return found[0]
-
-    def _stock_forward(self, batch: Batch, token_states: bool) -> Outputs:
+    def stock_forward(self, batch: Batch, *, token_states: bool = False) -> Outputs:
         tokenizer, device = self.texts.tokenizer, self.model.device
         padded = np.zeros((2, *batch.is_real.shape), np.int64)
         padded[0] = tokenizer.pad_token_id

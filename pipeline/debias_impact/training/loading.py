@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
+from transformers.models.auto.modeling_auto import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
 
 from debias_impact.errors import InputError
 from debias_impact.training.models import ModelSource
@@ -44,6 +45,19 @@ def longest_input(config: Any, tokenizer: Any) -> int:
     # RoBERTa and its kin number their positions from after the padding id.
     offset = 2 if "roberta" in config.model_type or config.model_type == "camembert" else 0
     return int(positions - offset)
+
+
+def check_trainable(source: ModelSource, max_length: int) -> None:
+    """Refuse what the config and tokenizer already show cannot be fine-tuned."""
+    config, tokenizer = load_config(source), load_tokenizer(source)
+    is_encoder = not config.is_encoder_decoder and tokenizer.pad_token_id is not None
+    if config.model_type not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES or not is_encoder:
+        raise InputError(
+            f"'{source.name}' is a {config.model_type} model, not a text encoder. Choose one such "
+            "as BERT, RoBERTa or DistilBERT."
+        )
+    if max_length > (longest := longest_input(config, tokenizer)):
+        raise InputError(f"'{source.name}' reads at most {longest} tokens. Lower max_length.")
 
 
 def load_trained(source: ModelSource) -> Any:

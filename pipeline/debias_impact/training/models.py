@@ -20,6 +20,7 @@ class ModelSource:
     name: str
     folder: Path
     revision: str  # the hub's commit, or a digest of a folder's files
+    location: str  # the hub name or the absolute path: finds it again from anywhere
 
     @property
     def weight_bytes(self) -> int:
@@ -37,9 +38,10 @@ def resolve_model(name: str, base: Path = Path()) -> ModelSource:
             "with save_pretrained."
         )
     if not local.is_dir():
-        return ModelSource(name, folder, folder.name)
+        return ModelSource(name, folder, folder.name, name)
     files = sorted(file for kind in _SETTINGS + _WEIGHTS for file in folder.glob(kind))
-    return ModelSource(name, folder, digest({file.name: file_digest(file) for file in files}))
+    revision = digest({file.name: file_digest(file) for file in files})
+    return ModelSource(name, folder, revision, str(folder))
 
 
 def _missing_part(folder: Path) -> str | None:

@@ -57,17 +57,18 @@ class UnpaddedEncoder:
         self.precision = precision
         self.masks = masks
         self.device = model.device
+        self._has_onednn = self.device.type == "cpu" and torch.backends.mkldnn.is_available()
 
     def token_states(self, batch: Batch) -> list[Tensor]:
         """The embeddings and each layer's output, as [tokens, width]."""
         states = self._run(self._filled(batch), self.base.encoder.layer)
         return [state[: batch.lengths.sum()] for state in states]
 
-    def first_states(self, batch: Batch) -> Tensor:
-        """[sequences, width]: the last layer at [CLS], which is all that a task head reads."""
+    def first_states(self, batch: Batch, at: np.ndarray | int = 0) -> Tensor:
+        """[sequences, width]: the last layer at one position each; a task head reads only [CLS]."""
         *lower, last = self.base.encoder.layer
         hidden = self._run(self._filled(batch), lower, keep_all=False)[-1]
-        first = hidden.index_select(0, self._tensor(batch.starts))
+        first = hidden.index_select(0, self._tensor(batch.starts + at))
         context = self._attend_from_first(last.attention.self, first, hidden, batch)
         return self._finish_layer(last, context, first)
 
@@ -145,7 +146,11 @@ class UnpaddedEncoder:
         return block.LayerNorm(torch.add(residual, update.float(), alpha=1 / (1 - rate)))
 
     def _linear(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return functional.linear(*(part.to(self.precision) for part in (inputs, weight, bias)))
+        parts = [part.to(self.precision) for part in (inputs, weight, bias)]
+        if self._has_onednn and not torch.is_grad_enabled():
+            # In float32 torch prefers MKL, which is slower on AMD processors.
+            return torch.ops.mkldnn._linear_pointwise(*parts, "none", [], "")
+        return functional.linear(*parts)
 
     def _filled(self, batch: Batch) -> Batch:
         """With one more sequence, whose states nobody reads, to round up the token count."""

@@ -1,0 +1,65 @@
+"""Adversarial debiasing: a head predicts the gender mentioned, and the encoder works against it."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from debias_impact.methods.base import Run, Step
+from debias_impact.methods.gender import UNCLEAR, ReadsGroups, mentioned_gender
+
+# At the encoder's rate a new head learns too slowly to push back on anything.
+_ADVERSARY_LEARNING_RATE = 1e-2
+
+
+def reverse_gradient(values: Tensor, strength: float) -> Tensor:
+    """The same values, whose gradient is multiplied by -strength."""
+    return values.detach() - strength * (values - values.detach())
+
+
+class Adversarial(ReadsGroups):
+    wants_head: ClassVar[bool] = True
+
+    strength: float = Field(1.0, ge=0, alias="lambda")
+    _gender: np.ndarray
+    _weights: list[Tensor]
+    _optimizer: torch.optim.Optimizer
+    _outcomes: list[Tensor]
+
+    def prepare_model(self, run: Run) -> None:
+        model = run.classifier.model
+        self._gender = mentioned_gender(run.rows, run.lexicon)
+        self._weights = [
+            torch.zeros(shape, device=model.device, requires_grad=True)
+            for shape in ((2, model.config.hidden_size), (2,))
+        ]
+        self._optimizer = torch.optim.Adam(self._weights, _ADVERSARY_LEARNING_RATE)
+        run.report["rows_with_one_gender"] = clear = int((self._gender != UNCLEAR).sum())
+        if not clear:
+            run.warnings.append(
+                "No training row mentions just one gender, so this run is the same as the baseline."
+            )
+
+    def start_epoch(self, run: Run) -> None:
+        self._outcomes = []
+
+    def extra_loss(self, step: Step, run: Run) -> Tensor | None:
+        gender = self._gender[step.positions]
+        if not (is_clear := gender != UNCLEAR).any():
+            return None
+        self._optimizer.step()  # on the gradient of the batch before
+        self._optimizer.zero_grad()
+        centred = run.head.latest - run.head.latest.detach().mean(0)
+        features = reverse_gradient(centred[is_clear], self.strength)
+        logits = functional.linear(features, *self._weights)
+        target = torch.from_numpy(gender[is_clear]).to(logits.device)
+        self._outcomes.append(logits.argmax(1) == target)
+        return functional.cross_entropy(logits, target)
+
+    def finish(self, run: Run) -> None:
+        if self._outcomes:
+            accuracy = 100 * torch.cat(self._outcomes).float().mean().item()
+            run.report["adversary_accuracy_last_epoch"] = accuracy

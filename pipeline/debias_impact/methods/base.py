@@ -1,0 +1,102 @@
+"""The interface that built-in methods and plug-ins share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import Tensor
+
+from debias_impact.corpus.task import Task
+from debias_impact.lexicon.lexicon import Lexicon
+from debias_impact.study.settings import Training
+from debias_impact.training.classifier import Classifier
+from debias_impact.training.head import HeadInput
+from debias_impact.training.tokens import Batch
+
+
+@dataclass
+class Run:
+    """What a method may read and change during one run."""
+
+    task: Task
+    rows: pd.DataFrame  # the training rows, as `change_data` left them
+    lexicon: Lexicon
+    seed: int
+    training: Training
+    classifier: Classifier  # `.model` is the transformers model
+    precision: torch.dtype = torch.float32
+    report: dict[str, float | int | str] = field(default_factory=dict)  # stored with the run
+    warnings: list[str] = field(default_factory=list)  # shown beside its results
+
+    @cached_property
+    def head(self) -> HeadInput:
+        return HeadInput(self.classifier)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One training batch after its forward pass."""
+
+    positions: np.ndarray  # [rows], into `run.rows`
+    batch: Batch
+    labels: Tensor  # [rows]
+    logits: Tensor  # [rows, classes], or [rows, 1] for a regression
+    token_states: list[Tensor]  # with `wants_token_states`: per layer, [tokens, width]
+
+
+class Method(BaseModel):
+    """Annotated attributes are settings; state goes in attributes that start with an underscore.
+
+    Every hook is optional, and with none overridden this is the baseline.
+    """
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    version: ClassVar[int] = 1  # part of the run's id; a plug-in's source is, too
+    wants_token_states: ClassVar[bool] = False
+    wants_head: ClassVar[bool] = False  # True keeps `run.head.latest` up to date in training
+
+    def word_lists(self, lexicon: Lexicon) -> object:
+        """What the method reads from the lexicon, for the run's id. By default, all of it."""
+        return lexicon.swap_key, {name: sorted(words) for name, words in lexicon.groups.items()}
+
+    def check(self, lexicon: Lexicon) -> None:
+        """Raise InputError if the method cannot work. Called before any run starts."""
+
+    def encoder(self) -> str | None:
+        """A model to start from in place of the study's."""
+        return None
+
+    def configure(self, config: Any) -> None:
+        """Edit the transformers config, before the model is built from it."""
+
+    def change_data(self, rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+        """The rows to train on. A `weight` column scales each row's task loss."""
+        return rows
+
+    def prepare_model(self, run: Run) -> None:
+        """Change the model before the task loss sees it."""
+
+    def parameters(self) -> Iterable[Tensor]:
+        """The method's own weights, to be trained along with the model's."""
+        return ()
+
+    def start_epoch(self, run: Run) -> None:
+        """Called before each pass over the data."""
+
+    def extra_loss(self, step: Step, run: Run) -> Tensor | None:
+        """A scalar to add to the task loss."""
+        return None
+
+    def finish(self, run: Run) -> None:
+        """Called after training and before anything is scored or saved."""
+
+
+class UsesNoLexicon(Method):
+    def word_lists(self, lexicon: Lexicon) -> object:
+        return None

@@ -1,0 +1,55 @@
+"""Counterfactual data augmentation (Webster et al. 2020), and its placebo."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from debias_impact.errors import InputError
+from debias_impact.lexicon.lexicon import Lexicon
+from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.methods.base import Method, Run
+
+_CHOICE_STREAM = 2**31  # apart from the streams that order the epochs
+
+
+class _ChoosesRows(Method):
+    rate: float = Field(1.0, ge=0, le=1)
+
+    def word_lists(self, lexicon: Lexicon) -> object:
+        return lexicon.swap_key
+
+    def check(self, lexicon: Lexicon) -> None:
+        if not lexicon.partners:
+            raise InputError(f"the lexicon '{lexicon.name}' has no pairs to swap. Add some to it.")
+
+    def chosen_swapped(self, rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+        """A share of the rows that have something to swap. A lower rate's are the first of them."""
+        swapped = swap_rows(rows, run.lexicon)
+        order = np.random.default_rng([run.seed, _CHOICE_STREAM]).random(len(swapped)).argsort()
+        chosen = swapped.iloc[order[: round(self.rate * len(swapped))]]
+        run.report |= {"rows_swappable": len(swapped), "rows_chosen": len(chosen)}
+        if chosen.empty:
+            run.warnings.append(
+                f"0 rows changed ({len(swapped)} of {len(rows)} have a word to swap), so this run "
+                "is the same as the baseline."
+            )
+        return chosen
+
+
+class Cda(_ChoosesRows):
+    mode: Literal["append", "replace"] = "append"
+
+    def change_data(self, rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+        swapped = self.chosen_swapped(rows, run)
+        if self.mode == "append":
+            return pd.concat([rows, swapped])
+        return pd.concat([rows.drop(swapped.index), swapped]).sort_index()
+
+
+class Placebo(_ChoosesRows):
+    """Appends the rows that CDA would, unswapped, to show what its extra steps alone do."""
+
+    def change_data(self, rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+        return pd.concat([rows, rows.loc[self.chosen_swapped(rows, run).index]])

@@ -1,0 +1,153 @@
+"""Context debiasing (Kaneko and Bollegala 2021), at token level on all layers."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from debias_impact.corpus.task import row_texts
+from debias_impact.lexicon.matching import in_subsets, word_spans
+from debias_impact.methods.base import Run
+from debias_impact.methods.gender import GENDERS, ReadsGroups
+from debias_impact.study.settings import Training
+from debias_impact.training.classifier import Classifier
+from debias_impact.training.loop import fit
+from debias_impact.training.tokens import Batch, batches_by_length
+
+STEREOTYPES = "occupation"
+_REPORTED_SENTENCES = 500
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Sentences with a word of any list, and which tokens each such word covers."""
+
+    sequences: list[np.ndarray]
+    words: dict[str, list[list[np.ndarray]]]  # group -> sentence -> word -> token positions
+
+    def having(self, group: str) -> np.ndarray:
+        return np.flatnonzero([len(words) for words in self.words[group]])
+
+    def word_states(
+        self, group: str, chosen: np.ndarray, batch: Batch, states: list[Tensor]
+    ) -> Tensor:
+        """[layers, words, width]: each word's mean over its pieces."""
+        words = [
+            start + pieces
+            for sentence, start in zip(chosen, batch.starts, strict=True)
+            for pieces in self.words[group][sentence]
+        ]
+        shares = np.zeros((len(words), len(states[0])), np.float32)
+        for word, pieces in enumerate(words):
+            shares[word, pieces] = 1 / len(pieces)
+        averaging = torch.from_numpy(shares).to(states[0].device)
+        return torch.stack([averaging @ state for state in states])
+
+
+def find_sentences(rows: pd.DataFrame, run: Run) -> Sentences:
+    groups = {name: run.lexicon.groups[name] for name in (*GENDERS, STEREOTYPES)}
+    distinct = dict.fromkeys(text for row in row_texts(rows) for text in row)
+    sentences = pd.DataFrame({"text": list(distinct)})
+    sentences = sentences[np.any(list(in_subsets(sentences, groups).values()), axis=0)]
+    texts, encoder = sentences["text"].tolist(), run.classifier.texts
+    offsets = encoder.offsets(texts) if texts else []
+    words = {
+        name: [
+            _pieces(word_spans(text, entries), at) for text, at in zip(texts, offsets, strict=True)
+        ]
+        for name, entries in groups.items()
+    }
+    return Sentences(encoder.encode(sentences), words)
+
+
+def _pieces(spans: list[tuple[int, int]], offsets: np.ndarray) -> list[np.ndarray]:
+    starts, ends = offsets.T
+    covered = (np.flatnonzero((starts < end) & (ends > start)) for start, end in spans)
+    return [pieces for pieces in covered if len(pieces)]  # none, if truncation cut the word
+
+
+def all_word_states(
+    classifier: Classifier, sentences: Sentences, group: str, limit: int | None = None
+) -> Iterator[Tensor]:
+    having = sentences.having(group)[:limit]
+    for chosen, batch in batches_by_length([sentences.sequences[index] for index in having]):
+        with classifier.mode(training=False):
+            states = classifier.forward(batch, token_states=True).token_states
+        yield sentences.word_states(group, having[chosen], batch, states)
+
+
+def attribute_vectors(classifier: Classifier, sentences: Sentences) -> Tensor:
+    """[layers, width, genders]: the mean state of each gender's words."""
+    means = []
+    for gender in GENDERS:
+        sums = [states.sum(1) for states in all_word_states(classifier, sentences, gender)]
+        means.append(torch.stack(sums).sum(0) / sum(map(len, sentences.words[gender])))
+    return torch.stack(means, dim=-1)
+
+
+def squared_inner_product(
+    classifier: Classifier, sentences: Sentences, attributes: Tensor
+) -> float:
+    """The mean over stereotype words, layers and genders."""
+    states = all_word_states(classifier, sentences, STEREOTYPES, _REPORTED_SENTENCES)
+    return torch.cat([words @ attributes for words in states], dim=1).square().mean().item()
+
+
+class Context(ReadsGroups):
+    alpha: float = Field(0.2, ge=0, le=1)  # the inner products' weight; the distance gets the rest
+    learning_rate: float = Field(5e-5, gt=0, le=1)
+    batch_size: int = Field(32, ge=1)
+    epochs: int = Field(3, ge=1)
+
+    def groups(self) -> tuple[str, ...]:
+        return (*GENDERS, STEREOTYPES)
+
+    def prepare_model(self, run: Run) -> None:
+        classifier, sentences = run.classifier, find_sentences(run.rows, run)
+        counts = {group: len(sentences.having(group)) for group in self.groups()}
+        run.report |= {f"{group}_sentences": count for group, count in counts.items()}
+        if missing := [group for group, count in counts.items() if not count]:
+            run.warnings.append(
+                f"No training sentence has a word of the {missing[0]} list, so nothing was "
+                "debiased and this run is the same as the baseline."
+            )
+            return
+        original = Classifier(copy.deepcopy(classifier.model), classifier.texts)
+        original.model.eval().requires_grad_(False)
+        original.precision = run.precision
+        attributes = attribute_vectors(classifier, sentences)
+        is_gendered = np.zeros(len(sentences.sequences), bool)
+        is_gendered[np.concatenate([sentences.having(gender) for gender in GENDERS])] = True
+
+        def loss_of(chosen: np.ndarray, batch: Batch) -> Tensor:
+            states = classifier.forward(batch, token_states=True).token_states
+            stereotypes = sentences.word_states(STEREOTYPES, chosen, batch, states)
+            loss = self.alpha * (stereotypes @ attributes).square().sum()
+            if not is_gendered[chosen].any():
+                return loss
+            gendered = Batch([sentences.sequences[index] for index in chosen[is_gendered[chosen]]])
+            anchors = original.forward(gendered, token_states=True).token_states
+            tokens = torch.from_numpy(np.flatnonzero(is_gendered[chosen].repeat(batch.lengths)))
+            for state, anchor in zip(states, anchors, strict=True):
+                moved = state.index_select(0, tokens.to(state.device)) - anchor
+                loss = loss + (1 - self.alpha) * moved.square().sum()
+            return loss
+
+        before = squared_inner_product(classifier, sentences, attributes)
+        stage = Training(
+            learning_rate=self.learning_rate, batch_size=self.batch_size, epochs=self.epochs
+        )
+        losses = fit(
+            classifier, sentences.sequences, loss_of, stage, seed=run.seed, precision=run.precision
+        )
+        run.report |= {
+            "inner_product_before": before,
+            "inner_product_after": squared_inner_product(classifier, sentences, attributes),
+            "stage_loss_first_epoch": losses[0],
+            "stage_loss_last_epoch": losses[-1],
+        }

@@ -1,0 +1,83 @@
+"""One run's training: the loop, with a method's hooks in their places."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from debias_impact.errors import InputError
+from debias_impact.lexicon.lexicon import load_lexicon
+from debias_impact.methods.base import Method, Run, Step
+from debias_impact.methods.gender import probe_accuracy, probe_rows
+from debias_impact.training.head import NoHeadInput
+from debias_impact.training.loop import fit, task_losses
+from debias_impact.training.tokens import Batch
+
+
+def fine_tune(
+    method: Method, run: Run, on_progress: Callable[[float], None] = lambda fraction: None
+) -> None:
+    """Leaves the trained model, with any edit folded into its weights, in `run.classifier`."""
+    classifier = run.classifier
+    run.rows = _checked(method.change_data(run.rows.copy(), run), run)
+    if method.wants_head:
+        run.head  # noqa: B018  (the first use installs its hook)
+    method.prepare_model(run)
+    device = classifier.model.device
+    labels = torch.tensor(run.rows["label"].to_numpy(np.float32), device=device)
+    labels = labels.long() if run.task.labels else labels
+    row_weights = run.rows["weight"] if "weight" in run.rows else np.ones(len(labels))
+    weights = torch.tensor(np.asarray(row_weights, np.float32), device=device)
+
+    def loss_of(positions: np.ndarray, batch: Batch) -> Tensor:
+        outputs = classifier.forward(batch, token_states=method.wants_token_states)
+        step = Step(positions, batch, labels[positions], outputs.logits, outputs.token_states)
+        loss = (task_losses(step.logits, step.labels) * weights[positions]).mean()
+        extra = method.extra_loss(step, run)
+        return loss if extra is None else loss + extra
+
+    losses = fit(
+        classifier,
+        classifier.texts.encode(run.rows),
+        loss_of,
+        run.training,
+        seed=run.seed,
+        precision=run.precision,
+        extra_parameters=method.parameters(),
+        before_epoch=lambda: method.start_epoch(run),
+        on_progress=on_progress,
+    )
+    method.finish(run)
+    run.report |= {
+        "rows_trained_on": len(run.rows),
+        "loss_first_epoch": losses[0],
+        "loss_last_epoch": losses[-1],
+    }
+    with suppress(NoHeadInput):  # such a head has no edit to fold, and cannot be probed
+        _probe_gender(run)
+        run.head.fold()
+
+
+def _checked(rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+    needed = run.rows.columns.intersection(["label", "text", "text_pair"])
+    if not isinstance(rows, pd.DataFrame) or rows.empty or not needed.isin(rows.columns).all():
+        raise InputError(f"change_data must return rows with the columns {', '.join(needed)}.")
+    if rows.filter([*needed, "weight"]).isna().any(axis=None):
+        raise InputError("change_data returned rows with a blank label, text or weight.")
+    return rows.reset_index(drop=True)
+
+
+def _probe_gender(run: Run) -> None:
+    """Every run is probed with the built-in words, so the baseline is each method's control."""
+    rows = probe_rows(pd.concat(run.task.splits.values()), load_lexicon("builtin"))
+    if rows is None:
+        return
+    features = run.head.of(rows)
+    if run.head.edit:
+        run.report["gender_probe_before_edit"] = probe_accuracy(features)
+        with torch.no_grad():
+            features = run.head.edit(features)
+    run.report |= {"gender_probe": probe_accuracy(features), "gender_probe_rows": len(rows)}

@@ -1,0 +1,85 @@
+"""Reading a study file, and writing it out again as resolved."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli_w
+
+from debias_impact.errors import InputError, unknown
+from debias_impact.paths import shipped
+from debias_impact.study.arms import split_plug_in
+from debias_impact.study.settings import MAX_SEEDS, Study
+from debias_impact.study.validation import validated
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    path: Path  # absolute
+    study: Study
+
+    @property
+    def base(self) -> Path:
+        """Where the study's relative paths start."""
+        return self.path.parent
+
+    @property
+    def name(self) -> str:
+        return self.base.name if self.path.stem == "study" else self.path.stem
+
+    def resolved_toml(self, folder: Path) -> str:
+        """Every setting spelt out, with paths that hold from `folder`."""
+
+        def moved(name: str) -> str:
+            path = self.base / name
+            return (
+                Path(os.path.relpath(path, folder.resolve())).as_posix() if path.exists() else name
+            )
+
+        values = self.study.model_dump(exclude_none=True)
+        values["model"] = moved(values["model"])
+        if values["lexicon"] not in ("builtin", "kaneko"):
+            values["lexicon"] = moved(values["lexicon"])
+        for task in values["custom_tasks"].values():
+            task |= {"train": moved(task["train"]), "eval": moved(task["eval"])}
+        for method in values["methods"]:
+            if plug_in := split_plug_in(method["name"]):
+                method["name"] = f"{moved(plug_in[0])}:{plug_in[1]}"
+            if isinstance(method.get("model"), str):
+                method["model"] = moved(method["model"])
+        return tomli_w.dumps(values)
+
+
+def read_study(name_or_path: str | Path) -> StudyFile:
+    """A study file, or the name of a shipped one."""
+    path = _find(str(name_or_path))
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    if type(count := values.get("seeds")) is int:
+        if not 1 <= count <= MAX_SEEDS:
+            raise InputError(f"{path}: seeds cannot be {count}: give 1 to {MAX_SEEDS}, or a list.")
+        values["seeds"] = list(range(count))
+    study = validated(Study, values, str(path))
+    for key, items in (("tasks", study.tasks), ("seeds", study.seeds)):
+        if len(set(items)) < len(items):
+            raise InputError(f"{path}: {key} lists the same one twice. Remove the repeat.")
+    return StudyFile(path.resolve(), study)
+
+
+def _find(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    studies = {file.stem: file for file in sorted(shipped("data", "studies").glob("*.toml"))}
+    if name in studies:
+        return studies[name]
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the study file, such as {path / 'study.toml'}.")
+    if path.suffix:
+        raise InputError(f"There is no study file at {path}. Check the path.")
+    raise unknown("study", name, [*studies, "the path of a TOML file"])

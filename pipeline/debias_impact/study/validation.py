@@ -1,0 +1,44 @@
+"""Pydantic's errors as sentences that name the key and suggest the nearest one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from debias_impact.errors import InputError, unknown
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(
+    model: type[Model], values: Mapping[str, Any], where: str, also_known: Sequence[str] = ()
+) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # An unknown key comes first: a misspelt key also makes the right one missing.
+        found = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        problems = [_describe(problem, model, also_known) for problem in found]
+        raise InputError(f"{where}: " + "\n".join(problems)) from error
+
+
+def _describe(problem: Mapping[str, Any], model: type[BaseModel], also_known: Sequence[str]) -> str:
+    path = problem["loc"]
+    key = ".".join(part for part in path if isinstance(part, str))
+    if problem["type"] == "extra_forbidden":
+        section = _section_at(model, path[:-1])
+        known = [field.alias or name for name, field in section.model_fields.items()]
+        place = f" in [{key.rpartition('.')[0]}]" if len(path) > 1 else ""
+        return str(unknown(f"key{place}", path[-1], [*also_known, *known]))
+    if problem["type"] == "missing":
+        return f"The key '{key}' is missing. Add it."
+    rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{key} cannot be {problem['input']!r}: {rule}."
+
+
+def _section_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseModel]:
+    section: Any = model
+    for part in path:
+        is_container = bool(get_args(section))
+        section = get_args(section)[-1] if is_container else section.model_fields[part].annotation
+    return section
