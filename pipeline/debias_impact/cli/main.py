@@ -20,8 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _module in pkgutil.iter_modules(commands.__path__):
-    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
-    app.command(_module.name.rstrip("_"))(_command)
+    _found = importlib.import_module(f"{commands.__name__}.{_module.name}")
+    app.command(_module.name.rstrip("_"), cls=getattr(_found, "Command", None))(_found.command)
 
 
 def main() -> None:

@@ -23,6 +23,10 @@ class StudyFolder:
         return self.root / "plan.json"
 
     @property
+    def settings_path(self) -> Path:
+        return self.root / "study.toml"
+
+    @property
     def database_path(self) -> Path:
         return self.root / "results.duckdb"
 
@@ -32,8 +36,11 @@ class StudyFolder:
     def run_path(self, run_id: str) -> Path:
         return self.root / "runs" / f"{run_id}.parquet"
 
+    def measures_path(self, run_id: str) -> Path:
+        return self.root / "measures" / run_id
+
     def measure_path(self, run: PlannedRun, measure: str) -> Path:
-        return self.root / "measures" / run.id / run.measures[measure]
+        return self.measures_path(run.id) / run.measures[measure]
 
     def checkpoint_path(self, run_id: str) -> Path:
         return self.root / "checkpoints" / run_id
@@ -44,6 +51,10 @@ class StudyFolder:
     def failure_path(self, run_id: str) -> Path:
         """Holds the reason, in one line, while a run's last attempt stands as failed."""
         return self.root / "logs" / f"{run_id}.failed"
+
+    def slurm_job_path(self, run_id: str) -> Path:
+        """Holds the id of the Slurm job that a run was last submitted as."""
+        return self.root / "logs" / f"{run_id}.job"
 
     def missing_measures(self, run: PlannedRun) -> list[str]:
         return [name for name in run.measures if not self.measure_path(run, name).exists()]

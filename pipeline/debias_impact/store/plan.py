@@ -35,6 +35,12 @@ class PlannedRun(BaseModel):
         str, FileName
     ] = {}  # "swapped", "templates", "seat"... -> file in measures/<id>/
 
+    @property
+    def description(self) -> str:
+        rate = "" if self.rate is None else f"r={self.rate:g}"
+        parts = (self.task, self.method, rate, self.setting, f"seed {self.seed}")
+        return " ".join(filter(None, parts))
+
 
 class Plan(BaseModel):
     format: int = FORMAT_VERSION

@@ -1,0 +1,78 @@
+"""Running a study and telling the user about it, for `run` and `demo`."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+
+from debias_impact.cli.printing import say
+from debias_impact.cli.progress import StudyProgress
+from debias_impact.errors import unknown
+from debias_impact.runner.estimate import estimate, work
+from debias_impact.runner.experiment import Experiment
+from debias_impact.runner.local import run_locally
+from debias_impact.runner.out_folder import check_folder, missing_jobs, prepare_folder
+from debias_impact.runner.planning import plan_study
+from debias_impact.runner.resources import choose_workers
+from debias_impact.runner.slurm import require_slurm, run_on_slurm
+from debias_impact.runner.slurm_queue import queued_runs
+from debias_impact.store.folder import StudyFolder
+from debias_impact.store.results import open_results
+from debias_impact.study.file import StudyFile
+
+
+def run_study(
+    file: StudyFile,
+    out: Path,
+    *,
+    tasks: Sequence[str] = (),
+    limit: int | None = None,
+    slurm: bool = False,
+    dry_run: bool = False,
+) -> int:
+    """Runs what is missing, and returns how many runs failed."""
+    folder, experiment = StudyFolder(out.resolve()), Experiment(file)
+    for task in tasks:
+        if task not in file.study.tasks:
+            raise unknown("task", task, file.study.tasks)
+    if slurm and not dry_run:
+        require_slurm()
+    check_folder(folder, file)
+    planned = plan_study(experiment)
+    for note in planned.plan.notes:
+        say(note)
+    workers = choose_workers(planned.models, file.study.training, len(planned.arms), limit)
+    if dry_run:
+        jobs = missing_jobs(folder, file, planned, tasks)
+        print(f"{len(jobs)} of the study's {len(planned.arms)} runs would run.")
+        if jobs:
+            cost = estimate(experiment, jobs, workers)
+            print(
+                f"Training and scoring: about {timedelta(seconds=round(cost.seconds))} with "
+                f"{len(workers.devices)} worker(s) on {workers.devices[0]}.\n"
+                f"Disk: about {cost.disk_bytes / 1e6:,.1f} MB."
+            )
+        return 0
+    with folder.locked():
+        queued = queued_runs(folder, planned.arms)
+        prepare_folder(folder, file, planned, others_write=bool(queued))
+        jobs = missing_jobs(folder, file, planned, tasks)
+        if queued:
+            say(f"{len(queued)} runs are already queued on Slurm, and are not started again.")
+        if not slurm:
+            jobs = [job for job in jobs if job.run.id not in queued]
+        say(f"{len(jobs)} of the study's {len(planned.arms)} runs to do, in {out}.")
+        failures: dict[str, str] = {}
+        if jobs:
+            with StudyProgress({job.run.id: work(experiment, job) for job in jobs}) as progress:
+                failures = progress.failures
+                if slurm:
+                    run_on_slurm(jobs, queued, progress)
+                else:
+                    run_locally(jobs, workers, progress)
+        if failures:
+            say(
+                f"{len(failures)} of {len(jobs)} runs failed. `debias-impact status` shows why, "
+                "and the same command tries them again."
+            )
+        open_results(folder.root)
+    return len(failures)

@@ -1,0 +1,95 @@
+"""How much work a job is, and how long and how much disk the missing ones will take."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+import pandas as pd
+import torch
+
+from debias_impact.corpus.task import text_columns
+from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.methods.fine_tuning import fine_tune
+from debias_impact.runner.experiment import BASELINE_SPEC, Experiment
+from debias_impact.runner.job import Job, new_run
+from debias_impact.runner.resources import Workers
+
+_PREDICTION_SHARE = 0.4  # of a training pass over the same text
+_CHARACTERS_PER_ROW = 40  # what a row costs beyond its text
+_SWAP_SAMPLE = 1_000
+_TIMED_SECONDS = 3
+_BYTES_PER_OUTPUT = 2
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float
+    disk_bytes: int
+
+
+class _Timed(Exception):
+    pass
+
+
+def work(experiment: Experiment, job: Job) -> float:
+    """In characters trained on: enough to weigh a QQP run against a WNLI one."""
+    training, swappable, scoring = _task_work(experiment, job.run.task)
+    return training * (1 + (job.run.rate or 0) * swappable) + scoring
+
+
+@lru_cache(maxsize=64)
+def _task_work(experiment: Experiment, name: str) -> tuple[float, float, float]:
+    task = experiment.task(name)
+    sample = task.train[:_SWAP_SAMPLE]
+    return (
+        _size(task.train) * experiment.study.training.epochs,
+        _size(swap_rows(sample, experiment.lexicon)) / _size(sample),
+        _PREDICTION_SHARE * sum(map(_size, task.splits.values())),
+    )
+
+
+def _size(rows: pd.DataFrame) -> float:
+    characters = sum(rows[column].str.len().sum() for column in text_columns(rows))
+    return float(characters + _CHARACTERS_PER_ROW * len(rows))
+
+
+def estimate(experiment: Experiment, jobs: Sequence[Job], workers: Workers) -> Estimate:
+    """Times a few training steps of the largest job's task."""
+    sizes = [work(experiment, job) for job in jobs]
+    task = jobs[sizes.index(max(sizes))].run.task
+    seconds_per_unit = (
+        _seconds_to_train(experiment, task, workers) / _task_work(experiment, task)[0]
+    )
+    longest_queue = max(sum(sizes) / len(workers.devices), *sizes)
+    return Estimate(seconds_per_unit * longest_queue, sum(_bytes(experiment, job) for job in jobs))
+
+
+def _seconds_to_train(experiment: Experiment, task: str, workers: Workers) -> float:
+    torch.set_num_threads(workers.threads)
+    method = experiment.method(BASELINE_SPEC)
+    run = new_run(experiment, method, task, 0, torch.device(workers.devices[0]))
+    marks: list[tuple[float, float]] = []
+
+    def mark(fraction: float) -> None:
+        marks.append((time.monotonic(), fraction))
+        if fraction == 1 or (len(marks) > 3 and marks[-1][0] - marks[0][0] > _TIMED_SECONDS):
+            raise _Timed
+
+    marks.append((time.monotonic(), 0))
+    with suppress(_Timed):
+        fine_tune(method, run, mark)
+    # The first half holds tokenising and warming up.
+    (start, done_then), (end, done_now) = marks[(len(marks) - 1) // 2], marks[-1]
+    return (end - start) / (done_now - done_then)
+
+
+def _bytes(experiment: Experiment, job: Job) -> int:
+    task, run = experiment.task(job.run.task), job.run
+    rows = sum(map(len, task.splits.values())) * (1 + _task_work(experiment, run.task)[1])
+    rows += len(experiment.templates) if "templates" in run.measures else 0
+    weights = experiment.model(experiment.method(job.arm)).weight_bytes
+    # Twice: the database holds the outputs too.
+    outputs = 2 * rows * _BYTES_PER_OUTPUT * max(len(task.labels), 2)
+    return int(outputs + weights * experiment.keeps_checkpoint(run.task, run.seed))

@@ -1,0 +1,66 @@
+"""From a task to its files in examples/ and its entry in the plan. Needs no torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from debias_impact.corpus.task import Task
+from debias_impact.lexicon.lexicon import Lexicon
+from debias_impact.lexicon.subsets import subset_views
+from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.store.bias_templates import templates_table
+from debias_impact.store.examples import examples_file_name, examples_table
+from debias_impact.store.plan import PlannedTask
+from debias_impact.study.settings import Subset
+
+
+@dataclass(frozen=True)
+class TaskFiles:
+    planned: PlannedTask
+    tables: list[tuple[str, pa.Table]]  # for store.examples.write_examples
+    views: list[str]
+    swapped: dict[str, pd.DataFrame]  # split -> the rows that swapping changes
+
+
+def plan_task(
+    task: Task,
+    lexicon: Lexicon,
+    match: str,
+    subsets: Mapping[str, Subset],
+    *,
+    store_text: bool,
+    templates: pd.DataFrame | None = None,
+    swap: bool = True,
+) -> TaskFiles:
+    splits, tables, views, swapped = {}, [], [], {}
+    for split, rows in task.splits.items():
+        if swap:
+            swapped[split] = swap_rows(rows, lexicon)
+        membership = subset_views(rows, lexicon, match, subsets)
+        table = examples_table(rows, membership, swapped.get(split), store_text=store_text)
+        splits[split], views = examples_file_name(table), list(membership)
+        tables.append((splits[split], table))
+    templates_file = None
+    if templates is not None:
+        table = templates_table(templates, store_text)
+        templates_file = examples_file_name(table)
+        tables.append((templates_file, table))
+    planned = PlannedTask(
+        name=task.name,
+        kind=task.kind,
+        labels=list(task.labels),
+        metrics=list(task.metrics),
+        splits=splits,
+        templates=templates_file,
+        train_rows=None if task.train is None else len(task.train),
+        full_train_rows=task.full_train_rows,
+    )
+    return TaskFiles(planned, tables, views, swapped)
+
+
+def own_words(lexicon: Lexicon, subsets: Mapping[str, Subset]) -> dict[str, list[str]]:
+    """The word lists that a reader of the results could not find elsewhere."""
+    groups = {name: sorted(words) for name, words in lexicon.groups.items() if lexicon.is_own}
+    return groups | {name: subset.words for name, subset in subsets.items() if subset.words}

@@ -1,0 +1,125 @@
+"""A study with its names looked up: tasks, lexicon, models and methods, and so its run ids."""
+
+from dataclasses import replace
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.bias.suite import measure_key
+from debias_impact.corpus.custom import load_custom_task
+from debias_impact.corpus.glue import GLUE, load_glue
+from debias_impact.corpus.sample import SAMPLE_TASKS, sample_task
+from debias_impact.corpus.task import Task, content_digest, is_three_way_nli
+from debias_impact.corpus.templates import load_templates
+from debias_impact.errors import unknown
+from debias_impact.files import digest
+from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
+from debias_impact.methods.base import Method, UsesNoLexicon
+from debias_impact.methods.registry import FoundMethod, find_method
+from debias_impact.store.plan import BASELINE
+from debias_impact.study.arms import ArmSpec
+from debias_impact.study.file import StudyFile
+from debias_impact.study.settings import MethodEntry
+from debias_impact.study.validation import validated
+from debias_impact.training.loop import LOOP_VERSION
+from debias_impact.training.models import ModelSource, resolve_model
+
+BASELINE_SPEC = ArmSpec(BASELINE, BASELINE, {}, "")
+
+
+class Experiment:
+    """Reads each input once, so that every run sees the inputs that its id was made from."""
+
+    def __init__(self, file: StudyFile) -> None:
+        self.file = file
+        self.study = file.study
+        self.task = cache(self._load_task)
+        self._data_key = cache(self._digest_task)
+        self._find_method = cache(lambda name: find_method(name, file.base))
+        self._resolve_model = cache(lambda name: resolve_model(name, file.base))
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return load_lexicon(self.study.lexicon, self.file.base)
+
+    @cached_property
+    def templates(self) -> pd.DataFrame:
+        return load_templates(self.study.templates)
+
+    def method(self, arm: ArmSpec) -> Method:
+        """A new instance, since a method keeps state during its run."""
+        where = f"{self.file.path}, method '{arm.name}'"
+        entry_keys = list(MethodEntry.model_fields)
+        method = self._found(arm).method
+        if "rate" not in method.model_fields:
+            entry_keys.remove("rates")
+        return validated(method, arm.settings, where, entry_keys)
+
+    def model(self, method: Method) -> ModelSource:
+        return self._resolve_model(method.encoder() or self.study.model)
+
+    def run_id(self, task: str, arm: ArmSpec, seed: int) -> str:
+        method = self.method(arm)
+        return digest(
+            self._data_key(task),
+            self.model(method).revision,
+            # The limit on rows is left out: the data's content already shows its effect.
+            self.study.training.model_dump(exclude={"max_train_rows"}),
+            LOOP_VERSION,
+            [self._found(arm).identity, method.version, method_settings(method)],
+            method.word_lists(self.lexicon),
+            seed,
+        )
+
+    def measure_files(self, task: str) -> dict[str, str]:
+        """Each measure that the task's runs get, named by a hash of its inputs."""
+        keys = {"swapped": self.lexicon.swap_key}
+        if is_three_way_nli(self.task(task).labels):
+            keys["templates"] = self._templates_key
+        keys |= {test: measure_key(test) for test in self.study.bias if test != "nli"}
+        return {name: f"{name}-{key}.parquet" for name, key in keys.items()}
+
+    def keeps_checkpoint(self, task: str, seed: int) -> bool:
+        is_probed = seed == self.study.seeds[0] and is_three_way_nli(self.task(task).labels)
+        return {"all": True, "none": False, "probe": is_probed}[self.study.keep_checkpoints]
+
+    @cached_property
+    def _templates_key(self) -> str:
+        return content_digest(self.templates)
+
+    def _found(self, arm: ArmSpec) -> FoundMethod:
+        if arm == BASELINE_SPEC:
+            return FoundMethod(UsesNoLexicon, BASELINE)
+        return self._find_method(arm.name)
+
+    def _load_task(self, name: str) -> Task:
+        study = self.study
+        if name in study.custom_tasks:
+            columns = [subset.column for subset in study.subsets.values() if subset.column]
+            task = load_custom_task(name, study.custom_tasks[name], self.file.base, columns)
+        elif name in SAMPLE_TASKS:
+            task = sample_task(name)
+        elif name in GLUE:
+            task = load_glue(name)
+        else:
+            raise unknown("task", name, [*study.custom_tasks, *GLUE, *SAMPLE_TASKS])
+        limit = study.training.max_train_rows
+        if task.train is None or limit is None or limit >= len(task.train):
+            return task
+        # The same random rows for every seed and arm; files are often sorted by label.
+        kept = np.sort(np.random.default_rng(0).random(len(task.train)).argsort()[:limit])
+        return replace(
+            task,
+            train=task.train.iloc[kept].reset_index(drop=True),
+            full_train_rows=task.full_train_rows or len(task.train),
+        )
+
+    def _digest_task(self, name: str) -> str:
+        task = self.task(name)
+        splits = {split: content_digest(rows) for split, rows in task.splits.items()}
+        return digest(task.labels, content_digest(task.train), splits)
+
+
+def method_settings(method: Method) -> dict[str, object]:
+    return method.model_dump(mode="json", by_alias=True)

@@ -1,0 +1,106 @@
+"""Running jobs on this machine. Each worker has a pool of its own, so its death costs one run."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from typing import Any, Protocol
+
+from debias_impact.runner.failures import record_failure
+from debias_impact.runner.job import Job
+from debias_impact.runner.processes import worker_context
+from debias_impact.runner.resources import Workers
+from debias_impact.runner.worker import run_job
+
+_POLL_SECONDS = 0.25
+_shared: dict[str, Any] = {}  # in a worker: where it posts its progress
+
+
+class Watcher(Protocol):
+    def advanced(self, job: Job, fraction: float) -> None: ...
+    def ended(self, job: Job, failure: str | None) -> None: ...
+
+
+class _Worker:
+    def __init__(self, device: str, threads: int) -> None:
+        self.device, self.threads = device, threads
+        self.context = worker_context()
+        # Plain shared numbers: a queue's lock could die with the worker that holds it.
+        self.fraction = self.context.RawValue("d")
+        self.pid = self.context.RawValue("q")
+        self.pool: ProcessPoolExecutor | None = None
+
+    def start(self, job: Job) -> Future[str | None]:
+        self.pool = self.pool or ProcessPoolExecutor(
+            1, self.context, _set_up, (self.fraction, self.pid)
+        )
+        self.fraction.value = 0
+        try:
+            return self.pool.submit(_run_posting_progress, job, self.threads, self.device)
+        except BrokenProcessPool:  # it died between two jobs
+            self.stop()
+            return self.start(job)
+
+    def stop(self, *, at_once: bool = False) -> None:
+        if at_once and self.pid.value:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid.value, signal.SIGTERM)
+        if self.pool:
+            self.pool.shutdown(wait=not at_once, cancel_futures=True)
+        self.pool, self.pid.value = None, 0
+
+
+def run_locally(jobs: Sequence[Job], workers: Workers, watcher: Watcher) -> None:
+    waiting = deque(jobs)
+    everyone = [_Worker(device, workers.threads) for device in workers.devices]
+    idle = list(everyone)
+    busy: dict[Future[str | None], tuple[_Worker, Job]] = {}
+    try:
+        while waiting or busy:
+            while waiting and idle:
+                worker, job = idle.pop(), waiting.popleft()
+                job.folder.failure_path(job.run.id).unlink(missing_ok=True)
+                busy[worker.start(job)] = worker, job
+            for future in wait(busy, _POLL_SECONDS, FIRST_COMPLETED).done:
+                worker, job = busy.pop(future)
+                if failure := _failure(future, job):
+                    worker.stop()  # a failed run may have left the device or the heap unusable
+                idle.append(worker)
+                watcher.ended(job, failure)
+            for worker, job in busy.values():
+                watcher.advanced(job, worker.fraction.value)
+    finally:
+        for worker in everyone:
+            worker.stop(at_once=True)
+
+
+def _failure(future: Future[str | None], job: Job) -> str | None:
+    try:
+        return future.result()
+    except BrokenProcessPool:
+        reason = "Its worker died, most often for want of memory. Try fewer --workers."
+    except (Exception, SystemExit) as error:  # its log could not be written, or a plug-in exited
+        reason = f"{type(error).__name__}: {error}"
+    record_failure(job.folder, job.run.id, reason)
+    return reason
+
+
+def _set_up(fraction: Any, pid: Any) -> None:
+    _shared["fraction"], pid.value = fraction, os.getpid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_posting_progress(job: Job, threads: int, device: str) -> str | None:
+    return run_job(job, threads, device, lambda done: setattr(_shared["fraction"], "value", done))

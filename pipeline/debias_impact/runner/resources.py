@@ -1,0 +1,63 @@
+"""How many workers fit this machine, on which devices and with how many threads."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from debias_impact.study.settings import Training
+from debias_impact.training.devices import accelerators
+from debias_impact.training.loading import load_config
+from debias_impact.training.models import ModelSource
+
+_LIBRARY_BYTES = 2**30
+_COPIES_OF_WEIGHTS = 6  # weights, gradients, two moments, bfloat16 casts, a method's own copy
+_ACTIVATION_BYTES_PER_UNIT = 64  # per token, layer and unit of width, if every row is longest
+_SMALL_MODEL_BYTES = 2**26  # below this a second thread gains nothing
+
+
+@dataclass(frozen=True)
+class Workers:
+    devices: list[str]  # one per worker
+    threads: int
+
+
+def choose_workers(
+    models: list[ModelSource], training: Training, planned_runs: int, limit: int | None
+) -> Workers:
+    """Threads change the order of sums. So their number follows from the machine and the whole
+    study, never from --workers or the runs left, and a resumed study gives the same table."""
+    cores = usable_cores()
+    need = max(_memory_per_run(model, training) for model in models)
+    memory = psutil.virtual_memory()
+    total = min(memory.total, _group_limit("memory.max") or memory.total)
+    fitting_now = max(1, min(memory.available, total) // need)
+    if devices := [str(device) for device in accelerators()]:
+        return Workers(devices[: min(cores, fitting_now, limit or cores)], 1)
+    side_by_side = max(1, min(cores, planned_runs, total // need))
+    is_small = max(model.weight_bytes for model in models) < _SMALL_MODEL_BYTES
+    threads = 1 if is_small else cores // side_by_side
+    return Workers(["cpu"] * min(side_by_side, fitting_now, limit or cores), threads)
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, within a container's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(allowed or 1, _group_limit("cpu.max") or allowed or 1))
+
+
+def _group_limit(name: str) -> int | None:
+    """A cgroup's limit: "max", a number, or a quota and its period."""
+    path = Path("/sys/fs/cgroup") / name
+    limit, *period = path.read_text().split() if path.exists() else ["max"]
+    return None if limit == "max" else max(1, int(limit) // int(period[0] if period else 1))
+
+
+def _memory_per_run(model: ModelSource, training: Training) -> int:
+    config = load_config(model)
+    units = (
+        training.batch_size * training.max_length * config.num_hidden_layers * config.hidden_size
+    )
+    weights = _COPIES_OF_WEIGHTS * model.weight_bytes
+    return int(_LIBRARY_BYTES + weights + _ACTIVATION_BYTES_PER_UNIT * units)
