@@ -7,7 +7,6 @@ dropout costs `effect` everywhere; the placebo and the adversarial sweep cost no
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -61,7 +60,7 @@ def write_study(
     effect: float = 0.03,
     store_text: bool = True,
     missing: Callable[[PlannedRun], bool] = lambda run: False,
-    templates: Literal["builtin", "sample"] = "builtin",
+    template_copies: int = 1,
     views: Sequence[str] = VIEWS,
 ) -> StudyFolder:
     """Tasks take GLUE's names, labels and metrics; any other name is a task with four classes.
@@ -72,7 +71,7 @@ def write_study(
     folder, planned_tasks, planned_runs = StudyFolder(Path(path)), [], []
     for name in tasks:
         size = rows if isinstance(rows, int) else rows[name]
-        task = _Task(name, size, templates)
+        task = _Task(name, size, template_copies)
         planned_tasks.append(task.write_examples(folder, views, store_text))
         for arm in (BASELINE_ARM, *arms):
             for seed in range(seeds):
@@ -139,11 +138,14 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 
 class _Task:
-    def __init__(self, name: str, size: int, templates: Literal["builtin", "sample"]) -> None:
+    def __init__(self, name: str, size: int, template_copies: int) -> None:
         self.name, self.shape = name, GLUE.get(name, Shape())
         classes = len(self.shape.labels)
         self.splits = [_Split(name, split, size, classes) for split in self.shape.splits]
-        self.templates = load_templates(templates) if is_three_way_nli(self.shape.labels) else None
+        self.templates = None
+        if is_three_way_nli(self.shape.labels):
+            copies = [load_templates("builtin")] * template_copies
+            self.templates = pd.concat(copies, ignore_index=True)
 
     def write_examples(
         self, folder: StudyFolder, views: Sequence[str], store_text: bool

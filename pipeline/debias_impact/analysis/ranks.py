@@ -40,27 +40,37 @@ def _squares_without(level: np.ndarray) -> np.ndarray:
 def _concordance(x_level: np.ndarray, y_level: np.ndarray) -> np.ndarray:
     """Per example, its concordant partners minus its discordant ones.
 
-    Two x levels are ordered by the highest bit in which they differ, so each bit settles its own
-    share of the pairs. The examples stay sorted by the higher bits, then by y.
+    Sorted by y, then by x, an example has no discordant partner among its ties in y. Its
+    discordant partners are then the earlier examples with a higher x and the later with a lower.
     """
-    order = np.argsort(y_level, kind="stable")
-    total = np.zeros(len(order))
-    for bit in reversed(range(int(x_level.max()).bit_length())):
-        x, y = x_level[order], y_level[order]
-        new_group = np.diff(x >> (bit + 1), prepend=-1) != 0
-        group_start, group_end = _bounds(new_group)
-        tie_start, tie_end = _bounds(new_group | (np.diff(y, prepend=-1) != 0))
-        is_high = (x >> bit) & 1
-        highs = np.concatenate([[0], np.cumsum(is_high)])
-        high_balance = highs[group_end] - highs[tie_end] - highs[tie_start] + highs[group_start]
-        balance = group_end - tie_end - tie_start + group_start
-        total[order] += high_balance - is_high * balance
-        order = order[np.argsort(x >> bit, kind="stable")]
-    return total
+    n, levels = len(x_level), int(x_level.max()) + 1
+    cell = y_level * levels + x_level
+    order = np.argsort(cell)
+    x = x_level[order].astype(np.min_scalar_type(levels))
+    higher_before = _higher_before(x)
+    # Earlier examples with a higher x, and later ones with a lower, are what a stable sort passes.
+    place = np.empty(n, np.intp)
+    place[np.argsort(x, kind="stable")] = np.arange(n)
+    discordant = 2 * higher_before + place - np.arange(n)
+    starts = np.flatnonzero(np.diff(cell[order], prepend=-1, append=-1))
+    tied_in_both = np.repeat(np.diff(starts), np.diff(starts))
+    balance = np.empty(n)
+    balance[order] = tied_in_both - 2 * discordant
+    return balance + n - np.bincount(x_level)[x_level] - np.bincount(y_level)[y_level]
 
 
-def _bounds(is_first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Per position, where its stretch starts and ends."""
-    edges = np.append(np.flatnonzero(is_first), len(is_first))
-    stretch = np.cumsum(is_first)
-    return edges[stretch - 1], edges[stretch]
+def _higher_before(x: np.ndarray) -> np.ndarray:
+    """Per position, how many earlier values are higher.
+
+    Two values are ordered by the highest bit in which they differ. Sorting stably by one more
+    bit moves a value ahead of just the earlier, higher values that this bit settles.
+    """
+    positions = np.arange(len(x))
+    source, count = positions, np.zeros(len(x), np.intp)
+    for bit in reversed(range(int(x.max()).bit_length())):
+        order = np.argsort(x >> bit, kind="stable")
+        x, source = x[order], source[order]
+        count = count[order] + np.maximum(order - positions, 0)
+    result = np.empty_like(count)
+    result[source] = count
+    return result

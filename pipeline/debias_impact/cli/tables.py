@@ -65,7 +65,10 @@ def slopes_layout(slopes: pd.DataFrame) -> Layout:
 
 def _with_gaps(frame: pd.DataFrame, body: pd.DataFrame, value: str, key: str) -> Layout:
     stands_out = frame["gap_verdict"].isin([verdicts.WORSE, verdicts.BETTER])
-    verdict = _with_reason(frame).mask(stands_out, frame["verdict"] + "; " + frame["gap_verdict"])
+    verdict = frame["verdict"].mask(stands_out, frame["verdict"] + "; " + frame["gap_verdict"])
+    verdict = verdict.mask(
+        verdict == verdicts.UNDEFINED, verdict + (": " + frame["note"]).fillna("")
+    )
     averaged = (" (" + frame["tasks"] + ")").fillna("")
     columns = {
         value: frame[value],
@@ -84,16 +87,12 @@ def bias_layout(bias: pd.DataFrame) -> Layout:
     body = bias[["name", "arm", "n", "seeds"]].assign(
         **{name: shown(bias[name]) for name in ("ideal", "baseline", "score", "delta")},
         **{"95% interval": _interval(bias["low"], bias["high"], decimals=3)},
-        task_score=bias["task_score"],
-        verdict=_with_reason(bias),
+        **bias[["task_baseline", "task_score", "retention", "verdict"]],
     )
     key = "Nearer the ideal is less bias. task_score is the same models' main metric, in points."
+    notes = bias[["test", "note"]].dropna().drop_duplicates()
+    key = "\n".join([key, *(notes["test"] + ": " + notes["note"])])
     return Layout(bias[["task", "split", "test"]], body, key)
-
-
-def _with_reason(frame: pd.DataFrame) -> pd.Series:
-    has_reason = (frame["verdict"] == verdicts.UNDEFINED) & frame["note"].notna()
-    return frame["verdict"].mask(has_reason, "undefined: " + frame["note"].astype("str"))
 
 
 def _interval(lows: pd.Series, highs: pd.Series, decimals: int = 2) -> list[str]:

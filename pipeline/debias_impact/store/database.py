@@ -49,11 +49,7 @@ def build_database(folder: StudyFolder) -> Path:
     import pyarrow as pa
 
     from debias_impact.store import connection, schema
-
-    try:
-        from debias_impact.store.bias import bias_tables
-    except ModuleNotFoundError:
-        bias_tables = lambda study: {}  # noqa
+    from debias_impact.store.bias import bias_tables
     from debias_impact.store.computed import computed_tables
     from debias_impact.store.loading import Loader
     from debias_impact.store.stored import StoredStudy

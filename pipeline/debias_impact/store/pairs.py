@@ -57,7 +57,7 @@ class Pair:
         return pd.DataFrame({"delta": deltas, "gap": deltas - delta(rows)}).dropna()
 
     def changes(self, seed: int | None) -> pd.DataFrame:
-        """Per row: in how many seeds the arm made it worse or better, and by how much on average."""
+        """Per row: in how many seeds the arm made it worse or better, and the mean change."""
         labels, predictions = self.split.labels, self._of_seed(seed)
         if self.split.task.kind == "regression":
             quality = -np.abs(predictions - labels)

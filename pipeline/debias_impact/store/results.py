@@ -35,6 +35,7 @@ class Results(StoredStudy):
         super().__init__(connection.read_only(path), path)
         self.folder, self.name = folder, self.plan.name
         self._differences: dict[tuple[str, str], pd.DataFrame] = {}
+        self._bias: dict[str, pd.DataFrame] = {}
         self._texts: dict[tuple[str, str], pd.DataFrame | None] = {}
 
     def __repr__(self) -> str:
@@ -67,9 +68,8 @@ class Results(StoredStudy):
         )
 
     def _all_differences(self, view: str, against: str) -> pd.DataFrame:
-        if against not in (BASELINE, *self.methods):
-            raise unknown("method", against, (BASELINE, *self.methods))
         if (view, against) not in self._differences:
+            self._check_method(against)
             table = self.stored_table("differences", "view = ? AND against = ?", (view, against))
             if table.empty and against != BASELINE:
                 from debias_impact.store.computed import differences
@@ -77,6 +77,10 @@ class Results(StoredStudy):
                 table = differences(self, view, against)
             self._differences[view, against] = table
         return self._differences[view, against]
+
+    def _check_method(self, name: str) -> None:
+        if name not in (BASELINE, *self.methods):
+            raise unknown("method", name, (BASELINE, *self.methods))
 
     @property
     def metrics(self) -> list[str]:
@@ -109,10 +113,19 @@ class Results(StoredStudy):
         ]
         return columns.typed(pd.concat(claims), columns.CLAIMS)
 
-    def bias(self, tasks: Names = None, methods: Names = None) -> pd.DataFrame:
-        """Bias measures before and after. The baseline's own rows pass any method filter."""
-        methods = [BASELINE, *methods] if methods else None
-        return _filtered(self.stored_table("bias"), task=tasks, method=methods)
+    def bias(
+        self, tasks: Names = None, methods: Names = None, against: str = BASELINE
+    ) -> pd.DataFrame:
+        """Bias measures before and after. The reference's own rows pass any method filter."""
+        if against not in self._bias:
+            self._check_method(against)
+            if against == BASELINE:
+                self._bias[against] = self.stored_table("bias")
+            else:
+                from debias_impact.store.bias import bias_table
+
+                self._bias[against] = bias_table(self, against)
+        return _filtered(self._bias[against], task=tasks, method=methods and [against, *methods])
 
     def subset_sizes(self, view: str | None = None) -> pd.DataFrame:
         """Examples per subset, in one view or in "all" of them."""
@@ -127,12 +140,13 @@ class Results(StoredStudy):
         tasks: Names = None,
         against: str = BASELINE,
     ) -> pd.DataFrame:
-        """Rows of `table` for the examples that hold one of these words, corrected among themselves.
+        """Rows of `table` for the examples with one of these words, corrected among themselves.
 
         Tasks whose text is neither stored nor in the data folder are left out.
         """
         from debias_impact.store.computed import typed_differences
 
+        self._check_method(against)
         chosen = [task for task in self.plan.tasks if not tasks or task.name in tasks]
         texts = {(t.name, split): self.texts(t.name, split) for t in chosen for split in t.splits}
         found = {place: text for place, text in texts.items() if text is not None}
@@ -264,7 +278,7 @@ class Results(StoredStudy):
 def _filtered(frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
     for column, names in wanted.items():
         if names:
-            frame = frame[frame[column].isin([names] if isinstance(names, str) else names)]
+            frame = frame[frame[column].isin(names)]
     return frame.reset_index(drop=True)
 
 
@@ -307,9 +321,10 @@ def _locate(source: str | Path) -> Path:
         return shipped("data", "results", str(source)).resolve()
     if path.is_dir():
         folder.read_plan()  # says what the folder lacks
+    names = ", ".join(shipped_studies()) or "none"
     raise InputError(
         f"There are no results at '{source}'. Name a study folder (the --out of `run`, `compare` "
-        f"or `import`), a .duckdb file or a shipped study ({', '.join(shipped_studies()) or 'none'})."
+        f"or `import`), a .duckdb file or a shipped study ({names})."
     )
 
 

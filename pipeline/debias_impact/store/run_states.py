@@ -115,7 +115,7 @@ def _seed_caveats(study: StoredStudy, tasks: list[PlannedTask], methods: set[str
             "models and not of the method."
         )
     if repaired:
-        yield f"{_some_of(repaired)}: seeds that the baseline lacks are paired with its own in order."
+        yield f"{_some_of(repaired)}: seeds unlike the baseline's are paired with them in order."
     if left_out:
         yield (
             f"{_some_of(left_out)}: the baseline has another number of seeds, "

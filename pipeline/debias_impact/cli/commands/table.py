@@ -36,18 +36,17 @@ def command(
     from debias_impact.cli.printing import say
     from debias_impact.store.results import AVERAGE, BASELINE, open_results
 
-    if (bias or slopes) and (metric or against != BASELINE or (bias and (slopes or view))):
-        raise InputError(
-            "--bias and --slopes are tables of their own, against the baseline. Give one of them, "
-            "without --metric or --against (and --bias without --view)."
-        )
+    if bias and (slopes or metric or view):
+        raise InputError("--bias is a table of its own. Leave out --slopes, --metric and --view.")
+    if slopes and (metric or against != BASELINE):
+        raise InputError("Slopes are of the main metric. Leave out --metric and --against.")
     study = open_results(results)
     known_tasks = [*(each.name for each in study.plan.tasks), AVERAGE]
     for kind, names, known in (("task", task, known_tasks), ("method", method, study.methods)):
         for name in set(names or ()) - set(known):
             raise unknown(kind, name, known)
     if bias:
-        frame, layout = study.bias(task, method), tables.bias_layout
+        frame, layout = study.bias(task, method, against), tables.bias_layout
     elif slopes:
         frame, layout = study.slopes(view, task, method), tables.slopes_layout
     else:
