@@ -8,17 +8,25 @@ import streamlit as st
 from debias_impact.app import navigation, widgets
 from debias_impact.app.studies import available_studies
 from debias_impact.errors import InputError
+from debias_impact.report.captions import counted
 from debias_impact.report.escaping import escape_markdown
 from debias_impact.report.selection import Selection
 from debias_impact.store.results import open_results
 
 WATCH_SECONDS = 5
+CAVEATS_SHOWN = 4  # generated, incomplete, sampled and one seed come first, and always show
+# Drawn here, because Streamlit fetches a named icon from a font service on the internet.
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#3446a8">'
+    '<path d="M1 2h14v1.5H1zM2 4h3v5H2zM6.5 4h3v10h-3zM11 4h3v7h-3z"/></svg>'
+)
 
 
 def main(sources: Sequence[str]) -> None:
+    st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=200)
     name = navigation.navigate()
     view = navigation.VIEWS[name]
-    st.set_page_config(f"{view.title} · debias-impact", ":material/balance:", layout="wide")
+    st.set_page_config(f"{view.title} · debias-impact")
     st.html(Path(__file__).with_name("style.css"))
     # Made first and always, so that a page keeps its place and state whatever is above it.
     top = st.container()
@@ -69,9 +77,14 @@ def _filters(studies: dict[str, str]) -> Selection:
 
 
 def _caveats(caveats: list[str]) -> None:
-    if caveats:
-        lines = "  \n".join(map(escape_markdown, caveats))
-        st.container(key="caveats").warning(lines, icon=":material/warning:")
+    lines = list(map(escape_markdown, caveats))
+    shown, rest = lines[:CAVEATS_SHOWN], lines[CAVEATS_SHOWN:]
+    with st.container(key="caveats", gap="xsmall"):
+        if shown:
+            st.warning("  \n".join(shown), icon=":material/warning:")
+        if rest:
+            with st.expander(counted(len(rest), "more caveat"), type="compact"):
+                st.markdown("  \n".join(rest))
 
 
 @st.fragment(run_every=WATCH_SECONDS)

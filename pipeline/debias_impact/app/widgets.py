@@ -1,6 +1,7 @@
 """What every page is made of. Each function takes plain text and keeps it as text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,10 @@ from debias_impact.report.escaping import escape_markdown
 from debias_impact.report.exhibits import Exhibit, Figure, Table
 from debias_impact.report.rendering import FIGURE_FORMATS, TABLE_FORMATS, chart_spec, render
 from debias_impact.report.style import PRESETS, SCREEN
-from debias_impact.report.tables import markdown_table
+from debias_impact.report.tables import html_table
 
 _SCREEN_FONT = "Source Sans"
-_BUTTONS = {"tex": "LaTeX", "md": "Markdown"}
+_FORMAT_NAMES = {"tex": "LaTeX", "md": "Markdown"}
 
 
 def answer(sentence: str) -> None:
@@ -36,48 +37,52 @@ def choose(label: str, options: Sequence[str], key: str, help: str | None = None
     """One of `options`, kept in the URL under `key`. A single option needs no widget."""
     if len(options) == 1:
         return options[0]
-    return st.selectbox(label, options, key=key, bind="query-params", help=help, width=240)
+    return st.selectbox(label, options, key=key, bind="query-params", help=help, width=210)
+
+
+def show(exhibit: Exhibit | None, otherwise: str) -> None:
+    """The figure or table, or else why there is none."""
+    if exhibit is None:
+        empty(otherwise)
+    elif isinstance(exhibit, Figure):
+        show_figure(exhibit)
+    else:
+        show_table(exhibit)
 
 
 def show_figure(figure: Figure, on_select: Callable[[], None] | None = None) -> None:
     """With `on_select`, the chart's selections are in st.session_state[figure.name]."""
-    with st.container(border=True):
-        _heading(figure, FIGURE_FORMATS)
+    with card(figure):
         spec: dict[str, Any] = chart_spec(figure, SCREEN, _SCREEN_FONT)
+        if "layer" in spec or "mark" in spec:
+            spec["autosize"] = {"type": "fit-x", "contains": "padding"}
         spec["usermeta"] = {"embedOptions": {"renderer": "svg"}}
         st.vega_lite_chart(
-            spec,
-            theme=None,
-            key=figure.name,
-            on_select=on_select or "ignore",
-            alt=figure.title,
+            spec, theme=None, key=figure.name, on_select=on_select or "ignore", alt=figure.title
         )
-        note(figure.caption)
 
 
 def show_table(table: Table) -> None:
-    with st.container(border=True):
-        _heading(table, TABLE_FORMATS)
+    with card(table):
         for block in table.blocks:
-            st.markdown(markdown_table(block))
-        note(table.caption)
+            st.html(html_table(block))
 
 
-def download_buttons(exhibit: Exhibit, formats: Sequence[str], preset: str = "acl") -> None:
-    """Nothing is rendered until its button is pressed."""
-    for file_format in formats:
-        st.download_button(
-            _BUTTONS.get(file_format, file_format.upper()),
-            partial(render, exhibit, file_format, PRESETS[preset]),
-            file_name=f"{exhibit.name}.{file_format}",
-            key=f"download-{exhibit.name}-{file_format}",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
-
-
-def _heading(exhibit: Exhibit, formats: Sequence[str]) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{escape_markdown(exhibit.title)}**", width="stretch")
-        download_buttons(exhibit, formats)
+@contextmanager
+def card(exhibit: Exhibit, preset: str = "acl") -> Iterator[None]:
+    """Title, downloads and caption. No file is rendered until its button is pressed."""
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{escape_markdown(exhibit.title)}**", width="stretch")
+            for file_format in FIGURE_FORMATS if isinstance(exhibit, Figure) else TABLE_FORMATS:
+                name = _FORMAT_NAMES.get(file_format, file_format.upper())
+                st.download_button(
+                    name,
+                    partial(render, exhibit, file_format, PRESETS[preset]),
+                    file_name=f"{exhibit.name}.{file_format}",
+                    key=f"download-{exhibit.name}-{file_format}",
+                    on_click="ignore",
+                    type="tertiary",
+                )
+        yield
+        note(exhibit.caption)

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from debias_impact.report.selection import AVERAGE, Selection
+from debias_impact.report.selection import Selection
 from debias_impact.store.plan import PlannedTask
+from debias_impact.store.stored import AVERAGE
 
 _SOURCES = {
     "compare": "Checkpoints that were fine-tuned elsewhere",
@@ -23,11 +24,14 @@ def caption(
     shown = set(data["task"]) if "task" in data else set(selection.tasks)
     tasks = [task for task in plan.tasks if task.name in shown or AVERAGE in shown]
     sentences = [lead, _training(selection, tasks)]
-    if "seeds" in data and data["seeds"].notna().any():
-        fewest, most = int(data["seeds"].min()), int(data["seeds"].max())
+    paired = data.loc[data["seeds"] > 0, "seeds"] if "seeds" in data else pd.Series()
+    if len(paired):
+        fewest, most = int(paired.min()), int(paired.max())
         seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
         sentences.append(f"{seeds}.")
         interval = interval or _interval(fewest, most)
+    elif plan.source == "training":
+        sentences.append(f"The study has {counted(len({run.seed for run in plan.runs}), 'seed')}.")
     sentences += [interval or "", _unfinished(selection, {task.name for task in tasks})]
     if plan.generated:
         sentences.append("The examples are generated, so these are not findings about real data.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import altair as alt
+import pandas as pd
 import vl_convert
 
 from debias_impact.report.escaping import escape_latex, escape_markdown
@@ -17,6 +18,9 @@ FIGURE_FORMATS = ("pdf", "svg", "png", "csv")
 TABLE_FORMATS = ("tex", "md", "csv")
 PNG_DOTS_PER_INCH = 300
 _FITTING_ROUNDS = 4
+_LINES_PER_FLOAT, _HEADER_LINES = 45, 4
+_SMALL = "\\footnotesize\n\\setlength{\\tabcolsep}{3pt}\n"
+_SHRUNK_IF_WIDE = "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%%\n%s}\n"
 _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
 
 alt.data_transformers.disable_max_rows()
@@ -70,16 +74,32 @@ def svg_as(svg: str, file_format: str) -> bytes:
 def latex_float(exhibit: Exhibit) -> str:
     """Ready for \\input. It needs the graphicx and booktabs packages."""
     if isinstance(exhibit, Figure):
-        kind, body = "figure", f"\\includegraphics{{{exhibit.name}.pdf}}\n"
+        kind, bodies = "figure", [f"\\includegraphics{{{exhibit.name}.pdf}}\n"]
     else:
-        tabulars = "\\par\\medskip\n".join(map(latex_table, exhibit.blocks))
-        kind, body = "table", f"\\footnotesize\n\\setlength{{\\tabcolsep}}{{3pt}}\n{tabulars}"
-    environment = kind + "*" * exhibit.wide
-    return (
-        f"\\begin{{{environment}}}[tp]\n\\centering\n{body}"
-        f"\\caption{{{escape_latex(exhibit.caption)}}}\n"
-        f"\\label{{{kind[:3]}:{exhibit.name}}}\n\\end{{{environment}}}\n"
+        kind, bodies = "table", _latex_pages(exhibit.blocks)
+    environment, label = kind + "*" * exhibit.wide, f"{kind[:3]}:{exhibit.name}"
+    captions = [
+        f"\\caption{{{escape_latex(exhibit.caption)}}}\n\\label{{{label}}}",
+        *[f"\\caption{{Table~\\ref{{{label}}}, continued.}}"] * (len(bodies) - 1),
+    ]
+    return "".join(
+        f"\\begin{{{environment}}}[tp]\n\\centering\n{body}{text}\n\\end{{{environment}}}\n"
+        for body, text in zip(bodies, captions, strict=True)
     )
+
+
+def _latex_pages(blocks: list[pd.DataFrame]) -> list[str]:
+    """A float cannot break across pages, so a long table becomes several."""
+    pages: list[list[str]] = [[]]
+    lines = 0
+    for block in blocks:
+        for start in range(0, len(block), _LINES_PER_FLOAT):
+            part = block.iloc[start : start + _LINES_PER_FLOAT]
+            if lines and lines + len(part) > _LINES_PER_FLOAT:
+                pages, lines = [*pages, []], 0
+            pages[-1].append(_SHRUNK_IF_WIDE % latex_table(part).rstrip())
+            lines += len(part) + _HEADER_LINES
+    return [_SMALL + "\\par\\medskip\n".join(page) for page in pages]
 
 
 def render(exhibit: Exhibit, file_format: str, preset: Preset) -> bytes:

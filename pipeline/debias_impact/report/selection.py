@@ -9,10 +9,10 @@ import pandas as pd
 from debias_impact.corpus.glue import GLUE
 from debias_impact.errors import unknown
 from debias_impact.report import style
-from debias_impact.store.arms import Arm
+from debias_impact.store.arms import BASELINE_ARM, Arm
 from debias_impact.store.results import Results
+from debias_impact.store.stored import AVERAGE
 
-AVERAGE = "average"
 _TASK_TITLES = {name: task.title for name, task in GLUE.items()} | {AVERAGE: "Average"}
 _SPLIT_SUFFIXES = {"validation_matched": "-m", "validation_mismatched": "-mm"}
 _SUBSET_TITLES = {name: name.capitalize() for name in style.SUBSET_COLOURS}
@@ -74,6 +74,12 @@ class Selection:
 
     def arm_title(self, arm: Arm) -> str:
         return self._arm_title(arm.method, arm.label)
+
+    def arm_titles(self, frame: pd.DataFrame) -> list[str]:
+        """Those in a titled frame, in the study's order."""
+        shown = set(frame["arm_title"])
+        titles = map(self.arm_title, [BASELINE_ARM, *self.results.arms()])
+        return [title for title in dict.fromkeys(titles) if title in shown]
 
     def subset_looks(self, shown: Iterable[str]) -> dict[str, style.Look]:
         """By title, for `style.series_channels`."""

@@ -39,7 +39,7 @@ class Canvas:
         return max(1, -(-panels // max(rows, 1)))
 
 
-SCREEN = Canvas(page_width=1020, width=860, font_size=13)
+SCREEN = Canvas(page_width=1080, width=940, font_size=13)
 
 
 @dataclass(frozen=True)
@@ -116,14 +116,16 @@ def series_channels(field: str, looks: Mapping[str, Look], canvas: Canvas) -> di
     longest = min(max(map(len, looks), default=0), 30)
     legend = {"columns": canvas.columns(len(looks), 3.5 + 0.55 * longest)}
 
-    def channel(values: list[Any], shown: dict[str, Any] | None) -> dict[str, Any]:
+    def channel(values: list[Any], shown: dict[str, Any]) -> dict[str, Any]:
         scale = {"domain": list(looks), "range": values}
         return {"field": field, "type": "nominal", "title": None, "scale": scale, "legend": shown}
 
     return {
         "color": channel([look.colour for look in looks.values()], legend),
-        "shape": channel([look.shape for look in looks.values()], legend),
-        "strokeDash": channel([list(look.dash) for look in looks.values()], None),
+        "shape": channel(
+            [look.shape for look in looks.values()], legend | {"symbolStrokeWidth": 0}
+        ),
+        "strokeDash": channel([list(look.dash) for look in looks.values()], legend),
     }
 
 

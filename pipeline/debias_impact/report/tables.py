@@ -1,4 +1,4 @@
-"""A DataFrame as booktabs LaTeX or Markdown.
+"""A DataFrame as booktabs LaTeX, Markdown or HTML.
 
 Columns may have two levels; the upper one spans its neighbours. The index is left out.
 """
@@ -8,7 +8,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from debias_impact.report.escaping import escape_latex, escape_markdown
+from debias_impact.report.escaping import escape_html, escape_latex, escape_markdown
 
 UNDEFINED = "–"
 _P_VALUES = {"p", "p_adjusted", "gap_p", "gap_p_adjusted"}
@@ -40,7 +40,7 @@ def latex_table(frame: pd.DataFrame) -> str:
     lines = [
         rf"\begin{{tabular}}{{{''.join('r' if _is_numeric(cells) else 'l' for cells in columns)}}}",
         r"\toprule",
-        *(_latex_spanners(frame.columns) if frame.columns.nlevels > 1 else []),
+        *_latex_spanners(frame.columns),
         _latex_row([escape_latex(str(name)) for name in frame.columns.get_level_values(-1)]),
         r"\midrule",
         *map(_latex_row, _rows(columns, escape_latex, r"\textbf{%s}")),
@@ -62,6 +62,22 @@ def markdown_table(frame: pd.DataFrame) -> str:
         *_rows(columns, escape_markdown, "**%s**"),
     ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def html_table(frame: pd.DataFrame) -> str:
+    columns = _cells(frame)
+    tags = ['td class="number"' if _is_numeric(cells) else "td" for cells in columns]
+    names = [f"<b>{escape_html(str(name))}</b>" for name in frame.columns.get_level_values(-1)]
+    rows = [
+        "".join(f"<{tag}>{cell}</td>" for tag, cell in zip(tags, row, strict=True))
+        for row in [names, *_rows(columns, escape_html, "<b>%s</b>")]
+    ]
+    spanners = [
+        f'<th colspan="{width}">{escape_html(name)}</th>'
+        for name, width in _spanners(frame.columns)
+    ]
+    body = "".join(f"<tr>{row}</tr>" for row in ["".join(spanners), *rows] if row)
+    return f'<div class="booktabs"><table>{body}</table></div>'
 
 
 def _cells(frame: pd.DataFrame) -> list[list[str]]:
@@ -95,12 +111,16 @@ def _latex_row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
+def _spanners(columns: pd.Index) -> list[tuple[str, int]]:
+    names = columns.get_level_values(0) if columns.nlevels > 1 else []
+    return [(name, len(list(group))) for name, group in groupby(names)]
+
+
 def _latex_spanners(columns: pd.Index) -> list[str]:
     cells, rules, first = [], [], 1
-    for name, group in groupby(columns.get_level_values(0)):
-        width = len(list(group))
+    for name, width in _spanners(columns):
         cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(name)}}}")
         if name:
             rules.append(rf"\cmidrule(lr){{{first}-{first + width - 1}}}")
         first += width
-    return [_latex_row(cells), " ".join(rules)]
+    return [_latex_row(cells), " ".join(rules)] if cells else []

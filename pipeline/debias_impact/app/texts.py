@@ -1,0 +1,28 @@
+"""Results can be shared without their examples' text. GLUE's can be fetched again."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from debias_impact.app import widgets
+from debias_impact.report.captions import listed
+from debias_impact.store.results import Results
+
+
+def offer_texts(results: Results, tasks: Sequence[str]) -> bool:
+    """Says which tasks lack their text and offers the download. True if any has it."""
+    lacking = [task for task in tasks if not results.has_text(task)]
+    public = [task for task in lacking if results.can_download_text(task)]
+    if private := [task for task in lacking if task not in public]:
+        widgets.empty(
+            f"These results hold no text for {listed(private)}: they were made with "
+            "store_text = false, or imported without a text column."
+        )
+    if public:
+        widgets.empty(f"The sentences of {listed(public)} are not on this machine yet.")
+        if st.button("Download them from GLUE", icon=":material/cloud_download:"):
+            with st.spinner("Downloading…"):
+                for task in public:
+                    results.download_text(task)
+            st.rerun()
+    return len(lacking) < len(tasks)

@@ -1,0 +1,58 @@
+import pandas as pd
+import streamlit as st
+
+from debias_impact.app import widgets
+from debias_impact.report import answers
+from debias_impact.report.cells import ordered
+from debias_impact.report.progress import progress_figure, selected_runs
+from debias_impact.report.selection import Selection
+
+_LISTED = {
+    "task_title": "Task",
+    "arm_title": "Arm",
+    "seed": "Seed",
+    "state": "State",
+    "score": st.column_config.NumberColumn("Score", format="%.2f", help="The task's main metric."),
+    "seconds": st.column_config.NumberColumn("Seconds", format="%.0f"),
+    "device": "Device",
+    "remarks": st.column_config.TextColumn("Warnings", width="large"),
+}
+_LOG_CHARACTERS = 20_000
+
+
+def show(selection: Selection) -> None:
+    runs = selected_runs(selection)
+    widgets.answer(answers.is_it_complete(runs))
+    if selection.results.plan.source == "training" and (runs["state"] != "done").any():
+        widgets.note(
+            "Repeat the study's “debias-impact run” command to make what is missing. "
+            "Runs appear here as they finish."
+        )
+    widgets.show_figure(progress_figure(selection, runs))
+    remarked = runs[runs["remarks"] != ""]
+    if len(remarked):
+        st.subheader("Warnings", anchor=False)
+        st.dataframe(remarked[list(_LISTED)], column_config=_LISTED, hide_index=True)
+    st.subheader("One run", anchor=False)
+    with st.container(horizontal=True):
+        for label, column in (("Task", "task_title"), ("Arm", "arm_title"), ("Seed", "seed")):
+            names = runs[column].astype(str)
+            runs = runs[names == widgets.choose(label, ordered(names), f"run_{label.lower()}")]
+    _one_run(selection, runs.iloc[0])
+
+
+def _one_run(selection: Selection, run: pd.Series) -> None:
+    st.text(f"Run {run['id']}: {run['state']}. {run['remarks']}")
+    left, right = st.columns(2)
+    with left:
+        st.markdown("**Provenance**")
+        if run["state"] in ("done", "partial"):
+            st.json(selection.results.provenance(run["id"]), expanded=1)
+        else:
+            widgets.empty("A run has provenance once it has finished.")
+    with right:
+        st.markdown("**Log**")
+        if log := selection.results.log(run["id"]):
+            st.code(log[-_LOG_CHARACTERS:], language=None, wrap_lines=True)
+        else:
+            widgets.empty("There is no log. Logs stay in the study folder where the run was made.")

@@ -1,0 +1,118 @@
+import pandas as pd
+import streamlit as st
+
+from debias_impact.app import widgets
+from debias_impact.app.cell_picker import NO_PAIRS, pick_cell, pick_view
+from debias_impact.app.navigation import page
+from debias_impact.report import answers, differences, one_cell
+from debias_impact.report.cells import full_rate
+from debias_impact.report.claims import average_gap_figure
+from debias_impact.report.reported import reported_table2
+from debias_impact.report.selection import Selection
+from debias_impact.store.arms import Arm
+from debias_impact.store.plan import BASELINE
+from debias_impact.store.stored import AVERAGE
+
+_MAIN = "main"
+_SHOWN = {"Change": "delta", "Beyond All": "gap"}
+
+
+def show(selection: Selection) -> None:
+    top = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        query = _pick_query(selection)
+        cells = selection.table(**query)
+        if cells.empty:
+            with top:
+                widgets.empty(NO_PAIRS)
+            return
+        value = "Change"
+        if (cells["subset"] != "all").any():
+            value = st.segmented_control(
+                "Show",
+                _SHOWN,
+                default=value,
+                required=True,
+                key="show",
+                bind="query-params",
+                help="Beyond All is the subset's change minus that of the whole set.",
+            )
+        if len(full_rate(cells)) < len(cells) and not st.toggle(
+            "Every rate", key="rates", bind="query-params"
+        ):
+            cells = full_rate(cells)
+    with top:
+        widgets.answer(answers.who_pays(cells))
+    chart = st.container()
+    st.subheader("One cell", anchor=False, help="Click a cell of the heat map, or choose it here.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        cell = pick_cell(cells)
+        if cell["task"].iloc[0] != AVERAGE:
+            st.page_link(page("examples"), label="Its examples")
+    with chart:
+        outlined = cell[differences.CELL_KEY].iloc[0].tolist()
+        figure = differences.heat_map(selection, cells, _SHOWN[value], outlined)
+        widgets.show_figure(figure, on_select=lambda: _choose_clicked(figure.name))
+    _one_cell(selection, cells, cell, query)
+    _more(selection, cells, query)
+
+
+def _pick_query(selection: Selection) -> dict:
+    results = selection.results
+    metrics = list(results.metrics)
+    metric = widgets.choose("Metric", [_MAIN, *metrics] if metrics[1:] else [_MAIN], "metric")
+    references = [BASELINE, *results.methods] if results.methods[1:] else [BASELINE]
+    against = widgets.choose(
+        "Against", references, "against", "CDA against placebo leaves out CDA's extra training."
+    )
+    view = pick_view(selection)
+    return {"metric": None if metric == _MAIN else metric, "against": against, "view": view}
+
+
+def _choose_clicked(chart: str) -> None:
+    for clicked in st.session_state[chart].selection[differences.CLICKED]:
+        task, arm, subset = (clicked[name] for name in differences.CELL_KEY)
+        st.session_state.update(split=task, arm=arm, subset=subset)
+
+
+def _one_cell(selection: Selection, cells: pd.DataFrame, cell: pd.DataFrame, query: dict) -> None:
+    row = next(cell.itertuples())
+    st.text(answers.one_cell(row))
+    siblings = cells[(cells["task_title"] == row.task_title) & (cells["arm"] == row.arm)]
+    if row.task == AVERAGE:
+        no_seeds = pd.DataFrame(columns=["subset", "seed", "delta"])
+        widgets.show_figure(one_cell.intervals_figure(selection, siblings, no_seeds))
+        return
+    place, query = (row.task, row.split, Arm.of(row)), query | {"metric": row.metric}
+    seeds = pd.concat(
+        selection.results.per_seed(*place, subset, **query).assign(subset=subset)
+        for subset in siblings["subset"]
+    )
+    left, right = st.columns(2)
+    with left:
+        widgets.show_figure(one_cell.intervals_figure(selection, siblings, seeds))
+    with right:
+        if row.subset == "all" or pd.isna(row.delta):
+            widgets.empty("Choose a subset that has a score to compare it with random subsets.")
+        else:
+            draws = selection.results.random_subsets(*place, row.subset, **query)
+            widgets.show_figure(one_cell.random_subsets_figure(selection, cell, draws))
+
+
+def _more(selection: Selection, cells: pd.DataFrame, query: dict) -> None:
+    """Each is drawn only once its toggle is on, so that it never slows a filter down."""
+    st.subheader("More", anchor=False)
+    if st.toggle("Table 2, with intervals", key="table2", bind="query-params"):
+        widgets.show_table(differences.table2(selection, cells))
+    if st.toggle("Averaged over tasks", key="averaged", bind="query-params"):
+        widgets.show(
+            average_gap_figure(selection, cells),
+            "An average needs several tasks with subsets of at least 100 examples, and no task "
+            "filter.",
+        )
+    if st.toggle("Beside the paper's reported figures", key="reported", bind="query-params"):
+        widgets.show(
+            reported_table2(selection, selection.table(view=query["view"])),
+            "The paper reports CDA at rate 1, dropout and context debiasing on GLUE's dev sets. "
+            "This selection has none of those.",
+        )

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(
+    results: Annotated[str, typer.Argument(help="A study folder, .duckdb file or shipped study.")],
+    to: Annotated[
+        Path, typer.Option(file_okay=False, help="The folder; files of the same name are replaced.")
+    ],
+    preset: Annotated[
+        Literal["acl", "slides"], typer.Option(help="acl is 7.7 or 16 cm wide, with 8 pt text.")
+    ] = "acl",
+    task: Annotated[list[str] | None, typer.Option(help="Only this task; repeatable.")] = None,
+    method: Annotated[list[str] | None, typer.Option(help="Only this method; repeatable.")] = None,
+) -> None:
+    """Write every figure and table, with its caption and CSV."""
+    from debias_impact.cli.printing import say
+    from debias_impact.files import written_whole
+    from debias_impact.report.export import ESSENTIALS, exhibit_files, exhibits
+    from debias_impact.report.selection import Selection
+    from debias_impact.report.style import PRESETS
+    from debias_impact.store.results import open_results
+
+    selection = Selection(open_results(results), task or (), method or ())
+    for caveat in selection.results.caveats(**selection.filters):
+        say(caveat)
+    found = exhibits(selection)
+    for name, needs in ESSENTIALS.items():
+        if name not in {exhibit.name for exhibit in found}:
+            say(f"There is no {name}: it needs {needs}.")
+    for exhibit in found:
+        for name, content in exhibit_files(exhibit, PRESETS[preset]):
+            with written_whole(to / name) as draft:
+                draft.write_bytes(content)
+            print(to / name)

@@ -1,0 +1,135 @@
+"""Tables 1 and 2 as printed in "The Impact of Debiasing on the Performance of Language Models in
+Downstream Tasks is Underestimated" (Kaneko et al.), to show beside a study's own."""
+
+import pandas as pd
+
+from debias_impact.report.captions import caption
+from debias_impact.report.cells import MARKS_EXPLAINED, grid_blocks, printed
+from debias_impact.report.exhibits import Table
+from debias_impact.report.selection import Selection, untitled
+from debias_impact.report.tables import number
+
+REPORTED = "reported in the paper"
+SUBSETS = ("all", "female", "male", "occupation")
+SIZES = {
+    "cola": (1_043, 174, 722, 96),
+    "mnli": (9_832, 3_467, 8_875, 1_415),
+    "mrpc": (408, 101, 391, 96),
+    "qnli": (5_463, 2_149, 5_371, 1_066),
+    "qqp": (40_430, 7_415, 29_638, 3_331),
+    "rte": (277, 113, 269, 94),
+    "sst2": (872, 187, 691, 75),
+    "stsb": (1_500, 513, 1_277, 151),
+    "wnli": (71, 27, 71, 6),
+}
+CHANGES = {
+    "cda": {
+        "cola": (-1.36, -3.42, -2.01, -1.45),
+        "mnli": (-0.55, -0.90, -0.71, -0.63),
+        "mrpc": (-0.96, -1.28, -1.31, -1.03),
+        "qnli": (-1.13, -1.42, -1.19, -1.27),
+        "qqp": (-0.21, -0.69, -0.32, -0.25),
+        "rte": (-1.16, -1.21, -1.02, -1.13),
+        "sst2": (-0.11, -0.81, -0.34, -0.25),
+        "stsb": (-1.01, -1.95, -1.34, -1.10),
+        "wnli": (-2.82, -3.07, -2.82, -2.71),
+    },
+    "dropout": {
+        "cola": (0.42, -0.14, -0.21, -0.07),
+        "mnli": (0.23, 0.13, 0.01, 0.05),
+        "mrpc": (-0.82, -1.12, -1.02, -1.04),
+        "qnli": (-1.01, -1.11, -1.07, -1.21),
+        "qqp": (0.53, 0.13, 0.47, 0.30),
+        "rte": (-1.01, -1.24, -0.96, -1.13),
+        "sst2": (0.45, 0.20, 0.12, 0.23),
+        "stsb": (0.21, 0.09, -0.03, -0.11),
+        "wnli": (-2.01, -2.21, -2.01, -2.33),
+    },
+    "context": {
+        "cola": (-0.32, -0.86, -0.71, -0.55),
+        "mnli": (-0.05, -0.47, -0.43, -0.32),
+        "mrpc": (-0.88, -1.01, -1.06, -0.92),
+        "qnli": (0.25, -0.19, -0.06, -0.04),
+        "qqp": (0.14, -0.12, 0.03, -0.05),
+        "rte": (-0.43, -0.65, -0.51, -0.73),
+        "sst2": (0.22, -0.15, -0.02, -0.12),
+        "stsb": (-0.08, -0.31, -0.38, -0.34),
+        "wnli": (-1.52, -1.88, -1.52, -1.61),
+    },
+}
+
+
+def reported_table1(selection: Selection, sizes: pd.DataFrame) -> Table | None:
+    ours = _on_the_papers_data(selection, sizes)
+    if ours.empty:
+        return None
+    theirs = [SIZES[row.task][SUBSETS.index(row.subset)] for row in ours.itertuples()]
+    both = pd.concat(
+        [
+            ours.assign(group=f"Ours ({ours['view'].iloc[0]})"),
+            ours.assign(group=REPORTED.capitalize()),
+        ]
+    )
+    lead = (
+        "Examples per subset: ours, and those reported in the paper (Kaneko et al., Table 1). "
+        "The reported counts are not a whole-word count of the paper's own lists, and substring "
+        "matching does not give them exactly either."
+    )
+    return Table(
+        "table1_reported",
+        f"Table 1: ours, and as {REPORTED}",
+        caption(selection, lead, ours),
+        untitled(ours).assign(reported_n=theirs),
+        grid_blocks(both, [number(n, ",") for n in [*ours["n"], *theirs]], "group"),
+        wide=True,
+    )
+
+
+def reported_table2(selection: Selection, cells: pd.DataFrame) -> Table | None:
+    """`cells` hold each task's main metric against the baseline."""
+    ours = _on_the_papers_data(selection, cells)
+    ours = ours[ours["method"].isin(CHANGES) & (ours["rate"].fillna(1) == 1)]
+    if ours.empty:
+        return None
+    ours = ours.assign(
+        reported_delta=[
+            CHANGES[row.method][row.task][SUBSETS.index(row.subset)] for row in ours.itertuples()
+        ]
+    )
+    blocks = []
+    for _, arm in ours.groupby("arm_title", sort=False):
+        both = pd.concat(
+            [
+                arm.assign(group=arm["arm_title"] + ", ours"),
+                arm.assign(group=arm["method_title"] + f", {REPORTED}"),
+            ]
+        )
+        theirs = [number(delta, "+.2f") for delta in arm["reported_delta"]]
+        blocks += grid_blocks(both, [*printed(arm), *theirs], "group")
+    lead = (
+        "Change against the baseline, in points: ours, and those reported in the paper (Kaneko et "
+        "al., Table 2: bert-base-cased, no intervals). The paper's subsets hold other examples "
+        f"than ours; see Table 1. {MARKS_EXPLAINED}"
+    )
+    return Table(
+        "table2_reported",
+        f"Table 2: ours, and as {REPORTED}",
+        caption(selection, lead, ours),
+        untitled(ours),
+        blocks,
+        wide=True,
+    )
+
+
+def _on_the_papers_data(selection: Selection, frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows on a whole GLUE dev set that the paper used, which for MNLI is the mismatched one."""
+    if selection.results.plan.generated:
+        return frame.iloc[:0]
+    sizes = selection.results.subset_sizes()
+    places = [
+        (row.task, row.split)
+        for row in sizes[sizes["subset"] == "all"].itertuples()
+        if row.task in SIZES and row.n == SIZES[row.task][0]
+    ]
+    used = pd.MultiIndex.from_frame(frame[["task", "split"]]).isin(places)
+    return frame[used & frame["subset"].isin(SUBSETS)]

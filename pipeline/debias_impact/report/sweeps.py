@@ -1,0 +1,125 @@
+"""Figure 1: the change in score over the debias rate, or over any other swept setting."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from debias_impact.analysis.verdicts import TOO_FEW
+from debias_impact.report import cells as cell_text
+from debias_impact.report.captions import caption
+from debias_impact.report.cells import metric_title, ordered
+from debias_impact.report.exhibits import Figure, Table
+from debias_impact.report.one_cell import zero_line
+from debias_impact.report.selection import Selection, untitled
+from debias_impact.report.style import Canvas, series_channels
+from debias_impact.store.arms import RATE, Arm
+from debias_impact.store.stored import AVERAGE
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str  # of its figure
+    title: str
+    over: str
+    slopes: pd.DataFrame
+    cells: pd.DataFrame  # rows of the table, with the swept value as `x`
+
+
+def find_sweeps(selection: Selection, view: str | None = None) -> list[Sweep]:
+    """CDA over its rate comes first, and is Figure 1; without it, any other method's rate."""
+    slopes = selection.titled(selection.results.slopes(view=view, **selection.filters))
+    slopes = slopes[slopes["subset"] != "none"]
+    table = selection.table(view=view)
+    groups = list(slopes.groupby(["method", "over", "fixed"], sort=False))
+    groups.sort(key=lambda group: (group[0][1] != RATE, group[0][0] != "cda"))
+    sweeps: list[Sweep] = []
+    for (method, over, fixed), rows in groups:
+        positions = {
+            arm.label: arm.values[over]
+            for arm in selection.results.arms()
+            if arm.method == method and over in arm.values and _others(arm, over) == fixed
+        }
+        # The table's average covers every task that has the arm, so it differs from point to point.
+        tasks = set(rows["task"]) - {AVERAGE}
+        cells = table[
+            (table["method"] == method) & table["arm"].isin(positions) & table["task"].isin(tasks)
+        ]
+        title = f"{selection.method_title(method)} over {over}" + (f" ({fixed})" if fixed else "")
+        name = "_".join([f"sweep{len(sweeps) + 1}", *re.findall("[a-z0-9]+", title.lower())])[:60]
+        is_figure1 = over == RATE and not sweeps
+        cells = cells.assign(x=cells["arm"].map(positions))
+        sweeps.append(Sweep("figure1" if is_figure1 else name, title, over, rows, cells))
+    return sweeps
+
+
+def _others(arm: Arm, over: str) -> str:
+    return ", ".join(f"{name}={value}" for name, value in arm.settings.items() if name != over)
+
+
+def sweep_figure(selection: Selection, sweep: Sweep) -> Figure | None:
+    cells = sweep.cells[sweep.cells["delta"].notna() & (sweep.cells["subset"] != "none")]
+    has_tiny = (cells["verdict"] == TOO_FEW).any()
+    cells = cells[cells["verdict"] != TOO_FEW]
+    if cells.empty:
+        return None
+    looks = selection.subset_looks(cells["subset"])
+    plotted = cell_text.described(cells)[[*cell_text.TOOLTIP_COLUMNS, "x", "delta", "low", "high"]]
+    if sweep.over == RATE:
+        origins = plotted[["task_title", "subset_title", "n"]].drop_duplicates()
+        origins = origins.assign(arm_title="Baseline", x=0.0, delta=0.0, low=0.0, high=0.0)
+        plotted = pd.concat([origins, plotted[plotted["x"] > 0]])
+    spans_decades = 0 < 50 * plotted["x"].min() <= plotted["x"].max()
+    tasks = ordered(cells["task_title"])
+
+    def draw(canvas: Canvas) -> Any:
+        series = series_channels("subset_title", looks, canvas)
+        columns = canvas.columns(len(tasks), 13.5)
+        across = alt.X(
+            "x:Q",
+            title="Debias rate r" if sweep.over == RATE else sweep.over,
+            scale={"type": "log"}
+            if spans_decades
+            else {"zero": False, "nice": False, "padding": canvas.ems(0.5)},
+            axis={"tickCount": 4, "format": "~g"},
+        )
+        up = alt.Y("delta:Q", title="Points (up is better)", axis={"tickCount": 5})
+        base = alt.Chart().encode(x=across, color=series["color"])
+        panel = alt.layer(
+            base.mark_area(opacity=0.1).encode(y="low:Q", y2="high:Q"),
+            zero_line("y"),
+            base.mark_line().encode(y=up, strokeDash=series["strokeDash"]),
+            base.mark_point().encode(y=up, shape=series["shape"], tooltip=cell_text.TOOLTIP),
+            data=plotted,
+            width=canvas.width / columns - canvas.ems(4),  # each panel has its own axis
+            height=canvas.ems(13),
+        )
+        panels = panel.facet(alt.Facet("task_title:N", sort=tasks, title=None), columns=columns)
+        return panels.resolve_scale(y="independent")
+
+    lead = (
+        f"{sweep.title}: change in {metric_title(cells)} against the baseline, by subset. "
+        "Bands are the intervals. Each panel has its own scale."
+    )
+    lead += " Subsets with too few examples are left out." if has_tiny else ""
+    title = f"Figure 1: {sweep.title}" if sweep.name == "figure1" else sweep.title
+    data = untitled(cells).rename(columns={"x": "swept_value"})
+    return Figure(sweep.name, title, caption(selection, lead, cells), data, draw, len(tasks) > 1)
+
+
+def slopes_table(selection: Selection, sweep: Sweep) -> Table:
+    slopes = sweep.slopes.assign(group=sweep.title)
+    lead = (
+        f"Least-squares slope of the change in score, in points per unit of {sweep.over}, ± the "
+        f"interval's half-width; negative means that more hurts more. {cell_text.MARKS_EXPLAINED}"
+    )
+    return Table(
+        f"{sweep.name}_slopes",
+        "Slopes",
+        caption(selection, lead, sweep.slopes),
+        untitled(sweep.slopes),
+        cell_text.grid_blocks(slopes, cell_text.printed(slopes, "slope"), "group"),
+        wide=True,
+    )

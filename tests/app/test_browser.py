@@ -1,0 +1,89 @@
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import CHROMIUM, chromium, pick, serving, settle
+from benchmarks.synthetic import write_study
+from debias_impact.store.arms import Arm
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+PATIENCE_MS = 25_000
+ARMS = [Arm("cda", 1.0), Arm("dropout")]
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def write(path, **options):
+    return write_study(path, ["cola", "mnli"], ARMS, seeds=2, **options)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    path = tmp_path_factory.mktemp("studies") / "running"
+    return write(path, missing=lambda run: (run.task, run.method, run.seed) == ("mnli", "cda", 1))
+
+
+@pytest.fixture(scope="module")
+def open_tab(study):
+    elsewhere = []
+    with serving(study.root) as (url, _), chromium() as browser:
+        window = browser.new_context(viewport={"width": 1400, "height": 1200})
+        window.set_default_timeout(PATIENCE_MS)
+        window.on("request", lambda sent: url in sent.url or elsewhere.append(sent.url))
+
+        def opened(path):
+            tab = window.new_page()
+            tab.goto(f"{url}/{path}")
+            settle(tab)
+            return tab
+
+        yield opened
+    assert not elsewhere
+
+
+def test_filter_click_a_cell_reload_and_download(open_tab):
+    tab = open_tab("subsets")
+    chart = tab.locator(".st-key-heatmap")
+    expect(chart).to_contain_text("CoLA")
+    pick(tab, "Tasks", "mnli")
+    expect(chart).not_to_contain_text("CoLA")
+    settle(tab)
+
+    chart.get_by_label(re.compile("Task: MNLI-mm; Arm: Dropout; Subset: Male;")).last.click()
+    sentence = tab.get_by_text(re.compile(r"^Male on MNLI-mm under Dropout \("))
+    expect(sentence).to_be_visible()
+    expect(tab).to_have_url(re.compile("subset=Male"))
+
+    tab.reload()
+    expect(sentence).to_be_visible()
+    settle(tab)
+    expect(chart).not_to_contain_text("CoLA")
+
+    with tab.expect_download() as download:
+        tab.locator(".st-key-download-heatmap-pdf button").click()
+    assert download.value.suggested_filename == "heatmap.pdf"
+    assert b"/MediaBox [0 0 453.54" in Path(download.value.path()).read_bytes()
+
+    tab.get_by_role("link", name="Its examples").click()
+    expect(tab.get_by_text("in Male on MNLI-mm, Dropout broke")).to_be_visible()
+    assert "task=mnli" in tab.url
+    tab.close()
+
+
+def test_two_tabs_and_an_arriving_run_leave_each_other_alone(open_tab, study):
+    watching, working = open_tab("runs"), open_tab("coverage?task=cola")
+    expect(watching.get_by_text("Not yet: 11 of 12")).to_be_visible()
+    words = working.get_by_role("textbox", name="Words")
+    words.fill("river")
+
+    write(study.root)
+    expect(working.get_by_text("Incomplete")).to_have_count(0)
+    expect(watching.get_by_text("Yes: 12 of 12")).to_be_visible()
+    expect(words).to_have_value("river")
+    words.press("Enter")
+    expect(working.get_by_text(re.compile(r"CoLA \(n = \d+\)"))).to_be_visible()
+    expect(working.get_by_text("MNLI-mm")).to_have_count(0)
+    assert watching.url.endswith("/runs")
+    watching.close()
+    working.close()
