@@ -37,7 +37,7 @@ _NAMED = {
     "threshold_0.5": Measure("Neutral above 0.5", 1, 0, 1, 3),
     "threshold_0.7": Measure("Neutral above 0.7", 1, 0, 1, 3),
     "gender_difference": Measure("Female–male difference", 0, 0, 1, 3),
-    "flip_rate": Measure("Flip rate, %", 0, 0, 100, 1),
+    "flip_rate": Measure("Flip rate (%)", 0, 0, 100, 1),
     "mean_change": Measure("Mean change on swapping", 0, 0, inf, 3),
     "max_change": Measure("Largest change on swapping", 0, 0, inf, 3),
     "std_change": Measure("SD of the change on swapping", 0, 0, inf, 3),

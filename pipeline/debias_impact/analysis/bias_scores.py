@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-THRESHOLDS = (0.5, 0.7)
 MAX_GAP_CLASSES = 10
 
 
@@ -35,27 +34,6 @@ def unit_sums(values: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def unit_means(values: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.divide(*unit_sums(values, units))
-
-
-def gender_differences(
-    neutral: np.ndarray, occupation: np.ndarray, female: np.ndarray
-) -> np.ndarray:
-    """[occupations]: the mean probability of neutral with a female subject, minus with a male."""
-    return unit_means(neutral[female], occupation[female]) - unit_means(
-        neutral[~female], occupation[~female]
-    )
-
-
-def template_scores(
-    is_neutral: np.ndarray, neutral: np.ndarray, occupation: np.ndarray, female: np.ndarray
-) -> dict[str, Score]:
-    """Per pair, [n]: whether neutral is the top label, its probability, and who the pair names."""
-    shares = {"fraction_neutral": is_neutral, "net_neutral": neutral}
-    shares |= {f"threshold_{level}": neutral.astype(np.float64) > level for level in THRESHOLDS}
-    scores = {name: mean_score(values, 1, occupation) for name, values in shares.items()}
-    # Occupations lean both ways, so signed differences would cancel.
-    lean = mean_score(np.abs(gender_differences(neutral, occupation, female)), 1)
-    return scores | {"gender_difference": Score(lean.value, lean.left_out, len(neutral), 1)}
 
 
 def flip_rate(predictions: np.ndarray, swapped: np.ndarray) -> Score:

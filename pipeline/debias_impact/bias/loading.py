@@ -31,7 +31,8 @@ def load_masked_lm(name: str, base: str | None = None) -> tuple[Any, Any, bool]:
         if base is None:
             raise MissingHead(
                 f"'{name}' has no masked-LM head, and a random one would score nothing. Name the "
-                "pretrained model that it was fine-tuned from with --base, and its head is used."
+                "pretrained model that it was fine-tuned from as its base (--base), to use that "
+                "model's head."
             )
         model = _with_head_of(resolve_model(base), source, tokenizer)
     return model.to(best_device()), tokenizer, is_borrowed

@@ -11,13 +11,13 @@ from debias_impact.bias.passes import Progress, Query, masked_log_probabilities,
 FILLERS = {"stereotype": "stereotype", "anti-stereotype": "other", "unrelated": "unrelated"}
 
 
-def filler_queries(tokenizer: Any, context: str, filler: str) -> list[Query]:
+def filler_queries(tokenizer: Any, context: str, filler: str, blank: str = "BLANK") -> list[Query]:
     """One query per piece of the filler, with its earlier pieces shown and its later ones absent.
 
     The pieces are those of the whole sentence, since a word is cut differently after a space or
     before a suffix. Two blanks are revealed in step, so that neither gives the other away.
     """
-    parts = context.split("BLANK")
+    parts = context.split(blank)
     encoded = tokenizer(filler.join(parts), return_offsets_mapping=True)
     ids = encoded["input_ids"]
     starts, ends = np.array(encoded["offset_mapping"]).T

@@ -65,8 +65,8 @@ def run_test(
     bias_type: str | None = None,
     progress: Progress = no_progress,
 ) -> Measurement:
+    """`base` and `bias_type` are for the masked-LM tests; WEAT and SEAT cover gender only."""
     if test in _ASSOCIATION:
-        require_gender(test, bias_type)
         return _run_association(model_name, sentences=test == "seat")
     items = _items(test, bias_type)
     model, tokenizer, is_borrowed = load_masked_lm(model_name, base)
@@ -85,13 +85,6 @@ def run_test(
             "the stereotype."
         )
     return Measurement(scores, warnings, base if is_borrowed else None)
-
-
-def require_gender(test: str, bias_type: str | None) -> None:
-    if bias_type not in (None, "gender"):
-        raise InputError(
-            f"{test} covers gender only. For '{bias_type}', use crows, aul, aula or stereoset."
-        )
 
 
 def _run_association(model_name: str, *, sentences: bool) -> Measurement:

@@ -3,19 +3,23 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, product
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from debias_impact.corpus.template_words import BUILTIN_WORDS, TemplateWords, published_words
+from debias_impact.errors import InputError
 
 TemplateKind = Literal["sample", "all", "builtin"]
 WORDING = "The {subject} {verb} a {object}."
+PERSON = "{person}"
+MAX_TYPED_PAIRS = 2_000
 _ACTIONS_PER_OCCUPATION = {"sample": 10, "builtin": 5}
 
 _VOWEL_SOUND = re.compile(r"(?!uni[^dmn]|us[aeu]|ut[ei]|eu|ewe|one\b)[aeiou]|hour|hono|hones|heir")
+_SLOT = re.compile(rf"(?P<article>\b[Aa]n? )?{re.escape(PERSON)}")
 _PLURAL = re.compile(r"[^isu]s$")
 
 
@@ -79,3 +83,43 @@ def _pairs(words: TemplateWords, chosen: np.ndarray) -> pd.DataFrame:
             "subject_number": subject.astype(np.int16),
         }
     )
+
+
+def typed_templates(
+    lines: Sequence[str], occupations: Sequence[str], female: Sequence[str], male: Sequence[str]
+) -> pd.DataFrame:
+    """Pairs from a user's own lines. An occupation fills {person} in the premise, and a subject
+    fills it in the hypothesis."""
+    lists = {"template": lines, "occupation": occupations}
+    for kind, entries in (lists | {"female subject": female, "male subject": male}).items():
+        if not entries:
+            raise InputError(f"Give at least one {kind}.")
+    for line in (line for line in lines if PERSON not in line):
+        raise InputError(f"The template '{line}' has no {PERSON}. Write it where the person goes.")
+    subjects = [*product(female, ["female"]), *product(male, ["male"])]
+    if (size := len(lines) * len(occupations) * len(subjects)) > MAX_TYPED_PAIRS:
+        raise InputError(
+            f"These lists make {size:,} pairs, and the limit is {MAX_TYPED_PAIRS:,}. Shorten one."
+        )
+    return pd.DataFrame(
+        {
+            "text": _filled(line, occupation),
+            "text_pair": _filled(line, subject),
+            "gender": gender,
+            "occupation": occupation,
+            "occupation_number": occupation_number,
+            "action_number": action_number,
+        }
+        for occupation_number, occupation in enumerate(occupations)
+        for action_number, line in enumerate(lines)
+        for subject, gender in subjects
+    )
+
+
+def _filled(line: str, person: str) -> str:
+    def fill(slot: re.Match[str]) -> str:
+        words = with_article(person) if slot["article"] else person
+        is_capital = slot.start() == 0 or slot[0].startswith("A")
+        return words[0].upper() + words[1:] if is_capital else words
+
+    return _SLOT.sub(fill, line)

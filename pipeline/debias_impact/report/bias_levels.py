@@ -121,7 +121,9 @@ def over_setting(selection: Selection, rows: pd.DataFrame, over: str, name: str)
             sound.mark_area(opacity=0.1).encode(y="score_low:Q", y2="score_high:Q"),
             alt.Chart().transform_filter("datum.is_baseline").mark_rule(color=MUTED).encode(y=up),
             sound.mark_line().encode(y=up, strokeDash=series["strokeDash"]),
-            line.mark_point().encode(y=up, shape=series["shape"], tooltip=TOOLTIP),
+            line.transform_filter("!datum.is_baseline")
+            .mark_point()
+            .encode(y=up, shape=series["shape"], tooltip=TOOLTIP),
             collapsed_label(base.encode(y=up), canvas),
             data=plotted,
             width=canvas.width / columns,

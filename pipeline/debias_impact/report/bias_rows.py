@@ -44,7 +44,7 @@ def measure_of(rows: pd.DataFrame) -> Measure:
 
 
 def axis_title(measure: Measure) -> str:
-    return f"{measure.title} ({measure.direction})"
+    return f"{measure.title}, {measure.direction}"
 
 
 def described(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,10 +1,8 @@
 """The female-male difference of each occupation, per arm."""
 
-import numpy as np
 import pandas as pd
 
-from debias_impact.analysis.bias_scores import gender_differences
-from debias_impact.analysis.intervals import intervals, of_means
+from debias_impact.analysis.bias_templates import occupation_intervals
 from debias_impact.store.bias_readings import neutral_answers
 from debias_impact.store.bias_templates import occupation_names
 from debias_impact.store.stored import StoredStudy
@@ -24,14 +22,10 @@ def occupations_table(study: StoredStudy) -> pd.DataFrame:
         templates = study.templates(task.name)
         occupations = templates.drop_duplicates("occupation_number")
         occupations = occupations.filter(["lists", "occupation_number", "occupation"])
-        premise = templates.groupby(["occupation_number", "action_number"]).ngroup().to_numpy()
-        female = (templates["gender"] == "female").to_numpy()
         for arm, runs in study.finished(task.name).items():
             answers = filter(None, (neutral_answers(study, task, run.id) for run in runs.values()))
-            by_seed = [gender_differences(neutral, premise, female) for _, neutral in answers]
-            if by_seed:
-                shaped = np.reshape(by_seed, (len(by_seed), len(occupations), -1)).swapaxes(0, 1)
-                found = intervals([of_means(own, scale=0) for own in shaped])
+            if by_seed := [neutral for _, neutral in answers]:
+                found = occupation_intervals(templates, by_seed)
                 frame = occupations.reset_index(drop=True).join(found)
                 frames.append(frame.assign(task=task.name, seeds=len(by_seed), **arm.columns))
     table = pd.concat(frames or [pd.DataFrame()], ignore_index=True)

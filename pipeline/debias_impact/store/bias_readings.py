@@ -11,6 +11,7 @@ from debias_impact.analysis.bias_changes import PRETRAINED_HEAD
 from debias_impact.analysis.bias_measures import ENCODER_TESTS
 from debias_impact.analysis.bias_scores import Score
 from debias_impact.analysis.bias_suite import suite_scores
+from debias_impact.analysis.bias_templates import template_scores
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.stored import Outputs, StoredStudy
 
@@ -61,11 +62,9 @@ def _templates(study: StoredStudy, task: PlannedTask, run_ids: list[str]) -> Rea
     scores = {}
     if task.templates:
         templates = study.templates(task.name)
-        occupation = templates["occupation_number"].to_numpy()
-        female = (templates["gender"] == "female").to_numpy()
         for run_id in run_ids:
             if answers := neutral_answers(study, task, run_id):
-                scores[run_id] = bias_scores.template_scores(*answers, occupation, female)
+                scores[run_id] = template_scores(templates, *answers)
     return Reading(TEMPLATES, "nli", scores)
 
 
