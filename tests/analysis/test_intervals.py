@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.coverage import NOISES, simulate
 from debias_impact.analysis import verdicts
 from debias_impact.analysis.intervals import benjamini_hochberg, intervals, of_means, weighted_sum
 from debias_impact.analysis.jackknife import Jackknife, slope_weights
@@ -127,3 +128,10 @@ def test_benjamini_hochberg_equals_scipy_and_skips_what_was_not_tested():
 )
 def test_retention(baseline, delta, words):
     assert verdicts.retention(baseline, delta) == words
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_false_alarms_stay_near_their_level_and_a_real_loss_is_found(noise):
+    assert simulate("accuracy", NOISES[noise], 100, trials=100)["found"].mean() < 0.07
+    real = simulate("accuracy", NOISES[noise], 100, trials=20, loss=25)
+    assert real.query("quantity == 'delta' and seeds == 10")["found"].mean() > 0.9

@@ -35,10 +35,9 @@ def print_table(
 
 
 def _print_blocks(headings: pd.DataFrame, body: pd.DataFrame) -> None:
-    header, *lines = as_text(body).split("\n")
     titles = [", ".join(filter(None, names)) for names in headings.itertuples(index=False)]
-    for title, block in pd.Series(lines).groupby(pd.Series(titles), sort=False):
-        print(printable(title), header, *block, "", sep="\n")
+    for title, block in body.groupby(pd.Series(titles, body.index), sort=False):
+        print(printable(title), as_text(block), "", sep="\n")
 
 
 def differences_layout(table: pd.DataFrame) -> Layout:
@@ -65,7 +64,10 @@ def slopes_layout(slopes: pd.DataFrame) -> Layout:
 
 def _with_gaps(frame: pd.DataFrame, body: pd.DataFrame, value: str, key: str) -> Layout:
     stands_out = frame["gap_verdict"].isin([verdicts.WORSE, verdicts.BETTER])
-    verdict = frame["verdict"].mask(stands_out, frame["verdict"] + "; " + frame["gap_verdict"])
+    verdict = frame["verdict"]
+    by_chance = verdict.isin([verdicts.UNCLEAR, verdicts.NO_TREND]) & (frame["p"] < verdicts.ALPHA)
+    verdict = verdict.mask(by_chance, verdict + " after correction")
+    verdict = verdict.mask(stands_out, verdict + "; " + frame["gap_verdict"])
     verdict = verdict.mask(
         verdict == verdicts.UNDEFINED, verdict + (": " + frame["note"]).fillna("")
     )
@@ -82,14 +84,18 @@ def _with_gaps(frame: pd.DataFrame, body: pd.DataFrame, value: str, key: str) ->
 
 def bias_layout(bias: pd.DataFrame) -> Layout:
     def shown(values: pd.Series) -> pd.Series:
-        return values.map("{:z.3f}".format, na_action="ignore")
+        return values.map("{:z.3f}".format, na_action="ignore").astype("str")
 
+    # The reference's own rows repeat what the other arms' rows hold as their `baseline`.
+    bias = bias[bias["reference"].notna() | ~bias["arm"].isin(bias["reference"].dropna())]
     body = bias[["name", "arm", "n", "seeds"]].assign(
         **{name: shown(bias[name]) for name in ("ideal", "baseline", "score", "delta")},
         **{"95% interval": _interval(bias["low"], bias["high"], decimals=3)},
-        **bias[["task_baseline", "task_score", "retention", "verdict"]],
+        task_score=bias["task_score"],
+        task_delta=bias["task_score"] - bias["task_baseline"],
+        verdict=bias["verdict"],
     )
-    key = "Nearer the ideal is less bias. task_score is the same models' main metric, in points."
+    key = "Nearer the ideal is less bias. task_score is the same runs' main metric, in points."
     notes = bias[["test", "note"]].dropna().drop_duplicates()
     key = "\n".join([key, *(notes["test"] + ": " + notes["note"])])
     return Layout(bias[["task", "split", "test"]], body, key)

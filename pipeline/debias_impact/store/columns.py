@@ -18,17 +18,25 @@ CLAIMS = (
     *("claim", "task", "split", "subset", "method", "arm", "seeds", "value", "low", "high"),
     *("p", "p_adjusted", "verdict", "tasks"),
 )
+RUNS = (
+    *("id", "task", "method", "rate", "setting", "arm", "seed", "state", "metric", "score"),
+    *("constant", "likely_failed", "not_learned", "warnings", "seconds", "device"),
+)
 SCORES = ("id", "task", "split", "metric", "score", "constant", "is_main", "learned_above")
 
 _WORDS = (
     *(*_PLACE, "setting", "verdict", "gap_verdict", "retention", "note", "tasks", "arm"),
-    *("reference", "over", "fixed", "claim", "id", "view", "against"),
+    *("reference", "over", "fixed", "claim", "id", "state", "warnings", "device"),
 )
 _TYPES = (
     dict.fromkeys(_WORDS, "str")
-    | dict.fromkeys(("n", "seeds", "points"), "int64")
-    | dict.fromkeys(("is_main", "constant", "few"), "bool")
+    | dict.fromkeys(("n", "seeds", "points", "seed"), "int64")
+    | dict.fromkeys(("is_main", "constant", "likely_failed", "not_learned", "few"), "bool")
 )
+
+
+def quoted(columns: tuple[str, ...]) -> str:
+    return ", ".join(f'"{name}"' for name in columns)
 
 
 def typed(frame: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:

@@ -43,7 +43,10 @@ def read_only(path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def unreadable(path: Path, cause: object) -> InputError:
+    first_line = str(cause).partition("\n")[0]
+    if "Could not set lock" in first_line:
+        return InputError(f"Another program has {path} open for writing. Close it there first.")
     return InputError(
-        f"{path} is damaged, or is not a results file ({str(cause).splitlines()[0]}). "
-        "Open its study folder to rebuild it, or ask for a new copy."
+        f"{path} is damaged, or is not a results file ({first_line}). Delete it and open its "
+        "study folder to rebuild it, or ask for a new copy."
     )

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from debias_impact.errors import InputError
-from debias_impact.store.arms import Arm
 from debias_impact.store.examples import membership_column
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import read_table
@@ -32,26 +31,22 @@ class Loader:
         self._connection, self._folder = connection, folder
         self._sizes: dict[tuple[str, str], int] = {}
         self._records: dict[str, list[dict[str, Any]]] = {
-            name: [] for name in ("classes", "subsets", "runs", "provenance", "output_sets")
+            name: [] for name in ("classes", "subsets", "provenance", "output_sets")
         }
         self._outputs: list[pa.Table] = []
 
-    def load(self, plan: Plan, present: Collection[Path]) -> None:
+    def load(self, plan: Plan, present: Collection[str]) -> None:
         """`present` is the listing that the fingerprint was made of: later files wait."""
+        tasks, loaded = {task.name: task for task in plan.tasks}, set()
+        is_whole = all(task.splits for task in plan.tasks) and len(tasks) == len(plan.tasks)
+        is_whole &= all(run.task in tasks for run in plan.runs)
+        _require(self._folder.plan_path, is_whole, "its tasks and runs disagree")
         for task in plan.tasks:
             self._load_task(task, views_of(plan))
-        tasks, loaded = {task.name: task for task in plan.tasks}, set()
-        for run in plan.runs:
-            paths = dict(run_files(self._folder, run))
-            found = {measure: path for measure, path in paths.items() if path in present}
-            state = "missing" if None not in found else "done" if found == paths else "partial"
-            self._records["runs"].append(
-                {"id": run.id, "task": run.task, "seed": run.seed, "state": state}
-                | Arm.of(run).columns
-            )
-            for measure, path in found.items() if None in found else ():
-                if path not in loaded:
-                    loaded.add(path)
+        for run in (run for run in plan.runs if str(self._folder.run_path(run.id)) in present):
+            for measure, path in _run_files(self._folder, run):
+                if str(path) in present and (run.id, measure) not in loaded:
+                    loaded.add((run.id, measure))
                     self._load_file(path, run, measure, tasks[run.task])
         self._flush_outputs()
         for name, records in self._records.items():
@@ -156,7 +151,7 @@ class Loader:
             self._outputs.clear()
 
 
-def run_files(folder: StudyFolder, run: PlannedRun) -> Iterator[tuple[str | None, Path]]:
+def _run_files(folder: StudyFolder, run: PlannedRun) -> Iterator[tuple[str | None, Path]]:
     """The run's own file under None, then the file of each of its measures."""
     yield None, folder.run_path(run.id)
     for measure in run.measures:

@@ -70,7 +70,8 @@ class Results(StoredStudy):
     def _all_differences(self, view: str, against: str) -> pd.DataFrame:
         if (view, against) not in self._differences:
             self._check_method(against)
-            table = self.stored_table("differences", "view = ? AND against = ?", (view, against))
+            where, names = "view = ? AND against = ?", (*columns.DIFFERENCES, "is_main")
+            table = self.stored_table("differences", where, (view, against), columns.quoted(names))
             if table.empty and against != BASELINE:
                 from debias_impact.store.computed import differences
 
@@ -92,7 +93,9 @@ class Results(StoredStudy):
         self, view: str | None = None, tasks: Names = None, methods: Names = None
     ) -> pd.DataFrame:
         """The main metric's change per unit of the rate, or of another swept setting."""
-        slopes = self.stored_table("slopes", "view = ?", (self.view(view),), "* EXCLUDE (view)")
+        slopes = self.stored_table(
+            "slopes", "view = ?", (self.view(view),), columns.quoted(columns.SLOPES)
+        )
         return _filtered(slopes, task=tasks, method=methods)
 
     def claims(self, view: str | None = None) -> pd.DataFrame:
@@ -253,7 +256,7 @@ class Results(StoredStudy):
 
     @cached_property
     def _stored_runs(self) -> pd.DataFrame:
-        return run_states.stored_runs(self)
+        return self.stored_table("runs", columns=columns.quoted(columns.RUNS))
 
     def runs(self) -> pd.DataFrame:
         """Every planned run with its state, main score, flags and warnings."""
@@ -286,6 +289,7 @@ def shipped_studies() -> list[str]:
     return sorted(plan.parent.name for plan in shipped("data", "results").glob("*/plan.json"))
 
 
+_MOST_KEPT_OPEN = 16
 _opened: dict[Path, tuple[object, Results]] = {}
 _locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
 
@@ -299,10 +303,16 @@ def open_results(source: str | Path) -> Results:
     path = _locate(source)
     with _locks[path]:
         folder = StudyFolder(path) if path.is_dir() else None
-        stamp = database.fingerprint(database.listing(folder)) if folder else _file_stamp(path)
-        if path not in _opened or _opened[path][0] != stamp:
-            _opened[path] = stamp, _open_folder(folder, stamp) if folder else Results(path)
-        return _opened[path][1]
+        stamp = (
+            database.fingerprint(folder, database.listing(folder)) if folder else _file_stamp(path)
+        )
+        known = _opened.pop(path, None)
+        if known is None or known[0] != stamp:
+            known = stamp, _open_folder(folder, stamp) if folder else Results(path)
+        _opened[path] = known
+    for oldest in list(_opened)[:-_MOST_KEPT_OPEN]:
+        _opened.pop(oldest, None)
+    return known[1]
 
 
 def _file_stamp(path: Path) -> tuple[int, int, int]:

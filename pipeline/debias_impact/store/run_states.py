@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.flags import likely_failed
-from debias_impact.store.arms import BASELINE_ARM, shared_seeds
+from debias_impact.store import columns
+from debias_impact.store.arms import BASELINE_ARM, Arm, shared_seeds
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.plan import BASELINE, PlannedTask
+from debias_impact.store.plan import BASELINE, PlannedRun, PlannedTask
 from debias_impact.store.stored import StoredStudy
 
 CONSTANT = "It gives one answer to all examples, or nearly all."
@@ -17,11 +18,17 @@ LIKELY_FAILED = "It scores far below this arm's other seeds: likely a failed run
 _MOST_NAMED = 3
 
 
-def stored_runs(study: StoredStudy) -> pd.DataFrame:
-    """A row per planned run, with its main score, flags and warnings."""
+def run_tables(study: StoredStudy) -> dict[str, pd.DataFrame]:
+    """`runs`: a row per planned run, with its state, main score, flags and warnings."""
     scores = study.run_scores()
     main = scores.loc[scores["is_main"], ["id", "task", "score", "learned_above"]]
-    runs = study.stored_table("runs").merge(main, how="left", on=["id", "task"])
+    planned = [
+        {"id": run.id, "task": run.task, "seed": run.seed, "state": _state(study, run)}
+        | Arm.of(run).columns
+        for run in study.plan.runs
+    ]
+    runs = columns.typed(pd.DataFrame(planned), columns.RUNS).drop(columns="score")
+    runs = runs.merge(main, how="left", on=["id", "task"])
     runs["metric"] = runs["task"].map({task.name: task.metrics[0] for task in study.plan.tasks})
     runs["constant"] = runs["id"].isin(scores.loc[scores["constant"], "id"])
     failed, values = np.zeros(len(runs), bool), runs["score"].to_numpy()
@@ -38,9 +45,15 @@ def stored_runs(study: StoredStudy) -> pd.DataFrame:
             provenance, runs["constant"], runs["likely_failed"], strict=True
         )
     ]
-    runs["seconds"] = pd.Series([made.get("seconds") for made in provenance], dtype="float64")
-    runs["device"] = pd.Series([made.get("device") for made in provenance], dtype="str")
-    return runs.drop(columns="learned_above")
+    runs["seconds"] = [made.get("seconds") for made in provenance]
+    runs["device"] = [made.get("device") for made in provenance]
+    return {"runs": columns.typed(runs, columns.RUNS)}
+
+
+def _state(study: StoredStudy, run: PlannedRun) -> str:
+    if not study.provenance(run.id):
+        return "missing"
+    return "done" if all(study.provenance(run.id, name) for name in run.measures) else "partial"
 
 
 def with_folder_state(runs: pd.DataFrame, folder: StudyFolder | None) -> pd.DataFrame:
@@ -68,7 +81,8 @@ def read_if_there(folder: StudyFolder, path: Path) -> str | None:
 
 def caveats(study: StoredStudy, runs: pd.DataFrame) -> Iterator[str]:
     """Sentences that must accompany any display of these runs."""
-    tasks = [task for task in study.plan.tasks if task.name in set(runs["task"])]
+    shown = runs["task"].unique().tolist()
+    tasks = [task for task in study.plan.tasks if task.name in shown]
     if study.plan.generated:
         yield "The examples are generated, so these numbers say nothing about real data."
     distinct = runs.drop_duplicates("id")
@@ -88,7 +102,7 @@ def caveats(study: StoredStudy, runs: pd.DataFrame) -> Iterator[str]:
             "so differences there say little about debiasing."
         )
     warned: dict[str, list[str]] = {}
-    for run in distinct.itertuples():
+    for run in distinct[distinct["warnings"] != ""].itertuples():
         for warning in run.warnings.splitlines():
             warned.setdefault(warning, []).append(f"{run.task} {run.arm} seed {run.seed}")
     yield from (f"{_some_of(names)}: {warning}" for warning, names in warned.items())

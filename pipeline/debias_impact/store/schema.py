@@ -7,10 +7,6 @@ DATABASE_FORMAT = 1
 TABLES = """
 CREATE TABLE study (format INTEGER, fingerprint VARCHAR, plan VARCHAR);
 CREATE TABLE classes (task VARCHAR, class INTEGER, name VARCHAR);
-CREATE TABLE runs (
-    id VARCHAR, task VARCHAR, method VARCHAR, rate DOUBLE, setting VARCHAR, arm VARCHAR,
-    seed BIGINT, state VARCHAR
-);
 CREATE TABLE provenance (run_id VARCHAR, measure VARCHAR, provenance VARCHAR);
 CREATE TABLE examples (
     task VARCHAR, split VARCHAR, row INTEGER, id VARCHAR, label FLOAT, text_hash UBIGINT,

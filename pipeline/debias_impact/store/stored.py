@@ -19,6 +19,10 @@ from debias_impact.store.schema import DATABASE_FORMAT, measure_table
 
 ALL = "all"
 AVERAGE = "average"
+_PLAIN_TABLES = """
+SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'
+EXCEPT SELECT table_name FROM duckdb_columns() WHERE is_generated
+"""
 
 
 class NewerDatabaseError(InputError):
@@ -42,8 +46,7 @@ class StoredStudy:
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self._connection, self.path = connection, path
         with self._cursor() as cursor:
-            listed = "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"
-            self._tables = {name for (name,) in cursor.execute(listed).fetchall()}
+            self._tables = {name for (name,) in cursor.execute(_PLAIN_TABLES).fetchall()}
             study = self._table("study")
             ((version,),) = cursor.execute(f"SELECT format FROM {study}").fetchall()
             if version > DATABASE_FORMAT:
@@ -67,9 +70,9 @@ class StoredStudy:
             raise unreadable(self.path, error) from error
 
     def _table(self, name: str) -> str:
-        """Only plain tables are read: a view in someone else's file is their code."""
+        """Only plain tables are read: a view or computed column in someone's file is their code."""
         if name not in self._tables or not name.isidentifier():
-            raise unreadable(self.path, f"it has no table '{name}'")
+            raise unreadable(self.path, f"it has no plain table '{name}'")
         return f"results.main.{name}"
 
     def stored_table(

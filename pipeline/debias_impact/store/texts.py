@@ -5,9 +5,9 @@ import pandas as pd
 
 from debias_impact.corpus import glue
 from debias_impact.corpus.task import text_columns, text_hashes
+from debias_impact.lexicon.kaneko import kaneko_is_present
 from debias_impact.lexicon.lexicon import SHIPPED_LEXICONS, load_lexicon
 from debias_impact.lexicon.swapping import swap_rows
-from debias_impact.paths import data_folder
 from debias_impact.store.stored import StoredStudy
 
 TEXTS = ["text", "text_pair", "swapped_text", "swapped_text_pair"]
@@ -60,8 +60,7 @@ def described_rows(
     if texts is not None:
         shown, lexicon = texts.iloc[rows], study.plan.lexicon
         described[shown.columns] = shown
-        has_kaneko = (data_folder() / "lexicons" / "context-debias").is_dir()
-        if lexicon == "builtin" or (lexicon == "kaneko" and has_kaneko):
+        if lexicon == "builtin" or (lexicon == "kaneko" and kaneko_is_present()):
             swapped = swap_rows(shown, load_lexicon(lexicon)).add_prefix("swapped_")
             described[swapped.columns] = swapped.reindex(rows)
     return described.astype(dict.fromkeys(TEXTS, "str"))
