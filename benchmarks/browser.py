@@ -19,7 +19,8 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 _SETTLED = """() => document.querySelector('[data-test-script-state=notRunning] h1')
     && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
     && [...document.querySelectorAll('[data-testid=stVegaLiteChart]')]
-        .every(chart => chart.querySelector('svg.marks .role-mark'))"""
+        .every(chart => chart.querySelector('svg.marks .role-mark'))
+    && performance.now()"""
 
 
 @contextmanager
@@ -57,9 +58,9 @@ def chromium() -> Iterator[Browser]:
         yield browser
 
 
-def settle(page: Page) -> None:
-    """Wait until the script has ended and every chart is drawn."""
-    page.wait_for_function(_SETTLED)
+def settle(page: Page) -> float:
+    """Wait until the script has ended and every chart is drawn; milliseconds since the request."""
+    return page.wait_for_function(_SETTLED).json_value()
 
 
 def pick(page: Page, label: str, option: str) -> None:

@@ -111,7 +111,7 @@ def false_alarms(effort: float) -> None:
     print(
         f"{len(trials):,} intervals in {len(sizes):,} settings; {trials['found'].mean():.1%} are "
         f"false alarms. Settings above {LIMIT:.0%}: {(alarms / sizes > LIMIT).sum()}. "
-        f"Above it beyond the simulation's own noise (one-sided p < 0.01): {(chance < 0.01).sum()}.\n"
+        f"Of those, beyond chance (one-sided p < 0.01): {(chance < 0.01).sum()}.\n"
     )
 
 

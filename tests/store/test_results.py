@@ -66,9 +66,11 @@ def test_the_average_counts_mnli_once_and_leaves_small_subsets_out(study):
 
 
 def test_the_correction_spans_the_study_whatever_the_filter(study):
-    table = study.table("all")
-    tested = table.dropna(subset="p")
-    assert tested["p_adjusted"].tolist() == pytest.approx(false_discovery_control(tested["p"]))
+    table, main = study.table("all"), study.table()
+    others = pd.concat([table, main]).drop_duplicates(keep=False)
+    for family, p in ((main, "p"), (others, "p"), (main.query("task != 'average'"), "gap_p")):
+        tested = family.dropna(subset=p)
+        assert tested[f"{p}_adjusted"].tolist() == pytest.approx(false_discovery_control(tested[p]))
     wanted = table.query("task == 'mrpc' and method == 'cda' and metric == 'f1'")
     filtered = study.table("f1", tasks=["mrpc"], methods=["cda"])
     pd.testing.assert_frame_equal(filtered, wanted.reset_index(drop=True))

@@ -11,8 +11,8 @@ from debias_impact.runner.estimate import estimate, work
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.local import run_locally
 from debias_impact.runner.out_folder import check_folder, missing_jobs, prepare_folder
-from debias_impact.runner.planning import plan_study
-from debias_impact.runner.resources import choose_workers
+from debias_impact.runner.planning import PlannedStudy, plan_study
+from debias_impact.runner.resources import Workers, choose_workers
 from debias_impact.runner.slurm import require_slurm, run_on_slurm
 from debias_impact.runner.slurm_queue import queued_runs
 from debias_impact.store.folder import StudyFolder
@@ -20,38 +20,41 @@ from debias_impact.store.results import open_results
 from debias_impact.study.file import StudyFile
 
 
-def run_study(
-    file: StudyFile,
-    out: Path,
-    *,
-    tasks: Sequence[str] = (),
-    limit: int | None = None,
-    slurm: bool = False,
-    dry_run: bool = False,
-) -> int:
-    """Runs what is missing, and returns how many runs failed."""
+def _checked(
+    file: StudyFile, out: Path, tasks: Sequence[str], limit: int | None
+) -> tuple[StudyFolder, Experiment, PlannedStudy, Workers]:
     folder, experiment = StudyFolder(out.resolve()), Experiment(file)
     for task in tasks:
         if task not in file.study.tasks:
             raise unknown("task", task, file.study.tasks)
-    if slurm and not dry_run:
-        require_slurm()
     check_folder(folder, file)
     planned = plan_study(experiment)
     for note in planned.plan.notes:
         say(note)
     workers = choose_workers(planned.models, file.study.training, len(planned.arms), limit)
-    if dry_run:
-        jobs = missing_jobs(folder, file, planned, tasks)
-        print(f"{len(jobs)} of the study's {len(planned.arms)} runs would run.")
-        if jobs:
-            cost = estimate(experiment, jobs, workers)
-            print(
-                f"Training and scoring: about {timedelta(seconds=round(cost.seconds))} with "
-                f"{len(workers.devices)} worker(s) on {workers.devices[0]}.\n"
-                f"Disk: about {cost.disk_bytes / 1e6:,.1f} MB."
-            )
-        return 0
+    return folder, experiment, planned, workers
+
+
+def print_estimate(file: StudyFile, out: Path, tasks: Sequence[str], limit: int | None) -> None:
+    folder, experiment, planned, workers = _checked(file, out, tasks, limit)
+    jobs = missing_jobs(folder, file, planned, tasks)
+    print(f"{len(jobs)} of the study's {len(planned.arms)} runs would run.")
+    if jobs:
+        cost = estimate(experiment, jobs, workers)
+        print(
+            f"Training and scoring: about {timedelta(seconds=round(cost.seconds))} with "
+            f"{len(workers.devices)} worker(s) on {workers.devices[0]}. A method's own stage and "
+            f"the bias tests add to that.\nDisk: about {cost.disk_bytes / 1e6:,.1f} MB."
+        )
+
+
+def run_study(
+    file: StudyFile, out: Path, tasks: Sequence[str], limit: int | None, *, slurm: bool
+) -> int:
+    """Runs what is missing, and returns how many runs failed."""
+    if slurm:
+        require_slurm()
+    folder, experiment, planned, workers = _checked(file, out, tasks, limit)
     with folder.locked():
         queued = queued_runs(folder, planned.arms)
         prepare_folder(folder, file, planned, others_write=bool(queued))

@@ -52,7 +52,7 @@ def load_custom_task(
             f"{held_out.name}: {seen:,} of {len(eval_rows):,} evaluation texts are also in "
             "the training file, which flatters the scores."
         )
-    metrics = labels.choose_metrics(kind, names, [spec.metric] if spec.metric else [], notes)
+    metrics = labels.choose_metrics(kind, names, spec.metric, notes)
     return Task(name, kind, names, metrics, {SPLIT: eval_rows}, train_rows, notes=tuple(notes))
 
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.glue import GLUE
+from debias_impact.corpus.glue import GLUE, GlueTask
 from debias_impact.corpus.reading.columns import listing, name_key
 from debias_impact.corpus.reading.limits import MAX_CLASSES
 from debias_impact.corpus.reading.table import NUMBER, UserTable
@@ -136,10 +136,17 @@ def find_classes(table: UserTable, column: str, notes: list[str]) -> Classes:
     return Classes.of(max(sorted(found), key=found.__getitem__) for found in spellings.values())
 
 
+def glue_task(name: str) -> GlueTask | None:
+    return GLUE.get(re.sub(r"[-_]", "", name_key(name)))
+
+
 def choose_metrics(
-    kind: Kind, labels: Sequence[str], first: Sequence[str], notes: list[str]
+    kind: Kind, labels: Sequence[str], main: str | None, notes: list[str], like: str = ""
 ) -> tuple[str, ...]:
-    """`first`, then those that every task of this kind gets."""
+    """`main`, then those of the GLUE task `like` if it is one, then those of every such task."""
+    first = [main] if main else []
+    if (glue := glue_task(like)) and len(glue.labels) == len(labels):
+        first += glue.metrics
     for metric in first:
         if metric not in METRICS[kind]:
             raise unknown(f"{kind} metric", metric, METRICS[kind])

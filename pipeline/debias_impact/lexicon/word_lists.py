@@ -1,6 +1,5 @@
 """What a lexicon file may say."""
 
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from debias_impact.errors import InputError
 from debias_impact.study.settings import Section
-from debias_impact.study.validation import validated
+from debias_impact.study.validation import read_toml, validated
 
 MAX_FILE_BYTES = 1_000_000
 MAX_GROUPS = 100
@@ -43,12 +42,7 @@ def read_word_lists(path: Path) -> WordLists:
         raise InputError(
             f"{path}: a lexicon may have at most {MAX_FILE_BYTES:,} bytes. Shorten it."
         )
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not TOML: {error}. {_EXAMPLE}") from error
+    values = read_toml(path, _EXAMPLE)
     # TOML gives a table every key below it, so these would quietly become groups.
     for key in WordLists.model_fields:
         if isinstance(groups := values.get("groups"), dict) and key in groups:

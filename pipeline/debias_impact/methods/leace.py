@@ -1,16 +1,24 @@
 """LEACE (Belrose et al. 2023): closed-form erasure of gender from the representation."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from concept_erasure import LeaceEraser
 
+from debias_impact.errors import InputError
 from debias_impact.methods.base import Run
 from debias_impact.methods.gender import UNCLEAR, ReadsGroups, mentioned_gender
 
 
 class Leace(ReadsGroups):
     wants_head: ClassVar[bool] = True
+
+    def configure(self, config: Any) -> None:
+        if not getattr(config, "classifier_bias", True):
+            raise InputError(
+                f"the task head of this {config.model_type} model has no bias to hold the eraser's "
+                "shift. Use projection, or a model with classifier_bias = true."
+            )
 
     def finish(self, run: Run) -> None:
         gender = mentioned_gender(run.rows, run.lexicon)

@@ -77,7 +77,10 @@ def does_more_hurt(sweep: Sweep) -> str:
     if falling.empty:
         rising = (slopes["verdict"] == verdicts.RISES).sum()
         rises = f", and {rising:,} clearly rise{'s' * int(rising == 1)}" if rising else ""
-        return f"{sweep.title}: of {lines} (tasks by subsets), none clearly falls ({(slopes['high'] < 0).sum():,} before correction){rises}."
+        return (
+            f"{sweep.title}: of {lines} (tasks by subsets), none clearly falls "
+            f"({(slopes['high'] < 0).sum():,} before correction){rises}."
+        )
     row = falling.loc[falling["slope"].idxmin()]
     return (
         f"{sweep.title}: the score clearly falls on {len(falling):,} of {lines}, most steeply for "

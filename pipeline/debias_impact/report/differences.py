@@ -42,7 +42,7 @@ def typed_table(selection: Selection, words: list[str], match: str) -> Table | N
     """Table 2 for a subset of the examples that have any of `words`."""
     cells = selection.results.typed_subset(words, match=match, tasks=selection.tasks)
     cells = selection.titled(full_rate(cells[cells["method"].isin(selection.methods)]))
-    cells = cells[cells["subset"] != "all"]
+    cells = cells[cells["seeds"] > 0]
     if cells.empty:
         return None
     sizes = cells.drop_duplicates("task_title")
@@ -100,7 +100,7 @@ def heat_map(
     lead += (
         f"; {meaning}. Strong colour and bold: clear after Benjamini-Hochberg correction at 5%. "
         "Lighter: the interval excludes 0, but only before correction. Grey text: inconclusive. "
-        "Parentheses: too few examples. –: undefined. Blank: not run."
+        "Parentheses: too few examples. –: undefined. Blank: not run, or nothing to average."
         f"{_averaged(cells)}"
     )
     return Figure(

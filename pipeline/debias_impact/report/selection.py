@@ -40,7 +40,9 @@ class Selection:
         return {"tasks": None if whole else self.tasks, "methods": self.methods}
 
     def table(self, **query: Any) -> pd.DataFrame:
-        return self.titled(self.results.table(**self.filters, **query))
+        """The rows of `Results.table` that have something to compare, with titles."""
+        table = self.results.table(**self.filters, **query)
+        return self.titled(table[table["seeds"] > 0])
 
     def titled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Adds `task_title`, `subset_title`, `method_title` and `arm_title`, where it can."""

@@ -17,10 +17,10 @@ SAME_BIAS, UNMEASURED, COLLAPSED = "no clear change in bias", "bias not measured
 NO_COST, SMALL_COST, HIGH_COST = "no clear cost", "a small cost", "a high cost"
 UNKNOWN_COST = "cost uncertain"
 RULE = (
-    "Each method is judged at its highest rate. Only changes that are clear after correction "
-    "count. A cost is high if a whole set or subset clearly loses over 3 points, or a tenth of its "
-    "baseline. With no clear loss, it is uncertain unless the intervals rule out a loss of 3 points "
-    "on the whole set (the average, with several tasks). The worst subset is the lowest of many, so chance alone makes it negative."
+    "Each method is judged at its highest rate, on the changes that are clear after correction. A "
+    "cost is high if a whole set or subset clearly loses over 3 points, or a tenth of its "
+    "baseline. With no clear loss, the cost is uncertain unless the whole set's interval rules out "
+    "a loss of 3 points. The worst subset is the lowest of many, so chance alone makes it negative."
 )
 # One name per kind of evidence: the templates' other scores move with Fraction Neutral.
 _COUNTED = ("fraction_neutral", "gender_difference", "flip_rate", "mean_absolute")
@@ -44,7 +44,7 @@ class Summary:
 
 def summaries(selection: Selection) -> list[Summary]:
     cells = selection.table()
-    cells = full_rate(cells[(cells["seeds"] > 0) & (cells["subset"] != "none")])
+    cells = full_rate(cells[cells["subset"] != "none"])
     bias, runs = _counted_measures(selection), selection.results.runs()
     constant = runs[runs["constant"] & runs["task"].isin(selection.tasks)]
     constant = constant[

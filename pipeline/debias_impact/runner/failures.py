@@ -1,5 +1,7 @@
 """The note that a failed run leaves until it is tried again."""
 
+import errno
+import os
 from contextlib import suppress
 
 from debias_impact.files import write_text
@@ -10,3 +12,8 @@ def record_failure(folder: StudyFolder, run_id: str, reason: str) -> None:
     # On a full disk the run stays missing, and the caller still reports the reason.
     with suppress(OSError):
         write_text(folder.failure_path(run_id), " ".join(reason.split()) + "\n")
+
+
+def is_full_disk(reason: str) -> bool:
+    """By its words, because safetensors and Arrow each raise a type of their own."""
+    return any(os.strerror(code) in reason for code in (errno.ENOSPC, errno.EDQUOT))

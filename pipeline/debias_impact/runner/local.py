@@ -11,7 +11,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import Any, Protocol
 
-from debias_impact.runner.failures import record_failure
+from debias_impact.errors import InputError
+from debias_impact.runner.failures import is_full_disk, record_failure
 from debias_impact.runner.job import Job
 from debias_impact.runner.processes import worker_context
 from debias_impact.runner.resources import Workers
@@ -37,7 +38,7 @@ class _Worker:
 
     def start(self, job: Job) -> Future[str | None]:
         self.pool = self.pool or ProcessPoolExecutor(
-            1, self.context, _set_up, (self.fraction, self.pid)
+            1, self.context, _set_up, (self.fraction, self.pid, dict(os.environ))
         )
         self.fraction.value = 0
         try:
@@ -72,6 +73,11 @@ def run_locally(jobs: Sequence[Job], workers: Workers, watcher: Watcher) -> None
                     worker.stop()  # a failed run may have left the device or the heap unusable
                 idle.append(worker)
                 watcher.ended(job, failure)
+                if failure and is_full_disk(failure):  # every later run would train for nothing
+                    raise InputError(
+                        f"The disk under {job.folder.root} is full. Free some space and repeat the "
+                        "command; finished runs are kept."
+                    )
             for worker, job in busy.values():
                 watcher.advanced(job, worker.fraction.value)
     finally:
@@ -90,7 +96,8 @@ def _failure(future: Future[str | None], job: Job) -> str | None:
     return reason
 
 
-def _set_up(fraction: Any, pid: Any) -> None:
+def _set_up(fraction: Any, pid: Any, environment: dict[str, str]) -> None:
+    os.environ.update(environment)  # the fork server's is as old as the server
     _shared["fraction"], pid.value = fraction, os.getpid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -13,7 +13,7 @@ import torch
 
 from debias_impact.errors import InputError
 from debias_impact.runner.experiment import Experiment
-from debias_impact.runner.failures import record_failure
+from debias_impact.runner.failures import is_full_disk, record_failure
 from debias_impact.runner.job import Job, complete
 from debias_impact.training.devices import best_device
 
@@ -57,7 +57,7 @@ def run_job(
 def _reason(error: Exception, is_private: bool) -> str:
     if isinstance(error, InputError):
         return str(error)
-    if is_private and not isinstance(error, OSError | ArithmeticError | MemoryError):
+    if is_private and not isinstance(error, ArithmeticError) and not is_full_disk(str(error)):
         return f"{type(error).__name__} (its message may quote an example, and store_text is false)"
     return f"{type(error).__name__}: {error}"
 

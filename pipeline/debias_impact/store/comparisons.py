@@ -29,9 +29,10 @@ def compare(
     table = _differences(study, cells, against)
     slopes = _slopes(study, cells if against == BASELINE else [])
     is_average, over_rate = table["task"] == AVERAGE, slopes["over"] == RATE
-    every_row = pd.Series(True, table.index)
-    _correct([(table, "p", every_row)])
-    _correct([(table, "gap_p", ~is_average)])
+    # Kept apart, so that a recall for each of 70 classes cannot drown the main metric.
+    for metrics in (table["is_main"], ~table["is_main"]):
+        _correct([(table, "p", metrics)])
+        _correct([(table, "gap_p", metrics & ~is_average)])
     _correct([(table, "gap_p", is_average), (slopes, "p", over_rate), (slopes, "gap_p", over_rate)])
     _correct([(slopes, "p", ~over_rate), (slopes, "gap_p", ~over_rate)])
     _add_verdicts(table, "delta", verdicts.DELTA_WORDS)

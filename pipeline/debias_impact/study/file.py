@@ -1,7 +1,6 @@
 """Reading a study file, and writing it out again as resolved."""
 
 import os
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from debias_impact.errors import InputError, unknown
 from debias_impact.paths import shipped
 from debias_impact.study.arms import split_plug_in
 from debias_impact.study.settings import MAX_SEEDS, Study
-from debias_impact.study.validation import validated
+from debias_impact.study.validation import read_toml, validated
 
 
 @dataclass(frozen=True)
@@ -54,12 +53,7 @@ class StudyFile:
 def read_study(name_or_path: str | Path) -> StudyFile:
     """A study file, or the name of a shipped one."""
     path = _find(str(name_or_path))
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    values = read_toml(path)
     if type(count := values.get("seeds")) is int:
         if not 1 <= count <= MAX_SEEDS:
             raise InputError(f"{path}: seeds cannot be {count}: give 1 to {MAX_SEEDS}, or a list.")

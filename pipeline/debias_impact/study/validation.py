@@ -1,6 +1,8 @@
-"""Pydantic's errors as sentences that name the key and suggest the nearest one."""
+"""Reading settings files, with errors that name the key and suggest the nearest one."""
 
+import tomllib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -8,6 +10,15 @@ from pydantic import BaseModel, ValidationError
 from debias_impact.errors import InputError, unknown
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_toml(path: Path, advice: str = "Correct that line.") -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not TOML: {error}. {advice}") from error
 
 
 def validated(

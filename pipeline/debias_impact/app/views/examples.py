@@ -24,7 +24,7 @@ def show(selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = pick_view(selection)
         cells = selection.table(view=view)
-        cells = cells[(cells["task"] != AVERAGE) & (cells["seeds"] > 0) & (cells["n"] > 0)]
+        cells = cells[(cells["task"] != AVERAGE) & (cells["n"] > 0)]
         if cells.empty:
             with top:
                 widgets.empty(NO_PAIRS)

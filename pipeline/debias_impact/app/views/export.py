@@ -30,9 +30,8 @@ def show(selection: Selection) -> None:
     if isinstance(exhibit, Figure):
         with widgets.card(exhibit, preset_name):
             drawing = base64.b64encode(svg_as(figure_svg(exhibit, preset), "svg")).decode()
-            st.html(
-                f'<div class="preview"><img alt="Preview" src="data:image/svg+xml;base64,{drawing}"></div>'
-            )
+            source = f"data:image/svg+xml;base64,{drawing}"
+            st.html(f'<div class="preview"><img alt="Preview" src="{source}"></div>')
             widgets.note(
                 f"True size at 100% zoom: {width_cm(exhibit, preset):g} cm wide, with "
                 f"{preset.font_size:g} pt text."

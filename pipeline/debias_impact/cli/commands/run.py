@@ -24,22 +24,15 @@ def command(
     ] = False,
 ) -> None:
     """Fine-tune and score the runs that a study still lacks."""
-    from debias_impact.runner.processes import worker_context
+    from debias_impact.cli.starting import start_study
     from debias_impact.study.file import read_study
 
     file = read_study(study)
     out = out or Path("results", file.name)
-    if not (dry_run or slurm):
-        worker_context()
-    from debias_impact.cli.running import run_study
+    if dry_run:
+        from debias_impact.cli.running import print_estimate
 
-    try:
-        failed = run_study(file, out, tasks=task or (), limit=workers, slurm=slurm, dry_run=dry_run)
-    except KeyboardInterrupt:
-        queued = " Submitted jobs stay queued." if slurm else ""
-        say(f"Stopped. Finished runs are kept, and the same command resumes.{queued}")
-        raise
-    if failed:
-        raise typer.Exit(1)
-    if not dry_run:
-        say(f"Next: debias-impact table {shlex.quote(str(out))}")
+        print_estimate(file, out, task or (), workers)
+        return
+    start_study(file, out, tasks=task or (), limit=workers, slurm=slurm)
+    say(f"Next: debias-impact table {shlex.quote(str(out))}")

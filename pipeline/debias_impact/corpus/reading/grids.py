@@ -14,12 +14,19 @@ import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook
 
 from debias_impact.corpus.reading import limits
-from debias_impact.corpus.reading.cells import ROW, Batches, as_text, refuse_size, text_lines
+from debias_impact.corpus.reading.cells import (
+    FEW_ROWS,
+    ROW,
+    Batches,
+    as_text,
+    gathered,
+    refuse_size,
+    text_lines,
+)
 from debias_impact.corpus.reading.columns import Columns, listing
 from debias_impact.errors import InputError
 
 Record = list[str]
-_BATCH_ROWS = 2_000  # few enough that the garbage collector seldom walks them
 
 # The classic CoLA files have no header; these are the names in CoLA's own documentation.
 _COLA_HEADER = ["source", "label", "author_label", "sentence"]
@@ -74,24 +81,32 @@ def _tsv_is_quoted(path: Path, header_row: int, width: int) -> bool:
     return not has_bare_quote
 
 
-def _records(path: Path, skipped: int = 0, **dialect: Any) -> Iterator[Record]:
+def _records(path: Path, skipped: int = 0, **dialect: Any) -> Iterator[list[Record]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
     with text_lines(path) as lines:
-        row = skipped
-        try:
-            for row, record in enumerate(  # noqa: B007
-                csv.reader(islice(lines, skipped, None), strict=True, **dialect), skipped + 1
-            ):
-                yield record
-        except csv.Error as error:
-            cause = (
-                f"a cell is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} characters, "
-                "or a quote is never closed. Shorten the cell or close the quote."
-                if "field limit" in str(error)
-                else "a quote is never closed, or text follows the closing quote. Put the whole "
-                'cell in quotes, and write each quote inside it twice ("").'
-            )
-            raise InputError(f"{path}, row {row + 1}: {cause}") from error
+        reader, rows = csv.reader(islice(lines, skipped, None), strict=True, **dialect), skipped
+        while True:
+            few: list[Record] = []
+            try:
+                few.extend(islice(reader, FEW_ROWS))
+            except csv.Error as error:
+                raise _unreadable(path, rows + len(few) + 1, error) from error
+            if not few:
+                return
+            rows += len(few)
+            yield few
+
+
+def _unreadable(path: Path, row: int, error: csv.Error) -> InputError:
+    if "field limit" in str(error):
+        return InputError(
+            f"{path}, row {row}: a cell is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} "
+            "characters, or a quote is never closed. Shorten the cell or close the quote."
+        )
+    return InputError(
+        f"{path}, row {row}: a quote is never closed, or text follows the closing quote. Put the "
+        'whole cell in quotes, and write each quote inside it twice ("").'
+    )
 
 
 def read_workbook(path: Path, columns: Columns, notes: list[str]) -> Batches:
@@ -134,7 +149,7 @@ def read_workbook(path: Path, columns: Columns, notes: list[str]) -> Batches:
     _note_title(path, map("".join, top[:-1]), notes)
     # An error such as #N/A reads as an empty cell, which is refused wherever a value is needed.
     body = sheets[name].to_python(skip_empty_area=False)[len(top) :]
-    return _batches(path, (list(map(as_text, row)) for row in body), top[-1], len(top), columns)
+    return _batches(path, [[list(map(as_text, row)) for row in body]], top[-1], len(top), columns)
 
 
 def _note_title(path: Path, above: Iterable[str], notes: list[str]) -> None:
@@ -143,26 +158,28 @@ def _note_title(path: Path, above: Iterable[str], notes: list[str]) -> None:
 
 
 def _batches(
-    path: Path, records: Iterator[Record], header: Record, header_row: int, columns: Columns
+    path: Path, records: Iterable[list[Record]], header: Record, header_row: int, columns: Columns
 ) -> Batches:
     positions, first_row = columns.positions(header, path), header_row + 1
     # A separator that ends the header makes a column that must stay empty.
     width = max(place for place, name in enumerate(header) if name.strip()) + 1
-    while batch := list(islice(records, _BATCH_ROWS)):
-        kept = []
-        for offset, record in enumerate(batch):
-            if len(record) == width and record[0].strip():
-                kept.append(offset)
-            elif "".join(record).strip():
-                if len(record) < width or "".join(record[width:]).strip():
-                    raise _wrong_width(path, first_row + offset, len(record), width)
-                kept.append(offset)
-        cells = pa.array([batch[offset] for offset in kept], pa.list_(pa.large_string()))
+    for cells in gathered(pa.array(few, pa.large_list(pa.large_string())) for few in records):
+        values, offsets = cells.values, cells.offsets.to_numpy()
+        keep = np.diff(offsets) == width
+        first_cells = pc.utf8_trim_whitespace(values.take(offsets[:-1][keep]))
+        keep[keep] = pc.binary_length(first_cells).to_numpy() > 0
+        # Only the rows of another width, or whose first cell is blank, need a closer look.
+        for offset in np.flatnonzero(~keep):
+            record = cells[offset].as_py()
+            keep[offset] = bool("".join(record).strip())
+            if keep[offset] and (len(record) < width or "".join(record[width:]).strip()):
+                raise _wrong_width(path, first_row + offset, len(record), width)
+        starts = offsets[:-1][keep]
         yield pa.table(
-            {name: pc.list_element(cells, place) for name, place in positions.items()}
-            | {ROW: first_row + np.array(kept, np.int64)}
+            {name: values.take(starts + place) for name, place in positions.items()}
+            | {ROW: first_row + np.flatnonzero(keep)}
         )
-        first_row += len(batch)
+        first_row += len(cells)
 
 
 def _wrong_width(path: Path, row: int, cells: int, width: int) -> InputError:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from debias_impact.corpus.reading import limits
 from debias_impact.corpus.reading.cells import (
+    FEW_ROWS,
     ROW,
     Batches,
     as_text,
@@ -22,48 +23,49 @@ from debias_impact.corpus.reading.cells import (
 from debias_impact.corpus.reading.columns import Columns
 from debias_impact.errors import InputError
 
-_BATCH_ROWS = 2_000
 # Numbers stay as typed, so that a 20-digit id is not rounded. Python writes a missing one as NaN.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).raw_decode
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
 
 
 def read_json_lines(path: Path, columns: Columns, notes: list[str]) -> Batches:
+    header: dict[str, None] = {}
     with text_lines(path) as lines:
-        numbered = ((row, line) for row, line in enumerate(map(str.strip, lines), 1) if line)
-        keys: dict[str, Any] = {}
-        while batch := {
-            row: _object(path, row, line) for row, line in islice(numbered, _BATCH_ROWS)
-        }:
-            for record in batch.values():
-                keys.update(record)
-            header = list(keys)
-            yield pa.table(
-                {
-                    name: _json_column(path, batch, header[place])
-                    for name, place in columns.positions(header, path).items()
-                }
-                | {ROW: list(batch)}
-            )
+        numbered = enumerate(lines, 1)
+        while few := list(islice(numbered, FEW_ROWS)):
+            filled = {row: line for row, line in few if not line.isspace()}
+            if not filled:
+                continue
+            records = _objects(path, filled)
+            if not header or not header.keys() >= set().union(*records):
+                header |= dict.fromkeys(key for record in records for key in record)
+                keys = list(header)
+                wanted = {name: keys[at] for name, at in columns.positions(keys, path).items()}
+            rows = np.fromiter(filled, np.int64)
+            cells = {name: _json_column(path, rows, records, key) for name, key in wanted.items()}
+            yield pa.table(cells | {ROW: rows})
 
 
-def _object(path: Path, row: int, line: str) -> dict[str, Any]:
+def _objects(path: Path, lines: dict[int, str]) -> list[dict[str, Any]]:
+    """Lines decode several times faster together. One by one, they show which is bad."""
     try:
-        record, end = _decode(line)
+        records = _decode(f"[{','.join(lines.values())}]")
+        if len(records) == len(lines) and set(map(type, records)) == {dict}:
+            return records
         cause = "the line holds something else"
     except (ValueError, RecursionError) as error:
-        record, end, cause = None, 0, getattr(error, "msg", "nested too deeply")
-    if not isinstance(record, dict) or end < len(line):
-        raise InputError(
-            f"{path}, row {row}: expected one JSON object on each line ({cause}). From pandas, "
-            "write it with to_json(orient='records', lines=True)."
-        )
-    return record
+        cause = getattr(error, "msg", "nested too deeply")
+    if len(lines) > 1:
+        return [_objects(path, {row: line})[0] for row, line in lines.items()]
+    raise InputError(
+        f"{path}, row {min(lines)}: expected one JSON object on each line ({cause}). From pandas, "
+        "write it with to_json(orient='records', lines=True)."
+    )
 
 
-def _json_column(path: Path, batch: dict[int, dict[str, Any]], key: str) -> pa.Array:
-    values = [record.get(key) for record in batch.values()]
+def _json_column(path: Path, rows: np.ndarray, records: list[dict[str, Any]], key: str) -> pa.Array:
+    values = [record.get(key) for record in records]
     if set(map(type, values)) != {str}:
-        for row, value in zip(batch, values, strict=True):
+        for row, value in zip(rows, values, strict=True):
             if isinstance(value, list | dict):
                 raise InputError(
                     f"{path}, row {row}: '{key}' holds a list or an object. Give one value."
@@ -71,11 +73,10 @@ def _json_column(path: Path, batch: dict[int, dict[str, Any]], key: str) -> pa.A
         values = list(map(as_text, values))
     try:
         return pa.array(values, pa.large_string())
-    except UnicodeError as error:
-        row = list(batch)[values.index(getattr(error, "object", values[0]))]
+    except UnicodeEncodeError as error:
         raise InputError(
-            f"{path}, row {row}: '{key}' holds half of a character (a lone \\ud800-\\udfff "
-            "escape), as a cut-off emoji leaves. Remove it."
+            f"{path}, row {rows[values.index(error.object)]}: '{key}' holds half of a character "
+            "(a lone \\ud800-\\udfff escape), as a cut-off emoji leaves. Remove it."
         ) from error
 
 

@@ -58,16 +58,11 @@ class UserTable:
         return replace(self, cells=self.cells.take(positions).reset_index(drop=True))
 
     def only(self, columns: Iterable[str]) -> "UserTable":
-        return replace(self, cells=self.cells[[*columns, ROW, _FILE]])
+        return replace(self, cells=self.cells[[*filter(self.__contains__, columns), ROW, _FILE]])
 
-    def with_defaults(self, defaults: Mapping[str, str]) -> "UserTable":
-        """Fills each of these columns that is absent or wholly blank."""
-        absent = {
-            column: pd.array(pa.repeat(pa.scalar(value, pa.large_string()), len(self)), "str")
-            for column, value in defaults.items()
-            if column not in self or self.is_blank(column).all()
-        }
-        return replace(self, cells=self.cells.assign(**absent))
+    def require(self, columns: Iterable[str]) -> None:
+        if missing := [column for column in columns if column not in self]:
+            raise InputError(f"{self}: there is no column {listing(missing)}. Check its spelling.")
 
     def place(self, position: int) -> str:
         return f"{self.paths[self.cells[_FILE].iat[position]]}, row {self.cells[ROW].iat[position]}"
@@ -91,8 +86,10 @@ class UserTable:
         self.refuse(self.is_blank(column), column, "is blank. Fill it in, or delete the row.")
         return self.cells[column]
 
-    def names(self, column: str, *, blank_ok: bool = False) -> pd.Categorical:
+    def names(self, column: str, *, blank_ok: bool = False, absent: str = "") -> pd.Categorical:
         """Cells that name something, without what saving adds: spaces, `1.0` for `1`."""
+        if column not in self:
+            return pd.Categorical.from_codes(np.zeros(len(self), np.int8), [absent])
         codes, typed = pd.factorize(self.cells[column] if blank_ok else self.texts(column))
         names = typed.str.strip().str.replace(_WHOLE_WITH_POINT, r"\1", regex=True)
         if not pc.all(pc.string_is_ascii(pa.array(names)), min_count=0).as_py():
@@ -137,25 +134,36 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
         raise InputError(f"{path} has no rows of data. Save or export it again.")
     # JSON Lines may bring an optional key only late in the file.
     whole = pa.concat_tables(batches, promote_options="default")
-    return UserTable((path,), _filled(whole.to_pandas()).assign(**{_FILE: 0}), tuple(notes))
+    # Taking rows from a column in pieces would copy the whole column each time.
+    batches.clear()
+    for place, name in enumerate(whole.column_names):
+        whole = whole.set_column(place, name, whole[name].combine_chunks())
+    return UserTable(
+        (path,), _filled(whole.to_pandas(), {}).assign(**{_FILE: np.int32(0)}), tuple(notes)
+    )
 
 
-def stack(tables: Sequence[UserTable]) -> UserTable:
-    """Single files' rows as one table. A column that a file lacks is blank in its rows."""
-    frames = [table.cells.assign(**{_FILE: number}) for number, table in enumerate(tables)]
+def stack(tables: Sequence[UserTable], defaults: Mapping[str, str]) -> UserTable:
+    """Single files' rows as one table. Where a file lacks a column, it is blank or its default."""
+    frames = []
+    for number, table in enumerate(tables):
+        unused = [name for name in defaults if name in table and table.is_blank(name).all()]
+        frames.append(table.cells.drop(columns=unused).assign(**{_FILE: np.int32(number)}))
     return UserTable(
         tuple(path for table in tables for path in table.paths),
-        _filled(pd.concat(frames, ignore_index=True)),
+        _filled(pd.concat(frames, ignore_index=True), defaults),
         tuple(note for table in tables for note in table.notes),
     )
 
 
-def _filled(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.fillna({name: "" for name in cells if cells[name].hasnans})
+def _filled(cells: pd.DataFrame, defaults: Mapping[str, str]) -> pd.DataFrame:
+    return cells.fillna({name: defaults.get(name, "") for name in cells if cells[name].hasnans})
 
 
 def _refuse_long_cells(path: Path, batch: pa.Table) -> None:
     for name in batch.column_names[:-1]:
+        if batch[name].nbytes <= limits.MAX_CELL_CHARACTERS:
+            continue
         too_long = pc.greater(pc.utf8_length(batch[name]), limits.MAX_CELL_CHARACTERS)
         if pc.any(too_long).as_py():
             raise InputError(

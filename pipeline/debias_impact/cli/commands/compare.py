@@ -1,0 +1,55 @@
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from debias_impact.cli import outside
+from debias_impact.cli.commands.swap import LexiconOption
+from debias_impact.cli.printing import say
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Reads `--text A B` as two columns. Left alone, B would be taken for a checkpoint."""
+        if "--text" in args:
+            start = args.index("--text") + 1
+            values = list(takewhile(lambda argument: not argument.startswith("-"), args[start:]))
+            if len(values) == 2:
+                args = [*args[: start + 1], "--text", *args[start + 1 :]]
+        return super().parse_args(ctx, args)
+
+
+def command(
+    base: Annotated[str, typer.Argument(help="The reference: a folder or a hub name.")],
+    new: Annotated[list[str], typer.Argument(metavar="NEW...", help="Those to compare with it.")],
+    eval_file: Annotated[Path, typer.Option("--eval", metavar="FILE", help="Labelled examples.")],
+    text: Annotated[
+        list[str], typer.Option(metavar="COLUMN...", help="The text column, or two for pairs.")
+    ],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The label column.")],
+    out: outside.Out,
+    lexicon: LexiconOption = "builtin",
+    subset_words: outside.SubsetWords = None,
+    subset_column: outside.SubsetColumn = None,
+    metric: outside.Metric = None,
+    task: Annotated[
+        str | None, typer.Option(help="The task's name in tables. Default: the file's name.")
+    ] = None,
+    label_map: outside.LabelMap = None,
+    templates: Annotated[
+        Literal["sample", "all", "builtin", "none"],
+        typer.Option(help="The Fraction Neutral templates, for three-way NLI."),
+    ] = "sample",
+    store_text: outside.StoreText = True,
+) -> None:
+    """Score fine-tuned checkpoints on your own file, as it is and with its words swapped."""
+    from debias_impact.corpus.labels import parse_label_map
+    from debias_impact.runner.compare import Evaluation, compare_checkpoints
+
+    to = outside.destination(out, lexicon, subset_words or (), subset_column or (), store_text)
+    renames = parse_label_map(label_map or ())
+    evaluation = Evaluation(eval_file, text, label, task, metric, renames, templates)
+    compare_checkpoints([base, *new], evaluation, to, say)
+    outside.show_results(out)

@@ -1,0 +1,35 @@
+from typing import Annotated
+
+import typer
+
+from debias_impact.cli.printing import FormatOption, print_frame, say
+
+_STATES = ["done", "queued", "missing", "failed"]
+_LOG_LINES = 12
+
+
+def command(
+    results: Annotated[
+        str, typer.Argument(help="A study folder, a .duckdb file or a shipped study's name.")
+    ],
+    format: FormatOption = "text",
+) -> None:
+    """Count the runs that are done, queued, missing and failed, and show why each failed."""
+    import pandas as pd
+
+    from debias_impact.runner.slurm_queue import queued_runs
+    from debias_impact.store.results import open_results
+
+    study = open_results(results)
+    runs = study.runs().drop_duplicates(["task", "id"])
+    state = runs["state"].replace("partial", "missing")
+    if study.folder:
+        queued = queued_runs(study.folder, runs.loc[state != "done", "id"])
+        state = state.mask(runs["id"].isin(queued), "queued")
+    counts = pd.crosstab(runs["task"], state).reindex(columns=_STATES, fill_value=0)
+    print_frame(counts.reset_index(), format)
+    for run in runs[state == "failed"].itertuples():
+        say(f"\n{run.task} {run.arm} seed {run.seed} failed: {run.failure}")
+        if study.folder and (log := study.log(run.id)):
+            say(f"The end of {study.folder.log_path(run.id)}:")
+            say("\n".join(f"  {line}" for line in log.splitlines()[-_LOG_LINES:]))

@@ -1,0 +1,55 @@
+"""What the commands `compare` and `import` share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from debias_impact.errors import InputError
+
+if TYPE_CHECKING:
+    from debias_impact.runner.outside import Destination
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The study folder to write.")]
+SubsetWords = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=WORD,WORD", help="A subset of the texts with one of these words."),
+]
+SubsetColumn = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A subset for each value of a column.")
+]
+LabelMap = Annotated[
+    list[str] | None,
+    typer.Option(metavar="THEIRS=YOURS", help="Rename a model's class or answer; may be repeated."),
+]
+Metric = Annotated[str | None, typer.Option(help="The main metric, which `check` gates.")]
+StoreText = Annotated[bool, typer.Option(help="Whether the results hold the examples' text.")]
+
+
+def destination(
+    out: Path, lexicon: str, words: Sequence[str], columns: Sequence[str], store_text: bool
+) -> Destination:
+    from debias_impact.runner.outside import Destination
+    from debias_impact.study.settings import Subset
+
+    subsets = {column: Subset(column=column) for column in columns}
+    for entry in words:
+        name, _, listed = map(str.strip, entry.partition("="))
+        if not name or not listed or name in subsets:
+            raise InputError(
+                f"Cannot use --subset-words '{entry}'. Give each subset a name of its own and "
+                "some words, as in --subset-words family=mother,father."
+            )
+        subsets[name] = Subset(words=[word.strip() for word in listed.split(",")])
+    return Destination(out, lexicon, subsets, store_text)
+
+
+def show_results(out: Path) -> None:
+    from debias_impact.cli.commands import table
+    from debias_impact.cli.printing import say
+
+    table.command(str(out))
+    say(f"Wrote {out}. The commands app, export and check take that folder.")

@@ -1,0 +1,1 @@
+"""Predictions made elsewhere: one row per example and run."""

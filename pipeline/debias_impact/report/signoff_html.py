@@ -1,0 +1,106 @@
+"""The sign-off as one HTML file, for someone outside the team. It holds no example's text."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from debias_impact.analysis import gate
+from debias_impact.files import digest
+from debias_impact.report.signoff import COLLAPSE, DROP, FLIPS, SignOff
+
+_METRIC_TITLES = {
+    "accuracy": "accuracy",
+    "f1": "F1",
+    "macro_f1": "macro-F1",
+    "matthews": "Matthews correlation",
+    "pearson": "Pearson correlation",
+    "spearman": "Spearman correlation",
+}
+_SOURCES = {
+    "training": "Models fine-tuned and scored by debias-impact",
+    "compare": "Checkpoints fine-tuned elsewhere and scored by debias-impact",
+    "import": "Predictions made elsewhere and imported as they were given",
+}
+_WIDTH, _MARGIN = 170, 6
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Places values on the small chart in each row of a table."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, checks: pd.DataFrame) -> "_Axis":
+        values = pd.concat([checks[name] for name in ("low", "high", "limit")])
+        low, high = min(values.min(), 0), max(values.max(), 0)
+        room = max(high - low, 1) / 10
+        return cls(low - room, high + room)
+
+    def __call__(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(_MARGIN + share * (_WIDTH - 2 * _MARGIN), 1)
+
+
+def signoff_html(signoff: SignOff) -> str:
+    selection, checks = signoff.selection, signoff.checks
+    results = selection.results
+    titled = selection.titled(checks.fillna({"subset": ""}))
+    sections = [
+        {
+            "arm": rows["arm_title"].iloc[0],
+            "task": rows["task_title"].iloc[0],
+            "tables": [
+                {"check": check, "rows": _records(own), "axis": _Axis.of(own)}
+                for check in (DROP, FLIPS)
+                if len(own := rows[rows["check"] == check])
+            ],
+        }
+        for _, rows in titled[titled["check"] != COLLAPSE].groupby(
+            ["task", "split", "arm"], sort=False
+        )
+    ]
+    runs = [run for run in results.plan.runs if run.task in selection.tasks]
+    made = {
+        run.method: provenance
+        for run in runs
+        if run.method in ("baseline", *selection.methods)
+        and (provenance := results.provenance(run.id)).get("model")
+    }
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = _number
+    return environment.get_template("signoff.html.jinja").render(
+        signoff=signoff,
+        plan=results.plan,
+        source=_SOURCES[results.plan.source],
+        models=made,
+        collapses=_records(titled[titled["check"] == COLLAPSE]),
+        sections=sections,
+        metrics=_METRIC_TITLES,
+        limitations=[*signoff.not_covered, *results.caveats(selection.tasks, selection.methods)],
+        exit_code=gate.EXIT_CODES[signoff.outcome],
+        results_id=digest(results.plan.model_dump()),
+        made_on=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        release=version("debias-impact"),
+        width=_WIDTH,
+    )
+
+
+def _records(checks: pd.DataFrame) -> list[dict[Any, Any]]:
+    return checks.astype(object).where(checks.notna(), None).to_dict("records")
+
+
+def _number(value: float | None, spec: str = "z.1f") -> str:
+    return "–" if value is None else format(value, spec).replace("-", "−")

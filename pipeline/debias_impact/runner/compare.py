@@ -1,0 +1,117 @@
+"""`compare`: fine-tuned checkpoints and an evaluation file into a study folder."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from debias_impact.corpus import labels
+from debias_impact.corpus.custom import SPLIT, example_rows, read_examples
+from debias_impact.corpus.predictions.answers import Answers
+from debias_impact.corpus.predictions.joining import RunKey
+from debias_impact.corpus.predictions.loading import ScoredRun
+from debias_impact.corpus.reading.table import UserTable
+from debias_impact.corpus.task import Kind, Task, is_three_way_nli
+from debias_impact.corpus.templates import load_templates
+from debias_impact.errors import InputError
+from debias_impact.runner.compare_labels import Alignment, align_labels
+from debias_impact.runner.outside import Destination, OutsideStudy
+from debias_impact.store.plan import BASELINE
+
+Templates = Literal["sample", "all", "builtin", "none"]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    path: Path
+    texts: Sequence[str]
+    label: str
+    task: str | None = None
+    metric: str | None = None
+    label_map: Mapping[str, str] = field(default_factory=dict)
+    templates: Templates = "sample"
+
+
+def compare_checkpoints(
+    models: Sequence[str], evaluation: Evaluation, to: Destination, say: Callable[[str], None]
+) -> None:
+    """The first of `models` is the baseline."""
+    study = OutsideStudy("compare", [*models, evaluation.path], to)
+    table = _read(evaluation, to.subset_columns)
+
+    # Loading torch takes seconds, which a mistake in the file need not wait for.
+    from debias_impact.training.classifier import Classifier
+    from debias_impact.training.models import resolve_model
+
+    sources = [resolve_model(model) for model in models]
+    # Every checkpoint is tried before any is scored, and only one is held at a time.
+    own_labels = {model: Classifier.load(model).labels for model in models}
+    notes = list(table.notes)
+    aligned = align_labels(table, evaluation.label, own_labels, evaluation.label_map, notes)
+    task = _task(table, evaluation, aligned, to.subset_columns, notes)
+    templates = _templates(task, evaluation)
+    files = study.add_task(task, swap=True, templates=templates)
+    for method, source in zip(method_names(models), sources, strict=True):
+        say(f"Scoring {source.name} on {len(table):,} examples.")
+        classifier = Classifier.load(source.name)
+
+        def answers(rows: pd.DataFrame) -> Answers:
+            outputs = classifier.predict(rows)  # noqa: B023
+            return aligned.answers(source.name, rows.index.to_numpy(), outputs)  # noqa: B023
+
+        run = ScoredRun(
+            original={SPLIT: answers(task.splits[SPLIT])},
+            swapped={SPLIT: answers(files.swapped[SPLIT])},
+            templates={} if templates is None else {"templates": answers(templates)},
+        )
+        made_by = {"model": source.name, "revision": source.revision}
+        study.add_run(task, RunKey(method), run, device=str(classifier.model.device), **made_by)
+    study.write(models[0])
+
+
+def method_names(models: Sequence[str]) -> list[str]:
+    """Each model's folder name, with as many parent folders as it takes to tell them apart."""
+    paths = [Path(model).resolve() if Path(model).exists() else Path(model) for model in models[1:]]
+    if len(set(paths)) < len(paths):
+        raise InputError("The same checkpoint is named twice as NEW. Name each one once.")
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        names = [BASELINE, *("/".join(path.parts[-depth:]) for path in paths)]
+        if len(set(names)) == len(names):
+            return names
+    raise InputError(f"A NEW checkpoint cannot be called '{BASELINE}'. Name the baseline first.")
+
+
+def _read(evaluation: Evaluation, subset_columns: Sequence[str]) -> UserTable:
+    if len(evaluation.texts) > 2:
+        raise InputError("An example has one text or two. Give --text at most two columns.")
+    table = read_examples(evaluation.path, evaluation.texts, evaluation.label, subset_columns)
+    table.require(subset_columns)
+    for column in evaluation.texts:
+        table.texts(column)
+    return table
+
+
+def _task(
+    table: UserTable,
+    evaluation: Evaluation,
+    aligned: Alignment,
+    subset_columns: Sequence[str],
+    notes: list[str],
+) -> Task:
+    name = evaluation.task or evaluation.path.stem
+    kind: Kind = "classification" if aligned.names else "regression"
+    metrics = labels.choose_metrics(kind, aligned.names, evaluation.metric, notes, like=name)
+    rows = example_rows(table, evaluation.texts, aligned.gold, subset_columns)
+    return Task(name, kind, aligned.names, metrics, {SPLIT: rows}, notes=tuple(notes))
+
+
+def _templates(task: Task, evaluation: Evaluation) -> pd.DataFrame | None:
+    is_nli = is_three_way_nli(task.labels) and len(evaluation.texts) == 2
+    if evaluation.templates == "none" or not is_nli:
+        return None
+    try:
+        return load_templates(evaluation.templates)
+    except InputError as error:
+        raise InputError(f"{error} Or add --templates builtin, which needs no download.") from error

@@ -1,0 +1,90 @@
+"""Matching checkpoints' classes with an evaluation file's labels, by name."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from debias_impact.corpus import labels
+from debias_impact.corpus.predictions.answers import Answers
+from debias_impact.corpus.reading.columns import listing
+from debias_impact.corpus.reading.table import UserTable
+from debias_impact.corpus.task import is_three_way_nli
+from debias_impact.errors import InputError, unknown
+
+_UNNAMED = re.compile(r"label_(\d+)")
+_HOW_TO_MAP = "Say what each of its classes is called in the file, as in --label-map {}=NAME."
+
+
+@dataclass(frozen=True)
+class Alignment:
+    names: tuple[str, ...]  # empty for a regression
+    gold: np.ndarray  # [n]
+    places: dict[str, np.ndarray]  # per model, the class that each of its outputs stands for
+
+    def answers(self, model: str, rows: np.ndarray, outputs: np.ndarray) -> Answers:
+        if not np.isfinite(outputs).all():
+            raise InputError(f"'{model}' gives outputs that are not numbers. Check its weights.")
+        if not self.names:
+            return Answers(rows, outputs[:, 0])
+        # Outputs that are mapped to one class add up, and the answer is still the model's own.
+        places = self.places[model]
+        probabilities = outputs @ (places[:, None] == np.arange(len(self.names)))
+        return Answers(rows, places[outputs.argmax(axis=1)], probabilities)
+
+
+def align_labels(
+    table: UserTable,
+    column: str,
+    models: Mapping[str, Sequence[str]],
+    label_map: Mapping[str, str],
+    notes: list[str],
+) -> Alignment:
+    """`models` has each one's class names by index, which are empty for a regression."""
+    known = {labels.label_key(name): name for names in models.values() for name in names}
+    if not known:
+        return Alignment((), labels.regression_labels(table, column), {})
+    in_file = labels.find_classes(table, column, notes)
+    is_numbered = all(name.isdigit() for name in in_file.names)
+    of_file = {key: new for key, new in label_map.items() if key not in known}
+    for key in of_file:
+        if in_file.index(key) == labels.OUTSIDE and not (is_numbered and key.isdigit()):
+            raise unknown("label in --label-map,", key, [*known.values(), *in_file.names])
+    if is_numbered:
+        unnamed = {key: found[1] for key in known if (found := _UNNAMED.fullmatch(key))}
+        if unnamed.keys() - label_map.keys():
+            notes.append("Classes that are only called LABEL_0, LABEL_1... are read as 0, 1...")
+        label_map = {key: of_file.get(n, n) for key, n in unnamed.items()} | dict(label_map)
+    renamed = {model: _renamed(names, label_map) for model, names in models.items()}
+    typed = table.names(column)
+    gold_names = _renamed(typed.categories, of_file)
+    base, *_ = renamed
+    classes = labels.Classes.of(renamed[base])
+    for model, names in renamed.items():
+        if not names:
+            raise InputError(
+                f"'{model}' is a regression, and another model has classes. Compare like with like."
+            )
+        advice = _HOW_TO_MAP.format(models[model][0])
+        is_unknown = np.array([*map(labels.Classes.of(names).index, gold_names)]) == labels.OUTSIDE
+        cause = f"is none of the classes of '{model}' ({listing(names)}). {advice}"
+        table.refuse(is_unknown[typed.codes], column, cause)
+        if set(map(labels.label_key, names)) != set(map(labels.label_key, classes.names)):
+            raise InputError(
+                f"'{model}' has the classes {listing(names)}, and '{base}' has "
+                f"{listing(classes.names)}. {advice}"
+            )
+    places = {model: np.array([*map(classes.index, names)]) for model, names in renamed.items()}
+    shown = list(classes.names)
+    for name in _renamed(in_file.names, of_file):
+        shown[classes.index(name)] = name
+    if is_numbered and not of_file and is_three_way_nli(list(models[base])) and len(shown) == 3:
+        # The templates find neutral by its name, which the file's numbers would lose.
+        shown = [models[base][output] for output in places[base].argsort()]
+    gold = np.array([*map(classes.index, gold_names)])[typed.codes]
+    return Alignment(tuple(shown), gold, places)
+
+
+def _renamed(names: Iterable[str], label_map: Mapping[str, str]) -> list[str]:
+    return [label_map.get(labels.label_key(name), name) for name in names]

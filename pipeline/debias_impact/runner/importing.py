@@ -1,0 +1,85 @@
+"""`import`: predictions from any system into a study folder."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from debias_impact.corpus.predictions.loading import (
+    Reading,
+    ScoredTask,
+    read_predictions,
+    scored_tasks,
+)
+from debias_impact.corpus.reading.columns import listing
+from debias_impact.errors import InputError
+from debias_impact.lexicon.lexicon import Lexicon
+from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.runner.outside import Destination, OutsideStudy
+
+
+def import_predictions(paths: Sequence[Path], to: Destination, reading: Reading) -> list[str]:
+    """Returns advice that may quote the files, and so is not stored with the results."""
+    study = OutsideStudy("import", paths, to)
+    reading = replace(reading, subset_columns=to.subset_columns, store_text=to.store_text)
+    advice = _add_files(study, paths, to, reading)
+    study.write()
+    return advice
+
+
+def _add_files(
+    study: OutsideStudy, paths: Sequence[Path], to: Destination, reading: Reading
+) -> list[str]:
+    table, advice = read_predictions(paths, reading), []
+    study.notes += table.notes
+    for scored in scored_tasks(table, reading):
+        task = scored.task
+        if not all("text" in rows for rows in task.splits.values()):
+            if study.lexicon.is_own or any(subset.words for subset in to.subsets.values()):
+                raise InputError(
+                    f"{table}: subsets from words need the examples' text, and the task "
+                    f"'{task.name}' has none. Add a text column."
+                )
+            study.notes.append(f"{task.name} has no text, so it has no subsets from words.")
+        study.notes += _skip_unswapped(scored, study.lexicon)
+        study.add_task(task, swap=False)
+        for key, run in scored.runs.items():
+            study.add_run(task, key, run)
+        if scored.invalid_answers:
+            advice.append(
+                f"The commonest answers that name no label of {task.name} are "
+                f"{listing(scored.invalid_answers, 5)}. If one means a label, import again with "
+                "--label-map ANSWER=LABEL."
+            )
+    return advice
+
+
+def _skip_unswapped(scored: ScoredTask, lexicon: Lexicon) -> list[str]:
+    """Examples with nothing to swap cannot flip, so counting them would hide flips.
+
+    Blank cells mean that the user has left them out already. A flip on an example that our
+    lexicon leaves alone means that the texts were swapped in another way, which we cannot know.
+    """
+    notes = []
+    for split, rows in scored.task.splits.items():
+        runs = [run for run in scored.runs.values() if split in run.swapped]
+        if not runs or any(len(run.swapped[split].rows) < len(rows) for run in runs):
+            continue
+        changed = np.zeros(len(rows), bool)
+        if "text" in rows:
+            changed[swap_rows(rows, lexicon).index] = True
+        flips = (run.swapped[split].predictions != run.original[split].predictions for run in runs)
+        if not changed.any() or any(flipped[~changed].any() for flipped in flips):
+            notes.append(
+                f"{scored.task.name}: all examples have a swapped_prediction and count as swapped. "
+                "Leave it blank where there was nothing to swap, or flips are understated."
+            )
+        elif not changed.all():
+            for run in runs:
+                run.swapped[split] = run.swapped[split].where(changed)
+            notes.append(
+                f"{scored.task.name}: flips are counted on the {changed.sum():,} of {len(rows):,} "
+                "examples that have something to swap."
+            )
+    return notes

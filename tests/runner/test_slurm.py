@@ -1,0 +1,56 @@
+"""Against a real cluster: run these under scripts/one-node-slurm."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from debias_impact.store.folder import StudyFolder
+from tests.runner.studies import TROUBLE, done, stamps, start, wait_until, write_study
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("DEBIAS_IMPACT_TEST_SLURM"), reason="needs scripts/one-node-slurm"
+)
+
+
+def test_an_array_survives_its_submitter_and_a_cancelled_job_costs_one_run(tmp_path, cli):
+    study = write_study(tmp_path, TROUBLE + "[slurm]\nminutes = 20\nmax_jobs = 2\n")
+    out = tmp_path / "out"
+    folder = StudyFolder(out)
+    (tmp_path / "order-0").write_text("wait")
+    first = start("run", study, "--out", out, "--slurm")
+    try:
+        wait_until(lambda: (tmp_path / "started-0").exists() and done(out) == {("baseline", 0)})
+    finally:
+        first.kill()
+        first.communicate()
+    job_file = folder.slurm_job_path(folder.read_plan().runs[1].id)
+    job = job_file.read_text().strip()
+    counts = json.loads(cli("status", out, "--format", "json").stdout)[0]
+    assert (counts["done"], counts["queued"]) == (1, 1)
+
+    second = start("run", study, "--out", out, "--slurm")
+    try:
+        assert any("already queued" in line for line in second.stderr)
+        queue = subprocess.check_output(["squeue", "--noheader", "--format=%i %l"], text=True)
+        assert queue.split() == [job, "20:00"]
+    finally:
+        subprocess.run(["scancel", job], check=True)
+    assert "cancelled" in second.stderr.read()
+    assert second.wait() == 1
+    assert [path.name for path in out.glob("slurm/*_submission.sh")] == [
+        f"{job.split('_')[0]}_submission.sh"
+    ]
+
+    finished = stamps(out)
+    (tmp_path / "order-0").unlink()
+    assert cli("run", study, "--out", out, "--slurm").returncode == 0
+    assert stamps(out).items() > finished.items()
+    assert "Trouble" in cli("table", out).stdout
+
+
+def test_settings_that_slurm_refuses_are_bad_input(tmp_path, cli):
+    study = write_study(tmp_path, '[slurm]\npartition = "nowhere"\n')
+    result = cli("run", study, "--out", tmp_path / "out", "--slurm")
+    assert (result.returncode, "invalid partition" in result.stderr.lower()) == (2, True)

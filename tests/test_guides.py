@@ -1,0 +1,66 @@
+"""The guides as a reader follows them: their files are saved and their commands run, in order."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from debias_impact import open_results
+
+DOCS = Path(__file__).parents[1] / "docs"
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+    def run(guide):
+        for language, file_name, body in BLOCK.findall((DOCS / guide).read_text("utf-8")):
+            if file_name:
+                Path(file_name).write_text(body, "utf-8")
+                continue
+            assert language == "sh", f"{guide} has a block that this test would not run"
+            for line in body.replace("\\\n", "").splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                if program == "debias-impact":
+                    done = cli(*arguments)
+                else:
+                    done = subprocess.run([program, *arguments], capture_output=True, text=True)
+                promised = re.search(r"# exits (\d)", line)
+                assert done.returncode == (int(promised[1]) if promised else 0), done.stderr
+
+    return run
+
+
+def test_evaluate_your_own_method(follow):
+    follow("evaluate-your-method.md")
+    results = open_results("results")
+    runs = results.runs()
+    assert set(runs["state"]) == {"done"}
+    assert len(runs) == 8
+    weights = {
+        run.setting: results.provenance(run.id)["report"]["largest_weight"]
+        for run in runs[runs["method"] == "reweight"].itertuples()
+    }
+    half, full = sorted(weights.values())
+    assert full > 1
+    assert half == pytest.approx(full**0.5)
+    neutral = results.bias().query("name == 'fraction_neutral' and method == 'reweight'")
+    assert neutral["delta"].notna().sum() == 2
+
+
+def test_sign_off_a_model(follow):
+    follow("sign-off.md")
+    report = Path("sign-off.html").read_text("utf-8")
+    assert "✓ Pass</strong>" in report
+    assert "shop=north" in report
+    trained, compared = (open_results(name).table().iloc[0] for name in ("training", "results"))
+    assert compared["baseline"] == trained["baseline"] > 90
+    assert compared["score"] == trained["score"]
+    assert open_results("llm-results").table().iloc[0]["score"] == 75
