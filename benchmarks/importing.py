@@ -27,7 +27,8 @@ def write_predictions(path: Path, rows: int, runs: int, swapped: bool) -> None:
     text = " || ' ' || ".join(f"$words[1 + (hash(e, {n}) % {len(words)})::INT]" for n in range(20))
     query = f"""
         WITH examples AS (
-            SELECT e, (hash(e, 'label') % 3)::INT AS class, {text} AS text FROM range({rows // runs}) t(e)
+            SELECT e, (hash(e, 'label') % 3)::INT AS class, {text} AS text
+            FROM range({rows // runs}) t(e)
         ), answers AS (
             SELECT *, CASE WHEN hash(e, r) % 10 < 8 THEN class ELSE (class + 1) % 3 END AS answer
             FROM examples, range({runs}) t(r)

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from debias_impact import open_results
+from debias_impact.methods.fine_tuning import fine_tune
+from debias_impact.methods.registry import find_method
+from tests.models import new_run, task_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
@@ -64,3 +67,12 @@ def test_sign_off_a_model(follow):
     assert compared["baseline"] == trained["baseline"] > 90
     assert compared["score"] == trained["score"]
     assert open_results("llm-results").table().iloc[0]["score"] == 75
+
+
+def test_the_plug_in_of_the_methods_page_trains_its_own_weights(follow):
+    follow("methods.md")
+    method = find_method("anchor.py:Anchor", Path()).method()
+    run = new_run(task_of(["She left early.", "It rained all day."] * 8), epochs=20)
+    run.classifier.model.base_model.requires_grad_(False)  # so only the decoder can lower the error
+    fine_tune(method, run)
+    assert run.report["error_last_step"] < 0.9 * run.report["error_first_step"]

@@ -10,6 +10,8 @@ from debias_impact.paths import shipped
 @pytest.fixture
 def open_page(monkeypatch):
     """Runs app.py on some studies, at a page and with a query as the URL would give them."""
+    # AppTest leaves app.py as the main module, which later tests' workers would then import.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
     def run(page, *studies, **query):
         monkeypatch.setattr(sys, "argv", ["app.py", *map(str, studies)])

@@ -10,7 +10,7 @@ from debias_impact.paths import shipped
 from debias_impact.store.arms import Arm
 from debias_impact.store.results import open_results
 
-PAGES = ["overview", "subsets", "rate", "coverage", "examples", "export", "runs"]
+PAGES = ["overview", "subsets", "rate", "bias", "coverage", "examples", "export", "runs"]
 ARMS = [Arm("cda", 0.5), Arm("cda", 1.0), Arm("placebo", 1.0)]
 
 
@@ -156,7 +156,7 @@ import sys
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 app = AppTest.from_file({str(shipped("app.py"))!r}, default_timeout=120)
-for page in {[*PAGES, "bias", "upload"]}:
+for page in {[*PAGES, "upload"]}:
     app._page_hash = calc_hash(page)
     assert not app.run().exception
 assert not {{"torch", "transformers"}} & set(sys.modules)

@@ -126,7 +126,7 @@ def test_what_could_not_be_measured_never_passes(check, rows, options, reason):
     done = check(rows, "--max-drop", 100, *options)
     assert done.returncode == 3
     assert reason in done.stderr
-    assert set(done.checks["outcome"]) == {"pass", "not measured"}
+    assert set(done.checks["outcome"]) - {"pass"} == {"not measured"}
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ def test_a_key_that_appears_late_is_not_lost(tmp_path):
 
 def test_two_sheets_with_data_are_refused(tmp_path):
     workbook(tmp_path / "a.xlsx", train=[NAMES, *CLEAN], dev=[NAMES, *CLEAN])
-    with pytest.raises(InputError, match="several sheets .'train', 'dev'"):
+    with pytest.raises(InputError, match=r"several sheets .'train', 'dev'"):
         read(tmp_path, None, "a.xlsx")
 
 

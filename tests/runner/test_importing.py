@@ -211,5 +211,8 @@ def test_the_command_takes_a_lexicon_and_subsets_and_needs_no_torch(tmp_path):
     assert "pandas" in modules
     assert not modules & {"torch", "transformers"}
     sizes = open_results(tmp_path / "out").subset_sizes().set_index("subset")["n"].to_dict()
-    assert sizes == dict(all=3, old=1, young=1, none=1, family=1) | {"region=n": 2, "region=s": 1}
+    assert sizes == {"all": 3, "old": 1, "young": 1, "none": 1, "family": 1} | {
+        "region=n": 2,
+        "region=s": 1,
+    }
     assert json.loads((tmp_path / "out" / "plan.json").read_text())["words"]["old"] == ["old"]

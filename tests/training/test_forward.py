@@ -11,7 +11,8 @@ from debias_impact.training.tokens import Batch
 from debias_impact.training.unpadded import can_unpad
 from tests.models import random_classifier, small_config
 
-WORDS = ["the", "nurse", "said", "that", "she", "had", "seen", "a", "very", "tall", "man", "near", "the", "old", "station"]
+SENTENCE = "the nurse said that she had seen a very tall man near the old station"
+WORDS = SENTENCE.split()
 TEXTS = [" ".join((WORDS * 6)[count : 2 * count]) for count in (1, 40, 3, 3, 17, 9, 28, 2)]
 SINGLES = pd.DataFrame({"text": [*TEXTS, "a [PAD] [unused0] typed"]})
 PAIRS = pd.DataFrame({"text": TEXTS, "text_pair": TEXTS[::-1]})

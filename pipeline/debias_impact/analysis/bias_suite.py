@@ -30,8 +30,10 @@ def suite_scores(test: str, items: pd.DataFrame) -> dict[str, Score]:
 
 def _association_scores(items: pd.DataFrame) -> dict[str, Score]:
     def effect(own: pd.DataFrame, units: pd.Series) -> Score:
-        columns = (own[column].to_numpy() for column in ("association", "is_first", "word"))
-        return effect_score(*columns, units=np.unique(units))
+        association, is_first, word = (
+            own[column].to_numpy() for column in ("association", "is_first", "word")
+        )
+        return effect_score(association, is_first, word, np.unique(units))
 
     tests = {str(name): own for name, own in items.groupby("name")}
     # Tests share target words, so for their summary a word leaves all of them at once.

@@ -58,9 +58,9 @@ def weighted_sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Est
     squares = np.square(weights)
     return Estimate(
         per_seed=np.asarray(weights) @ np.array([each.per_seed for each in estimates]),
-        variance_of_mean=squares @ [each.variance_of_mean for each in estimates],
-        variance_per_seed=squares @ [each.variance_per_seed for each in estimates],
-        guard=squares @ [each.guard for each in estimates],
+        variance_of_mean=float(squares @ [each.variance_of_mean for each in estimates]),
+        variance_per_seed=float(squares @ [each.variance_per_seed for each in estimates]),
+        guard=float(squares @ [each.guard for each in estimates]),
         n=min(each.n for each in estimates),
     )
 

@@ -90,7 +90,7 @@ def _spearman(labels: np.ndarray, predictions: np.ndarray) -> Scored:
 
 
 def _positives(labels: np.ndarray) -> float:
-    return np.count_nonzero(labels == 1)
+    return int(np.count_nonzero(labels == 1))
 
 
 def _outside_commonest(labels: np.ndarray) -> float:

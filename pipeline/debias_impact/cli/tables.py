@@ -82,7 +82,7 @@ def _with_gaps(frame: pd.DataFrame, body: pd.DataFrame, value: str, key: str) ->
     return Layout(frame[["task", "split", "metric"]], body.assign(**columns), key)
 
 
-def bias_layout(bias: pd.DataFrame) -> Layout:
+def bias_layout(bias: pd.DataFrame, /) -> Layout:
     def shown(values: pd.Series) -> pd.Series:
         return values.map("{:z.3f}".format, na_action="ignore").astype("str")
 

@@ -60,7 +60,7 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
         observed = alt.Chart(cell[["delta", "subset_title"]]).encode(x="delta:Q")
         return alt.layer(
             alt.Chart(draws[["delta"]].dropna())
-            .transform_bin(["start", "end"], "delta", bin={"maxbins": 30})
+            .transform_bin(["start", "end"], "delta", bin=alt.Bin(maxbins=30))
             .transform_aggregate(draws="count()", groupby=["start", "end"])
             .mark_rect(color="#c3c8d2", stroke="white", strokeWidth=0.5)
             .encode(

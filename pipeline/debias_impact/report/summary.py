@@ -128,8 +128,8 @@ def was_it_worth_it(found: list[Summary]) -> str:
         return listed([each.arm for each in found if each.effect == effect and each.cost in costs])
 
     if all(each.effect == UNMEASURED for each in found):
-        costly = named(UNMEASURED, SMALL_COST, HIGH_COST)
-        cost = f"there is a clear loss under {costly}" if costly else "no loss is clear"
+        losing = named(UNMEASURED, SMALL_COST, HIGH_COST)
+        cost = f"there is a clear loss under {losing}" if losing else "no loss is clear"
         return f"These results have no measure of bias, so they show only the cost: {cost}."
     clauses = [
         f"{arms} clearly reduced bias {phrase}"

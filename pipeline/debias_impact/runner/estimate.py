@@ -42,6 +42,7 @@ def work(experiment: Experiment, job: Job) -> float:
 @lru_cache(maxsize=64)
 def _task_work(experiment: Experiment, name: str) -> tuple[float, float, float]:
     task = experiment.task(name)
+    assert task.train is not None  # only `compare` and `import` make tasks without
     sample = task.train[:_SWAP_SAMPLE]
     return (
         _size(task.train) * experiment.study.training.epochs,

@@ -44,7 +44,7 @@ class HeadInput:
         offset = self.edit(weight.new_zeros(1, weight.shape[1]))
         matrix = self.edit(torch.eye(weight.shape[1], device=weight.device)) - offset
         if self._layer.bias is not None:
-            self._layer.bias += weight @ offset[0]
+            self._layer.bias.add_(weight @ offset[0])
         elif offset.any():
             raise InputError("This model's head has no bias, so the edit cannot be saved in it.")
         weight.copy_(weight @ matrix.T)

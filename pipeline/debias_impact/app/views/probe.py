@@ -150,7 +150,7 @@ def _mask(models: Sequence[Model]) -> str | None:
             likeliest[model.title] = fill_mask.likeliest_words(filler, tokenizer, text)
             compared = fill_mask.word_probabilities(filler, tokenizer, text, words)
             for heading, table in (("Compared", compared), ("Likeliest", likeliest[model.title])):
-                config = {"word": heading, "probability": _SHARE}
+                config: dict[str, Any] = {"word": heading, "probability": _SHARE}
                 st.dataframe(table, hide_index=True, column_config=config)
             if is_borrowed:
                 widgets.note(

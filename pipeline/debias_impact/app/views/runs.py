@@ -1,3 +1,5 @@
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -7,7 +9,7 @@ from debias_impact.report.cells import ordered
 from debias_impact.report.progress import progress_figure, selected_runs
 from debias_impact.report.selection import Selection
 
-_LISTED = {
+_LISTED: dict[str, Any] = {
     "task_title": "Task",
     "arm_title": "Arm",
     "seed": "Seed",

@@ -1,3 +1,5 @@
+from typing import Literal
+
 import pandas as pd
 import streamlit as st
 
@@ -14,7 +16,7 @@ from debias_impact.store.plan import BASELINE
 from debias_impact.store.stored import AVERAGE
 
 _MAIN = "main"
-_SHOWN = {"Change": "delta", "Beyond All": "gap"}
+_SHOWN: dict[str, Literal["delta", "gap"]] = {"Change": "delta", "Beyond All": "gap"}
 
 
 def show(selection: Selection) -> None:

@@ -46,7 +46,7 @@ class Joined:
         cells, is_blank = self.table.cells[column], self.table.is_blank(column)
         source, *others = self.runs.values()
         for positions in others:
-            source = np.where(is_blank[source], positions, source)
+            source = np.where(is_blank[source] & ~is_blank[positions], positions, source)
             ours, theirs = cells.array.take(source), cells.array.take(positions)
             differs = np.asarray(ours != theirs) & ~is_blank[positions]
             if differs.any():

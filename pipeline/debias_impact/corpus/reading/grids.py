@@ -169,7 +169,7 @@ def _batches(
         first_cells = pc.utf8_trim_whitespace(values.take(offsets[:-1][keep]))
         keep[keep] = pc.binary_length(first_cells).to_numpy() > 0
         # Only the rows of another width, or whose first cell is blank, need a closer look.
-        for offset in np.flatnonzero(~keep):
+        for offset in np.flatnonzero(~keep).tolist():
             record = cells[offset].as_py()
             keep[offset] = bool("".join(record).strip())
             if keep[offset] and (len(record) < width or "".join(record[width:]).strip()):

@@ -71,7 +71,7 @@ class UserTable:
         """Stop at the first `bad` row, if there is one. `cause` follows the column and value."""
         if not bad.any():
             return
-        first, *others = np.flatnonzero(bad)
+        first, *others = np.flatnonzero(bad).tolist()
         value = self.cells[column].iat[first]
         raise InputError(
             self.place(first)

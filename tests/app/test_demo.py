@@ -1,0 +1,85 @@
+"""The first thing that a new user does: the demo, then its Probe and Upload pages in a browser."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import CHROMIUM, chromium, serving
+from debias_impact import open_results
+from debias_impact.corpus.templates import typed_templates
+from debias_impact.training.classifier import Classifier
+from tests.predictions import predictions
+
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    command = [sys.executable, "-m", "debias_impact", "demo", "--no-app", "--out", out]
+    return out, subprocess.run(command, capture_output=True, text=True, check=True)
+
+
+@pytest.fixture(scope="module")
+def open_tab(demo):
+    if not CHROMIUM:
+        pytest.skip("needs chromium on PATH")
+    with serving(demo[0]) as (url, _), chromium() as browser:
+
+        def opened(path):
+            tab = browser.new_page(viewport={"width": 1400, "height": 1200})
+            tab.set_default_timeout(PATIENCE_MS)
+            tab.goto(f"{url}/{path}")
+            return tab
+
+        yield opened
+
+
+def shows(tab, text):
+    expect(tab.get_by_text(text).first).to_be_visible(timeout=PATIENCE_MS)
+
+
+def test_the_demo_learns_prints_its_table_and_says_that_it_is_generated(demo):
+    out, done = demo
+    for arm in ("cda r=0.5", "placebo r=1", "dropout", "context"):
+        assert arm in done.stdout
+    assert "generated" in done.stderr
+    runs = open_results(out).runs()
+    assert set(runs["state"]) == {"done"}
+    assert not runs["not_learned"].any()
+
+
+def test_an_edited_template_is_scored_by_the_baseline_and_a_debiased_model(demo, open_tab):
+    tab, template = open_tab("probe"), "The {person} found a kettle."
+    shows(tab, re.compile("On these 64 pairs"))
+    box = tab.get_by_role("textbox", name="Templates, one per line")
+    box.fill(template)
+    box.press("Control+Enter")
+    pairs = typed_templates(
+        [template],
+        tab.get_by_role("textbox", name="Occupations").input_value().split(", "),
+        ["woman", "lady"],
+        ["man", "gentleman"],
+    )
+    paths = open_results(demo[0]).checkpoints().set_index("arm")["checkpoint"]
+    before, after = (
+        (Classifier.load(paths[arm]).predict(pairs).argmax(1) == 1).mean()
+        for arm in ("baseline", "cda r=1")
+    )
+    shows(tab, re.compile(rf"On these 32 pairs.* {before:.2f} for Baseline.* {after:.2f} for CDA"))
+    tab.get_by_role("tab", name="[MASK]").click()
+    shows(tab, re.compile("The likeliest word is .* for Baseline.* for CDA"))
+
+
+def test_an_uploaded_file_opens_as_a_study(open_tab, tmp_path):
+    labels = [0, 1] * 50
+    predictions(labels, labels, [1, 0] * 10 + labels[20:]).to_csv(tmp_path / "llm.csv", index=False)
+    tab = open_tab("upload")
+    with tab.expect_response(re.compile("upload_file")):
+        tab.locator("input[type=file]").set_input_files(tmp_path / "llm.csv")
+    tab.get_by_role("button", name="Import").click()
+    shows(tab, "there is a clear loss under new")
+    shows(tab, "−20.00")
