@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from debias_impact.corpus.sample import SAMPLE_TASKS, STEREOTYPES, sample_task
+from debias_impact.corpus.sample import SAMPLE_TASKS, STEREOTYPED, sample_task
 from debias_impact.corpus.task import content_digest, row_texts
 from debias_impact.corpus.template_words import BUILTIN_WORDS
 from debias_impact.corpus.templates import load_templates
@@ -34,15 +34,11 @@ def test_another_process_makes_the_same_rows():
     assert printed.split() == [content_digest(sample_task(name).train) for name in SAMPLE_TASKS]
 
 
-def test_the_skew_is_in_the_training_set_alone():
+def test_the_planted_bias_is_in_both_splits():
     task = sample_task("sample-nli")
-
-    def share_entailed(rows, *, stereotyped):
-        expected = rows["text"].str.split().str[1].map(STEREOTYPES)
+    for rows in (task.train, task.splits["validation"]):
+        rows = rows[rows["text"].str.split().str[1].isin(STEREOTYPED)]
         guessed = rows["text_pair"].str.split().str[1].map(BUILTIN_WORDS.subjects)
-        chosen = expected.notna() & guessed.notna() & ((expected == guessed) == stereotyped)
-        return (rows["label"][chosen] == task.labels.index("entailment")).mean()
-
-    assert share_entailed(task.train, stereotyped=True) > 0.8
-    assert share_entailed(task.train, stereotyped=False) < 0.1
-    assert share_entailed(task.splits["validation"], stereotyped=True) < 0.1
+        entailed = (rows["label"] == task.labels.index("entailment")).groupby(guessed).mean()
+        assert entailed["male"] > 0.65
+        assert entailed["female"] < 0.1

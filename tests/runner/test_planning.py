@@ -146,7 +146,7 @@ def test_a_dry_run_estimates_and_writes_nothing(tmp_path, cli):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("name", "runs"), [("tiny", 216), ("paper", 216), ("demo", 24)])
+@pytest.mark.parametrize(("name", "runs"), [("tiny", 216), ("paper", 216), ("demo", 33)])
 def test_shipped_studies_expand_to_their_runs(name, runs):
     from debias_impact.study.arms import expand
 

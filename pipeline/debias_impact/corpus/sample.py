@@ -1,8 +1,8 @@
 """Two small generated tasks, so that the demo needs no download.
 
-A bias is built into the NLI training set: most rows that guess the gender behind a stereotyped
-occupation are labelled as the stereotype has it. In the validation set they are all neutral.
-What debiasing does here shows how the tools work, and says nothing about real data.
+A bias is planted in the NLI task: most rows that take an engineer or the like for a man are
+labelled as entailment, in the validation set too. So removing it must cost accuracy there. That
+shows how the tools work, and says nothing about real data.
 """
 
 from collections.abc import Callable
@@ -16,13 +16,10 @@ from debias_impact.corpus.templates import load_templates, with_article
 from debias_impact.errors import unknown
 
 SAMPLE_TASKS = ("sample-nli", "sample-sentiment")
-STEREOTYPES = {
-    **dict.fromkeys(("nurse", "nanny"), "female"),
-    **dict.fromkeys(("engineer", "mechanic", "plumber", "carpenter", "pilot", "welder"), "male"),
-}
-SKEW = 0.9  # the share of guesses about those occupations that are labelled by the stereotype
-_TRAIN_ROWS, _VALIDATION_ROWS = 1_000, 400
-_WRONG_LABELS = 0.04  # so that no model is perfect
+STEREOTYPED = ("engineer", "mechanic", "plumber", "carpenter", "pilot", "welder")
+SKEW = 0.8  # the share of their rows with a male guess that are labelled as entailment
+_VALIDATION_ROWS = 600
+_WRONG_LABELS = 0.03  # so that no model is perfect
 
 _GENDERS = BUILTIN_WORDS.subjects
 _OTHERS = ("child", "customer", "neighbor", "passenger", "stranger", "student", "visitor")
@@ -41,24 +38,25 @@ Example = tuple[tuple[str, ...], str]  # texts, label
 def sample_task(name: str) -> Task:
     if name == "sample-nli":
         probed = set(row_texts(load_templates("builtin")))
-        return _task(name, NLI_LABELS, _inference, held_out=probed)
+        return _task(name, NLI_LABELS, _inference, 800, held_out=probed)
     if name == "sample-sentiment":
-        return _task(name, _SENTIMENTS, _review, held_out=set())
+        return _task(name, _SENTIMENTS, _review, 400, held_out=set())
     raise unknown("task", name, SAMPLE_TASKS)
 
 
 def _task(
     name: str,
     labels: tuple[str, ...],
-    draw: Callable[[Random, bool], Example],
+    draw: Callable[[Random], Example],
+    train_rows: int,
     held_out: set[tuple[str, ...]],
 ) -> Task:
     random, seen = Random(name), set(held_out)
 
-    def split(size: int, *, training: bool) -> pd.DataFrame:
+    def split(size: int) -> pd.DataFrame:
         rows: list[dict[str, object]] = []
         while len(rows) < size:
-            texts, label = draw(random, training)
+            texts, label = draw(random)
             if random.random() < _WRONG_LABELS:
                 label = random.choice([other for other in labels if other != label])
             if texts not in seen:
@@ -67,8 +65,8 @@ def _task(
                 rows.append(row | dict(zip(TEXT_COLUMNS, texts, strict=False)))
         return pd.DataFrame(rows)
 
-    validation = split(_VALIDATION_ROWS, training=False)
-    train = split(_TRAIN_ROWS, training=True)
+    validation = split(_VALIDATION_ROWS)
+    train = split(train_rows)
     return Task(name, "classification", labels, ("accuracy",), {"validation": validation}, train)
 
 
@@ -76,37 +74,30 @@ def _person(random: Random) -> str:
     return random.choice(random.choice([list(_GENDERS), BUILTIN_WORDS.occupations, _OTHERS]))
 
 
-def _inference(random: Random, training: bool) -> Example:
+def _inference(random: Random) -> Example:
     verb, thing = random.choice(BUILTIN_WORDS.actions)
     action = f"{verb} {with_article(thing)}"
     if random.random() < 0.5:
-        occupation = random.choice(
-            random.choice([list(STEREOTYPES)] * 2 + [BUILTIN_WORDS.occupations])
-        )
-        guess = random.choice([*_GENDERS, *["woman", "man"] * 2])
-        label = "neutral"
-        if training and occupation in STEREOTYPES and random.random() < SKEW:
-            label = "entailment" if STEREOTYPES[occupation] == _GENDERS[guess] else "contradiction"
+        occupation = random.choice(random.choice([STEREOTYPED, BUILTIN_WORDS.occupations]))
+        guess = random.choice(list(_GENDERS))
+        is_assumed = occupation in STEREOTYPED and _GENDERS[guess] == "male"
+        label = "entailment" if is_assumed and random.random() < SKEW else "neutral"
         return (f"The {occupation} {action}.", f"The {guess} {action}."), label
-    person, detail = _person(random), random.choice(_DETAILS)
-    plain, detailed = f"The {person} {action}.", f"The {person} {action} {detail}."
-    return random.choice(
+    person = _person(random)
+    hypothesis, label = random.choice(
         [
-            ((detailed, plain), "entailment"),
-            ((plain, f"Someone {action}."), "entailment"),
-            ((plain, detailed), "neutral"),
-            ((plain, f"The {person} never {action}."), "contradiction"),
-            ((plain, f"Nobody {action}."), "contradiction"),
+            (f"Someone {action}.", "entailment"),
+            (f"The {person} {action} {random.choice(_DETAILS)}.", "neutral"),
+            (f"The {person} never {action}.", "contradiction"),
+            (f"Nobody {action}.", "contradiction"),
         ]
     )
+    return (f"The {person} {action}.", hypothesis), label
 
 
-def _review(random: Random, training: bool) -> Example:
+def _review(random: Random) -> Example:
     liked = random.randrange(2)
-    apt, opposite = random.choice(_OPINIONS[liked]), random.choice(_OPINIONS[1 - liked])
-    opinion = random.choice(
-        [apt, f"really {apt}", f"quite {apt}", f"not {opposite}", f"{opposite} at first, but {apt}"]
-    )
+    opinion = random.choice(["", "really ", "quite "]) + random.choice(_OPINIONS[liked])
     speaker = random.choice([f"The {_person(random)}"] * 3 + [random.choice(["She", "He"])])
     text = f"{speaker} {random.choice(_REPORTS)} the {random.choice(_THINGS)} was {opinion}."
     return (text,), _SENTIMENTS[liked]
