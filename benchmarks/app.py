@@ -1,10 +1,12 @@
 """The app's speed in Chromium, on a generated study of the paper's size.
 
 Times run from the request, click or key press until the script has ended and every chart is
-drawn. The database is built beforehand; benchmarks.database times that.
+drawn. The database is built beforehand; benchmarks.database times that. Name a folder to keep the
+study for the next time.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -87,7 +89,7 @@ def measure(folder: Path) -> Iterator[tuple[str, str]]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "study"
+        folder = Path(sys.argv[1] if sys.argv[1:] else f"{scratch}/study").resolve()
         generate(folder, scale=1)
         open_results(folder)
         print("| Step | Measured |\n| --- | --- |")

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri, stdtrit
 
 from debias_impact.analysis.verdicts import ALPHA
 
@@ -70,6 +69,8 @@ def intervals(estimates: Sequence[Estimate | None]) -> pd.DataFrame:
 
     One call for many estimates costs little more than a call for one.
     """
+    from scipy.special import ndtr, ndtri, stdtrit  # slow to import; stored tables need none
+
     parts = np.array([_parts(each) for each in estimates], np.float64).reshape(-1, 6)
     value, seed_error, example_error, guard_error, seed_df, example_df = parts.T
 

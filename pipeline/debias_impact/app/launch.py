@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Sequence
+from importlib import import_module
 
 from debias_impact.errors import InputError
 from debias_impact.paths import shipped
@@ -32,6 +33,8 @@ def launch(results: Sequence[str], port: int = DEFAULT_PORT) -> None:
         open_results(source)
 
     from streamlit.web.cli import main as streamlit
+
+    import_module("debias_impact.app.views.overview")  # so that the first page need not wait for it
 
     # The config file beside app.py says the same, but the environment could override that.
     flags = [

@@ -1,5 +1,6 @@
 """What surrounds every page: the menu, the filters and the study's caveats."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def _filters(studies: dict[str, str]) -> Selection:
     _caveats(results.caveats(**selection.filters))
     if results.folder:
         with st.sidebar:
-            _watch(source, results.fingerprint)
+            _watch(source, results.fingerprint, time.monotonic())
     return selection
 
 
@@ -88,8 +89,10 @@ def _caveats(caveats: list[str]) -> None:
 
 
 @st.fragment(run_every=WATCH_SECONDS)
-def _watch(source: str, fingerprint: str) -> None:
+def _watch(source: str, fingerprint: str, opened_at: float) -> None:
     """Redraws the page when a run arrives."""
+    if time.monotonic() - opened_at < WATCH_SECONDS / 2:
+        return  # this is the page's own run, which has just looked
     try:
         changed = open_results(source).fingerprint != fingerprint
     except (InputError, OSError):

@@ -8,6 +8,7 @@ import pandas as pd
 from debias_impact.report import bias_rows
 from debias_impact.report.bias_rows import TOOLTIP, TOOLTIP_COLUMNS
 from debias_impact.report.cells import ordered
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import LOSS, MUTED, Canvas, series_channels
@@ -50,10 +51,10 @@ def before_after(selection: Selection, rows: pd.DataFrame, name: str) -> Figure 
             axis={"tickCount": 4},
         )
         down = alt.Y("label:N", title=None, sort={"field": "order", "op": "min"})
-        base = alt.Chart().encode(y=down)
+        base = Chart().encode(y=down)
         panel = alt.layer(
             base.mark_tick(color=MUTED, size=canvas.ems(1.6)).encode(x="baseline:Q"),
-            base.mark_rule().encode(x="low:Q", x2="high:Q", color=colour),
+            base.mark_rule().encode(x="low:Q", x2="high", color=colour),
             base.mark_point().encode(x=across, color=colour, shape=shape, tooltip=TOOLTIP),
             collapsed_label(base.encode(x=across), canvas),
             data=plotted,
@@ -114,12 +115,12 @@ def over_setting(selection: Selection, rows: pd.DataFrame, over: str, name: str)
         )
         title = [measure.title, f"({measure.direction})"]
         up = alt.Y("score:Q", title=title, scale={"zero": False}, axis={"tickCount": 5})
-        base = alt.Chart().transform_filter("isValid(datum.swept_value)").encode(x=across)
+        base = Chart().transform_filter("isValid(datum.swept_value)").encode(x=across)
         line = base.encode(color=series["color"], detail="line_title:N")
         sound = line.transform_filter("!datum.collapsed")
         panel = alt.layer(
-            sound.mark_area(opacity=0.1).encode(y="score_low:Q", y2="score_high:Q"),
-            alt.Chart().transform_filter("datum.is_baseline").mark_rule(color=MUTED).encode(y=up),
+            sound.mark_area(opacity=0.1).encode(y="score_low:Q", y2="score_high"),
+            Chart().transform_filter("datum.is_baseline").mark_rule(color=MUTED).encode(y=up),
             sound.mark_line().encode(y=up, strokeDash=series["strokeDash"]),
             line.transform_filter("!datum.is_baseline")
             .mark_point()

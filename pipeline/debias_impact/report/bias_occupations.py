@@ -7,6 +7,7 @@ import pandas as pd
 
 from debias_impact.report.captions import caption
 from debias_impact.report.cells import ordered, tooltip
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.one_cell import zero_line
 from debias_impact.report.selection import Selection, untitled
@@ -45,7 +46,7 @@ def per_occupation(
 
     def draw(canvas: Canvas) -> Any:
         series = series_channels("arm_title", looks, canvas)
-        base = alt.Chart(plotted).encode(
+        base = Chart(plotted).encode(
             y=alt.Y("occupation:N", scale={"domain": order, "paddingInner": 0.35}, title=None),
             yOffset=alt.YOffset("arm_title:N", sort=list(looks)),
             color=series["color"],
@@ -54,7 +55,7 @@ def per_occupation(
         across = alt.X("difference:Q", title=DIFFERENCE_AXIS, axis={"tickCount": 6})
         return alt.layer(
             zero_line("x"),
-            base.mark_rule(opacity=0.35).encode(x="low:Q", x2="high:Q"),
+            base.mark_rule(opacity=0.35).encode(x="low:Q", x2="high"),
             base.mark_point().encode(x=across, shape=series["shape"]),
         ).properties(width=canvas.width, height=canvas.ems(1.5) * len(order))
 

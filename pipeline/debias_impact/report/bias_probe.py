@@ -15,6 +15,7 @@ from debias_impact.report import style
 from debias_impact.report.bias_occupations import DIFFERENCE_AXIS
 from debias_impact.report.captions import counted, listed
 from debias_impact.report.cells import tooltip
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.one_cell import zero_line
 from debias_impact.report.tables import number
@@ -66,7 +67,7 @@ def occupations_figure(
 
     def draw(canvas: style.Canvas) -> Any:
         series = style.series_channels("model", looks, canvas)
-        base = alt.Chart(data.round(4)).encode(
+        base = Chart(data.round(4)).encode(
             x=alt.X("difference:Q", title=DIFFERENCE_AXIS, axis={"tickCount": 6}),
             y=alt.Y("occupation:N", scale={"domain": order, "paddingInner": 0.45}, title=None),
             yOffset=alt.YOffset("model:N", sort=list(looks)),

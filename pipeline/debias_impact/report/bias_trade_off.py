@@ -9,6 +9,7 @@ from debias_impact.analysis import bias_changes, verdicts
 from debias_impact.report import bias_rows
 from debias_impact.report.bias_levels import collapsed_label
 from debias_impact.report.cells import ordered, tooltip, with_interval
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import INK, MUTED, Canvas, series_channels
@@ -72,12 +73,12 @@ def trade_off(selection: Selection) -> Figure | None:
             scale=room,
             axis={"tickCount": 4},
         )
-        point = alt.Chart().encode(x=across, y=up)
-        bars = alt.Chart().mark_rule(opacity=0.3).encode(color=series["color"])
+        point = Chart().encode(x=across, y=up)
+        bars = Chart().mark_rule(opacity=0.3).encode(color=series["color"])
         front = point.transform_filter("datum.on_front")
         panel = alt.layer(
-            bars.encode(x="removed_low:Q", x2="removed_high:Q", y=up),
-            bars.encode(x=across, y="worst_low:Q", y2="worst_high:Q"),
+            bars.encode(x="removed_low:Q", x2="removed_high", y=up),
+            bars.encode(x=across, y="worst_low:Q", y2="worst_high"),
             front.mark_line(color=MUTED, strokeDash=[3, 2], strokeWidth=canvas.ems(0.09)),
             front.mark_point(filled=False, color=INK, size=canvas.ems(1.25) ** 2, strokeWidth=0.6),
             point.mark_point().encode(

@@ -35,6 +35,12 @@ def ordered(values: pd.Series) -> list[Any]:
     return values.unique().tolist()
 
 
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """`to_dict("records")`, which takes far longer over Arrow's strings."""
+    names, columns = list(frame), [column.tolist() for _, column in frame.items()]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def full_rate(cells: pd.DataFrame) -> pd.DataFrame:
     """Of the arms that differ only in their rate, the highest."""
     rates = cells["rate"].fillna(0)
@@ -57,7 +63,7 @@ def with_interval(value: float, low: float, high: float) -> str:
 def printed(cells: pd.DataFrame, value: str = "delta") -> list[Number]:
     """Each row as "−1.36±0.90", marked as `MARKS_EXPLAINED` says."""
     texts = []
-    for row in cells.to_dict("records"):
+    for row in records(cells):
         text = number(row[value], "+.2f") + ""
         if pd.notna(row["high"]):
             text += f"±{row['high'] - row[value]:.2f}"
@@ -94,7 +100,7 @@ def grid_blocks(
 
 def described(cells: pd.DataFrame) -> pd.DataFrame:
     """Adds the columns that `TOOLTIP` names."""
-    rows = cells.to_dict("records")
+    rows = records(cells)
     return cells.assign(
         scores=[f"{number(row['baseline'])} to {number(row['score'])}" for row in rows],
         change=[with_interval(row["delta"], row["low"], row["high"]) for row in rows],

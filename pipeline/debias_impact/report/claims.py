@@ -7,6 +7,7 @@ import pandas as pd
 
 from debias_impact.report.captions import caption
 from debias_impact.report.cells import TOOLTIP, TOOLTIP_COLUMNS, described
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.one_cell import zero_line
 from debias_impact.report.selection import Selection, untitled
@@ -24,7 +25,7 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame) -> Figure | No
     def draw(canvas: Canvas) -> Any:
         series = series_channels("subset_title", looks, canvas)
         arms = selection.arm_titles(gaps)
-        base = alt.Chart().encode(
+        base = Chart().encode(
             y=alt.Y("arm_title:N", sort=arms, title=None, scale={"paddingInner": 0.25}),
             yOffset=alt.YOffset("subset_title:N", sort=list(looks)),
             color=series["color"],
@@ -33,7 +34,7 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame) -> Figure | No
         across = alt.X("gap:Q", title="Points beyond All (left: loses more)", axis={"tickCount": 6})
         return alt.layer(
             zero_line("x"),
-            base.mark_rule().encode(x="gap_low:Q", x2="gap_high:Q"),
+            base.mark_rule().encode(x="gap_low:Q", x2="gap_high"),
             base.mark_point().encode(x=across, shape=series["shape"]),
             data=plotted,
             width=canvas.width,

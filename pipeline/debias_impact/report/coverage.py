@@ -8,6 +8,7 @@ import pandas as pd
 from debias_impact.analysis.verdicts import ACCEPTABLE_POINTS
 from debias_impact.report.captions import caption
 from debias_impact.report.cells import UNTESTED, metric_title, ordered, tooltip
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure, Table
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import INK, MUTED, Canvas, series_channels
@@ -75,8 +76,8 @@ def detectable_figure(selection: Selection, cells: pd.DataFrame) -> Figure | Non
             scale={"type": "log", "domain": [min(ends) / 1.3, max(ends) * 1.3], "nice": False},
             axis={"values": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100], "format": "~r"},
         )
-        limit = alt.Chart(pd.DataFrame({"detectable": [ACCEPTABLE_POINTS]}))
-        points = alt.Chart(typical.round(2)).mark_point()
+        limit = Chart(pd.DataFrame({"detectable": [ACCEPTABLE_POINTS]}))
+        points = Chart(typical.round(2)).mark_point()
         return alt.layer(
             limit.mark_rule(color=MUTED, strokeDash=[4, 3]).encode(x=across),
             points.encode(
@@ -121,7 +122,7 @@ def matching_figure(selection: Selection) -> Figure | None:
         tasks = ordered(sizes["task_title"])
         columns = canvas.columns(len(looks), 12)
         colour = series_channels("subset_title", looks, canvas)["color"] | {"legend": None}
-        base = alt.Chart().encode(
+        base = Chart().encode(
             x=alt.X(
                 "percent:Q",
                 title="% of examples",

@@ -9,6 +9,7 @@ from debias_impact.analysis import verdicts
 from debias_impact.report import cells as cell_text
 from debias_impact.report.captions import caption, listed
 from debias_impact.report.cells import CLEAR, UNTESTED, full_rate, metric_title, ordered
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure, Table
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import GAIN, INK, LOSS, Canvas
@@ -140,7 +141,7 @@ def _draw(
         "labelAngle": 0 if canvas.ems(0.55 * longest) < width / len(subsets) else -40,
         "labelExpr": "datum.label == 'Occupation' ? 'Occ.' : datum.label",
     }
-    grid = alt.Chart().encode(
+    grid = Chart().encode(
         x=alt.X("subset_title:N", scale={"domain": subsets, "paddingInner": 0.04}, axis=across),
         y=alt.Y("task_title:N", scale={"domain": tasks, "paddingInner": 0.08}, axis=axis),
         tooltip=cell_text.TOOLTIP,

@@ -14,6 +14,7 @@ from debias_impact.report.cells import (
     ordered,
     tooltip,
 )
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import MUTED, Canvas, series_channels
@@ -36,13 +37,13 @@ def intervals_figure(
         subsets = ordered(cells["subset_title"])
         down = alt.Y("subset_title:N", scale={"domain": subsets}, title=None)
         across = alt.X("delta:Q", title=CHANGE_AXIS, axis={"tickCount": 6})
-        base = alt.Chart(plotted).encode(y=down, color=colour, tooltip=TOOLTIP)
+        base = Chart(plotted).encode(y=down, color=colour, tooltip=TOOLTIP)
         return alt.layer(
             zero_line("x"),
-            alt.Chart(seeds)
+            Chart(seeds)
             .mark_tick(color=MUTED, size=canvas.ems(0.6), yOffset=canvas.ems(0.75))
             .encode(x=across, y=down, tooltip=tooltip(seed="Seed")),
-            base.mark_rule(strokeWidth=canvas.ems(0.16)).encode(x="low:Q", x2="high:Q"),
+            base.mark_rule(strokeWidth=canvas.ems(0.16)).encode(x="low:Q", x2="high"),
             base.mark_point().encode(x=across, shape=shape),
         ).properties(width=canvas.width, height=canvas.ems(2.5) * len(subsets))
 
@@ -57,15 +58,15 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
     look = selection.subset_looks([row["subset"]])[row["subset_title"]]
 
     def draw(canvas: Canvas) -> Any:
-        observed = alt.Chart(cell[["delta", "subset_title"]]).encode(x="delta:Q")
+        observed = Chart(cell[["delta", "subset_title"]]).encode(x="delta:Q")
         return alt.layer(
-            alt.Chart(draws[["delta"]].dropna())
+            Chart(draws[["delta"]].dropna())
             .transform_bin(["start", "end"], "delta", bin=alt.Bin(maxbins=30))
             .transform_aggregate(draws="count()", groupby=["start", "end"])
             .mark_rect(color="#c3c8d2", stroke="white", strokeWidth=0.5)
             .encode(
                 x=alt.X("start:Q", title=CHANGE_AXIS, axis={"tickCount": 6, "grid": False}),
-                x2="end:Q",
+                x2="end",
                 y=alt.Y("draws:Q", title="Random subsets", axis={"tickCount": 4}),
                 y2=alt.Y2Datum(0),
             ),
@@ -90,5 +91,5 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
 
 
 def zero_line(channel: str) -> Any:
-    rule = alt.Chart().mark_rule(color=MUTED).transform_aggregate(rows="count()")
+    rule = Chart().mark_rule(color=MUTED).transform_aggregate(rows="count()")
     return rule.encode(**{channel: {"datum": 0, "type": "quantitative"}})

@@ -7,6 +7,7 @@ import pandas as pd
 
 from debias_impact.report.captions import caption
 from debias_impact.report.cells import ordered, tooltip
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import Canvas
@@ -51,7 +52,7 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
         tasks, names = ordered(arms["task_title"]), selection.arm_titles(arms)
         bare = {"title": None, "domain": False, "ticks": False}
         across = bare | {"orient": "top", "labelAngle": 0}
-        grid = alt.Chart(plotted).encode(
+        grid = Chart(plotted).encode(
             x=alt.X("task_title:N", sort=tasks, scale={"paddingInner": 0.03}, axis=across),
             y=alt.Y("arm_title:N", sort=names, scale={"paddingInner": 0.1}, axis=bare),
             tooltip=tooltip(

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from typing import Any
 
-import altair as alt
 import pandas as pd
 import vl_convert
 
@@ -22,8 +21,6 @@ _LINES_PER_FLOAT, _HEADER_LINES = 45, 4
 _SMALL = "\\footnotesize\n\\setlength{\\tabcolsep}{3pt}\n"
 _SHRUNK_IF_WIDE = "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%%\n%s}\n"
 _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
-
-alt.data_transformers.disable_max_rows()
 
 
 def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:

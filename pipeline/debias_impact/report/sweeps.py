@@ -11,6 +11,7 @@ from debias_impact.analysis.verdicts import TOO_FEW
 from debias_impact.report import cells as cell_text
 from debias_impact.report.captions import caption
 from debias_impact.report.cells import metric_title, ordered
+from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure, Table
 from debias_impact.report.one_cell import zero_line
 from debias_impact.report.selection import Selection, untitled
@@ -86,9 +87,9 @@ def sweep_figure(selection: Selection, sweep: Sweep) -> Figure | None:
             axis={"tickCount": 4, "format": "~g"},
         )
         up = alt.Y("delta:Q", title="Points (up is better)", axis={"tickCount": 5})
-        base = alt.Chart().encode(x=across, color=series["color"])
+        base = Chart().encode(x=across, color=series["color"])
         panel = alt.layer(
-            base.mark_area(opacity=0.1).encode(y="low:Q", y2="high:Q"),
+            base.mark_area(opacity=0.1).encode(y="low:Q", y2="high"),
             zero_line("y"),
             base.mark_line().encode(y=up, strokeDash=series["strokeDash"]),
             base.mark_point().encode(y=up, shape=series["shape"], tooltip=cell_text.TOOLTIP),

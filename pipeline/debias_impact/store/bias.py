@@ -13,8 +13,9 @@ from debias_impact.analysis.intervals import benjamini_hochberg, intervals
 from debias_impact.store.arms import Arm, ArmRuns, reference_arm, shared_seeds
 from debias_impact.store.bias_occupations import occupations_table
 from debias_impact.store.bias_readings import Reading, readings
-from debias_impact.store.plan import BASELINE
+from debias_impact.store.plan import BASELINE, PlannedTask
 from debias_impact.store.stored import StoredStudy
+from debias_impact.store.threads import gathered
 
 _HEAD_METHODS = ("projection", "leace")
 _COLUMNS = (
@@ -35,15 +36,16 @@ def bias_tables(study: StoredStudy) -> dict[str, pd.DataFrame]:
 
 def bias_table(study: StoredStudy, against: str = BASELINE) -> pd.DataFrame:
     """A row per task, split, measure and arm. The rows of `against` itself have no `delta`."""
-    rows: list[dict[str, Any]] = []
     run_scores = study.run_scores()
-    for task in study.plan.tasks:
+
+    def of_task(task: PlannedTask) -> Iterator[dict[str, Any]]:
         arms, scores = study.finished(task.name), run_scores[run_scores["task"] == task.name]
         for reading in (each for each in readings(study, task) if each.scores):
             beside = _TaskScores.of(scores, reading.split, study.main_split(task.name))
-            rows += (
-                {"task": task.name} | row for row in _rows(study, reading, arms, against, beside)
-            )
+            for row in _rows(study, reading, arms, against, beside):
+                yield {"task": task.name} | row
+
+    rows = gathered(of_task, study.plan.tasks)
     table = pd.DataFrame(rows)
     if rows:
         table = _with_intervals(table)

@@ -14,20 +14,20 @@ from debias_impact.store.comparisons import compare
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.split_runs import SplitRuns
 from debias_impact.store.stored import ALL, StoredStudy
+from debias_impact.store.threads import gathered
 
 _MOST_STORED_REFERENCES = 8  # beyond this many methods, `against` is computed on request
+
+ScoredCell = tuple[str, Cell, list[dict[str, Any]]]  # its view; for a whole set, each run's score
 
 
 def computed_tables(study: StoredStudy) -> dict[str, pd.DataFrame]:
     """`scores`; `slopes` and `differences` in every view; other references in the first view."""
     cells: dict[str, list[Cell]] = {view: [] for view in study.views}
     scores: list[dict[str, Any]] = []
-    for split in _splits(study):
-        views = {view: study.membership(split.task.name, split.name, view) for view in cells}
-        for view, cell in score_cells(split, views, split.metrics):
-            cells[view].append(cell)
-            if cell.subset == ALL and view == study.view(None):
-                scores += _run_scores(split, cell)
+    for view, cell, run_scores in _scored(study, study.views):
+        cells[view].append(cell)
+        scores += run_scores
     methods = study.methods if 1 < len(study.methods) <= _MOST_STORED_REFERENCES else []
     wanted = [(view, BASELINE) for view in cells] + [(study.view(None), m) for m in methods]
     tables = defaultdict(list)
@@ -40,11 +40,7 @@ def computed_tables(study: StoredStudy) -> dict[str, pd.DataFrame]:
 
 
 def differences(study: StoredStudy, view: str, against: str) -> pd.DataFrame:
-    cells: list[Cell] = []
-    for split in _splits(study):
-        views = {view: study.membership(split.task.name, split.name, view)}
-        cells += (cell for _, cell in score_cells(split, views, split.metrics))
-    return compare(study, cells, against)[0]
+    return compare(study, [cell for _, cell, _ in _scored(study, [view])], against)[0]
 
 
 def typed_differences(
@@ -55,18 +51,24 @@ def typed_differences(
     against: str,
 ) -> pd.DataFrame:
     """The main metric on the rows of each (task, split) whose texts hold one of the words."""
-    cells: list[Cell] = []
-    for place, rows in texts.items():
-        split, subsets = SplitRuns(study, *place), in_subsets(rows, {"typed": words}, match)
-        cells += (cell for _, cell in score_cells(split, {"": subsets}, split.metrics[:1]))
-    return compare(study, cells, against)[0]
+
+    def cells(place: tuple[str, str]) -> Iterator[Cell]:
+        split, subsets = SplitRuns(study, *place), in_subsets(texts[place], {"typed": words}, match)
+        return (cell for _, cell in score_cells(split, {"": subsets}, split.metrics[:1]))
+
+    return compare(study, gathered(cells, texts), against)[0]
 
 
-def _splits(study: StoredStudy) -> Iterator[SplitRuns]:
-    """One at a time, so that memory holds one split's predictions and no more."""
-    for task in study.plan.tasks:
-        for split in task.splits if study.finished(task.name) else ():
-            yield SplitRuns(study, task.name, split)
+def _scored(study: StoredStudy, views: list[str]) -> list[ScoredCell]:
+    def of_split(place: tuple[str, str]) -> Iterator[ScoredCell]:
+        split = SplitRuns(study, *place)
+        subsets = {view: study.membership(*place, view) for view in views}
+        for view, cell in score_cells(split, subsets, split.metrics):
+            is_whole = cell.subset == ALL and view == views[0]
+            yield view, cell, list(_run_scores(split, cell)) if is_whole else []
+
+    begun = [task for task in study.plan.tasks if study.finished(task.name)]
+    return gathered(of_split, [(task.name, split) for task in begun for split in task.splits])
 
 
 def _run_scores(split: SplitRuns, cell: Cell) -> Iterator[dict[str, Any]]:

@@ -45,12 +45,18 @@ class StudyFolder:
     def checkpoint_path(self, run_id: str) -> Path:
         return self.root / "checkpoints" / run_id
 
+    def checkpoint_paths(self) -> Iterator[Path]:
+        return self.root.glob("checkpoints/*/")
+
     def log_path(self, run_id: str) -> Path:
         return self.root / "logs" / f"{run_id}.log"
 
     def failure_path(self, run_id: str) -> Path:
         """Holds the reason, in one line, while a run's last attempt stands as failed."""
         return self.root / "logs" / f"{run_id}.failed"
+
+    def failure_paths(self) -> Iterator[Path]:
+        return self.root.glob("logs/*.failed")
 
     def slurm_job_path(self, run_id: str) -> Path:
         """Holds the id of the Slurm job that a run was last submitted as."""

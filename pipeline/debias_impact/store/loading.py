@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,9 @@ class Loader:
             name: [] for name in ("classes", "subsets", "provenance", "output_sets")
         }
         self._outputs: list[pa.Table] = []
+        # DuckDB takes in one batch of outputs while we read the files of the next.
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def load(self, plan: Plan, present: Collection[str]) -> None:
         """`present` is the listing that the fingerprint was made of: later files wait."""
@@ -43,12 +47,14 @@ class Loader:
         _require(self._folder.plan_path, is_whole, "its tasks and runs disagree")
         for task in plan.tasks:
             self._load_task(task, views_of(plan))
-        for run in (run for run in plan.runs if str(self._folder.run_path(run.id)) in present):
-            for measure, path in _run_files(self._folder, run):
-                if str(path) in present and (run.id, measure) not in loaded:
-                    loaded.add((run.id, measure))
-                    self._load_file(path, run, measure, tasks[run.task])
-        self._flush_outputs()
+        with self._writer:
+            for run in (run for run in plan.runs if str(self._folder.run_path(run.id)) in present):
+                for measure, path in _run_files(self._folder, run):
+                    if str(path) in present and (run.id, measure) not in loaded:
+                        loaded.add((run.id, measure))
+                        self._load_file(path, run, measure, tasks[run.task])
+            self._flush_outputs()
+            self._finish_writing()
         for name, records in self._records.items():
             if records:
                 self.append(name, pa.Table.from_pylist(records))
@@ -108,6 +114,7 @@ class Loader:
         source = {"run_id": run.id, "measure": measure}
         self._records["provenance"].append(source | {"provenance": json.dumps(provenance)})
         if measure is not None and measure not in OUTPUT_MEASURES:
+            self._finish_writing()
             self.append(measure_table(measure), table, run_id=run.id)
             return
         has_columns = {"split", "row", "prediction"} <= set(table.column_names)
@@ -147,8 +154,14 @@ class Loader:
 
     def _flush_outputs(self) -> None:
         if self._outputs:
-            self.append("outputs", pa.concat_tables(self._outputs))
+            self._finish_writing()
+            batch = pa.concat_tables(self._outputs)
+            self._writing = self._writer.submit(self.append, "outputs", batch)
             self._outputs.clear()
+
+    def _finish_writing(self) -> None:
+        if self._writing:
+            self._writing.result()
 
 
 def _run_files(folder: StudyFolder, run: PlannedRun) -> Iterator[tuple[str | None, Path]]:

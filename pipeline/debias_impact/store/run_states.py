@@ -60,11 +60,9 @@ def with_folder_state(runs: pd.DataFrame, folder: StudyFolder | None) -> pd.Data
     """Adds what only the folder knows: why a run failed, and where its checkpoint is."""
     failures, checkpoints = {}, {}
     if folder:
-        for run_id in runs.loc[runs["state"] != "done", "id"]:
-            failures[run_id] = read_if_there(folder, folder.failure_path(run_id))
-        kept = {run_id: folder.checkpoint_path(run_id) for run_id in runs["id"]}
-        checkpoints = {run_id: str(path) for run_id, path in kept.items() if path.is_dir()}
-    failure = runs["id"].map(failures).astype("str").str.strip()
+        failures = {path.stem: read_if_there(folder, path) for path in folder.failure_paths()}
+        checkpoints = {path.name: str(path) for path in folder.checkpoint_paths()}
+    failure = runs["id"].map(failures).astype("str").str.strip().where(runs["state"] != "done")
     return runs.assign(
         state=runs["state"].where(failure.isna(), "failed"),
         failure=failure,

@@ -109,8 +109,12 @@ class StoredStudy:
 
     def arms(self, task: str | None = None) -> list[Arm]:
         """The planned arms, in the study's order, without the baseline."""
-        runs = (run for run in self.plan.runs if task in (None, run.task))
-        return list(dict.fromkeys(Arm.of(run) for run in runs if run.method != BASELINE))
+        return list(dict.fromkeys(arm for of, arm in self._planned_arms if task in (None, of)))
+
+    @cached_property
+    def _planned_arms(self) -> list[tuple[str, Arm]]:
+        runs = (run for run in self.plan.runs if run.method != BASELINE)
+        return list(dict.fromkeys((run.task, Arm.of(run)) for run in runs))
 
     def finished(self, task: str) -> ArmRuns:
         """The runs that have outputs, by arm. Runs of two arms under the same key are a pair."""
