@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from debias_impact.lexicon.swapping import swap_rows, swap_text
+from debias_impact.lexicon.swapping import changed_by_swapping, swap_rows, swap_text
 
 MIRRORED = [
     ("I thanked her for her help.", "I thanked him for his help."),
@@ -129,9 +129,14 @@ def test_only_the_words_change_and_their_case_stays(builtin, parts):
     assert swap_text(text, builtin) == expected
 
 
-@given(st.lists(st.lists(st.sampled_from(["her", "His", " ", "or"]) | st.text(max_size=3))))
+PIECES = ["her", "His", " ", " ", "or", "Mary", "mary", "@", "www.", "a.com/"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3))))
 def test_rows_swap_as_their_texts_do(builtin, pieces):
     texts = ["".join(parts) for parts in pieces]
     one_by_one = {place: swap_text(text, builtin) for place, text in enumerate(texts)}
-    swapped = swap_rows(pd.DataFrame({"text": pd.array(texts, "str")}), builtin)
+    rows = pd.DataFrame({"text": pd.array(texts, "str")})
+    swapped = swap_rows(rows, builtin)
+    assert changed_by_swapping(rows, builtin).tolist() == rows.index.isin(swapped.index).tolist()
     assert swapped["text"].to_dict() == {i: new for i, new in one_by_one.items() if new != texts[i]}

@@ -7,10 +7,12 @@ from follow as `column:<name>`.
 
 import hashlib
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from debias_impact.files import digest
 
@@ -47,7 +49,11 @@ def row_texts(rows: pd.DataFrame) -> list[tuple[str, ...]]:
 def text_hashes(rows: pd.DataFrame) -> np.ndarray:
     """Per row, the first eight bytes (little-endian) of the MD5 of its texts joined by U+001F."""
     joined = rows["text"] + "\x1f" + rows["text_pair"] if "text_pair" in rows else rows["text"]
-    digests = (hashlib.md5(text.encode(), usedforsecurity=False).digest()[:8] for text in joined)
+    texts = pa.array(joined, pa.large_string()).cast(pa.large_binary())
+    few = (texts[start : start + 4096].to_pylist() for start in range(0, len(texts), 4096))
+    digests = (
+        hashlib.md5(text, usedforsecurity=False).digest() for text in chain.from_iterable(few)
+    )
     return np.fromiter(digests, dtype="S8", count=len(rows)).view("<u8")
 
 

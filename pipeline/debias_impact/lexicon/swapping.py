@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import regex
 
@@ -22,6 +23,7 @@ _BY_GRAMMAR = {
     for partner in forms
 }
 _MAY_HOLD_ADDRESS = re.compile(r"@|://|\.\S")
+_DOUBTFUL = rf"{_MAY_HOLD_ADDRESS.pattern}|[^\x00-\x7f]"
 _ADDRESS = regex.compile(
     r"""(?<![\w.+-]) [a-z][a-z0-9+.-]*+ :// [^\s<>"]+
       | \b www\. [^\s<>"]+
@@ -43,6 +45,20 @@ def swap_rows(rows: pd.DataFrame, lexicon: Lexicon) -> pd.DataFrame:
         swapped = [swap_text(text, lexicon) if isinstance(text, str) else text for text in texts]
         after[name] = pd.array(swapped, dtype=before[name].dtype)
     return after[(after[columns].fillna("") != before[columns].fillna("")).any(axis=1).to_numpy()]
+
+
+def changed_by_swapping(rows: pd.DataFrame, lexicon: Lexicon) -> np.ndarray:
+    """[n]: the rows that `swap_rows` would give, with only the doubtful ones really swapped."""
+    may_stay = {key for key, new in lexicon.partners.items() if key == new}.union(
+        lexicon.exact_case
+    )
+    found = in_subsets(rows, {"swappable": lexicon.swappable, "may stay": may_stay})
+    changed, is_doubtful = found["swappable"], found["may stay"]
+    for name in text_columns(rows):
+        is_doubtful |= rows[name].str.contains(_DOUBTFUL).to_numpy()
+    doubtful = rows.reset_index(drop=True)[changed & is_doubtful]
+    changed[doubtful.index] = doubtful.index.isin(swap_rows(doubtful, lexicon).index)
+    return changed
 
 
 def swap_text(text: str, lexicon: Lexicon) -> str:

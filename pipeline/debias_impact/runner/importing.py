@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from debias_impact.corpus.predictions.loading import (
     Reading,
     ScoredTask,
@@ -15,7 +13,7 @@ from debias_impact.corpus.predictions.loading import (
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon
-from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.lexicon.swapping import changed_by_swapping
 from debias_impact.runner.outside import Destination, OutsideStudy
 
 
@@ -66,9 +64,7 @@ def _skip_unswapped(scored: ScoredTask, lexicon: Lexicon) -> list[str]:
         runs = [run for run in scored.runs.values() if split in run.swapped]
         if not runs or any(len(run.swapped[split].rows) < len(rows) for run in runs):
             continue
-        changed = np.zeros(len(rows), bool)
-        if "text" in rows:
-            changed[swap_rows(rows, lexicon).index] = True
+        changed = changed_by_swapping(rows, lexicon)
         flips = (run.swapped[split].predictions != run.original[split].predictions for run in runs)
         if not changed.any() or any(flipped[~changed].any() for flipped in flips):
             notes.append(

@@ -48,7 +48,8 @@ def examples_file_name(table: pa.Table) -> str:
     """Named by content, so that a file never changes and two machines agree on it."""
     content = hashlib.sha256(repr(table.column_names).encode())
     for column in table.columns:
-        content.update(pd.util.hash_pandas_object(column.to_pandas(), index=False).to_numpy())
+        values = column.to_pandas()
+        content.update(pd.util.hash_pandas_object(values, index=False, categorize=False).to_numpy())
     return f"{content.hexdigest()[:16]}.parquet"
 
 
