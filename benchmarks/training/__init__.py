@@ -1,0 +1,1 @@
+"""Training and prediction beside Hugging Face's Trainer. docs/performance.md has the method."""

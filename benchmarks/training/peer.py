@@ -1,0 +1,121 @@
+"""The same work with Hugging Face's Trainer."""
+
+import tempfile
+import time
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+
+from benchmarks.training.samples import BATCH, MAX_LENGTH, prediction_rows, training_rows
+from debias_impact.analysis.metrics import METRICS
+from debias_impact.corpus.glue import load_glue
+from debias_impact.corpus.task import text_columns
+from debias_impact.methods.dropout import Dropout
+from debias_impact.runner.experiment import Experiment
+from debias_impact.study.file import read_study
+from debias_impact.training.devices import CPU, training_precision
+
+PREDICTION_BATCH = 64  # Trainer's default of 8 is slower
+
+
+class Stopwatch(transformers.TrainerCallback):
+    def __init__(self):
+        self.marks = []
+
+    def on_step_end(self, *arguments, **others):
+        self.marks.append(time.perf_counter())
+
+
+def tokenised(tokenizer, rows, padding=False):
+    texts = [rows[column].tolist() for column in text_columns(rows)]
+    columns = dict(tokenizer(*texts, truncation=True, max_length=MAX_LENGTH, padding=padding))
+    if "label" in rows:
+        columns["label"] = rows["label"].tolist()
+    return pd.DataFrame(columns).to_dict("records")
+
+
+def new_trainer(name, tokenizer, classes, examples=None, *, seed=0, dropout=False, **settings):
+    transformers.set_seed(seed)
+    config = transformers.AutoConfig.from_pretrained(name, num_labels=classes or 1)
+    if dropout:
+        Dropout().configure(config)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(name, config=config)
+    defaults = {
+        "bf16": training_precision(CPU) == torch.bfloat16,
+        "learning_rate": 2e-5,
+        "num_train_epochs": 1,
+        "optim": "adamw_torch_fused",
+        "per_device_train_batch_size": BATCH,
+        "per_device_eval_batch_size": PREDICTION_BATCH,
+        "use_cpu": True,
+        "save_strategy": "no",
+        "logging_strategy": "no",
+        "report_to": "none",
+        "disable_tqdm": True,
+        "seed": seed,
+    }
+    arguments = transformers.TrainingArguments(tempfile.gettempdir(), **defaults | settings)
+    trainer = transformers.Trainer(
+        model, arguments, train_dataset=examples, processing_class=tokenizer
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    return trainer
+
+
+def train(model, task_name, steps, batches):
+    """Examples a second. `batches` is "padded" (which is float32 too), "dynamic" or "grouped"."""
+    task, tokenizer = load_glue(task_name), transformers.AutoTokenizer.from_pretrained(model)
+    rows = training_rows(model, task, steps, grouped=batches == "grouped")
+    examples = tokenised(tokenizer, rows[:BATCH])
+    examples += tokenised(tokenizer, rows[BATCH:], batches == "padded" and "max_length")
+    settings = {"train_sampling_strategy": "sequential"} | (
+        {"bf16": False} if batches == "padded" else {}
+    )
+    trainer = new_trainer(model, tokenizer, len(task.labels), examples, **settings)
+    trainer.add_callback(watch := Stopwatch())
+    trainer.train()
+    return steps * BATCH / (watch.marks[-1] - watch.marks[0])
+
+
+def predict(model, name, count):
+    """Examples a second from text to logits, in float32 as ours are."""
+    rows = prediction_rows(name, count).drop(columns="label", errors="ignore")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+    trainer = new_trainer(model, tokenizer, 3, bf16=False)
+    trainer.predict(tokenised(tokenizer, rows[:2]))
+    start = time.perf_counter()
+    trainer.predict(tokenised(tokenizer, rows))
+    return len(rows) / (time.perf_counter() - start)
+
+
+def study(path):
+    """Dev scores by (method, seed), for a study of one task with the baseline and dropout."""
+    experiment = Experiment(read_study(path))
+    settings, (task,) = experiment.study, map(experiment.task, experiment.study.tasks)
+    tokenizer, dev = (
+        transformers.AutoTokenizer.from_pretrained(settings.model),
+        task.splits["validation"],
+    )
+    train_examples, dev_examples = tokenised(tokenizer, task.train), tokenised(tokenizer, dev)
+    scores = {}
+    for seed, method in product(settings.seeds, ("baseline", "dropout")):
+        trainer = new_trainer(
+            settings.model,
+            tokenizer,
+            len(task.labels),
+            train_examples,
+            seed=seed,
+            dropout=method == "dropout",
+            learning_rate=settings.training.learning_rate,
+            num_train_epochs=settings.training.epochs,
+            train_sampling_strategy="group_by_length",
+        )
+        trainer.train()
+        trainer.args.train_sampling_strategy = "sequential"  # grouping would reorder the outputs
+        logits = trainer.predict(dev_examples).predictions
+        answers = logits.argmax(1) if task.labels else logits[:, 0].astype(np.float64)
+        scores[method, seed] = METRICS[task.metrics[0]].score(dev["label"].to_numpy(), answers)
+    return scores
