@@ -46,7 +46,7 @@ def test_evaluate_your_own_method(follow):
     results = open_results("results")
     runs = results.runs()
     assert set(runs["state"]) == {"done"}
-    assert len(runs) == 8
+    assert len(runs) == 12
     weights = {
         run.setting: results.provenance(run.id)["report"]["largest_weight"]
         for run in runs[runs["method"] == "reweight"].itertuples()

@@ -93,6 +93,7 @@ def test_ids_that_are_the_texts_are_not_kept(tmp_path):
         (["a", "b"], ["a", "c"], {}, "dev.csv, row 3: queue 'c' is never seen in train.csv"),
         (["a", "", "b"], None, {}, "train.csv, row 3: queue is blank"),
         ({"body": ["a", " "], "queue": [0, 1]}, None, {}, "train.csv, row 3: body is blank"),
+        ({"body": ["a", "b", "Total"], "queue": [0.5, 2, 2.5]}, None, {}, "row 4: .* totals"),
         (["a", "a"], None, {}, "nothing to learn"),
         (["0.5", "n/a"], None, {}, "row 3: queue 'n/a' is not a number"),
         (list(range(1_001)), None, {}, "limit is 1,000 classes"),

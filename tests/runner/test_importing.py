@@ -165,6 +165,8 @@ def changed(row, **values):
         ([GOOD.assign(task="average")], "Rename that task"),
         ([GOOD.assign(p_0=2.3, p_1=-1)], "row 2 .*p_0 '2.3' is not a probability"),
         ([GOOD.assign(p_0=0.5, p_1=0.2)], "add up to 0.7"),
+        ([GOOD.rename(columns={"text": "Sentence"})], "'sentence' but no 'text'"),
+        ([GOOD.assign(hypothesis="z")], "Rename it to text_pair"),
         ([GOOD.drop(columns="method")], "no column 'method'"),
     ],
 )
@@ -172,6 +174,11 @@ def test_doubtful_files_are_refused_and_nothing_is_written(imported, tmp_path, f
     with pytest.raises(InputError, match=message):
         imported(*files)
     assert not (tmp_path / "out").exists()
+
+
+def test_probabilities_that_contradict_the_predictions_get_a_warning(imported):
+    results = imported(GOOD.assign(p_1=1 - GOOD["prediction"]))
+    assert any("names the right label" in caveat for caveat in results.caveats())
 
 
 def test_subsets_that_cannot_be_made_are_refused(imported):

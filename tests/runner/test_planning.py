@@ -84,6 +84,7 @@ def test_the_resolved_study_asks_for_the_same_runs_from_its_own_folder(tmp_path)
         ({"tasks": ["mlni"]}, "Did you mean 'mnli'?"),
         ({"tasks": ["cola", "cola"]}, "twice"),
         ({"seeds": 0}, "seeds cannot be 0"),
+        ({"seeds": '"2"'}, "give a whole number"),
         ({"model": "./nowhere"}, "Unknown model './nowhere'"),
         ({"top": "bias = ['nli']"}, "neutral label"),
         ({"extra": "[subsets.a]\ncolumn = 'region'"}, "needs the column 'region'"),

@@ -77,3 +77,10 @@ def test_reading_a_stored_table_imports_nothing_slow(study):
         "assert not {'scipy', 'torch', 'altair'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, study.path], check=True)
+
+
+def test_a_subset_filter_keeps_the_rows_as_they_are(cli, study):
+    done = cli("table", study.path, "--subset", "female", "--format", "json")
+    found = [row["p_adjusted"] for row in json.loads(done.stdout)]
+    assert found == study.table(subsets=["female"])["p_adjusted"].tolist()
+    assert "Did you mean 'female'" in cli("table", study.path, "--subset", "femal").stderr

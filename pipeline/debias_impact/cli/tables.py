@@ -29,6 +29,8 @@ def print_table(
         else:
             from debias_impact.report.tables import latex_table, markdown_table
 
+            for name in body.filter(like="interval"):
+                body[name] = body[name].str.replace("-", "−")
             render = latex_table if format == "latex" else markdown_table
             print(render(pd.concat([headings, body], axis=1)), end="")
         say(key)
@@ -62,11 +64,15 @@ def slopes_layout(slopes: pd.DataFrame) -> Layout:
     return _with_gaps(slopes, body, "slope", key)
 
 
-def _with_gaps(frame: pd.DataFrame, body: pd.DataFrame, value: str, key: str) -> Layout:
-    stands_out = frame["gap_verdict"].isin([verdicts.WORSE, verdicts.BETTER])
+def _verdicts(frame: pd.DataFrame) -> pd.Series:
     verdict = frame["verdict"]
     by_chance = verdict.isin([verdicts.UNCLEAR, verdicts.NO_TREND]) & (frame["p"] < verdicts.ALPHA)
-    verdict = verdict.mask(by_chance, verdict + " after correction")
+    return verdict.mask(by_chance, verdict + " after correction")
+
+
+def _with_gaps(frame: pd.DataFrame, body: pd.DataFrame, value: str, key: str) -> Layout:
+    stands_out = frame["gap_verdict"].isin([verdicts.WORSE, verdicts.BETTER])
+    verdict = _verdicts(frame)
     verdict = verdict.mask(stands_out, verdict + "; " + frame["gap_verdict"])
     verdict = verdict.mask(
         verdict == verdicts.UNDEFINED, verdict + (": " + frame["note"]).fillna("")
@@ -93,9 +99,12 @@ def bias_layout(bias: pd.DataFrame, /) -> Layout:
         **{"95% interval": _interval(bias["low"], bias["high"], decimals=3)},
         task_score=bias["task_score"],
         task_delta=bias["task_score"] - bias["task_baseline"],
-        verdict=bias["verdict"],
+        verdict=_verdicts(bias),
     )
-    key = "Nearer the ideal is less bias. task_score is the same runs' main metric, in points."
+    key = (
+        "Nearer the ideal is less bias. Names that end in _rate are percentages; nli has shares. "
+        "task_score is the same runs' main metric, in points."
+    )
     notes = bias[["test", "note"]].dropna().drop_duplicates()
     key = "\n".join([key, *(notes["test"] + ": " + notes["note"])])
     return Layout(bias[["task", "split", "test"]], body, key)

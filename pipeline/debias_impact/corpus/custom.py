@@ -1,5 +1,6 @@
 """A user's own task, from a training file and an evaluation file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from debias_impact.study.settings import CustomTask
 
 SPLIT = "eval"
 _ID_COLUMNS = ("id", "idx", "index")
+_TOTALS = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 def load_custom_task(
@@ -67,7 +69,16 @@ def read_examples(
     refuse_text_as_subset(texts, subset_columns)
     table = read_user_table(path, Columns([*texts, label], [*_ID_COLUMNS, *subset_columns]))
     labels.refuse_unlabelled(table, label)
+    _refuse_totals_row(table, texts[0], label)
     return table
+
+
+def _refuse_totals_row(table: UserTable, text: str, label: str) -> None:
+    """As an example, a spreadsheet's last row would outweigh all others in a correlation."""
+    last = table.cells.iloc[-1]
+    is_alone = (table.cells[label] == last[label]).sum() == 1
+    if is_alone and _TOTALS.fullmatch(last[text].strip()):
+        raise InputError(f"{table.place(len(table) - 1)}: this is a row of totals. Delete it.")
 
 
 def refuse_text_as_subset(texts: Sequence[str], subset_columns: Sequence[str]) -> None:

@@ -26,7 +26,7 @@ _ALWAYS = {
     "classification": ("accuracy", "macro_f1", "recall"),
     "regression": METRICS["regression"],
 }
-_AS_CLASSES = 'If the labels are classes, set kind = "classification" (or --kind classification).'
+_AS_CLASSES = 'Correct it, or if the labels are classes, set kind = "classification" (or --kind).'
 _AS_VALUES = 'If the labels are scores, set kind = "regression" (or --kind regression).'
 _WRAPPING = "\"'`*“”‘’[]()!. "  # noqa: RUF001
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from debias_impact.analysis import bias_changes, gate
 from debias_impact.analysis.intervals import Estimate
+from debias_impact.analysis.verdicts import FEWEST_EXAMPLES
 from debias_impact.errors import InputError, unknown
 from debias_impact.report.captions import counted
 from debias_impact.report.selection import Selection
@@ -225,10 +226,12 @@ def _undecided(estimate: Estimate | None, room: float) -> Check:
         return {"outcome": gate.UNDECIDED, "reason": reason}
     examples, seeds = size
     more_seeds = f" and {seeds} seeds" if seeds > len(estimate.per_seed) else ""
+    likely = f", likely as a {gate.PASS if room > 0 else gate.FAIL}"
+    if estimate.n < FEWEST_EXAMPLES:
+        likely = ", a rough guess from so few"
     return {
         "outcome": gate.UNDECIDED,
         "examples_needed": examples,
         "seeds_needed": seeds,
-        "reason": f"About {examples:,} such examples{more_seeds} in all would settle it, likely "
-        f"as a {gate.PASS if room > 0 else gate.FAIL}.",
+        "reason": f"About {examples:,} such examples{more_seeds} in all would settle it{likely}.",
     }

@@ -12,6 +12,7 @@ import pandas as pd
 from debias_impact.analysis import gate
 from debias_impact.files import digest
 from debias_impact.report.signoff import COLLAPSE, DROP, FLIPS, SignOff
+from debias_impact.report.tables import number
 
 _METRIC_TITLES = {
     "accuracy": "accuracy",
@@ -80,7 +81,7 @@ def signoff_html(signoff: SignOff) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = _number
+    environment.filters["number"] = lambda value, form=".1f": number(value, form)
     return environment.get_template("signoff.html.jinja").render(
         signoff=signoff,
         plan=results.plan,
@@ -100,7 +101,3 @@ def signoff_html(signoff: SignOff) -> str:
 
 def _records(checks: pd.DataFrame) -> list[dict[Any, Any]]:
     return checks.astype(object).where(checks.notna(), None).to_dict("records")
-
-
-def _number(value: float | None, spec: str = "z.1f") -> str:
-    return "–" if value is None else format(value, spec).replace("-", "−")

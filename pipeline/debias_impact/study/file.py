@@ -58,6 +58,8 @@ def read_study(name_or_path: str | Path) -> StudyFile:
         if not 1 <= count <= MAX_SEEDS:
             raise InputError(f"{path}: seeds cannot be {count}: give 1 to {MAX_SEEDS}, or a list.")
         values["seeds"] = list(range(count))
+    elif count is not None and not isinstance(count, list):
+        raise InputError(f"{path}: seeds cannot be {count!r}: give a whole number, or a list.")
     study = validated(Study, values, str(path))
     for key, items in (("tasks", study.tasks), ("seeds", study.seeds)):
         if len(set(items)) < len(items):

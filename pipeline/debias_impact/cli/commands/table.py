@@ -26,6 +26,7 @@ def command(
     ] = None,
     task: Annotated[Filter, typer.Option(help="Only this task; may be repeated.")] = None,
     method: Annotated[Filter, typer.Option(help="Only this method; may be repeated.")] = None,
+    subset: Annotated[Filter, typer.Option(help="Only this subset; may be repeated.")] = None,
     format: Annotated[
         Literal["text", "csv", "json", "latex", "markdown"],
         typer.Option(help="csv and json have every column."),
@@ -36,13 +37,20 @@ def command(
     from debias_impact.cli.printing import say
     from debias_impact.store.results import AVERAGE, BASELINE, open_results
 
-    if bias and (slopes or metric or view):
-        raise InputError("--bias is a table of its own. Leave out --slopes, --metric and --view.")
+    if bias and (slopes or metric or view or subset):
+        raise InputError(
+            "--bias is a table of its own. Leave out --slopes, --metric, --view and --subset."
+        )
     if slopes and (metric or against != BASELINE):
         raise InputError("Slopes are of the main metric. Leave out --metric and --against.")
     study = open_results(results)
     known_tasks = [*(each.name for each in study.plan.tasks), AVERAGE]
-    for kind, names, known in (("task", task, known_tasks), ("method", method, study.methods)):
+    known_subsets = list(study.subset_sizes(view)["subset"].unique()) if subset else []
+    for kind, names, known in (
+        ("task", task, known_tasks),
+        ("method", method, study.methods),
+        ("subset", subset, known_subsets),
+    ):
         for name in set(names or ()) - set(known):
             raise unknown(kind, name, known)
     if bias:
@@ -51,9 +59,12 @@ def command(
         frame, layout = study.slopes(view, task, method), tables.slopes_layout
     else:
         frame, layout = study.table(metric, against, view, task, method), tables.differences_layout
-    tables.print_table(frame, layout, format)
+    tables.print_table(frame[frame["subset"].isin(subset)] if subset else frame, layout, format)
     if frame.empty:
-        say("There is nothing to show here. `debias-impact status` lists the runs that are done.")
+        needs = (
+            "a method at two or more rates or settings" if slopes else "a method and its reference"
+        )
+        say(f"Nothing to show: this needs finished runs of {needs}. See `debias-impact status`.")
     shown_tasks = None if not task or AVERAGE in task else task
     for caveat in study.caveats(shown_tasks, method and [*method, against]):
         say(f"Note: {caveat}")

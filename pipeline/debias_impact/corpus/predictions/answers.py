@@ -46,7 +46,13 @@ class AnswerReader:
 
     def original(self, run: UserTable, name: str, warnings: list[str]) -> Answers:
         predictions = self._predictions(run, "prediction", name, warnings)
-        return Answers(np.arange(len(run)), predictions, self._probabilities(run))
+        probabilities = self._probabilities(run)
+        if probabilities is not None and (probabilities.argmax(axis=1) != predictions).mean() > 0.5:
+            warnings.append(
+                "Most predictions are not the class that the p_ columns make likeliest. Scores "
+                "use the predictions; check that each p_ column names the right label."
+            )
+        return Answers(np.arange(len(run)), predictions, probabilities)
 
     def swapped(self, run: UserTable, name: str, warnings: list[str]) -> Answers | None:
         if "swapped_prediction" not in run or run.is_blank("swapped_prediction").all():

@@ -23,6 +23,20 @@ from debias_impact.errors import InputError
 REQUIRED = ("id", "method", "label", "prediction")
 OPTIONAL = ("task", "split", "seed", "rate", "setting", *TEXT_COLUMNS, "swapped_prediction")
 _DEFAULTS = {"task": "imported", "split": SPLIT, "seed": "0"}
+# What data sets call their texts. Ignoring one would leave subsets empty, and a gate would pass.
+_OTHER_NAMES = {
+    "text": (
+        "sentence",
+        "sentence1",
+        "premise",
+        "question",
+        "question1",
+        "body",
+        "review",
+        "comment",
+    ),
+    "text_pair": ("sentence2", "hypothesis", "question2"),
+}
 _GOLD = "\x00gold"
 
 
@@ -55,10 +69,19 @@ class ScoredTask:
 
 def read_predictions(paths: Sequence[Path], reading: Reading) -> UserTable:
     refuse_text_as_subset(TEXT_COLUMNS, reading.subset_columns)
-    columns = Columns(REQUIRED, (*OPTIONAL, *reading.subset_columns), PROBABILITY_PREFIX)
+    others = [name for names in _OTHER_NAMES.values() for name in names]
+    optional = dict.fromkeys((*OPTIONAL, *reading.subset_columns, *others))
+    columns = Columns(REQUIRED, list(optional), PROBABILITY_PREFIX)
     tables = [read_user_table(path, columns) for path in paths]
     table = stack(tables, _DEFAULTS)
     table.require(reading.subset_columns)
+    for column, names in _OTHER_NAMES.items():
+        unread = [name for name in names if name in table and name not in reading.subset_columns]
+        if unread and column not in table:
+            raise InputError(
+                f"{table}: there is a column '{unread[0]}' but no '{column}', which subsets are "
+                f"found in. Rename it to {column}, or remove it."
+            )
     return table
 
 

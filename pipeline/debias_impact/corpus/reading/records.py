@@ -51,7 +51,7 @@ def _objects(path: Path, lines: dict[int, str]) -> list[dict[str, Any]]:
         records = _decode(f"[{','.join(lines.values())}]")
         if len(records) == len(lines) and set(map(type, records)) == {dict}:
             return records
-        cause = "the line holds something else"
+        cause = "it holds an array or a bare value"
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "nested too deeply")
     if len(lines) > 1:

@@ -101,7 +101,7 @@ class UserTable:
 
     def numbers(self, column: str, advice: str = "Correct it.") -> np.ndarray:
         """Finite values, written with a decimal point or a decimal comma."""
-        cells = self.texts(column).str.strip()
+        cells = self.texts(column).str.strip().str.replace("−", "-", regex=False)
         self.refuse(~cells.str.fullmatch(NUMBER), column, f"is not a number. {advice}")
         has_comma = cells.str.contains(",", regex=False)
         if has_comma.any():
