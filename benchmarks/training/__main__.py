@@ -1,24 +1,18 @@
-"""Prints the tables of docs/performance.md. Every contender has a fresh process and all cores."""
+"""Prints the tables of docs/performance.md. Every contender may use all cores."""
 
 import argparse
-import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import pandas as pd
 from scipy.stats import ttest_ind
 
+from benchmarks.training.contenders import measure
 from debias_impact import open_results
-from debias_impact.runner.processes import WORKER_ENVIRONMENT
 
 BASE, TINY = "google-bert/bert-base-cased", "google/bert_uncased_L-2_H-128_A-2"
 CORES = len(os.sched_getaffinity(0))
@@ -29,30 +23,6 @@ seeds = 6
 methods = [{{ name = "dropout" }}]
 training = {{ learning_rate = 3e-4, max_train_rows = %d }}
 """
-
-
-class Measured(NamedTuple):
-    value: Any
-    peak_gb: float
-
-
-def _call(side, function, arguments):
-    value = getattr(import_module(f"benchmarks.training.{side}"), function)(*arguments)
-    return Measured(value, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
-
-
-def measure(name, *arguments, copies=1):
-    """Runs "ours.f" or "peer.f". The values of copies that run side by side are added up."""
-    side, function = name.split(".")
-    with (
-        patch.dict(os.environ, WORKER_ENVIRONMENT if side == "ours" else {}),
-        ProcessPoolExecutor(copies, multiprocessing.get_context("spawn")) as pool,
-    ):
-        started = [pool.submit(_call, side, function, arguments) for _ in range(copies)]
-        found = [each.result() for each in started]
-    return (
-        found[0] if copies == 1 else Measured(sum(each.value for each in found), found[0].peak_gb)
-    )
 
 
 def row(*cells):

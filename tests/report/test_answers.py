@@ -23,7 +23,7 @@ def test_the_answers_find_the_planted_effect(planted):
 def test_no_effect_is_not_reported_as_one(planted):
     placebo = Selection(planted.results, methods=["placebo"])
     assert answers.who_pays(placebo.table()).startswith("No subset fares clearly worse")
-    assert summary.was_it_worth_it(summary.summaries(placebo)).startswith("No method shows")
+    assert summary.was_it_worth_it(summary.summaries(placebo)).startswith("No method clearly")
 
 
 def test_a_verdict_per_method(planted):

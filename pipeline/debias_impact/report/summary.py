@@ -140,8 +140,12 @@ def was_it_worth_it(found: list[Summary]) -> str:
             (UNKNOWN_COST, "at a cost that these data leave uncertain"),
         )
         if (arms := named(LESS_BIAS, cost))
-    ] or ["No method shows a clear fall in bias without a rise elsewhere"]
+    ]
+    is_mixed = any(each.effect == MIXED for each in found)
+    clauses = clauses or [
+        "No method clearly reduced bias" + " without raising it elsewhere" * is_mixed
+    ]
     costly = [e.arm for e in found if e.effect != LESS_BIAS and e.cost in (SMALL_COST, HIGH_COST)]
     if costly:
-        clauses.append(f"{listed(costly)} cost score without that benefit")
+        clauses.append(f"{listed(costly)} lowered the score without that benefit")
     return "; ".join(clauses) + "."
