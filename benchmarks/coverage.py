@@ -20,6 +20,7 @@ from debias_impact.report.tables import markdown_table
 
 SEEDS = (2, 3, 5, 10)
 TRIALS = {6: 250, 30: 250, 200: 250, 2_000: 100, 10_000: 50}  # by the subset's size
+EXTRA = {("accuracy", 2_000): 10, ("accuracy", 10_000): 20}  # times as many, where trials are cheap
 WHOLE = 4  # the whole set is this many times the subset
 ACCURACY = 0.8
 LIMIT = 0.07
@@ -96,9 +97,13 @@ def show(title: str, shares: pd.DataFrame) -> None:
 def false_alarms(effort: float) -> None:
     settings = [(m, n, size) for m in METRICS if m != RECALL for n in NOISES for size in TRIALS]
     trials = pd.concat(
-        simulate(metric, NOISES[noise], size, round(TRIALS[size] * effort), seed=seed).assign(
-            noise=noise
-        )
+        simulate(
+            metric,
+            NOISES[noise],
+            size,
+            round(TRIALS[size] * EXTRA.get((metric, size), 1) * effort),
+            seed=seed,
+        ).assign(noise=noise)
         for seed, (metric, noise, size) in enumerate(settings)
     )
     for rows in ("examples", "metric"):
@@ -130,7 +135,7 @@ def power(effort: float) -> None:
         .groupby(["examples", "seeds"])
     ):
         found = simulate(
-            "accuracy", TYPICAL, size, round(200 * effort), cell["detectable"].mean(), seeds
+            "accuracy", TYPICAL, size, round(400 * effort), cell["detectable"].mean(), seeds
         )
         own = found.query("quantity == 'delta' and examples == @size and seeds == @seeds")
         promised[size, seeds] = own["found"].mean()

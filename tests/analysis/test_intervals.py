@@ -4,7 +4,13 @@ from scipy import stats
 
 from benchmarks.coverage import NOISES, simulate
 from debias_impact.analysis import verdicts
-from debias_impact.analysis.intervals import benjamini_hochberg, intervals, of_means, weighted_sum
+from debias_impact.analysis.intervals import (
+    Estimate,
+    benjamini_hochberg,
+    intervals,
+    of_means,
+    weighted_sum,
+)
 from debias_impact.analysis.jackknife import Jackknife, slope_weights
 from debias_impact.analysis.metrics import METRICS
 
@@ -135,3 +141,13 @@ def test_false_alarms_stay_near_their_level_and_a_real_loss_is_found(noise):
     assert simulate("accuracy", NOISES[noise], 100, trials=100)["found"].mean() < 0.07
     real = simulate("accuracy", NOISES[noise], 100, trials=20, loss=25)
     assert real.query("quantity == 'delta' and seeds == 10")["found"].mean() > 0.9
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 10])
+def test_the_mean_detectable_effect_is_found_four_times_in_five(seeds):
+    noise = np.random.default_rng(0).normal(size=(3000, seeds))
+
+    def found(effect):
+        return intervals([Estimate(effect + each, 0, 0, 0, 1000) for each in noise])
+
+    assert (found(found(0)["detectable"].mean())["low"] > 0).mean() == pytest.approx(0.8, abs=0.03)

@@ -98,3 +98,9 @@ def test_learning_means_clearly_beating_the_commonest_class():
     labels = (np.arange(408) < 279).astype(int)
     assert 68.4 < learned_threshold("accuracy", labels) < 73.5
     assert 5.8 < learned_threshold("matthews", np.arange(1043) % 2) < 20
+
+
+def test_a_regression_that_hugs_the_mean_has_collapsed_and_one_on_another_scale_has_not():
+    labels, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    assert is_collapsed(0.16 * noise + 0.02 * labels, labels)
+    assert not is_collapsed(0.16 * labels + 0.02 * noise, labels)

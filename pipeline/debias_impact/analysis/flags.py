@@ -7,6 +7,7 @@ from debias_impact.analysis.metrics import METRICS
 _COLLAPSED_SHARE = 0.99
 _SKEWED_LABELS_SHARE = 0.9
 _COLLAPSED_SPREAD = 1e-3
+_NEARLY_COLLAPSED = 0.25  # as a share of the labels' spread, and as a correlation with them
 _FAILED_POINTS = 10.0
 _FAILED_DEVIATIONS = 5.0
 _LEARNED_SHARE = 0.1
@@ -20,12 +21,19 @@ def is_collapsed(predictions: np.ndarray, labels: np.ndarray) -> bool:
     if not len(labels) or labels.min() == labels.max():
         return False
     if predictions.dtype.kind == "f":
-        finite = np.isfinite(predictions).all()
-        return not (finite and predictions.std() > _COLLAPSED_SPREAD * labels.std())
+        return _is_flat(predictions, labels)
     share = np.bincount(predictions).max() / len(predictions)
     if share < _COLLAPSED_SHARE:
         return False
     return bool(share == 1 or np.bincount(labels).max() < _SKEWED_LABELS_SHARE * len(labels))
+
+
+def _is_flat(values: np.ndarray, labels: np.ndarray) -> bool:
+    spread = values.std() / labels.std() if np.isfinite(values).all() else 0
+    if spread <= _COLLAPSED_SPREAD:
+        return True
+    # A narrow spread alone may just be another scale, such as 0-1 for labels of 0-5.
+    return bool(max(spread, abs(np.corrcoef(values, labels)[0, 1])) < _NEARLY_COLLAPSED)
 
 
 def likely_failed(scores: np.ndarray) -> np.ndarray:

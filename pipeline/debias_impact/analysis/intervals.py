@@ -6,6 +6,8 @@ them into 95% intervals. docs/statistics.md states the rule.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from math import exp, lgamma, sqrt
 
 import numpy as np
 import pandas as pd
@@ -74,13 +76,15 @@ def intervals(estimates: Sequence[Estimate | None]) -> pd.DataFrame:
     parts = np.array([_parts(each) for each in estimates], np.float64).reshape(-1, 6)
     value, seed_error, example_error, guard_error, seed_df, example_df = parts.T
 
-    def half_width(z: np.ndarray | float) -> np.ndarray:
+    def half_width(z: np.ndarray | float, seed_scale: np.ndarray | float = 1) -> np.ndarray:
         tail = ndtr(-z)
-        from_seeds = stdtrit(seed_df, tail) * seed_error
+        from_seeds = stdtrit(seed_df, tail) * seed_error * seed_scale
         from_examples = stdtrit(example_df, tail) * example_error
         return np.sqrt(from_seeds**2 + from_examples**2 + (z * guard_error) ** 2)
 
     half = half_width(ndtri(1 - ALPHA / 2))
+    scale = np.array([_few_seeds_factor(df) if df > 0 else np.nan for df in seed_df])
+    detectable = half_width(ndtri(1 - ALPHA / 2), scale) + half_width(ndtri(POWER), scale)
     inside, outside = np.zeros(len(value)), np.full(len(value), _LARGEST_Z)
     for _ in range(_BISECTIONS):
         middle = (inside + outside) / 2
@@ -93,9 +97,21 @@ def intervals(estimates: Sequence[Estimate | None]) -> pd.DataFrame:
             "low": value - half,
             "high": value + half,
             "p": np.where(half > 0, 2 * ndtr(-inside), np.nan),
-            "detectable": np.where(half > 0, half + half_width(ndtri(POWER)), np.nan),
+            "detectable": np.where(half > 0, detectable, np.nan),
         }
     )
+
+
+@cache
+def _few_seeds_factor(df: float) -> float:
+    """Two t quantiles added up understate the effect that has POWER, and a few seeds' standard
+    deviation understates the true one. This makes up for both."""
+    from scipy.special import nctdtrinc, stdtrit
+
+    critical = stdtrit(df, 1 - ALPHA / 2)
+    exact = nctdtrinc(df, 1 - POWER, critical)
+    mean_deviation = sqrt(2 / df) * exp(lgamma((df + 1) / 2) - lgamma(df / 2))
+    return float(exact / (critical + stdtrit(df, POWER)) / mean_deviation)
 
 
 def _parts(estimate: Estimate | None) -> tuple[float, ...]:

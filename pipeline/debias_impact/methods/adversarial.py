@@ -23,7 +23,7 @@ def reverse_gradient(values: Tensor, strength: float) -> Tensor:
 class Adversarial(ReadsGroups):
     wants_head: ClassVar[bool] = True
 
-    strength: float = Field(1.0, ge=0, alias="lambda")
+    strength: float = Field(0.1, ge=0, alias="lambda")
     _gender: np.ndarray
     _weights: list[Tensor]
     _optimizer: torch.optim.Optimizer
