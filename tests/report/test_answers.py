@@ -47,4 +47,4 @@ def test_a_collapsed_model_is_never_a_success(tmp_path):
         write_table(folder.run_path(run.id), pa.concat_tables(tables))
     found = summary.summaries(Selection(open_results(tmp_path)))
     assert found[0].effect == summary.COLLAPSED
-    assert "reduced bias" not in summary.was_it_worth_it(found)
+    assert summary.was_it_worth_it(found).startswith("No method clearly reduced bias;")
