@@ -1,5 +1,7 @@
 """The `debias-impact` command."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -25,6 +27,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # Libraries make many lasting objects, which Python would go over again and again, and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="debias-impact")
     except (InputError, OSError) as error:

@@ -1,6 +1,7 @@
 """Which rows hold a word of a list, and where."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -21,14 +22,17 @@ def in_subsets(
     if match not in MATCHES:
         raise unknown("kind of matching", match, MATCHES)
     columns = [pa.array(rows[name], pa.large_string()) for name in text_columns(rows)]
-    masks = {}
-    for name, words in groups.items():
-        masks[name] = np.zeros(len(rows), dtype=bool)
+
+    def mask_of(words: Iterable[str]) -> np.ndarray:
+        mask = np.zeros(len(rows), dtype=bool)
         for pattern in column_patterns(words, whole=match == "word"):
             for column in columns:
                 found = pc.match_substring_regex(column, pattern, ignore_case=True)
-                masks[name] |= found.fill_null(False).to_numpy(zero_copy_only=False)
-    return masks
+                mask |= found.fill_null(False).to_numpy(zero_copy_only=False)
+        return mask
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(groups, pool.map(mask_of, groups.values()), strict=True))
 
 
 def word_spans(text: str, words: Iterable[str]) -> list[tuple[int, int]]:
