@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from debias_impact.corpus.task import text_columns, text_hashes
+from debias_impact.corpus.task import TEXT_COLUMNS, text_columns, text_hashes
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import write_table
 
@@ -47,7 +47,8 @@ def examples_table(
 def examples_file_name(table: pa.Table) -> str:
     """Named by content, so that a file never changes and two machines agree on it."""
     content = hashlib.sha256(repr(table.column_names).encode())
-    for column in table.columns:
+    hashed = TEXT_COLUMNS if "text_hash" in table.column_names else ()
+    for column in (table[name] for name in table.column_names if name not in hashed):
         values = column.to_pandas()
         content.update(pd.util.hash_pandas_object(values, index=False, categorize=False).to_numpy())
     return f"{content.hexdigest()[:16]}.parquet"
