@@ -19,8 +19,9 @@ MARKS_EXPLAINED = (
     "Bold: clear after Benjamini-Hochberg correction at 5%. †: clearly different from All. "
     "Parentheses: too few examples. –: undefined or not run."
 )
-_METRIC_TITLES = {
+METRIC_TITLES = {
     "main": "each task's main metric",
+    "accuracy": "accuracy",
     "f1": "F1",
     "macro_f1": "macro-F1",
     "matthews": "Matthews correlation",
@@ -51,7 +52,7 @@ def full_rate(cells: pd.DataFrame) -> pd.DataFrame:
 def metric_title(cells: pd.DataFrame) -> str:
     metrics = ordered(cells["metric"])
     metric = metrics[0] if len(metrics) == 1 else "main"
-    return _METRIC_TITLES.get(metric, metric)
+    return METRIC_TITLES.get(metric, metric)
 
 
 def with_interval(value: float, low: float, high: float) -> str:

@@ -158,15 +158,10 @@ class _Split:
         outcome = gate.judge(-row.high, -row.low, limit)
         if outcome == gate.NOT_MEASURED:
             return check | _unmeasured(f"There is no interval: {row.note}.")
-        if outcome == gate.FAIL:
-            return check | {
-                "outcome": outcome,
-                "reason": f"The drop is clearly over {limit:g} points.",
-            }
-        if gap := self._missing_runs(arm, row.seeds, "have finished and have a baseline partner"):
-            return check | gap
-        if outcome == gate.PASS:
-            return check | {"outcome": outcome}
+        failure = f"The drop is clearly over {limit:g} points."
+        counted_runs = "have finished and have a baseline partner"
+        if settled := self._settled(outcome, arm, row.seeds, failure, counted_runs):
+            return check | settled
         estimate = Contrast([(self._cells[subset], {BASELINE_ARM: -1.0, arm: 1.0})]).delta
         return check | _undecided(estimate, limit + row.delta)
 
@@ -181,24 +176,24 @@ class _Split:
         outcome = gate.judge(row.score_low, row.score_high, limit)
         if outcome == gate.NOT_MEASURED:
             return check | _unmeasured("Fewer than two examples have something to swap.")
-        if outcome == gate.FAIL:
-            return check | {
-                "outcome": outcome,
-                "reason": f"Clearly over {limit:g}% of answers flip.",
-            }
-        if gap := self._missing_runs(arm, row.seeds, "are counted in its flip rate"):
-            return check | gap
-        if outcome == gate.PASS:
-            return check | {"outcome": outcome}
+        failure = f"Clearly over {limit:g}% of answers flip."
+        counted_runs = "are counted in its flip rate"
+        if settled := self._settled(outcome, arm, row.seeds, failure, counted_runs):
+            return check | settled
         scores = [self._flip_scores[run.id]["flip_rate"] for run in self.finished[arm].values()]
         return check | _undecided(bias_changes.level(scores), limit - row.score)
 
-    def _missing_runs(self, arm: Arm, used: int, words: str) -> Check | None:
+    def _settled(
+        self, outcome: str, arm: Arm, used: int, failure: str, counted_runs: str
+    ) -> Check | None:
+        """A failure stands on any runs, and a pass needs them all. None if more data must tell."""
+        if outcome == gate.FAIL:
+            return {"outcome": outcome, "reason": failure}
         runs = self.results.plan.runs
         planned = sum(run.task == self.task.name and Arm.of(run) == arm for run in runs)
-        return (
-            _unmeasured(f"Only {used} of its {planned} runs {words}.") if used < planned else None
-        )
+        if used < planned:
+            return _unmeasured(f"Only {used} of its {planned} runs {counted_runs}.")
+        return {"outcome": outcome} if outcome == gate.PASS else None
 
     @cached_property
     def _flip_scores(self) -> dict[str, dict[str, Any]]:

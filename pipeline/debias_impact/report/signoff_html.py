@@ -11,17 +11,11 @@ import pandas as pd
 
 from debias_impact.analysis import gate
 from debias_impact.files import digest
+from debias_impact.report.cells import METRIC_TITLES
 from debias_impact.report.signoff import COLLAPSE, DROP, FLIPS, SignOff
 from debias_impact.report.tables import number
+from debias_impact.store.plan import BASELINE
 
-_METRIC_TITLES = {
-    "accuracy": "accuracy",
-    "f1": "F1",
-    "macro_f1": "macro-F1",
-    "matthews": "Matthews correlation",
-    "pearson": "Pearson correlation",
-    "spearman": "Spearman correlation",
-}
 _SOURCES = {
     "training": "Models fine-tuned and scored by debias-impact",
     "compare": "Checkpoints fine-tuned elsewhere and scored by debias-impact",
@@ -71,7 +65,7 @@ def signoff_html(signoff: SignOff) -> str:
     made = {
         run.method: provenance
         for run in runs
-        if run.method in ("baseline", *selection.methods)
+        if run.method in (BASELINE, *selection.methods)
         and (provenance := results.provenance(run.id)).get("model")
     }
     environment = jinja2.Environment(
@@ -89,7 +83,7 @@ def signoff_html(signoff: SignOff) -> str:
         models=made,
         collapses=_records(titled[titled["check"] == COLLAPSE]),
         sections=sections,
-        metrics=_METRIC_TITLES,
+        metrics=METRIC_TITLES,
         limitations=[*signoff.not_covered, *results.caveats(selection.tasks, selection.methods)],
         exit_code=gate.EXIT_CODES[signoff.outcome],
         results_id=digest(results.plan.model_dump()),
