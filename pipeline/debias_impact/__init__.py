@@ -10,13 +10,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from debias_impact.errors import InputError
     from debias_impact.store.arms import Arm
-    from debias_impact.store.results import Results, open_results
+    from debias_impact.store.opening import open_results
+    from debias_impact.store.results import Results
 
 __all__ = ["Arm", "InputError", "Results", "open_results"]
+_HOMES = {
+    "Arm": "debias_impact.store.arms",
+    "InputError": "debias_impact.errors",
+    "Results": "debias_impact.store.results",
+    "open_results": "debias_impact.store.opening",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use: pandas alone would triple the time that --help takes.
-    if name in __all__:
-        return getattr(import_module("debias_impact.store.results"), name)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

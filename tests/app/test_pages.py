@@ -8,7 +8,7 @@ from benchmarks.synthetic import write_study
 from debias_impact.app import studies
 from debias_impact.paths import shipped
 from debias_impact.store.arms import Arm
-from debias_impact.store.results import open_results
+from debias_impact.store.opening import open_results
 
 PAGES = ["overview", "subsets", "rate", "bias", "coverage", "examples", "export", "runs"]
 ARMS = [Arm("cda", 0.5), Arm("cda", 1.0), Arm("placebo", 1.0)]
@@ -79,14 +79,19 @@ def test_the_url_picks_the_cell_and_its_numbers_are_the_tables(open_page, folder
 @pytest.mark.parametrize(
     "query",
     [
-        {"show": "Beyond All", "rates": "true", "split": "Average"},
+        {"show": "Beyond All", "rates": "true", "split": "Average", "close": "true"},
         {"table2": "true", "averaged": "true", "reported": "true", "view": "builtin/substring"},
-        {"metric": "recall:refund"},
-        {"metric": "spearman", "subset": "All"},
+        {"metric": "recall:refund", "close": "true"},
+        {"metric": "spearman", "subset": "All", "close": "true"},
     ],
 )
 def test_the_subsets_pages_options(open_page, folders, query):
     assert "cell" in answer(open_page("subsets", folders / "whole", **query))
+
+
+def test_export_says_when_an_exhibit_has_nothing_to_show(open_page, folders):
+    app = open_page("export", folders / "unfinished", exhibit="average_gap")
+    assert "give average_gap nothing to show" in app.info[0].value
 
 
 def test_a_typed_subset_counts_the_rows_with_its_words(open_page, folders):

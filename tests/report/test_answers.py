@@ -7,8 +7,8 @@ from debias_impact.report.cells import full_rate
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
 from debias_impact.store.arms import Arm
+from debias_impact.store.opening import open_results
 from debias_impact.store.outputs import outputs_table, write_table
-from debias_impact.store.results import open_results
 
 
 def test_the_answers_find_the_planted_effect(planted):

@@ -1,3 +1,4 @@
+import io
 import re
 import shlex
 import shutil
@@ -5,17 +6,18 @@ import subprocess
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from benchmarks.synthetic import write_study
 from debias_impact.report.coverage import subset_sizes
 from debias_impact.report.exhibits import Figure
-from debias_impact.report.export import exhibit_files, exhibits, export_command
+from debias_impact.report.export import catalogue, exhibit_files, exhibits, export_command
 from debias_impact.report.rendering import figure_svg
 from debias_impact.report.reported import reported_table1, reported_table2
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS, SCREEN
 from debias_impact.store.arms import Arm
-from debias_impact.store.results import open_results
+from debias_impact.store.opening import open_results
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +40,15 @@ def test_the_papers_tables_and_figures_come_in_every_format(files):
 def test_every_chart_is_valid_vega_lite(found):
     for figure in (each for each in found.values() if isinstance(each, Figure)):
         assert "$schema" in figure.draw(SCREEN).to_dict(validate=True)
+
+
+def test_the_catalogue_knows_each_exhibits_name_before_making_it(planted, found):
+    assert list(found) == [name for name in catalogue(planted) if name in found]
+
+
+def test_pngs_are_opaque_to_their_edges(files):
+    for name in (name for name in files if name.endswith(".png")):
+        assert Image.open(io.BytesIO(files[name])).getchannel("A").getextrema() == (255, 255), name
 
 
 def test_acl_pdfs_have_the_exact_width_and_embedded_fonts_of_readable_size(found, files):

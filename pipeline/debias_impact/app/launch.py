@@ -1,13 +1,15 @@
 """Starting the app's server from the command line."""
 
+import inspect
 import os
 import socket
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
 from debias_impact.errors import InputError
 from debias_impact.paths import shipped
-from debias_impact.store.results import open_results
+from debias_impact.store.opening import open_results
 
 ADDRESS = "127.0.0.1"
 DEFAULT_PORT = 8501
@@ -26,6 +28,19 @@ def check_port(port: int) -> None:
             ) from error
 
 
+def _warm_up(results: Sequence[str]) -> None:
+    """The first page's work, done while the server starts and the browser loads."""
+    from debias_impact.report import bias_charts, rendering, style, summary
+    from debias_impact.report.selection import Selection
+
+    inspect.stack()  # as Streamlit does before its first element; the first call reads every module
+    for source in results[:1]:
+        selection = Selection(open_results(source))
+        summary.summaries(selection)
+        if figure := bias_charts.trade_off(selection):
+            rendering.chart_spec(figure, style.SCREEN, "")
+
+
 def launch(results: Sequence[str], port: int = DEFAULT_PORT) -> None:
     """Serve `results`, then the shipped studies, until interrupted."""
     check_port(port)
@@ -35,6 +50,7 @@ def launch(results: Sequence[str], port: int = DEFAULT_PORT) -> None:
     from streamlit.web.cli import main as streamlit
 
     import_module("debias_impact.app.views.overview")  # so that the first page need not wait for it
+    threading.Thread(target=_warm_up, args=(results,), daemon=True).start()
 
     # The config file beside app.py says the same, but the environment could override that.
     flags = [

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -12,7 +13,8 @@ from debias_impact.errors import InputError
 from debias_impact.report.captions import counted
 from debias_impact.report.escaping import escape_markdown
 from debias_impact.report.selection import Selection
-from debias_impact.store.results import open_results
+from debias_impact.store.opening import open_results
+from debias_impact.store.results import Results
 
 WATCH_SECONDS = 5
 CAVEATS_SHOWN = 4  # generated, incomplete, sampled and one seed come first, and always show
@@ -21,6 +23,13 @@ _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#3446a8">'
     '<path d="M1 2h14v1.5H1zM2 4h3v5H2zM6.5 4h3v10h-3zM11 4h3v7h-3z"/></svg>'
 )
+_SEEN = "study_last_seen"
+
+
+class _Seen(NamedTuple):
+    source: str
+    results: Results
+    at: float
 
 
 def main(sources: Sequence[str]) -> None:
@@ -51,8 +60,7 @@ def main(sources: Sequence[str]) -> None:
 def _filters(studies: dict[str, str]) -> Selection:
     study_column, task_column, method_column = st.columns([2, 3, 3])
     source = studies[study_column.selectbox("Study", studies, key="study", bind="query-params")]
-    with st.spinner("Building this study's database…"):
-        results = open_results(source)
+    results = _opened(source)
     tasks = task_column.multiselect(
         "Tasks",
         [task.name for task in results.plan.tasks],
@@ -77,6 +85,23 @@ def _filters(studies: dict[str, str]) -> Selection:
     return selection
 
 
+def _opened(source: str) -> Results:
+    """Looking at a folder's every file is slow, so a click trusts what `_watch` last saw."""
+    seen = st.session_state.get(_SEEN)
+    if seen and seen.source == source and time.monotonic() - seen.at < 2 * WATCH_SECONDS:
+        return seen.results
+    with st.spinner("Building this study's database…"):
+        return _look(source)
+
+
+def _look(source: str) -> Results:
+    st.session_state.pop(_SEEN, None)
+    results = open_results(source)
+    if results.folder:
+        st.session_state[_SEEN] = _Seen(source, results, time.monotonic())
+    return results
+
+
 def _caveats(caveats: list[str]) -> None:
     lines = list(map(escape_markdown, caveats))
     shown, rest = lines[:CAVEATS_SHOWN], lines[CAVEATS_SHOWN:]
@@ -92,9 +117,9 @@ def _caveats(caveats: list[str]) -> None:
 def _watch(source: str, fingerprint: str, opened_at: float) -> None:
     """Redraws the page when a run arrives."""
     if time.monotonic() - opened_at < WATCH_SECONDS / 2:
-        return  # this is the page's own run, which has just looked
+        return  # this is the page's own run
     try:
-        changed = open_results(source).fingerprint != fingerprint
+        changed = _look(source).fingerprint != fingerprint
     except (InputError, OSError):
         changed = True  # the full run shows the message
     if changed:

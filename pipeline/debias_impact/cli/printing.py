@@ -26,8 +26,9 @@ def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> No
 
         sys.stdout.write(to_csv(frame))
     elif format == "json":
-        records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        print(json.dumps(records, indent=1, ensure_ascii=False))
+        from debias_impact.store.frames import to_records
+
+        print(json.dumps(to_records(frame), indent=1, ensure_ascii=False))
     else:
         print(as_text(frame, decimals))
 

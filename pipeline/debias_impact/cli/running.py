@@ -16,7 +16,7 @@ from debias_impact.runner.resources import Workers, choose_workers
 from debias_impact.runner.slurm import require_slurm, run_on_slurm
 from debias_impact.runner.slurm_queue import queued_runs
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.results import open_results
+from debias_impact.store.opening import open_results
 from debias_impact.study.file import StudyFile
 
 

@@ -1,7 +1,7 @@
 """A lexicon: the groups of words that define subsets, and the pairs that swap."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from debias_impact.errors import InputError, unknown
@@ -37,7 +37,7 @@ class Lexicon:
 def load_lexicon(name_or_path: str, base: Path = Path()) -> Lexicon:
     """`builtin`, `kaneko`, or a TOML file, whose path may be relative to `base`."""
     if name_or_path == "builtin":
-        return _lexicon("builtin", read_word_lists(shipped("data", "lexicons", "builtin.toml")))
+        return _builtin()
     if name_or_path == "kaneko":
         # A word is a run of letters, so its few entries with "." or "_" match only as substrings.
         published = _lexicon("kaneko", kaneko_lists())
@@ -54,6 +54,11 @@ def load_lexicon(name_or_path: str, base: Path = Path()) -> Lexicon:
     # An edited copy of builtin.toml must not pass for the original; ':' parts stored names.
     name = path.stem.replace(":", "-")
     return _lexicon(f"own-{name}" if name in SHIPPED_LEXICONS else name, read_word_lists(path))
+
+
+@cache
+def _builtin() -> Lexicon:
+    return _lexicon("builtin", read_word_lists(shipped("data", "lexicons", "builtin.toml")))
 
 
 def _lexicon(name: str, lists: WordLists) -> Lexicon:

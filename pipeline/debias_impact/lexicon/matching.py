@@ -13,6 +13,7 @@ from debias_impact.errors import unknown
 from debias_impact.lexicon.patterns import column_patterns, entry_finder
 
 MATCHES = ("word", "substring")
+_FEWEST_FOR_THREADS = 200_000  # rows, as in a large import
 
 
 def in_subsets(
@@ -31,6 +32,8 @@ def in_subsets(
                 mask |= found.fill_null(False).to_numpy(zero_copy_only=False)
         return mask
 
+    if len(groups) < 2 or len(rows) < _FEWEST_FOR_THREADS:
+        return {name: mask_of(words) for name, words in groups.items()}
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return dict(zip(groups, pool.map(mask_of, groups.values()), strict=True))
 

@@ -8,7 +8,6 @@ from debias_impact.analysis import verdicts
 from debias_impact.report.captions import counted
 from debias_impact.report.cells import NOT_GROUPS, UNTESTED, with_interval
 from debias_impact.report.coverage import testable
-from debias_impact.report.exhibits import Exhibit, Figure
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import Sweep
 from debias_impact.report.tables import number
@@ -139,12 +138,9 @@ def is_it_complete(runs: pd.DataFrame) -> str:
     )
 
 
-def can_i_publish(selection: Selection, exhibits: list[Exhibit]) -> str:
-    figures = sum(isinstance(exhibit, Figure) for exhibit in exhibits)
-    ready = f"{counted(figures, 'figure')} and {counted(len(exhibits) - figures, 'table')}"
+def can_i_publish(selection: Selection) -> str:
     if selection.results.plan.generated:
-        return f"Not as findings: the examples behind these {ready} are generated."
-    caveats = len(selection.results.caveats(**selection.filters))
-    if caveats:
-        return f"{ready} are ready, with {counted(caveats, 'caveat')} (above) to report with them."
-    return f"{ready} are ready, each with its caption and its numbers."
+        return "Not as findings: the examples behind these figures and tables are generated."
+    if caveats := len(selection.results.caveats(**selection.filters)):
+        return f"Yes, with {counted(caveats, 'caveat')} (above) to report beside the numbers."
+    return "Yes: each figure and table comes with its caption and its numbers."

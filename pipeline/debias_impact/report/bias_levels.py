@@ -13,6 +13,7 @@ from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import LOSS, MUTED, Canvas, series_channels
 from debias_impact.store.arms import RATE, Arm
+from debias_impact.store.frames import each_row
 from debias_impact.store.plan import BASELINE
 
 _PLOTTED = [*TOOLTIP_COLUMNS, "task_title", "method_title", "score", "collapsed"]
@@ -74,7 +75,7 @@ def before_after(selection: Selection, rows: pd.DataFrame, name: str) -> Figure 
 
 def swept_settings(rows: pd.DataFrame) -> list[str]:
     """The rate, where an arm has one, and each setting that takes several values."""
-    arms = {Arm.of(row) for row in rows.itertuples()}
+    arms = {Arm.of(row) for row in each_row(rows)}
     names = sorted({name for arm in arms for name in arm.values})
     return sorted(names, key=lambda name: name != RATE)
 
@@ -82,7 +83,7 @@ def swept_settings(rows: pd.DataFrame) -> list[str]:
 def over_setting(selection: Selection, rows: pd.DataFrame, over: str, name: str) -> Figure | None:
     """`rows` are those of one measure. Rate 0 is the baseline, so each line starts from it."""
     rows = rows[rows["score"].notna()]
-    arms = [Arm.of(row) for row in rows.itertuples()]
+    arms = [Arm.of(row) for row in each_row(rows)]
     rows = rows.assign(
         swept_value=[arm.values.get(over) for arm in arms],
         line_title=[repr((arm.method, arm.settings | {over: ""})) for arm in arms],

@@ -14,6 +14,7 @@ from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import Canvas, series_channels
 from debias_impact.report.tables import number
 from debias_impact.store.bias_occupations import with_names
+from debias_impact.store.frames import each_row, filtered
 from debias_impact.store.plan import BASELINE
 
 SHOWN = 24
@@ -21,10 +22,9 @@ DIFFERENCE_AXIS = ["Probability of neutral, female minus male", "(0 is ideal)"]
 
 
 def occupation_rows(selection: Selection) -> pd.DataFrame:
-    rows = selection.results.stored_table("bias_occupations")
-    methods = [BASELINE, *selection.methods]
-    rows = rows[rows["task"].isin(selection.tasks) & rows["method"].isin(methods)]
-    return selection.titled(with_names(rows))
+    name = "bias_occupations"
+    rows = selection.of_study(name, lambda: selection.results.stored_table(name))
+    return with_names(filtered(rows, task=selection.tasks, method=[BASELINE, *selection.methods]))
 
 
 def per_occupation(
@@ -42,7 +42,7 @@ def per_occupation(
     )
     order = plotted.groupby("occupation")["difference"].mean().sort_values().index.tolist()
     by_method = selection.method_looks(rows["method"])
-    looks = {row.arm_title: by_method[row.method_title] for row in rows.itertuples()}
+    looks = {row.arm_title: by_method[row.method_title] for row in each_row(rows)}
 
     def draw(canvas: Canvas) -> Any:
         series = series_channels("arm_title", looks, canvas)

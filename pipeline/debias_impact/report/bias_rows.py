@@ -11,6 +11,7 @@ from debias_impact.report.cells import ordered, tooltip
 from debias_impact.report.exhibits import Table
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.tables import Number, Strong, number
+from debias_impact.store.frames import each_row, filtered
 from debias_impact.store.plan import BASELINE
 
 TOOLTIP = tooltip(
@@ -32,7 +33,9 @@ _UNITS = {
 
 def bias_rows(selection: Selection, against: str = BASELINE) -> pd.DataFrame:
     """The selection's rows, with `task_title`, `arm_title` and `method_title`."""
-    return selection.titled(selection.results.bias(**selection.filters, against=against))
+    rows = selection.of_study(("bias", against), lambda: selection.results.bias(against=against))
+    methods = selection.methods and [against, *selection.methods]
+    return filtered(rows, task=selection.filters["tasks"], method=methods)
 
 
 def of_measure(rows: pd.DataFrame, test: str, name: str) -> pd.DataFrame:
@@ -49,8 +52,8 @@ def axis_title(measure: Measure) -> str:
 
 def described(rows: pd.DataFrame) -> pd.DataFrame:
     """Adds the columns that `TOOLTIP` names."""
-    texts = pd.DataFrame([_texts(row) for row in rows.itertuples()], rows.index, dtype=object)
-    return rows.join(texts)
+    texts = pd.DataFrame(list(map(_texts, each_row(rows))), rows.index, dtype=object)
+    return pd.concat([rows, texts], axis=1)
 
 
 def _texts(row: Any) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from debias_impact.analysis import bias_changes, verdicts
@@ -13,6 +14,7 @@ from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import INK, MUTED, Canvas, series_channels
+from debias_impact.store.frames import each_row, filtered
 from debias_impact.store.plan import BASELINE
 
 # A task is shown on the first of these that it has.
@@ -23,6 +25,18 @@ _TOOLTIP = bias_rows.TOOLTIP + tooltip(cost_title="Worst subset")
 
 def trade_off_rows(selection: Selection) -> pd.DataFrame:
     """A row per task and arm, with `worst_subset`, its `worst_delta`, and `on_front`."""
+    rows = selection.of_study("trade-off", lambda: _points(Selection(selection.results)))
+    rows = filtered(rows, task=selection.tasks, method=selection.methods)
+    tasks, removed, cost = (rows[name].to_numpy() for name in ("task", "removed", "worst_delta"))
+    is_sound, on_front = ~rows["verdict"].isin(_NOT_SUCCESS).to_numpy(), np.zeros(len(rows), bool)
+    for task in set(tasks[is_sound]):
+        own = is_sound & (tasks == task)
+        # The baseline, at the origin, competes too.
+        on_front[own] = bias_changes.pareto_front([0, *removed[own]], [0, *cost[own]])[1:]
+    return rows.assign(on_front=on_front)
+
+
+def _points(selection: Selection) -> pd.DataFrame:
     rows = bias_rows.bias_rows(selection)
     main_splits = rows["task"].map(selection.results.main_split)
     is_main = (rows["split"] == main_splits) | (rows["test"] != "counterfactual")
@@ -32,12 +46,17 @@ def trade_off_rows(selection: Selection) -> pd.DataFrame:
     )
     rows = rows.merge(preferred.drop_duplicates("task")[["task", "test", "name"]])
     rows = rows[rows["verdict"] != verdicts.SAME].merge(_worst_cells(selection), on=["task", "arm"])
-    rows["on_front"] = False
-    for _, own in rows[~rows["verdict"].isin(_NOT_SUCCESS)].groupby("task"):
-        # The baseline, at the origin, competes too.
-        front = bias_changes.pareto_front([0, *own["removed"]], [0, *own["worst_delta"]])
-        rows.loc[own.index, "on_front"] = front[1:]
-    return rows
+    if rows.empty:
+        return rows
+    rows = bias_rows.described(rows)
+    return rows.assign(
+        panel_title=rows["task"].map(selection.task_title) + ": " + rows["measure_title"],
+        cost_title=[
+            f"{selection.subset_title(row.worst_subset)} "
+            + with_interval(row.worst_delta, row.worst_low, row.worst_high)
+            for row in each_row(rows)
+        ],
+    )
 
 
 def _worst_cells(selection: Selection) -> pd.DataFrame:
@@ -56,7 +75,7 @@ def trade_off(selection: Selection) -> Figure | None:
         return None
     plotted = _with_origins(selection, rows)
     looks = selection.method_looks([BASELINE, *rows["method"]])
-    panels = ordered(plotted["panel"])
+    panels = ordered(plotted["panel_title"])
 
     def draw(canvas: Canvas) -> Any:
         series, columns = (
@@ -89,7 +108,7 @@ def trade_off(selection: Selection) -> Figure | None:
             width=canvas.width / columns - canvas.ems(2) * (columns - 1) / columns,
             height=canvas.ems(13 if len(panels) > 1 else 18),
         )
-        faceted = panel.facet(alt.Facet("panel:N", sort=panels, title=None), columns=columns)
+        faceted = panel.facet(alt.Facet("panel_title:N", sort=panels, title=None), columns=columns)
         return faceted.resolve_scale(x="independent", y="independent")
 
     lead = (
@@ -104,26 +123,17 @@ def trade_off(selection: Selection) -> Figure | None:
 
 
 def _with_origins(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
-    rows = bias_rows.described(rows)
-    rows = rows.assign(
-        panel=rows["task"].map(selection.task_title) + ": " + rows["measure_title"],
-        cost_title=[
-            f"{selection.subset_title(row.worst_subset)} "
-            + with_interval(row.worst_delta, row.worst_low, row.worst_high)
-            for row in rows.itertuples()
-        ],
-    )
-    title = selection.method_title(BASELINE)
-    origins = [
-        dict.fromkeys(["cost_title", *bias_rows.TOOLTIP_COLUMNS], "")
-        | {"panel": panel, "method_title": title, "arm_title": title}
-        | {"removed": 0.0, "worst_delta": 0.0}
-        | {
-            "collapsed": (own["verdict"] == bias_changes.REFERENCE_COLLAPSED).any(),
-            "on_front": own["on_front"].any()
-            and not (own["on_front"] & (own["removed"] >= 0) & (own["worst_delta"] >= 0)).any(),
-        }
-        for panel, own in rows.groupby("panel", sort=False)
-    ]
-    ranges = ["removed_low", "removed_high", "worst_low", "worst_high"]
-    return pd.concat([pd.DataFrame(origins), rows[[*origins[0], *ranges]]], ignore_index=True)
+    title, points = selection.method_title(BASELINE), each_row(rows)
+    origins = []
+    for panel in ordered(rows["panel_title"]):
+        own = [point for point in points if point.panel_title == panel]
+        front = [point for point in own if point.on_front]
+        is_beaten = any(point.removed >= 0 and point.worst_delta >= 0 for point in front)
+        origins.append(
+            dict.fromkeys(["cost_title", *bias_rows.TOOLTIP_COLUMNS], "")
+            | {"panel_title": panel, "method_title": title, "arm_title": title}
+            | {"removed": 0.0, "worst_delta": 0.0, "on_front": bool(front) and not is_beaten}
+            | {"collapsed": any(point.verdict == bias_changes.REFERENCE_COLLAPSED for point in own)}
+        )
+    columns = [*origins[0], "removed_low", "removed_high", "worst_low", "worst_high"]
+    return pd.DataFrame([*origins, *map(vars, points)], columns=columns)

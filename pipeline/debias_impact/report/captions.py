@@ -73,7 +73,10 @@ def _interval(fewest: int, most: int) -> str:
 
 
 def _unfinished(selection: Selection, tasks: set[str]) -> str:
-    runs = selection.results.runs().drop_duplicates("id")
+    runs = selection.of_study(
+        "run states",
+        lambda: selection.results.stored_table("runs", columns="DISTINCT id, task, state"),
+    )
     finished = runs.loc[runs["task"].isin(tasks), "state"].isin(["done", "partial"])
     if finished.all():
         return ""

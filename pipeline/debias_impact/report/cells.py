@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from debias_impact.analysis import verdicts
 from debias_impact.report.tables import Number, Strong, number
+from debias_impact.store.frames import each_row
 
 CLEAR = (
     *verdicts.DELTA_WORDS[:2],
@@ -36,17 +38,12 @@ def ordered(values: pd.Series) -> list[Any]:
     return values.unique().tolist()
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """`to_dict("records")`, which takes far longer over Arrow's strings."""
-    names, columns = list(frame), [column.tolist() for _, column in frame.items()]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
 def full_rate(cells: pd.DataFrame) -> pd.DataFrame:
     """Of the arms that differ only in their rate, the highest."""
-    rates = cells["rate"].fillna(0)
-    highest = rates.groupby([cells["method"], cells["setting"]]).transform("max")
-    return cells[rates == highest]
+    rates = np.nan_to_num(cells["rate"].to_numpy(float))
+    arms = list(zip(cells["method"].tolist(), cells["setting"].tolist(), strict=True))
+    highest = dict(sorted(set(zip(arms, rates.tolist(), strict=True))))
+    return cells[rates == [highest[arm] for arm in arms]]
 
 
 def metric_title(cells: pd.DataFrame) -> str:
@@ -64,15 +61,15 @@ def with_interval(value: float, low: float, high: float) -> str:
 def printed(cells: pd.DataFrame, value: str = "delta") -> list[Number]:
     """Each row as "−1.36±0.90", marked as `MARKS_EXPLAINED` says."""
     texts = []
-    for row in records(cells):
-        text = number(row[value], "+.2f") + ""
-        if pd.notna(row["high"]):
-            text += f"±{row['high'] - row[value]:.2f}"
-        if row["verdict"] == verdicts.TOO_FEW:
+    for row, points in zip(each_row(cells), cells[value], strict=True):
+        text = number(points, "+.2f") + ""
+        if pd.notna(row.high):
+            text += f"±{row.high - points:.2f}"
+        if row.verdict == verdicts.TOO_FEW:
             text = f"({text})"
-        if row["gap_verdict"] in CLEAR:
+        if row.gap_verdict in CLEAR:
             text += "†"
-        texts.append(Strong(text) if row["verdict"] in CLEAR else Number(text))
+        texts.append(Strong(text) if row.verdict in CLEAR else Number(text))
     return texts
 
 
@@ -101,16 +98,16 @@ def grid_blocks(
 
 def described(cells: pd.DataFrame) -> pd.DataFrame:
     """Adds the columns that `TOOLTIP` names."""
-    rows = records(cells)
+    rows = each_row(cells)
     return cells.assign(
-        scores=[f"{number(row['baseline'])} to {number(row['score'])}" for row in rows],
-        change=[with_interval(row["delta"], row["low"], row["high"]) for row in rows],
-        versus_all=[with_interval(row["gap"], row["gap_low"], row["gap_high"]) for row in rows],
+        scores=[f"{number(row.baseline)} to {number(row.score)}" for row in rows],
+        change=[with_interval(row.delta, row.low, row.high) for row in rows],
+        versus_all=[with_interval(row.gap, row.gap_low, row.gap_high) for row in rows],
         reading=[
             "; ".join(
-                row[name]
-                for name in ("verdict", "gap_verdict", "note")
-                if isinstance(row[name], str) and row[name]
+                words
+                for words in (row.verdict, row.gap_verdict, row.note)
+                if isinstance(words, str) and words
             )
             for row in rows
         ],

@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import altair as alt
+import pandas as pd
 from altair.utils import parse_shorthand, schemapi
 
-alt.data_transformers.disable_max_rows()
 schemapi.disable_debug_mode()  # it validates each part as it is made; the tests validate the whole
 
 
@@ -21,8 +21,32 @@ class Chart(alt.Chart):
             chart.encoding[name] = _plain(channel)
         return chart
 
+    def __deepcopy__(self, memo: object) -> Self:
+        """Layers and facets copy their parts many times over, and nothing changes one in place."""
+        return self.copy(deep=False)
+
 
 def _plain(channel: Any) -> Any:
     if isinstance(channel, str):
         return parse_shorthand(channel)
     return channel.to_dict(validate=False) if isinstance(channel, alt.SchemaBase) else channel
+
+
+def to_spec(chart: Any) -> dict[str, Any]:
+    """Vega-Lite, with DataFrames as its `datasets`. Altair would convert them value by value."""
+    frames: dict[int, tuple[str, pd.DataFrame]] = {}
+
+    def with_named_data(part: Any) -> Any:
+        part = part.copy(deep=False)
+        if isinstance(part.data, pd.DataFrame):
+            name, _ = frames.setdefault(id(part.data), (f"rows{len(frames)}", part.data))
+            part.data = {"name": name}
+        if isinstance(part, alt.FacetChart):
+            part.spec = with_named_data(part.spec)
+        elif isinstance(part, alt.LayerChart):
+            part.layer = [with_named_data(layer) for layer in part.layer]
+        return part
+
+    spec = with_named_data(chart).to_dict(validate=False)
+    datasets = {name: frame.reset_index(drop=True) for name, frame in frames.values()}
+    return spec | {"datasets": spec.get("datasets", {}) | datasets}

@@ -13,6 +13,7 @@ from debias_impact.report.exhibits import Figure, Table
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import INK, MUTED, Canvas, series_channels
 from debias_impact.report.tables import number
+from debias_impact.store.frames import filtered
 from debias_impact.store.stored import AVERAGE
 
 _MATCHINGS = {"word": "whole words", "substring": "substrings"}
@@ -26,8 +27,8 @@ def view_title(view: str) -> str:
 
 
 def subset_sizes(selection: Selection, view: str | None = None) -> pd.DataFrame:
-    sizes = selection.results.subset_sizes(view=view)
-    return selection.titled(sizes[sizes["task"].isin(selection.tasks)])
+    sizes = selection.of_study(("sizes", view), lambda: selection.results.subset_sizes(view))
+    return filtered(sizes, task=selection.tasks)
 
 
 def table1(selection: Selection, sizes: pd.DataFrame) -> Table:
@@ -101,12 +102,19 @@ def detectable_figure(selection: Selection, cells: pd.DataFrame) -> Figure | Non
     return Figure("detectable", title, caption(selection, lead, cells), untitled(typical), draw)
 
 
+def _matching_views(selection: Selection) -> dict[str, str]:
+    return {f"{selection.results.plan.lexicon}/{match}": name for match, name in _MATCHINGS.items()}
+
+
+def has_both_matchings(selection: Selection) -> bool:
+    return set(_matching_views(selection)) <= set(selection.results.plan.views)
+
+
 def matching_figure(selection: Selection) -> Figure | None:
     """The study's lexicon under both kinds of matching."""
-    plan = selection.results.plan
-    views = {f"{plan.lexicon}/{match}": title for match, title in _MATCHINGS.items()}
-    if not set(views) <= set(plan.views):
+    if not has_both_matchings(selection):
         return None
+    plan, views = selection.results.plan, _matching_views(selection)
     sizes = subset_sizes(selection, "all")
     sizes = sizes[sizes["view"].isin(views)]
     whole = sizes.groupby(["task", "split"])["n"].transform("max")

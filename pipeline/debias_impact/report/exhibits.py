@@ -30,3 +30,5 @@ class Table:
 
 
 Exhibit = Figure | Table
+# By name, what makes each exhibit. It gives None if the data turn out to have nothing to show.
+Catalogue = dict[str, Callable[[], Exhibit | None]]

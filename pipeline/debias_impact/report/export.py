@@ -4,15 +4,17 @@ import io
 import shlex
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 
 from debias_impact.paths import shipped
 from debias_impact.report import bias_charts, coverage, differences, reported, sweeps
 from debias_impact.report.cells import full_rate
 from debias_impact.report.claims import average_gap_figure
-from debias_impact.report.exhibits import Exhibit, Figure
+from debias_impact.report.exhibits import Catalogue, Exhibit, Figure
 from debias_impact.report.rendering import figure_svg, render, svg_as
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import Preset
+from debias_impact.store.stored import AVERAGE
 
 ESSENTIALS = {
     "table2": "a method and the baseline finished for the same seed",
@@ -21,26 +23,33 @@ ESSENTIALS = {
 }
 
 
+def catalogue(selection: Selection) -> Catalogue:
+    """Quick, since it makes none of them."""
+    sizes, cells = coverage.subset_sizes(selection), full_rate(selection.table())
+    found: Catalogue = {"table1": partial(coverage.table1, selection, sizes)}
+    if not cells.empty:
+        found["table2"] = partial(differences.table2, selection, cells)
+        found["heatmap"] = partial(differences.heat_map, selection, cells)
+    if (cells["subset"] != "all").any():
+        found["heatmap_gap"] = partial(differences.heat_map, selection, cells, "gap")
+    if (cells["task"] == AVERAGE).any():
+        found["average_gap"] = partial(average_gap_figure, selection, cells)
+    for sweep in sweeps.find_sweeps(selection):
+        found[sweep.name] = partial(sweeps.sweep_figure, selection, sweep)
+        found[f"{sweep.name}_slopes"] = partial(sweeps.slopes_table, selection, sweep)
+    found |= bias_charts.catalogue(selection)
+    found["detectable"] = partial(coverage.detectable_figure, selection, cells)
+    if coverage.has_both_matchings(selection):
+        found["matching"] = partial(coverage.matching_figure, selection)
+    if reported.has_the_papers_data(selection):
+        found["table1_reported"] = partial(reported.reported_table1, selection, sizes)
+        found["table2_reported"] = partial(reported.reported_table2, selection, cells)
+    return found
+
+
 def exhibits(selection: Selection) -> list[Exhibit]:
     """Those that the selection has data for."""
-    sizes = coverage.subset_sizes(selection)
-    found: list[Exhibit | None] = [coverage.table1(selection, sizes)]
-    cells = full_rate(selection.table())
-    if not cells.empty:
-        found += [differences.table2(selection, cells), differences.heat_map(selection, cells)]
-        if (cells["subset"] != "all").any():
-            found.append(differences.heat_map(selection, cells, "gap"))
-        found.append(average_gap_figure(selection, cells))
-    for sweep in sweeps.find_sweeps(selection):
-        found += [sweeps.sweep_figure(selection, sweep), sweeps.slopes_table(selection, sweep)]
-    found += [
-        *bias_charts.bias_figures(selection),
-        coverage.detectable_figure(selection, cells),
-        coverage.matching_figure(selection),
-        reported.reported_table1(selection, sizes),
-        reported.reported_table2(selection, cells),
-    ]
-    return [exhibit for exhibit in found if exhibit]
+    return [exhibit for make in catalogue(selection).values() if (exhibit := make())]
 
 
 def exhibit_files(exhibit: Exhibit, preset: Preset) -> Iterator[tuple[str, bytes]]:
@@ -55,10 +64,10 @@ def exhibit_files(exhibit: Exhibit, preset: Preset) -> Iterator[tuple[str, bytes
         yield f"{exhibit.name}.{file_format}", render(exhibit, file_format, preset)
 
 
-def zipped(found: list[Exhibit], preset: Preset) -> bytes:
+def zipped(selection: Selection, preset: Preset) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for exhibit in found:
+        for exhibit in exhibits(selection):
             for name, content in exhibit_files(exhibit, preset):
                 archive.writestr(name, content)
     return buffer.getvalue()

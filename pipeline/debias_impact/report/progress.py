@@ -12,6 +12,7 @@ from debias_impact.report.exhibits import Figure
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import Canvas
 from debias_impact.report.tables import number
+from debias_impact.store.frames import each_row
 from debias_impact.store.plan import BASELINE
 
 _COLOURS = {"done": "#bfe3d6", "unfinished": "#fdeeb3", "failed": "#f2b8b0", "not run": "#eef0f4"}
@@ -41,7 +42,7 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
             score=("score", "mean"),
         )
     )
-    rows = list(arms.itertuples())
+    rows = each_row(arms)
     plotted = arms.assign(
         state=[_state(row) for row in rows],
         label=[f"{row.done}/{row.planned}{' !' if row.warned else ''}" for row in rows],

@@ -1,5 +1,6 @@
 """Figures and tables as files."""
 
+import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 import vl_convert
 
+from debias_impact.report.chart import to_spec
 from debias_impact.report.escaping import escape_latex, escape_markdown
 from debias_impact.report.exhibits import Exhibit, Figure
 from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset, chart_config
@@ -24,9 +26,7 @@ _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
 
 
 def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:
-    # Validation takes longer than a page may. The tests validate every kind of chart.
-    spec = figure.draw(canvas).to_dict(validate=False)
-    return spec | {"config": chart_config(font, canvas.font_size)}
+    return to_spec(figure.draw(canvas)) | {"config": chart_config(font, canvas.font_size)}
 
 
 def width_cm(exhibit: Exhibit, preset: Preset) -> float:
@@ -43,7 +43,7 @@ def figure_svg(figure: Figure, preset: Preset) -> str:
     canvas = Canvas(page, page * 0.8, preset.font_size)
     for _ in range(_FITTING_ROUNDS):
         spec = chart_spec(figure, canvas, preset.font)
-        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        svg = vl_convert.vegalite_to_svg(json.dumps(spec, default=_rows), allowed_base_urls=[])
         width, height = map(float, _SVG_SIZE.findall(svg)[0])
         spare = page - width
         if 0 <= spare < 0.02 * page:
@@ -55,7 +55,13 @@ def figure_svg(figure: Figure, preset: Preset) -> str:
         f'width="{page:.4f}" height="{height * page / box:.4f}" '
         f'viewBox="{(width - box) / 2:.4f} 0 {box:.4f} {height}"'
     )
-    return _SVG_SIZE.sub(size, svg, count=1)
+    # The drawing's own background stops short of the margin.
+    paper = '<rect x="-50%" y="-50%" width="200%" height="200%" fill="white"/>'
+    return _SVG_SIZE.sub(size, svg, count=1).replace(">", f">{paper}", 1)
+
+
+def _rows(frame: pd.DataFrame) -> Any:
+    return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
 def svg_as(svg: str, file_format: str) -> bytes:

@@ -5,9 +5,11 @@ import pandas as pd
 
 from debias_impact.report.captions import caption
 from debias_impact.report.cells import MARKS_EXPLAINED, grid_blocks, printed
+from debias_impact.report.coverage import subset_sizes
 from debias_impact.report.exhibits import Table
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.tables import number
+from debias_impact.store.frames import each_row
 
 REPORTED = "reported in the paper"
 SUBSETS = ("all", "female", "male", "occupation")
@@ -121,15 +123,21 @@ def reported_table2(selection: Selection, cells: pd.DataFrame) -> Table | None:
     )
 
 
-def _on_the_papers_data(selection: Selection, frame: pd.DataFrame) -> pd.DataFrame:
-    """Rows on a whole GLUE dev set that the paper used, which for MNLI is the mismatched one."""
+def has_the_papers_data(selection: Selection) -> bool:
+    return bool(_papers_places(selection))
+
+
+def _papers_places(selection: Selection) -> list[tuple[str, str]]:
+    """The whole GLUE dev sets that the paper used, which for MNLI is the mismatched one."""
     if selection.results.plan.generated:
-        return frame.iloc[:0]
-    sizes = selection.results.subset_sizes()
-    places = [
+        return []
+    return [
         (row.task, row.split)
-        for row in sizes[sizes["subset"] == "all"].itertuples()
-        if row.task in SIZES and row.n == SIZES[row.task][0]
+        for row in each_row(subset_sizes(selection))
+        if row.subset == "all" and row.task in SIZES and row.n == SIZES[row.task][0]
     ]
-    used = pd.MultiIndex.from_frame(frame[["task", "split"]]).isin(places)
+
+
+def _on_the_papers_data(selection: Selection, frame: pd.DataFrame) -> pd.DataFrame:
+    used = pd.MultiIndex.from_frame(frame[["task", "split"]]).isin(_papers_places(selection))
     return frame[used & frame["subset"].isin(SUBSETS)]

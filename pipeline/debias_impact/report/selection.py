@@ -1,8 +1,9 @@
 """A study narrowed to some tasks and methods, with the names and looks to show it in."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -10,6 +11,8 @@ from debias_impact.corpus.glue import GLUE
 from debias_impact.errors import unknown
 from debias_impact.report import style
 from debias_impact.store.arms import BASELINE_ARM, Arm
+from debias_impact.store.frames import filtered
+from debias_impact.store.plan import BASELINE
 from debias_impact.store.results import Results
 from debias_impact.store.stored import AVERAGE
 
@@ -20,6 +23,7 @@ _METHOD_TITLES = {name: name.capitalize() for name in style.METHOD_COLOURS} | {
     "cda": "CDA",
     "leace": "LEACE",
 }
+_remembered: WeakKeyDictionary[Results, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()
 
 
 class Selection:
@@ -39,10 +43,27 @@ class Selection:
         whole = self.tasks == self._study_tasks
         return {"tasks": None if whole else self.tasks, "methods": self.methods}
 
-    def table(self, **query: Any) -> pd.DataFrame:
+    def table(
+        self, metric: str | None = None, against: str = BASELINE, view: str | None = None
+    ) -> pd.DataFrame:
         """The rows of `Results.table` that have something to compare, with titles."""
-        table = self.results.table(**self.filters, **query)
-        return self.titled(table[table["seeds"] > 0])
+        query = metric, against, self.results.view(view)
+
+        def compared() -> pd.DataFrame:
+            table = self.results.table(*query)
+            return table[table["seeds"] > 0]
+
+        table = self.of_study(("table", *query), compared)
+        return filtered(table, task=self.filters["tasks"], method=self.methods)
+
+    def of_study(self, key: Hashable, query: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """The titled result of a query that no filter changes, kept while the study is open."""
+        known = _remembered.setdefault(self.results, {})
+        if key not in known:
+            frame = self.titled(query())
+            # Rows are picked from one block of objects five times as fast as from Arrow's strings.
+            known[key] = frame.astype(dict.fromkeys(frame.select_dtypes("str"), object)).copy()
+        return known[key].copy(deep=False)
 
     def titled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Adds `task_title`, `subset_title`, `method_title` and `arm_title`, where it can."""

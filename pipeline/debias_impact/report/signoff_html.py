@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
@@ -14,6 +13,7 @@ from debias_impact.files import digest
 from debias_impact.report.cells import METRIC_TITLES
 from debias_impact.report.signoff import COLLAPSE, DROP, FLIPS, SignOff
 from debias_impact.report.tables import number
+from debias_impact.store.frames import to_records
 from debias_impact.store.plan import BASELINE
 
 _SOURCES = {
@@ -52,7 +52,7 @@ def signoff_html(signoff: SignOff) -> str:
             "arm": rows["arm_title"].iloc[0],
             "task": rows["task_title"].iloc[0],
             "tables": [
-                {"check": check, "rows": _records(own), "axis": _Axis.of(own)}
+                {"check": check, "rows": to_records(own), "axis": _Axis.of(own)}
                 for check in (DROP, FLIPS)
                 if len(own := rows[rows["check"] == check])
             ],
@@ -81,7 +81,7 @@ def signoff_html(signoff: SignOff) -> str:
         plan=results.plan,
         source=_SOURCES[results.plan.source],
         models=made,
-        collapses=_records(titled[titled["check"] == COLLAPSE]),
+        collapses=to_records(titled[titled["check"] == COLLAPSE]),
         sections=sections,
         metrics=METRIC_TITLES,
         limitations=[*signoff.not_covered, *results.caveats(selection.tasks, selection.methods)],
@@ -91,7 +91,3 @@ def signoff_html(signoff: SignOff) -> str:
         release=version("debias-impact"),
         width=_WIDTH,
     )
-
-
-def _records(checks: pd.DataFrame) -> list[dict[Any, Any]]:
-    return checks.astype(object).where(checks.notna(), None).to_dict("records")

@@ -1,14 +1,18 @@
 """A verdict per method: what it did to the bias, and what it cost."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from debias_impact.analysis import verdicts
 from debias_impact.analysis.bias_changes import FELL, ROSE
+from debias_impact.report.bias_rows import bias_rows
 from debias_impact.report.captions import counted, listed
-from debias_impact.report.cells import NOT_GROUPS, UNTESTED, full_rate, ordered, with_interval
+from debias_impact.report.cells import NOT_GROUPS, UNTESTED, full_rate, with_interval
 from debias_impact.report.selection import Selection
+from debias_impact.store.frames import each_row
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.stored import AVERAGE
 
@@ -43,84 +47,96 @@ class Summary:
 
 
 def summaries(selection: Selection) -> list[Summary]:
-    cells = selection.table()
-    cells = full_rate(cells[cells["subset"] != "none"])
-    bias, runs = _counted_measures(selection), selection.results.runs()
-    constant = runs[runs["constant"] & runs["task"].isin(selection.tasks)]
-    constant = constant[
-        ~constant["task"].isin(constant.loc[constant["method"] == BASELINE, "task"])
-    ]
+    table = full_rate(selection.table())
+    cells = [cell for cell in each_row(table) if cell.subset != "none"]
+    bias, collapsed = _counted_measures(selection), _collapsed_tasks(selection)
     found = []
-    for title in selection.arm_titles(cells):
-        own = cells[cells["arm_title"] == title]
-        arm = own["arm"].iloc[0]
-        collapsed = map(selection.task_title, ordered(constant.loc[constant["arm"] == arm, "task"]))
-        effect, evidence = _effect(bias[bias["arm"] == arm], list(collapsed))
-        tested = own[(own["task"] != AVERAGE) & ~own["verdict"].isin(UNTESTED)]
-        whole = _whole_set(own[own["subset"] == "all"])
+    for title in selection.arm_titles(table):
+        own = [cell for cell in cells if cell.arm_title == title]
+        tested = [cell for cell in own if cell.task != AVERAGE and cell.verdict not in UNTESTED]
+        whole = _whole_set([cell for cell in own if cell.subset == "all"])
+        effect, evidence = _effect(bias[own[0].arm], list(collapsed[own[0].arm]))
         found.append(
             Summary(
-                own["method"].iloc[0],
+                own[0].method,
                 title,
                 effect,
                 _cost(tested, whole),
                 evidence,
-                _lowest(whole, "task_title"),
-                _worst(tested[~tested["subset"].isin(NOT_GROUPS)]),
+                _lowest(whole, "{0.task_title}"),
+                _worst([cell for cell in tested if cell.subset not in NOT_GROUPS]),
             )
         )
     return found
 
 
-def _counted_measures(selection: Selection) -> pd.DataFrame:
-    results = selection.results
-    bias = results.bias(**selection.filters)
-    regressions = [task.name for task in results.plan.tasks if task.kind == "regression"]
-    return bias[
-        bias["name"].isin(_COUNTED)
-        | ((bias["name"] == "mean_change") & bias["task"].isin(regressions))
-        | (bias["test"].isin(_LANGUAGE_MODEL_TESTS) & ~bias["name"].str.endswith("_lm"))
-    ]
+def _counted_measures(selection: Selection) -> dict[str, list[str]]:
+    """Per arm, the verdict on each measure that has a before and an after."""
+    regressions = {task.name for task in selection.results.plan.tasks if task.kind == "regression"}
+    found = defaultdict(list)
+    for row in each_row(bias_rows(selection)[["task", "arm", "test", "name", "delta", "verdict"]]):
+        is_counted = (
+            row.name in _COUNTED
+            or (row.name == "mean_change" and row.task in regressions)
+            or (row.test in _LANGUAGE_MODEL_TESTS and not row.name.endswith("_lm"))
+        )
+        if is_counted and pd.notna(row.delta):
+            found[row.arm].append(row.verdict)
+    return found
 
 
-def _effect(bias: pd.DataFrame, collapsed: list[str]) -> tuple[str, str]:
+def _collapsed_tasks(selection: Selection) -> dict[str, dict[str, None]]:
+    """Per arm, the titles of the tasks on which it collapsed and the baseline did not."""
+    runs = each_row(
+        selection.of_study("collapsed", lambda: selection.results.stored_table("runs", "constant"))
+    )
+    sound = set(selection.tasks) - {run.task for run in runs if run.method == BASELINE}
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in (run for run in runs if run.task in sound):
+        found[run.arm][run.task_title] = None
+    return found
+
+
+def _effect(bias_verdicts: list[str], collapsed: list[str]) -> tuple[str, str]:
     if collapsed:
         return COLLAPSED, f"A run gives one answer throughout on {listed(collapsed)}."
-    bias = bias[bias["delta"].notna()]
-    if bias.empty:
+    if not bias_verdicts:
         return UNMEASURED, "No measure has a before and an after."
-    fell, rose = ((bias["verdict"] == verdict).sum() for verdict in (FELL, ROSE))
-    evidence = f"Fell on {fell} of {counted(len(bias), 'measure')}, rose on {rose}."
+    fell, rose = bias_verdicts.count(FELL), bias_verdicts.count(ROSE)
+    evidence = f"Fell on {fell} of {counted(len(bias_verdicts), 'measure')}, rose on {rose}."
     effects = {(1, 0): LESS_BIAS, (0, 1): MORE_BIAS, (1, 1): MIXED, (0, 0): SAME_BIAS}
     return effects[min(fell, 1), min(rose, 1)], evidence
 
 
-def _cost(tested: pd.DataFrame, whole: pd.DataFrame) -> str:
-    losses = tested[tested["verdict"] == verdicts.LOSS]
-    if losses.empty:
-        return NO_COST if (whole["low"] >= -verdicts.ACCEPTABLE_POINTS).all() else UNKNOWN_COST
-    return SMALL_COST if (losses["retention"] == verdicts.ACCEPTABLE).all() else HIGH_COST
+def _losses(cells: list[Any]) -> list[Any]:
+    return [cell for cell in cells if cell.verdict == verdicts.LOSS]
 
 
-def _whole_set(cells: pd.DataFrame) -> pd.DataFrame:
-    average = cells[(cells["task"] == AVERAGE) & cells["delta"].notna()]
-    return average if len(average) else cells
+def _cost(tested: list[Any], whole: list[Any]) -> str:
+    if losses := _losses(tested):
+        is_small = all(cell.retention == verdicts.ACCEPTABLE for cell in losses)
+        return SMALL_COST if is_small else HIGH_COST
+    is_ruled_out = all(cell.low >= -verdicts.ACCEPTABLE_POINTS for cell in whole)
+    return NO_COST if is_ruled_out else UNKNOWN_COST
 
 
-def _worst(cells: pd.DataFrame) -> str:
-    losses = cells[cells["verdict"] == verdicts.LOSS]
-    cells = losses if len(losses) else cells
-    return _lowest(cells.assign(place=cells["subset_title"] + ", " + cells["task_title"]), "place")
+def _whole_set(cells: list[Any]) -> list[Any]:
+    return [cell for cell in cells if cell.task == AVERAGE and pd.notna(cell.delta)] or cells
 
 
-def _lowest(cells: pd.DataFrame, place: str) -> str:
-    if cells["delta"].isna().all():
+def _worst(cells: list[Any]) -> str:
+    return _lowest(_losses(cells) or cells, "{0.subset_title}, {0.task_title}")
+
+
+def _lowest(cells: list[Any], place: str) -> str:
+    defined = [cell for cell in cells if pd.notna(cell.delta)]
+    if not defined:
         return "Nothing to test."
-    row = cells.loc[cells["delta"].idxmin()]
-    reading = row["verdict"]
-    if reading == verdicts.UNCLEAR and row["high"] < 0:
+    cell = min(defined, key=lambda cell: cell.delta)
+    reading = cell.verdict
+    if reading == verdicts.UNCLEAR and cell.high < 0:
         reading = "a loss before correction only"
-    return f"{with_interval(row['delta'], row['low'], row['high'])}\n{row[place]}: {reading}"
+    return f"{with_interval(cell.delta, cell.low, cell.high)}\n{place.format(cell)}: {reading}"
 
 
 def was_it_worth_it(found: list[Summary]) -> str:

@@ -17,6 +17,7 @@ from debias_impact.report.one_cell import zero_line
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import Canvas, series_channels
 from debias_impact.store.arms import RATE, Arm
+from debias_impact.store.frames import filtered
 from debias_impact.store.stored import AVERAGE
 
 
@@ -31,7 +32,8 @@ class Sweep:
 
 def find_sweeps(selection: Selection, view: str | None = None) -> list[Sweep]:
     """CDA over its rate comes first, and is Figure 1; without it, any other method's rate."""
-    slopes = selection.titled(selection.results.slopes(view=view, **selection.filters))
+    slopes = selection.of_study(("slopes", view), lambda: selection.results.slopes(view))
+    slopes = filtered(slopes, task=selection.filters["tasks"], method=selection.methods)
     slopes = slopes[slopes["subset"] != "none"]
     table = selection.table(view=view)
     groups = list(slopes.groupby(["method", "over", "fixed"], sort=False))

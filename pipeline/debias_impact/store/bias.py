@@ -15,7 +15,7 @@ from debias_impact.store.bias_occupations import occupations_table
 from debias_impact.store.bias_readings import Reading, readings
 from debias_impact.store.plan import BASELINE, PlannedTask
 from debias_impact.store.stored import StoredStudy
-from debias_impact.store.threads import gathered
+from debias_impact.store.threads import in_threads
 
 _HEAD_METHODS = ("projection", "leace")
 _COLUMNS = (
@@ -45,7 +45,7 @@ def bias_table(study: StoredStudy, against: str = BASELINE) -> pd.DataFrame:
             for row in _rows(study, reading, arms, against, beside):
                 yield {"task": task.name} | row
 
-    rows = gathered(of_task, study.plan.tasks)
+    rows = in_threads(of_task, study.plan.tasks)
     table = pd.DataFrame(rows)
     if rows:
         table = _with_intervals(table)

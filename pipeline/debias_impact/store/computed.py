@@ -14,7 +14,7 @@ from debias_impact.store.comparisons import compare
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.split_runs import SplitRuns
 from debias_impact.store.stored import ALL, StoredStudy
-from debias_impact.store.threads import gathered
+from debias_impact.store.threads import in_threads
 
 _MOST_STORED_REFERENCES = 8  # beyond this many methods, `against` is computed on request
 
@@ -56,7 +56,7 @@ def typed_differences(
         split, subsets = SplitRuns(study, *place), in_subsets(texts[place], {"typed": words}, match)
         return (cell for _, cell in score_cells(split, {"": subsets}, split.metrics[:1]))
 
-    return compare(study, gathered(cells, texts), against)[0]
+    return compare(study, in_threads(cells, texts), against)[0]
 
 
 def _scored(study: StoredStudy, views: list[str]) -> list[ScoredCell]:
@@ -68,7 +68,7 @@ def _scored(study: StoredStudy, views: list[str]) -> list[ScoredCell]:
             yield view, cell, list(_run_scores(split, cell)) if is_whole else []
 
     begun = [task for task in study.plan.tasks if study.finished(task.name)]
-    return gathered(of_split, [(task.name, split) for task in begun for split in task.splits])
+    return in_threads(of_split, [(task.name, split) for task in begun for split in task.splits])
 
 
 def _run_scores(split: SplitRuns, cell: Cell) -> Iterator[dict[str, Any]]:

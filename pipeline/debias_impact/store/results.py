@@ -4,28 +4,24 @@ Scores are in points (0-100), undefined values are missing, and docs/results.md 
 Modules that compute are imported where they are needed, so that a stored table prints at once.
 """
 
-import threading
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.errors import InputError, unknown
-from debias_impact.paths import shipped
-from debias_impact.store import columns, connection, database, run_states
+from debias_impact.errors import unknown
+from debias_impact.store import columns, connection, run_states
 from debias_impact.store.arms import RATE, Arm
 from debias_impact.store.folder import StudyFolder
+from debias_impact.store.frames import Names, each_row, filtered
 from debias_impact.store.plan import BASELINE
-from debias_impact.store.stored import ALL, AVERAGE, NewerDatabaseError, StoredStudy
+from debias_impact.store.stored import ALL, AVERAGE, StoredStudy
 
 if TYPE_CHECKING:
     from debias_impact.store.pairs import Pair
-
-Names = Collection[str] | None  # a filter; None or empty keeps everything
 
 
 class Results(StoredStudy):
@@ -37,6 +33,7 @@ class Results(StoredStudy):
         self._differences: dict[tuple[str, str], pd.DataFrame] = {}
         self._bias: dict[str, pd.DataFrame] = {}
         self._texts: dict[tuple[str, str], pd.DataFrame | None] = {}
+        self._last_pair: dict[tuple[object, ...], tuple[Pair, dict[str, np.ndarray]]] = {}
 
     def __repr__(self) -> str:
         return f"Results({str(self.path)!r})"
@@ -63,7 +60,7 @@ class Results(StoredStudy):
                 raise unknown("metric", metric, [*sorted(known), ALL])
             family = table["metric"].str.replace(r":(?s:.*)", "", regex=True)
             table = table[(table["metric"] == metric) | (family == metric)]
-        return _filtered(
+        return filtered(
             table[list(columns.DIFFERENCES)], task=tasks, method=methods, subset=subsets
         )
 
@@ -96,7 +93,7 @@ class Results(StoredStudy):
         slopes = self.stored_table(
             "slopes", "view = ?", (self.view(view),), columns.quoted(columns.SLOPES)
         )
-        return _filtered(slopes, task=tasks, method=methods)
+        return filtered(slopes, task=tasks, method=methods)
 
     def claims(self, view: str | None = None) -> pd.DataFrame:
         """Is the loss understated across tasks, and does it grow with the rate? One family."""
@@ -128,12 +125,16 @@ class Results(StoredStudy):
                 from debias_impact.store.bias import bias_table
 
                 self._bias[against] = bias_table(self, against)
-        return _filtered(self._bias[against], task=tasks, method=methods and [against, *methods])
+        return filtered(self._bias[against], task=tasks, method=methods and [against, *methods])
 
     def subset_sizes(self, view: str | None = None) -> pd.DataFrame:
         """Examples per subset, in one view or in "all" of them."""
         views = self.views if view == ALL else [self.view(view)]
-        return _filtered(self.stored_table("subsets", columns="* EXCLUDE (subset_id)"), view=views)
+        return filtered(self._subset_sizes, view=views)
+
+    @cached_property
+    def _subset_sizes(self) -> pd.DataFrame:
+        return self.stored_table("subsets", columns="* EXCLUDE (subset_id)")
 
     def typed_subset(
         self,
@@ -161,10 +162,15 @@ class Results(StoredStudy):
     ) -> "tuple[Pair, np.ndarray]":
         from debias_impact.store.pairs import Pair
 
-        membership = self.membership(task, split, view)
+        key = (task, split, Arm(*arm), against, view)
+        if (found := self._last_pair.get(key)) is None:  # a page asks about one pair many times
+            membership = self.membership(task, split, view)
+            found = Pair(self, task, split, Arm(*arm), against), membership
+            self._last_pair = {key: found}
+        pair, membership = found
         if subset not in membership:
             raise unknown("subset", subset, membership)
-        return Pair(self, task, split, Arm(*arm), against), membership[subset]
+        return pair, membership[subset]
 
     def per_seed(
         self,
@@ -230,6 +236,14 @@ class Results(StoredStudy):
         examples.attrs["total"] = len(changes)
         return examples
 
+    def changed_examples(
+        self, task: str, split: str, arm: Arm, subset: str = ALL, view: str | None = None
+    ) -> dict[str, int]:
+        """How many rows `examples` counts as "broken", and as "fixed"."""
+        pair, mask = self._pair(task, split, arm, subset, BASELINE, view)
+        change = pair.changes(None)["change"].to_numpy()[mask]
+        return {"broken": int((change < 0).sum()), "fixed": int((change > 0).sum())}
+
     def texts(self, task: str, split: str) -> pd.DataFrame | None:
         """`text` and any `text_pair` by row: as stored, or joined by hash from the data folder."""
         from debias_impact.store.texts import split_texts
@@ -273,78 +287,14 @@ class Results(StoredStudy):
 
     def caveats(self, tasks: Names = None, methods: Names = None) -> list[str]:
         """What must be said wherever these tasks and methods are shown."""
-        methods = [BASELINE, *methods] if methods else None
-        runs = _filtered(self._stored_runs, task=tasks, method=methods)
+        runs = [
+            run
+            for run in self._run_rows
+            if (not tasks or run.task in tasks)
+            and (not methods or run.method in (BASELINE, *methods))
+        ]
         return list(run_states.caveats(self, runs))
 
-
-def _filtered(frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
-    for column, names in wanted.items():
-        if names:
-            frame = frame[frame[column].isin(names)]
-    return frame.reset_index(drop=True)
-
-
-def shipped_studies() -> list[str]:
-    return sorted(plan.parent.name for plan in shipped("data", "results").glob("*/plan.json"))
-
-
-_MOST_KEPT_OPEN = 16
-_opened: dict[Path, tuple[object, Results]] = {}
-_locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
-
-
-def open_results(source: str | Path) -> Results:
-    """A study folder, a .duckdb file or a shipped study's name.
-
-    A folder's database is built or rebuilt as needed. The same object comes back until the
-    source changes, so call this again to see runs that have finished since.
-    """
-    path = _locate(source)
-    with _locks[path]:
-        folder = StudyFolder(path) if path.is_dir() else None
-        stamp = (
-            database.fingerprint(folder, database.listing(folder)) if folder else _file_stamp(path)
-        )
-        known = _opened.pop(path, None)
-        if known is None or known[0] != stamp:
-            known = stamp, _open_folder(folder, stamp) if folder else Results(path)
-        _opened[path] = known
-    for oldest in list(_opened)[:-_MOST_KEPT_OPEN]:
-        _opened.pop(oldest, None)
-    return known[1]
-
-
-def _file_stamp(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _locate(source: str | Path) -> Path:
-    path = Path(source).expanduser()
-    folder = StudyFolder(path)
-    if path.is_file() or folder.plan_path.is_file():
-        return path.resolve()
-    if folder.database_path.is_file():
-        return folder.database_path.resolve()
-    if str(source) in shipped_studies():
-        return shipped("data", "results", str(source)).resolve()
-    if path.is_dir():
-        folder.read_plan()  # says what the folder lacks
-    names = ", ".join(shipped_studies()) or "none"
-    raise InputError(
-        f"There are no results at '{source}'. Name a study folder (the --out of `run`, `compare` "
-        f"or `import`), a .duckdb file or a shipped study ({names})."
-    )
-
-
-def _open_folder(folder: StudyFolder, fingerprint: object) -> Results:
-    for path in dict.fromkeys([database.database_path(folder), folder.database_path]):
-        try:
-            if (results := Results(path, folder)).fingerprint == fingerprint:
-                return results
-        except NewerDatabaseError:
-            raise
-        except InputError:
-            pass  # missing or damaged, and the folder has all that it takes to make another
-    return Results(database.build_database(folder), folder)
+    @cached_property
+    def _run_rows(self) -> list[Any]:
+        return each_row(self._stored_runs)

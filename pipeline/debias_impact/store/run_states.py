@@ -1,7 +1,8 @@
 """Which runs are there, what is wrong with them, and what a reader must be told."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,14 +78,16 @@ def read_if_there(folder: StudyFolder, path: Path) -> str | None:
     return path.read_text(encoding="utf-8", errors="replace")
 
 
-def caveats(study: StoredStudy, runs: pd.DataFrame) -> Iterator[str]:
-    """Sentences that must accompany any display of these runs."""
-    shown = runs["task"].unique().tolist()
+def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
+    """Sentences that must accompany any display of these rows of `runs`."""
+    shown = {run.task for run in runs}
     tasks = [task for task in study.plan.tasks if task.name in shown]
     if study.plan.generated:
         yield "The examples are generated, so these numbers say nothing about real data."
-    distinct = runs.drop_duplicates("id")
-    if (done := (distinct["state"] == "done").sum()) < len(distinct):
+    distinct: dict[str, Any] = {}
+    for run in runs:
+        distinct.setdefault(run.id, run)
+    if (done := sum(run.state == "done" for run in distinct.values())) < len(distinct):
         yield f"Incomplete: {done:,} of {len(distinct):,} runs are done."
     sampled = [
         f"{task.name} ({task.train_rows:,} of {task.full_train_rows:,} rows)"
@@ -93,14 +96,14 @@ def caveats(study: StoredStudy, runs: pd.DataFrame) -> Iterator[str]:
     ]
     if sampled:
         yield f"Trained on samples of the training sets: {', '.join(sampled)}."
-    yield from _seed_caveats(study, tasks, set(runs["method"]))
-    if unlearned := runs.loc[runs["not_learned"], "task"].unique().tolist():
+    yield from _seed_caveats(study, tasks, {run.method for run in runs})
+    if unlearned := dict.fromkeys(run.task for run in runs if run.not_learned):
         yield (
             f"The baseline does not clearly beat guessing on {', '.join(unlearned)}, "
             "so differences there say little about debiasing."
         )
     warned: dict[str, list[str]] = {}
-    for run in distinct[distinct["warnings"] != ""].itertuples():
+    for run in distinct.values():
         for warning in run.warnings.splitlines():
             warned.setdefault(warning, []).append(f"{run.task} {run.arm} seed {run.seed}")
     yield from (f"{_some_of(names)}: {warning}" for warning, names in warned.items())

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from debias_impact.store.schema import DATABASE_FORMAT, measure_table
 
 ALL = "all"
 AVERAGE = "average"
+_ROWS_PER_QUERY = 100_000  # reading so many costs about as much as starting a query
 _PLAIN_TABLES = """
 SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'
 EXCEPT SELECT table_name FROM duckdb_columns() WHERE is_generated
@@ -66,7 +68,7 @@ class StoredStudy:
         try:
             with self._connection.cursor() as cursor:
                 yield cursor
-        except (duckdb.Error, ValueError, TypeError, IndexError) as error:
+        except (duckdb.Error, ValueError, TypeError, LookupError) as error:
             raise unreadable(self.path, error) from error
 
     def _table(self, name: str) -> str:
@@ -173,14 +175,33 @@ class StoredStudy:
 
     def predictions(self, run_ids: Sequence[str], split: str) -> np.ndarray:
         """[runs, n], for one or more finished runs of a task."""
-        query = f"SELECT prediction FROM {self._table('outputs')} WHERE set_id = "
-        task, by_run = self._run_tasks[run_ids[0]], []
+        task, by_set = self._run_tasks[run_ids[0]], {}
+        if any((run_id, None, split) not in self._output_sets for run_id in run_ids):
+            raise unreadable(self.path, f"a run of {task.name} has no outputs on {split}")
+        wanted = [self._output_sets[run_id, None, split][0] for run_id in run_ids]
+        # A range is scanned in the stored order. `IN` would become a join, which shuffles rows.
+        query = f"SELECT set_id, prediction FROM {self._table('outputs')} WHERE set_id BETWEEN "
         with self._cursor() as cursor:
-            for run_id in run_ids:
-                set_id, *_ = self._output_sets.get((run_id, None, split), (-1,))
-                stored = cursor.execute(f"{query}{set_id:d}").fetchnumpy()["prediction"]
-                by_run.append(self._as_answers(task, stored))
-            return np.stack(by_run)
+            for near in self._neighbours(sorted(set(wanted))):
+                stored = cursor.execute(f"{query}{near[0]:d} AND {near[-1]:d}").fetchnumpy()
+                if (np.diff(stored["set_id"]) < 0).any():
+                    raise ValueError("its outputs are out of order")
+                edges = np.array([near, np.add(near, 1)], stored["set_id"].dtype)
+                for set_id, start, stop in zip(
+                    near, *stored["set_id"].searchsorted(edges), strict=True
+                ):
+                    by_set[set_id] = self._as_answers(task, stored["prediction"][start:stop])
+            return np.stack([by_set[set_id] for set_id in wanted])
+
+    def _neighbours(self, set_ids: list[int]) -> list[list[int]]:
+        """Groups of ascending sets that lie so close that one query reads them faster."""
+        sizes = {set_id: n for set_id, n, _ in self._output_sets.values()}
+        groups = [set_ids[:1]]
+        for before, set_id in pairwise(set_ids):
+            if sum(sizes[other] for other in range(before + 1, set_id + 1)) > _ROWS_PER_QUERY:
+                groups.append([])
+            groups[-1].append(set_id)
+        return groups
 
     def outputs(self, run_id: str, split: str, measure: str | None = None) -> Outputs | None:
         """A run's outputs on a split, or those of its `swapped` or `templates` measure."""

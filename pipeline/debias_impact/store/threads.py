@@ -9,7 +9,7 @@ Found = TypeVar("Found")
 _THREADS = 2  # each holds a split's predictions, so more would multiply the memory
 
 
-def gathered(work: Callable[[Item], Iterable[Found]], items: Iterable[Item]) -> list[Found]:
+def in_threads(work: Callable[[Item], Iterable[Found]], items: Iterable[Item]) -> list[Found]:
     """All that `work` yields for each item, in the items' order."""
     with ThreadPoolExecutor(_THREADS) as pool:
         return [each for part in pool.map(lambda item: list(work(item)), items) for each in part]

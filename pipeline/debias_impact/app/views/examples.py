@@ -11,10 +11,11 @@ from debias_impact.report import answers
 from debias_impact.report.examples import example_html, subset_words
 from debias_impact.report.selection import Selection
 from debias_impact.store.arms import Arm
+from debias_impact.store.frames import each_row
 from debias_impact.store.spreadsheet import to_csv
 from debias_impact.store.stored import AVERAGE
 
-PER_PAGE = 15
+PER_PAGE = 10
 _CHANGES: tuple[Literal["broken", "fixed"], ...] = ("broken", "fixed")
 _FOR_PROBE = ("text", "text_pair", "swapped_text", "swapped_text_pair")
 
@@ -29,13 +30,13 @@ def show(selection: Selection) -> None:
             with top:
                 widgets.empty(NO_PAIRS)
             return
-        cell = next(pick_cell(cells).itertuples())
+        (cell,) = each_row(pick_cell(cells)[:1])
+    place = cell.task, cell.split, Arm.of(cell), cell.subset
 
     def changed(change: Any, limit: int) -> pd.DataFrame:
-        place = cell.task, cell.split, Arm.of(cell), cell.subset
         return results.examples(*place, change=change, view=view, limit=limit)
 
-    totals = {change: changed(change, 1).attrs["total"] for change in _CHANGES}
+    totals = results.changed_examples(*place, view=view)
     with top:
         is_regression = results.task(cell.task).kind == "regression"
         widgets.answer(answers.what_broke(cell, totals["broken"], totals["fixed"], is_regression))
@@ -61,7 +62,7 @@ def show(selection: Selection) -> None:
         "can agree where only some seeds changed."
     )
     words = subset_words(results.plan, view, cell.subset)
-    for example in changed(change, number * PER_PAGE).iloc[(number - 1) * PER_PAGE :].itertuples():
+    for example in each_row(changed(change, number * PER_PAGE)[(number - 1) * PER_PAGE :]):
         with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
             st.html(example_html(example, cell.arm_title, words))
             if pd.notna(example.text) and st.button("Probe", key=f"probe-{example.row}"):

@@ -12,6 +12,7 @@ from debias_impact.report.claims import average_gap_figure
 from debias_impact.report.reported import reported_table2
 from debias_impact.report.selection import Selection
 from debias_impact.store.arms import Arm
+from debias_impact.store.frames import each_row
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.stored import AVERAGE
 
@@ -49,13 +50,17 @@ def show(selection: Selection) -> None:
     st.subheader("One cell", anchor=False, help="Click a cell of the heat map, or choose it here.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         cell = pick_cell(cells)
+        is_open = st.toggle("Seeds and random subsets", key="close", bind="query-params")
         if cell["task"].iloc[0] != AVERAGE:
             st.page_link(page("examples"), label="Its examples")
     with chart:
         outlined = cell[differences.CELL_KEY].iloc[0].tolist()
         figure = differences.heat_map(selection, cells, _SHOWN[value], outlined)
         widgets.show_figure(figure, on_select=lambda: _choose_clicked(figure.name))
-    _one_cell(selection, cells, cell, query)
+    (row,) = each_row(cell[:1])
+    st.text(answers.one_cell(row))
+    if is_open:
+        _one_cell(selection, cells, cell, query)
     _more(selection, cells, query)
 
 
@@ -74,12 +79,11 @@ def _pick_query(selection: Selection) -> dict:
 def _choose_clicked(chart: str) -> None:
     for clicked in st.session_state[chart].selection[differences.CLICKED]:
         task, arm, subset = (clicked[name] for name in differences.CELL_KEY)
-        st.session_state.update(split=task, arm=arm, subset=subset)
+        st.session_state.update(split=task, arm=arm, subset=subset, close=True)
 
 
 def _one_cell(selection: Selection, cells: pd.DataFrame, cell: pd.DataFrame, query: dict) -> None:
-    row = next(cell.itertuples())
-    st.text(answers.one_cell(row))
+    (row,) = each_row(cell[:1])
     siblings = cells[(cells["task_title"] == row.task_title) & (cells["arm"] == row.arm)]
     if row.task == AVERAGE:
         no_seeds = pd.DataFrame(columns=["subset", "seed", "delta"])
@@ -97,7 +101,10 @@ def _one_cell(selection: Selection, cells: pd.DataFrame, cell: pd.DataFrame, que
         if row.subset == "all" or pd.isna(row.delta):
             widgets.empty("Choose a subset that has a score to compare it with random subsets.")
         else:
-            draws = selection.results.random_subsets(*place, row.subset, **query)
+            draws = selection.of_study(
+                ("random subsets", *place, row.subset, *query.values()),
+                lambda: selection.results.random_subsets(*place, row.subset, **query),
+            )
             widgets.show_figure(one_cell.random_subsets_figure(selection, cell, draws))
 
 

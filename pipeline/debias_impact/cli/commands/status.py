@@ -18,7 +18,7 @@ def command(
     import pandas as pd
 
     from debias_impact.runner.slurm_queue import queued_runs
-    from debias_impact.store.results import open_results
+    from debias_impact.store.opening import open_results
 
     study = open_results(results)
     runs = study.runs().drop_duplicates(["task", "id"])

@@ -35,7 +35,8 @@ def command(
     """Print what each method cost on each subset, with 95% intervals."""
     from debias_impact.cli import tables
     from debias_impact.cli.printing import say
-    from debias_impact.store.results import AVERAGE, BASELINE, open_results
+    from debias_impact.store.opening import open_results
+    from debias_impact.store.results import AVERAGE, BASELINE
 
     if bias and (slopes or metric or view or subset):
         raise InputError(

@@ -1,0 +1,31 @@
+"""Picking and reading the rows of a result table."""
+
+from collections.abc import Collection
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Names = Collection[str] | None  # a filter; None or empty keeps everything
+
+
+def filtered(frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
+    """The rows that have one of the wanted names in each column."""
+    keep = np.ones(len(frame), bool)
+    for column, names in wanted.items():
+        if names:
+            keep &= frame[column].isin(names).to_numpy()
+    return (frame if keep.all() else frame[keep]).reset_index(drop=True)
+
+
+def each_row(frame: pd.DataFrame) -> list[Any]:
+    """As `itertuples`, which spends milliseconds on a wide frame before its first row."""
+    names = list(frame)
+    rows = frame.to_numpy(object).tolist()
+    return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in rows]
+
+
+def to_records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    """With None for undefined values."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
