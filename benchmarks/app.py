@@ -20,7 +20,10 @@ from benchmarks.database import generate
 from debias_impact.app.navigation import VIEWS
 from debias_impact.store.opening import open_results
 
-FILTERS = [("Tasks", "qqp"), ("Tasks", "mnli"), ("Methods", "cda"), ("Tasks", "cola")]
+FILTERS = [
+    *(("Tasks", "qqp"), ("Tasks", "mnli"), ("Methods", "cda"), ("Tasks", "cola")),
+    *(("Methods", "dropout"), ("Tasks", "stsb"), ("Tasks", "rte")),
+]
 # The page times itself, so that the driver's own delays stay out.
 _STOPWATCH = """() => {
     const app = document.querySelector('[data-test-script-state]');

@@ -57,7 +57,7 @@ def test_filter_click_a_cell_reload_and_download(open_tab):
 
     tab.reload()
     expect(sentence).to_be_visible()
-    expect(tab.locator(".st-key-random_subsets")).to_contain_text("Male")
+    expect(tab.get_by_test_id("stVegaLiteChart").last).to_contain_text("Random subsets")
     settle(tab)
     expect(chart).not_to_contain_text("CoLA")
 

@@ -90,8 +90,8 @@ def test_the_subsets_pages_options(open_page, folders, query):
 
 
 def test_export_says_when_an_exhibit_has_nothing_to_show(open_page, folders):
-    app = open_page("export", folders / "unfinished", exhibit="average_gap")
-    assert "give average_gap nothing to show" in app.info[0].value
+    app = open_page("export", folders / "unstarted", exhibit="detectable")
+    assert "give detectable nothing to show" in app.info[0].value
 
 
 def test_a_typed_subset_counts_the_rows_with_its_words(open_page, folders):

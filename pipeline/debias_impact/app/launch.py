@@ -1,5 +1,6 @@
 """Starting the app's server from the command line."""
 
+import gc
 import inspect
 import os
 import socket
@@ -50,6 +51,7 @@ def launch(results: Sequence[str], port: int = DEFAULT_PORT) -> None:
     from streamlit.web.cli import main as streamlit
 
     import_module("debias_impact.app.views.overview")  # so that the first page need not wait for it
+    gc.freeze()  # a full collection would otherwise pass over all the libraries, during a click
     threading.Thread(target=_warm_up, args=(results,), daemon=True).start()
 
     # The config file beside app.py says the same, but the environment could override that.

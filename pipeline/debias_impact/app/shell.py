@@ -1,43 +1,39 @@
 """What surrounds every page: the menu, the filters and the study's caveats."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import streamlit as st
 
 from debias_impact.app import navigation, widgets
 from debias_impact.app.studies import available_studies
+from debias_impact.app.watching import open_watched, watch_study
 from debias_impact.errors import InputError
 from debias_impact.report.captions import counted
 from debias_impact.report.escaping import escape_markdown
 from debias_impact.report.selection import Selection
-from debias_impact.store.opening import open_results
-from debias_impact.store.results import Results
 
-WATCH_SECONDS = 5
 CAVEATS_SHOWN = 4  # generated, incomplete, sampled and one seed come first, and always show
 # Drawn here, because Streamlit fetches a named icon from a font service on the internet.
 _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#3446a8">'
     '<path d="M1 2h14v1.5H1zM2 4h3v5H2zM6.5 4h3v10h-3zM11 4h3v7h-3z"/></svg>'
 )
-_SEEN = "study_last_seen"
-
-
-class _Seen(NamedTuple):
-    source: str
-    results: Results
-    at: float
 
 
 def main(sources: Sequence[str]) -> None:
     st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=200)
     name = navigation.navigate()
-    view = navigation.VIEWS[name]
-    st.set_page_config(f"{view.title} · debias-impact")
+    st.set_page_config(f"{navigation.VIEWS[name].title} · debias-impact")
     st.html(Path(__file__).with_name("style.css"))
+    _page(name, sources)
+    with st.sidebar:
+        watch_study()
+
+
+@st.fragment  # a filter change then leaves the menu alone, which the browser is slow to redraw
+def _page(name: str, sources: Sequence[str]) -> None:
+    view = navigation.VIEWS[name]
     # Made first and always, so that a page keeps its place and state whatever is above it.
     top = st.container()
     st.title(view.question, anchor=False)
@@ -60,7 +56,7 @@ def main(sources: Sequence[str]) -> None:
 def _filters(studies: dict[str, str]) -> Selection:
     study_column, task_column, method_column = st.columns([2, 3, 3])
     source = studies[study_column.selectbox("Study", studies, key="study", bind="query-params")]
-    results = _opened(source)
+    results = open_watched(source)
     tasks = task_column.multiselect(
         "Tasks",
         [task.name for task in results.plan.tasks],
@@ -79,27 +75,7 @@ def _filters(studies: dict[str, str]) -> Selection:
     )
     selection = Selection(results, tasks, methods)
     _caveats(results.caveats(**selection.filters))
-    if results.folder:
-        with st.sidebar:
-            _watch(source, results.fingerprint, time.monotonic())
     return selection
-
-
-def _opened(source: str) -> Results:
-    """Looking at a folder's every file is slow, so a click trusts what `_watch` last saw."""
-    seen = st.session_state.get(_SEEN)
-    if seen and seen.source == source and time.monotonic() - seen.at < 2 * WATCH_SECONDS:
-        return seen.results
-    with st.spinner("Building this study's database…"):
-        return _look(source)
-
-
-def _look(source: str) -> Results:
-    st.session_state.pop(_SEEN, None)
-    results = open_results(source)
-    if results.folder:
-        st.session_state[_SEEN] = _Seen(source, results, time.monotonic())
-    return results
 
 
 def _caveats(caveats: list[str]) -> None:
@@ -111,16 +87,3 @@ def _caveats(caveats: list[str]) -> None:
         if rest:
             with st.expander(counted(len(rest), "more caveat"), type="compact"):
                 st.markdown("  \n".join(rest))
-
-
-@st.fragment(run_every=WATCH_SECONDS)
-def _watch(source: str, fingerprint: str, opened_at: float) -> None:
-    """Redraws the page when a run arrives."""
-    if time.monotonic() - opened_at < WATCH_SECONDS / 2:
-        return  # this is the page's own run
-    try:
-        changed = _look(source).fingerprint != fingerprint
-    except (InputError, OSError):
-        changed = True  # the full run shows the message
-    if changed:
-        st.rerun()

@@ -52,20 +52,21 @@ def show(exhibit: Exhibit | None, otherwise: str) -> None:
 
 def show_figure(figure: Figure, on_select: Callable[[], None] | None = None) -> None:
     """With `on_select`, the chart's selections are in st.session_state[figure.name]."""
+    # Made before the card, since the browser redraws at each pause between elements.
+    spec: dict[str, Any] = chart_spec(figure, SCREEN, _SCREEN_FONT)
+    if "layer" in spec or "mark" in spec:
+        spec["autosize"] = {"type": "fit-x", "contains": "padding"}
+    spec["usermeta"] = {"embedOptions": {"renderer": "svg"}}
     with card(figure):
-        spec: dict[str, Any] = chart_spec(figure, SCREEN, _SCREEN_FONT)
-        if "layer" in spec or "mark" in spec:
-            spec["autosize"] = {"type": "fit-x", "contains": "padding"}
-        spec["usermeta"] = {"embedOptions": {"renderer": "svg"}}
         st.vega_lite_chart(
             spec, theme=None, key=figure.name, on_select=on_select or "ignore", alt=figure.title
         )
 
 
 def show_table(table: Table) -> None:
+    html = "".join(map(html_table, table.blocks))
     with card(table):
-        for block in table.blocks:
-            st.html(html_table(block))
+        st.html(html)
 
 
 @contextmanager

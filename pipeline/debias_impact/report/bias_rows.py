@@ -119,7 +119,7 @@ def _block(rows: pd.DataFrame, task: str) -> pd.DataFrame:
         ("Task", "Score"): map(Number, rows["task_score_title"]),
         ("Task", "Retention"): rows["retention"].fillna(""),
     }
-    return pd.DataFrame({key: pd.Series(list(own), dtype=object) for key, own in columns.items()})
+    return pd.DataFrame({key: list(own) for key, own in columns.items()}, dtype=object)
 
 
 def did_it_fall(rows: pd.DataFrame) -> str:

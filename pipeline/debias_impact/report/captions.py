@@ -21,12 +21,11 @@ def caption(
     sentence to use when the intervals are not those of `Results.table`.
     """
     plan = selection.results.plan
-    shown = set(data["task"]) if "task" in data else set(selection.tasks)
+    shown = set(data["task"].tolist()) if "task" in data else set(selection.tasks)
     tasks = [task for task in plan.tasks if task.name in shown or AVERAGE in shown]
     sentences = [lead, _training(selection, tasks)]
-    paired = data.loc[data["seeds"] > 0, "seeds"] if "seeds" in data else pd.Series()
-    if len(paired):
-        fewest, most = int(paired.min()), int(paired.max())
+    if "seeds" in data and (paired := [int(n) for n in data["seeds"].tolist() if n > 0]):
+        fewest, most = min(paired), max(paired)
         seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
         sentences.append(f"{seeds}.")
         interval = interval or _interval(fewest, most)
@@ -73,11 +72,8 @@ def _interval(fewest: int, most: int) -> str:
 
 
 def _unfinished(selection: Selection, tasks: set[str]) -> str:
-    runs = selection.of_study(
-        "run states",
-        lambda: selection.results.stored_table("runs", columns="DISTINCT id, task, state"),
-    )
-    finished = runs.loc[runs["task"].isin(tasks), "state"].isin(["done", "partial"])
-    if finished.all():
+    states = {run.id: run.state for run in selection.results.run_rows if run.task in tasks}
+    finished = sum(state != "missing" for state in states.values())
+    if finished == len(states):
         return ""
-    return f"Incomplete: {finished.sum():,} of {len(finished):,} planned runs have finished."
+    return f"Incomplete: {finished:,} of {len(states):,} planned runs have finished."

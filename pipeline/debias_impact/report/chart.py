@@ -6,6 +6,8 @@ import altair as alt
 import pandas as pd
 from altair.utils import parse_shorthand, schemapi
 
+from debias_impact.files import digest
+
 schemapi.disable_debug_mode()  # it validates each part as it is made; the tests validate the whole
 
 
@@ -34,12 +36,14 @@ def _plain(channel: Any) -> Any:
 
 def to_spec(chart: Any) -> dict[str, Any]:
     """Vega-Lite, with DataFrames as its `datasets`. Altair would convert them value by value."""
-    frames: dict[int, tuple[str, pd.DataFrame]] = {}
+    datasets: dict[str, pd.DataFrame] = {}
 
     def with_named_data(part: Any) -> Any:
         part = part.copy(deep=False)
         if isinstance(part.data, pd.DataFrame):
-            name, _ = frames.setdefault(id(part.data), (f"rows{len(frames)}", part.data))
+            # Named by content, so that a browser never patches one chart's rows into another's.
+            name = f"rows-{digest(list(part.data), repr(part.data.to_numpy(object).tolist()))}"
+            datasets[name] = part.data.reset_index(drop=True)
             part.data = {"name": name}
         if isinstance(part, alt.FacetChart):
             part.spec = with_named_data(part.spec)
@@ -48,5 +52,4 @@ def to_spec(chart: Any) -> dict[str, Any]:
         return part
 
     spec = with_named_data(chart).to_dict(validate=False)
-    datasets = {name: frame.reset_index(drop=True) for name, frame in frames.values()}
     return spec | {"datasets": spec.get("datasets", {}) | datasets}

@@ -144,7 +144,6 @@ def _draw(
     grid = Chart().encode(
         x=alt.X("subset_title:N", scale={"domain": subsets, "paddingInner": 0.04}, axis=across),
         y=alt.Y("task_title:N", scale={"domain": tasks, "paddingInner": 0.08}, axis=axis),
-        tooltip=cell_text.TOOLTIP,
     )
     scale = {
         "domain": [-limit, 0, limit],
@@ -154,7 +153,7 @@ def _draw(
     }
     size = {"gradientLength": canvas.ems(12), "gradientThickness": canvas.ems(0.7)}
     beside = {"orient": "bottom", "titleOrient": "left", "titleLimit": 0, "tickCount": 3}
-    tiles = grid.mark_rect(strokeWidth=2).encode(
+    tiles = grid.mark_rect(strokeWidth=2, aria=not clickable).encode(
         color=alt.Color("value:Q", scale=scale, title=legend, legend=size | beside),
         fillOpacity={
             "condition": [
@@ -179,7 +178,8 @@ def _draw(
     if clickable:
         # On top of the labels, which would otherwise take the click.
         clicked = alt.selection_point(CLICKED, fields=CELL_KEY, toggle=False)
-        layers.append(grid.mark_rect(fill="transparent", cursor="pointer").add_params(clicked))
+        cover = grid.mark_rect(fill="transparent", cursor="pointer")
+        layers.append(cover.encode(tooltip=cell_text.TOOLTIP).add_params(clicked))
     return (
         alt.layer(*layers, data=plotted, width=width, height=canvas.ems(1.9) * len(tasks))
         .facet(alt.Facet("arm_title:N", sort=arms, title=None), columns=columns)

@@ -160,8 +160,10 @@ def chart_config(font: str, size: float) -> dict[str, Any]:
         "facet": {"spacing": size * 1.25},
         "concat": {"spacing": size * 1.25},
         "title": {"fontSize": size, "color": INK},
-        "text": {"fontSize": size, "color": INK},
-        "line": {"strokeWidth": size / 7},
-        "rule": {"strokeWidth": size / 9},
+        # These only repeat what the points and tiles say, and describing each mark takes time.
+        "text": {"aria": False, "fontSize": size, "color": INK},
+        "line": {"aria": False, "strokeWidth": size / 7},
+        "rule": {"aria": False, "strokeWidth": size / 9},
+        "area": {"aria": False},
         "point": {"filled": True, "opacity": 1, "size": size**2 * 0.45},
     }

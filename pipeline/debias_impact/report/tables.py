@@ -81,7 +81,8 @@ def html_table(frame: pd.DataFrame) -> str:
 
 
 def _cells(frame: pd.DataFrame) -> list[list[str]]:
-    return [[_cell(name, value) for value in column] for name, column in frame.items()]
+    columns = zip(frame.columns, frame.to_numpy(object).T, strict=True)
+    return [[_cell(name, value) for value in column] for name, column in columns]
 
 
 def _cell(column: object, value: object) -> str:

@@ -289,12 +289,13 @@ class Results(StoredStudy):
         """What must be said wherever these tasks and methods are shown."""
         runs = [
             run
-            for run in self._run_rows
+            for run in self.run_rows
             if (not tasks or run.task in tasks)
             and (not methods or run.method in (BASELINE, *methods))
         ]
         return list(run_states.caveats(self, runs))
 
     @cached_property
-    def _run_rows(self) -> list[Any]:
+    def run_rows(self) -> list[Any]:
+        """The rows of `runs` as the database has them, which knows of no failure."""
         return each_row(self._stored_runs)

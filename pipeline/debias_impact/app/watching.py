@@ -1,0 +1,49 @@
+"""Following a study that is still running. A timer lists its files, so that no click has to."""
+
+import time
+from typing import NamedTuple
+
+import streamlit as st
+
+from debias_impact.errors import InputError
+from debias_impact.store.opening import open_results
+from debias_impact.store.results import Results
+
+WATCH_SECONDS = 5
+_SEEN = "study_last_seen"
+
+
+class _Seen(NamedTuple):
+    source: str
+    results: Results
+    at: float
+
+
+def open_watched(source: str) -> Results:
+    seen = st.session_state.get(_SEEN)
+    # A browser slows the timers of a hidden tab, so the last look can be old.
+    if seen and seen.source == source and time.monotonic() - seen.at < 2 * WATCH_SECONDS:
+        return seen.results
+    with st.spinner("Building this study's database…"):
+        return _look(source)
+
+
+@st.fragment(run_every=WATCH_SECONDS)
+def watch_study() -> None:
+    """Redraws the page when a run arrives."""
+    seen = st.session_state.get(_SEEN)
+    if not seen or time.monotonic() - seen.at < WATCH_SECONDS / 2:
+        return
+    try:
+        changed = _look(seen.source).fingerprint != seen.results.fingerprint
+    except (InputError, OSError):
+        changed = True  # the full run shows the message
+    if changed:
+        st.rerun()
+
+
+def _look(source: str) -> Results:
+    st.session_state.pop(_SEEN, None)
+    results = open_results(source)
+    st.session_state[_SEEN] = _Seen(source, results, time.monotonic())
+    return results
