@@ -1,6 +1,7 @@
 """The app's real server and a real browser, for the app's benchmark and tests."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -64,6 +65,6 @@ def settle(page: Page) -> float:
 
 
 def pick(page: Page, label: str, option: str) -> None:
-    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("combobox", name=re.compile(rf"{label}$")).click()
     page.get_by_role("option", name=option, exact=True).click()
     page.keyboard.press("Escape")

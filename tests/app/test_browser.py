@@ -50,8 +50,16 @@ def test_filter_click_a_cell_reload_and_download(open_tab):
     expect(chart).not_to_contain_text("CoLA")
     settle(tab)
 
-    chart.get_by_label(re.compile("Task: MNLI-mm; Arm: Dropout; Subset: Male;")).last.click()
+    cell = chart.get_by_label(re.compile("Task: MNLI-mm; Arm: Dropout; Subset: Male;"))
+    cell.click()
     sentence = tab.get_by_text(re.compile(r"^Male on MNLI-mm under Dropout \("))
+    expect(sentence).to_be_visible()
+    expect(tab).to_have_url(re.compile("subset=Male"))
+
+    pick(tab, "Subset", "None")
+    expect(sentence).to_have_count(0)
+    settle(tab)
+    cell.click()
     expect(sentence).to_be_visible()
     expect(tab).to_have_url(re.compile("subset=Male"))
 
@@ -69,6 +77,14 @@ def test_filter_click_a_cell_reload_and_download(open_tab):
     tab.get_by_role("link", name="Its examples").click()
     expect(tab.get_by_text("in Male on MNLI-mm, Dropout broke")).to_be_visible()
     assert "task=mnli" in tab.url
+    tab.close()
+
+
+def test_the_link_to_examples_keeps_a_cell_that_was_only_the_default(open_tab):
+    tab = open_tab("subsets?metric=accuracy&method=dropout")
+    tab.get_by_role("link", name="Its examples").click()
+    expect(tab.get_by_text("in Female on MNLI-m, Dropout broke")).to_be_visible()
+    assert "method=dropout" in tab.url
     tab.close()
 
 

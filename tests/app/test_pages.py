@@ -139,6 +139,16 @@ def test_another_study_drops_filters_that_it_lacks(open_page, folders):
     assert answer(app).startswith("Not yet: 0 of 4")
 
 
+def test_another_study_opens_on_its_own_subsets(open_page, folders, tmp_path):
+    views = ["builtin/substring", "builtin/word"]
+    write_study(tmp_path / "other", ["mnli"], ARMS[:1], 2, 50, views=views)
+    app = open_page("subsets", folders / "whole", tmp_path / "other", method="placebo")
+    assert "Subsets: builtin lexicon, whole words." in app.caption[0].value.replace("\\", "")
+    app.selectbox(key="study").select("other").run()
+    assert "Subsets: builtin lexicon, substrings." in app.caption[0].value.replace("\\", "")
+    assert "method" not in app.query_params
+
+
 def test_shipped_studies_follow_those_named_with_tiny_first(monkeypatch):
     monkeypatch.setattr(studies, "shipped_studies", lambda: ["paper", "tiny"])
     found = studies.available_studies(["a/out", "b/out/results.duckdb"])

@@ -10,6 +10,7 @@ from PIL import Image
 
 from benchmarks.synthetic import write_study
 from debias_impact.report.coverage import subset_sizes
+from debias_impact.report.differences import typed_table
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.export import catalogue, exhibit_files, exhibits, export_command
 from debias_impact.report.rendering import figure_svg
@@ -72,6 +73,22 @@ def test_captions_state_model_rows_seeds_and_interval(found):
     for name, exhibit in found.items():
         for fact in ("Model: synthetic", "MNLI 1,000", "5 seeds", "nterval", "generated"):
             assert fact in exhibit.caption, name
+
+
+def test_a_caption_names_only_the_tasks_behind_its_numbers(tmp_path):
+    tasks = ["cola", "rte", "mrpc"]
+    write_study(tmp_path, tasks, [Arm("dropout")], 2, missing=lambda run: run.task == "rte")
+    whole = Selection(open_results(tmp_path))
+    for name in ("table2", "average_gap", "detectable"):
+        text = catalogue(whole)[name]().caption
+        assert ("CoLA 1,000" in text, "RTE" in text, "8 of 12 planned" in text) == (
+            True,
+            False,
+            True,
+        )
+    typed = typed_table(Selection(whole.results, ["cola"]), ["nurse"], "word")
+    assert set(typed.data["task"]) == {"cola"}
+    assert "MRPC" not in typed.caption and "Incomplete" not in typed.caption
 
 
 def test_table2_prints_the_tables_numbers(planted, found):

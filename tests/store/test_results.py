@@ -167,3 +167,12 @@ def test_glue_text_is_joined_by_hash_and_never_stored(by_hand, tmp_path, monkeyp
     assert (broken.text, broken.swapped_text) == (texts[0], "He sold the zeppelin.")
     assert results.typed_subset(["zeppelin"])[["n", "delta"]].to_numpy().tolist() == [[1, -100]]
     assert results.sql("SELECT count(text) + count(swapped_text) FROM examples").iat[0, 0] == 0
+
+
+@pytest.mark.parametrize("query", ["table", "slopes", "bias", "caveats"])
+def test_a_filter_takes_one_name_and_refuses_a_misspelt_one(study, query):
+    ask = getattr(study, query)
+    assert str(ask(tasks="mnli", methods="cda")) == str(ask(tasks=["mnli"], methods=["cda"]))
+    for wrong, meant in (({"tasks": ["mnl"]}, "mnli"), ({"methods": ["cdaa"]}, "cda")):
+        with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+            ask(**wrong)

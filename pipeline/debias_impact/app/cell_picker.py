@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from debias_impact.app.widgets import choose
+from debias_impact.app.choices import choose
 from debias_impact.report.cells import full_rate, ordered
 from debias_impact.report.selection import Selection
 

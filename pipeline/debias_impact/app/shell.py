@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from debias_impact.app import navigation, widgets
+from debias_impact.app.choices import choose_several
 from debias_impact.app.studies import available_studies
 from debias_impact.app.watching import open_watched, watch_study
 from debias_impact.errors import InputError
@@ -57,22 +58,8 @@ def _filters(studies: dict[str, str]) -> Selection:
     study_column, task_column, method_column = st.columns([2, 3, 3])
     source = studies[study_column.selectbox("Study", studies, key="study", bind="query-params")]
     results = open_watched(source)
-    tasks = task_column.multiselect(
-        "Tasks",
-        [task.name for task in results.plan.tasks],
-        key="task",
-        bind="query-params",
-        placeholder="All tasks",
-        select_all=False,
-    )
-    methods = method_column.multiselect(
-        "Methods",
-        results.methods,
-        key="method",
-        bind="query-params",
-        placeholder="All methods",
-        select_all=False,
-    )
+    tasks = choose_several(task_column, "Tasks", [task.name for task in results.plan.tasks], "task")
+    methods = choose_several(method_column, "Methods", results.methods, "method")
     selection = Selection(results, tasks, methods)
     _caveats(results.caveats(**selection.filters))
     return selection

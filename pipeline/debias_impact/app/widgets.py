@@ -1,6 +1,6 @@
 """What every page is made of. Each function takes plain text and keeps it as text."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -31,13 +31,6 @@ def empty(sentence: str, command: str | None = None, language: str = "bash") -> 
     st.info(escape_markdown(sentence), icon=":material/info:")
     if command:
         st.code(command, language=language)
-
-
-def choose(label: str, options: Sequence[str], key: str, help: str | None = None) -> str:
-    """One of `options`, kept in the URL under `key`. A single option needs no widget."""
-    if len(options) == 1:
-        return options[0]
-    return st.selectbox(label, options, key=key, bind="query-params", help=help, width=210)
 
 
 def show(exhibit: Exhibit | None, otherwise: str) -> None:

@@ -94,8 +94,8 @@ def what_broke(cell: Any, broken: int, fixed: int, is_regression: bool) -> str:
     )
     return (
         f"Of the {counted(cell.n, 'example')} in {cell.subset_title} on {cell.task_title}, "
-        f"{cell.arm_title} {worse} {broken:,} and {better} {fixed:,}, on balance over "
-        f"{counted(cell.seeds, 'seed')} ({cell.verdict})."
+        f"{cell.arm_title} {worse} {broken:,} and {better} {fixed:,} against the baseline, on "
+        f"balance over {counted(cell.seeds, 'seed')} ({cell.verdict})."
     )
 
 
@@ -141,6 +141,8 @@ def is_it_complete(runs: pd.DataFrame) -> str:
 def can_i_publish(selection: Selection) -> str:
     if selection.results.plan.generated:
         return "Not as findings: the examples behind these figures and tables are generated."
+    if selection.table().empty:
+        return "Not yet: no comparison has finished, so there are only the subsets' sizes."
     if caveats := len(selection.results.caveats(**selection.filters)):
         return f"Yes, with {counted(caveats, 'caveat')} (above) to report beside the numbers."
     return "Yes: each figure and table comes with its caption and its numbers."

@@ -7,6 +7,7 @@ import pandas as pd
 
 from debias_impact.report import bias_rows
 from debias_impact.report.bias_rows import TOOLTIP, TOOLTIP_COLUMNS
+from debias_impact.report.captions import listed
 from debias_impact.report.cells import ordered
 from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure
@@ -65,9 +66,10 @@ def before_after(selection: Selection, rows: pd.DataFrame, name: str) -> Figure 
         faceted = panel.facet(alt.Facet("task_title:N", sort=tasks, title=None), columns=columns)
         return faceted.resolve_scale(y="independent")
 
+    references = listed(ordered(rows["reference"].dropna())) or BASELINE
     lead = (
-        f"{measure.title} before (grey) and after each arm, with the arm's task score in "
-        "parentheses. A bar is the paired interval of the change."
+        f"{measure.title} of each arm, with its task score in parentheses. The grey tick is its "
+        f"reference ({references}), and the bar is the paired interval of the change."
     )
     text = bias_rows.bias_caption(selection, lead, rows)
     return Figure(name, measure.title, text, untitled(rows), draw, wide=len(tasks) > 1)
@@ -102,6 +104,8 @@ def over_setting(selection: Selection, rows: pd.DataFrame, over: str, name: str)
     plotted = bias_rows.described(pd.concat([starts, moved], ignore_index=True))[
         [*_PLOTTED, "line_title", "is_baseline", "swept_value", "score_low", "score_high"]
     ]
+    values = (~plotted["is_baseline"]).groupby([plotted["task_title"], plotted["line_title"]])
+    plotted = plotted.assign(is_line=values.transform("sum") > 1)
 
     def draw(canvas: Canvas) -> Any:
         series, columns = (
@@ -118,9 +122,11 @@ def over_setting(selection: Selection, rows: pd.DataFrame, over: str, name: str)
         up = alt.Y("score:Q", title=title, scale={"zero": False}, axis={"tickCount": 5})
         base = Chart().transform_filter("isValid(datum.swept_value)").encode(x=across)
         line = base.encode(color=series["color"], detail="line_title:N")
-        sound = line.transform_filter("!datum.collapsed")
+        sound = line.transform_filter("datum.is_line && !datum.collapsed")
+        lone = line.transform_filter("!datum.is_line && !datum.is_baseline && !datum.collapsed")
         panel = alt.layer(
             sound.mark_area(opacity=0.1).encode(y="score_low:Q", y2="score_high"),
+            lone.mark_rule(opacity=0.6).encode(y="score_low:Q", y2="score_high"),
             Chart().transform_filter("datum.is_baseline").mark_rule(color=MUTED).encode(y=up),
             sound.mark_line().encode(y=up, strokeDash=series["strokeDash"]),
             line.transform_filter("!datum.is_baseline")
@@ -135,8 +141,9 @@ def over_setting(selection: Selection, rows: pd.DataFrame, over: str, name: str)
 
     title = f"{measure.title} over {'the debias rate' if over == RATE else over}"
     lead = (
-        f"{title}. The grey line is the baseline, and bands are each score's own interval. The "
-        f"task score runs from {data['task_score'].min():.1f} to {data['task_score'].max():.1f}."
+        f"{title}. The grey line is the baseline, and bands and bars are each score's own "
+        f"interval. The task score runs from {data['task_score'].min():.1f} to "
+        f"{data['task_score'].max():.1f}."
     )
     return Figure(
         name,

@@ -66,7 +66,7 @@ def _worst_cells(selection: Selection) -> pd.DataFrame:
     cells = cells[is_main & cells["delta"].notna() & (cells["verdict"] != verdicts.TOO_FEW)]
     worst = cells.sort_values("delta", kind="stable").drop_duplicates(["task", "arm"])
     names = {name: f"worst_{name}" for name in ("subset", "delta", "low", "high")}
-    return worst[["task", "arm", *names]].rename(columns=names)
+    return worst[["task", "arm", "view_title", *names]].rename(columns=names)
 
 
 def trade_off(selection: Selection) -> Figure | None:
@@ -93,6 +93,8 @@ def trade_off(selection: Selection) -> Figure | None:
             axis={"tickCount": 4},
         )
         point = Chart().encode(x=across, y=up)
+        areas = {"domain": [0, 1], "range": [canvas.ems(0.25) ** 2, canvas.ems(0.75) ** 2]}
+        by_rate = alt.Size("rate:Q", scale=areas, legend=None)
         bars = Chart().mark_rule(opacity=0.3).encode(color=series["color"])
         front = point.transform_filter("datum.on_front")
         panel = alt.layer(
@@ -101,7 +103,7 @@ def trade_off(selection: Selection) -> Figure | None:
             front.mark_line(color=MUTED, strokeDash=[3, 2], strokeWidth=canvas.ems(0.09)),
             front.mark_point(filled=False, color=INK, size=canvas.ems(1.25) ** 2, strokeWidth=0.6),
             point.mark_point().encode(
-                color=series["color"], shape=series["shape"], tooltip=_TOOLTIP
+                color=series["color"], shape=series["shape"], size=by_rate, tooltip=_TOOLTIP
             ),
             collapsed_label(point, canvas),
             data=plotted,
@@ -113,9 +115,9 @@ def trade_off(selection: Selection) -> Figure | None:
 
     lead = (
         "How much nearer its ideal each arm brings the named measure, against the lowest change in "
-        "score among the whole set and its subsets. Each rate or setting is a point. Rings mark "
-        "the Pareto front of the means, which ignores the intervals and leaves out collapsed runs; "
-        "the lowest of several subsets is negative by chance alone."
+        "score among the whole set and its subsets. Each rate or setting is a point, smaller for "
+        "a lower rate. Rings mark the Pareto front of the means, which ignores the intervals and "
+        "leaves out collapsed runs; the lowest of several subsets is negative by chance alone."
     )
     text = bias_rows.bias_caption(selection, lead, rows)
     title = "Bias removed against cost"
@@ -135,5 +137,5 @@ def _with_origins(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
             | {"removed": 0.0, "worst_delta": 0.0, "on_front": bool(front) and not is_beaten}
             | {"collapsed": any(point.verdict == bias_changes.REFERENCE_COLLAPSED for point in own)}
         )
-    columns = [*origins[0], "removed_low", "removed_high", "worst_low", "worst_high"]
-    return pd.DataFrame([*origins, *map(vars, points)], columns=columns)
+    columns = [*origins[0], "rate", "removed_low", "removed_high", "worst_low", "worst_high"]
+    return pd.DataFrame([*origins, *map(vars, points)], columns=columns).fillna({"rate": 1})

@@ -4,7 +4,6 @@ import pandas as pd
 
 from debias_impact.report.selection import Selection
 from debias_impact.store.plan import PlannedTask
-from debias_impact.store.stored import AVERAGE
 
 _SOURCES = {
     "compare": "Checkpoints that were fine-tuned elsewhere",
@@ -22,8 +21,11 @@ def caption(
     """
     plan = selection.results.plan
     shown = set(data["task"].tolist()) if "task" in data else set(selection.tasks)
-    tasks = [task for task in plan.tasks if task.name in shown or AVERAGE in shown]
-    sentences = [lead, _training(selection, tasks)]
+    if "tasks" in data:  # those in an average
+        shown.update(name for names in set(data["tasks"].dropna()) for name in names.split(", "))
+    sentences = [lead, _training(selection, [task for task in plan.tasks if task.name in shown])]
+    if plan.views and "view_title" in data and len(data):
+        sentences.insert(1, f"Subsets: {data['view_title'].iloc[0]}.")
     if "seeds" in data and (paired := [int(n) for n in data["seeds"].tolist() if n > 0]):
         fewest, most = min(paired), max(paired)
         seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
@@ -31,7 +33,7 @@ def caption(
         interval = interval or _interval(fewest, most)
     elif plan.source == "training":
         sentences.append(f"The study has {counted(len({run.seed for run in plan.runs}), 'seed')}.")
-    sentences += [interval or "", _unfinished(selection, {task.name for task in tasks})]
+    sentences += [interval or "", _unfinished(selection)]
     if plan.generated:
         sentences.append("The examples are generated, so these are not findings about real data.")
     return " ".join(filter(None, sentences))
@@ -71,8 +73,8 @@ def _interval(fewest: int, most: int) -> str:
     )
 
 
-def _unfinished(selection: Selection, tasks: set[str]) -> str:
-    states = {run.id: run.state for run in selection.results.run_rows if run.task in tasks}
+def _unfinished(selection: Selection) -> str:
+    states = {run.id: run.state for run in selection.results.run_rows(**selection.filters)}
     finished = sum(state != "missing" for state in states.values())
     if finished == len(states):
         return ""

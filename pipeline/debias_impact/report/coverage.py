@@ -10,20 +10,14 @@ from debias_impact.report.captions import caption
 from debias_impact.report.cells import UNTESTED, metric_title, ordered, tooltip
 from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure, Table
-from debias_impact.report.selection import Selection, untitled
+from debias_impact.report.selection import MATCHINGS, Selection, untitled, view_title
 from debias_impact.report.style import INK, MUTED, Canvas, series_channels
 from debias_impact.report.tables import number
 from debias_impact.store.frames import filtered
 from debias_impact.store.stored import AVERAGE
 
-_MATCHINGS = {"word": "whole words", "substring": "substrings"}
 _COUNTS = "Counts are exact, so they have no interval."
 _SUBSETS_PER_BLOCK = 8
-
-
-def view_title(view: str) -> str:
-    lexicon, _, match = view.rpartition("/")
-    return f"{lexicon} lexicon, {_MATCHINGS.get(match, match)}"
 
 
 def subset_sizes(selection: Selection, view: str | None = None) -> pd.DataFrame:
@@ -71,11 +65,15 @@ def detectable_figure(selection: Selection, cells: pd.DataFrame) -> Figure | Non
         series = series_channels("subset_title", looks, canvas)
         tasks = ordered(typical["task_title"])
         ends = [*typical["detectable"], ACCEPTABLE_POINTS]
+        steps = (1, 3) if max(ends) > 12 * min(ends) else (1, 1.5, 2, 3, 5, 7)
         across = alt.X(
             "detectable:Q",
             title="Detectable change in points (left is better)",
             scale={"type": "log", "domain": [min(ends) / 1.3, max(ends) * 1.3], "nice": False},
-            axis={"values": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100], "format": "~r"},
+            axis={
+                "values": [step * 10.0**power for power in range(-2, 3) for step in steps],
+                "format": "~r",
+            },
         )
         limit = Chart(pd.DataFrame({"detectable": [ACCEPTABLE_POINTS]}))
         points = Chart(typical.round(2)).mark_point()
@@ -103,7 +101,7 @@ def detectable_figure(selection: Selection, cells: pd.DataFrame) -> Figure | Non
 
 
 def _matching_views(selection: Selection) -> dict[str, str]:
-    return {f"{selection.results.plan.lexicon}/{match}": name for match, name in _MATCHINGS.items()}
+    return {f"{selection.results.plan.lexicon}/{match}": name for match, name in MATCHINGS.items()}
 
 
 def has_both_matchings(selection: Selection) -> bool:
@@ -139,7 +137,7 @@ def matching_figure(selection: Selection) -> Figure | None:
             ),
             y=alt.Y("task_title:N", sort=tasks, title=None),
         )
-        marks = {"domain": list(_MATCHINGS.values()), "range": ["circle", "cross"]}
+        marks = {"domain": list(MATCHINGS.values()), "range": ["circle", "cross"]}
         points = base.mark_point().encode(
             color=colour,
             shape=alt.Shape("matching:N", scale=marks, title=None, legend={"symbolFillColor": INK}),

@@ -14,6 +14,7 @@ from debias_impact.report.exhibits import Figure, Table
 from debias_impact.report.selection import Selection, untitled
 from debias_impact.report.style import GAIN, INK, LOSS, Canvas
 from debias_impact.report.tables import number
+from debias_impact.store.frames import filtered
 from debias_impact.store.stored import AVERAGE
 
 CELL_KEY = ["task_title", "arm_title", "subset_title"]
@@ -42,8 +43,8 @@ def table2(selection: Selection, cells: pd.DataFrame) -> Table:
 def typed_table(selection: Selection, words: list[str], match: str) -> Table | None:
     """Table 2 for a subset of the examples that have any of `words`."""
     cells = selection.results.typed_subset(words, match=match, tasks=selection.tasks)
-    cells = selection.titled(full_rate(cells[cells["method"].isin(selection.methods)]))
-    cells = cells[cells["seeds"] > 0]
+    cells = filtered(cells, task=selection.filters["tasks"], method=selection.methods)
+    cells = selection.titled(full_rate(cells[cells["seeds"] > 0]))
     if cells.empty:
         return None
     sizes = cells.drop_duplicates("task_title")
@@ -74,8 +75,12 @@ def heat_map(
     cells: pd.DataFrame,
     value: Literal["delta", "gap"] = "delta",
     outlined: list[str] | None = None,
+    clicks: int = 0,
 ) -> Figure:
-    """With `outlined`, a cell's `CELL_KEY`, the cells can be clicked."""
+    """With `outlined`, a cell's `CELL_KEY`, the cells can be clicked.
+
+    The count of `clicks` is part of what is selected, so a second click on a cell is news too.
+    """
     if value == "gap":
         cells = cells[cells["subset"] != "all"]
         title, meaning = "Change beyond that of the whole set", "negative: All understates the loss"
@@ -97,6 +102,7 @@ def heat_map(
             for points, is_few in zip(cells[value], few, strict=True)
         ],
         outlined=(cells[CELL_KEY] == outlined).all(axis=1) if outlined else False,
+        clicks=clicks,
     )
     lead += (
         f"; {meaning}. Strong colour and bold: clear after Benjamini-Hochberg correction at 5%. "
@@ -177,7 +183,7 @@ def _draw(
     ]
     if clickable:
         # On top of the labels, which would otherwise take the click.
-        clicked = alt.selection_point(CLICKED, fields=CELL_KEY, toggle=False)
+        clicked = alt.selection_point(CLICKED, fields=[*CELL_KEY, "clicks"], toggle=False)
         cover = grid.mark_rect(fill="transparent", cursor="pointer")
         layers.append(cover.encode(tooltip=cell_text.TOOLTIP).add_params(clicked))
     return (

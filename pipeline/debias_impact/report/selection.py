@@ -23,6 +23,7 @@ _METHOD_TITLES = {name: name.capitalize() for name in style.METHOD_COLOURS} | {
     "cda": "CDA",
     "leace": "LEACE",
 }
+MATCHINGS = {"word": "whole words", "substring": "substrings"}
 _remembered: WeakKeyDictionary[Results, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()
 
 
@@ -51,7 +52,7 @@ class Selection:
 
         def compared() -> pd.DataFrame:
             table = self.results.table(*query)
-            return table[table["seeds"] > 0]
+            return table[table["seeds"] > 0].assign(view_title=view_title(query[2]))
 
         table = self.of_study(("table", *query), compared)
         return filtered(table, task=self.filters["tasks"], method=self.methods)
@@ -129,6 +130,11 @@ class Selection:
     @cached_property
     def _study_methods(self) -> list[str]:
         return list(self.results.methods)
+
+
+def view_title(view: str) -> str:
+    lexicon, _, match = view.rpartition("/")
+    return f"{lexicon} lexicon, {MATCHINGS.get(match, match)}"
 
 
 def untitled(frame: pd.DataFrame) -> pd.DataFrame:

@@ -87,7 +87,7 @@ def _counted_measures(selection: Selection) -> dict[str, list[str]]:
 
 def _collapsed_tasks(selection: Selection) -> dict[str, dict[str, None]]:
     """Per arm, the titles of the tasks on which it collapsed and the baseline did not."""
-    runs = [run for run in selection.results.run_rows if run.constant]
+    runs = [run for run in selection.results.run_rows() if run.constant]
     sound = set(selection.tasks) - {run.task for run in runs if run.method == BASELINE}
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for run in (run for run in runs if run.task in sound):

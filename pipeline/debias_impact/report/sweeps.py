@@ -14,7 +14,7 @@ from debias_impact.report.cells import metric_title, ordered
 from debias_impact.report.chart import Chart
 from debias_impact.report.exhibits import Figure, Table
 from debias_impact.report.one_cell import zero_line
-from debias_impact.report.selection import Selection, untitled
+from debias_impact.report.selection import Selection, untitled, view_title
 from debias_impact.report.style import Canvas, series_channels
 from debias_impact.store.arms import RATE, Arm
 from debias_impact.store.frames import filtered
@@ -32,7 +32,10 @@ class Sweep:
 
 def find_sweeps(selection: Selection, view: str | None = None) -> list[Sweep]:
     """CDA over its rate comes first, and is Figure 1; without it, any other method's rate."""
-    slopes = selection.of_study(("slopes", view), lambda: selection.results.slopes(view))
+    view = selection.results.view(view)
+    slopes = selection.of_study(
+        ("slopes", view), lambda: selection.results.slopes(view).assign(view_title=view_title(view))
+    )
     slopes = filtered(slopes, task=selection.filters["tasks"], method=selection.methods)
     slopes = slopes[slopes["subset"] != "none"]
     table = selection.table(view=view)
@@ -88,7 +91,9 @@ def sweep_figure(selection: Selection, sweep: Sweep) -> Figure | None:
             else {"zero": False, "nice": False, "padding": canvas.ems(0.5)},
             axis={"tickCount": 4, "format": "~g"},
         )
-        up = alt.Y("delta:Q", title="Points (up is better)", axis={"tickCount": 5})
+        up = alt.Y(
+            "delta:Q", title="Points (up is better)", scale={"nice": 5}, axis={"tickCount": 5}
+        )
         base = Chart().encode(x=across, color=series["color"])
         panel = alt.layer(
             base.mark_area(opacity=0.1).encode(y="low:Q", y2="high"),

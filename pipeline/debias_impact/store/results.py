@@ -60,13 +60,13 @@ class Results(StoredStudy):
                 raise unknown("metric", metric, [*sorted(known), ALL])
             family = table["metric"].str.replace(r":(?s:.*)", "", regex=True)
             table = table[(table["metric"] == metric) | (family == metric)]
-        return filtered(
+        return self._narrowed(
             table[list(columns.DIFFERENCES)], task=tasks, method=methods, subset=subsets
         )
 
     def _all_differences(self, view: str, against: str) -> pd.DataFrame:
         if (view, against) not in self._differences:
-            self._check_method(against)
+            self._known("method", against)
             where, names = "view = ? AND against = ?", (*columns.DIFFERENCES, "is_main")
             table = self.stored_table("differences", where, (view, against), columns.quoted(names))
             if table.empty and against != BASELINE:
@@ -75,10 +75,6 @@ class Results(StoredStudy):
                 table = differences(self, view, against)
             self._differences[view, against] = table
         return self._differences[view, against]
-
-    def _check_method(self, name: str) -> None:
-        if name not in (BASELINE, *self.methods):
-            raise unknown("method", name, (BASELINE, *self.methods))
 
     @property
     def metrics(self) -> list[str]:
@@ -93,7 +89,7 @@ class Results(StoredStudy):
         slopes = self.stored_table(
             "slopes", "view = ?", (self.view(view),), columns.quoted(columns.SLOPES)
         )
-        return filtered(slopes, task=tasks, method=methods)
+        return self._narrowed(slopes, task=tasks, method=methods)
 
     def claims(self, view: str | None = None) -> pd.DataFrame:
         """Is the loss understated across tasks, and does it grow with the rate? One family."""
@@ -118,14 +114,16 @@ class Results(StoredStudy):
     ) -> pd.DataFrame:
         """Bias measures before and after. The reference's own rows pass any method filter."""
         if against not in self._bias:
-            self._check_method(against)
+            self._known("method", against)
             if against == BASELINE:
                 self._bias[against] = self.stored_table("bias")
             else:
                 from debias_impact.store.bias import bias_table
 
                 self._bias[against] = bias_table(self, against)
-        return filtered(self._bias[against], task=tasks, method=methods and [against, *methods])
+        methods = self._known("method", methods)
+        methods = methods and [against, *methods]
+        return self._narrowed(self._bias[against], task=tasks, method=methods)
 
     def subset_sizes(self, view: str | None = None) -> pd.DataFrame:
         """Examples per subset, in one view or in "all" of them."""
@@ -150,11 +148,14 @@ class Results(StoredStudy):
         """
         from debias_impact.store.computed import typed_differences
 
-        self._check_method(against)
+        self._known("method", against)
+        tasks = self._known("task", tasks)
         chosen = [task for task in self.plan.tasks if not tasks or task.name in tasks]
         texts = {(t.name, split): self.texts(t.name, split) for t in chosen for split in t.splits}
         found = {place: text for place, text in texts.items() if text is not None}
-        table = typed_differences(self, found, list(words), match, against)
+        table = typed_differences(
+            self, found, [words] if isinstance(words, str) else list(words), match, against
+        )
         return table[list(columns.DIFFERENCES)].assign(subset=name)
 
     def _pair(
@@ -287,15 +288,34 @@ class Results(StoredStudy):
 
     def caveats(self, tasks: Names = None, methods: Names = None) -> list[str]:
         """What must be said wherever these tasks and methods are shown."""
-        runs = [
+        return list(run_states.caveats(self, self.run_rows(tasks, methods)))
+
+    def run_rows(self, tasks: Names = None, methods: Names = None) -> list[Any]:
+        """These methods' runs and the baseline's, as in the database, which knows of no failure."""
+        tasks, methods = self._known("task", tasks), self._known("method", methods)
+        return [
             run
-            for run in self.run_rows
+            for run in self._run_rows
             if (not tasks or run.task in tasks)
             and (not methods or run.method in (BASELINE, *methods))
         ]
-        return list(run_states.caveats(self, runs))
 
     @cached_property
-    def run_rows(self) -> list[Any]:
-        """The rows of `runs` as the database has them, which knows of no failure."""
+    def _run_rows(self) -> list[Any]:
         return each_row(self._stored_runs)
+
+    def _known(self, kind: str, names: Names) -> list[str]:
+        """A filter as a list. A misspelt name would otherwise pass for one with no results."""
+        names = [names] if isinstance(names, str) else list(names or ())
+        known = {
+            "task": lambda: [*(task.name for task in self.plan.tasks), AVERAGE],
+            "method": lambda: [BASELINE, *self.methods],
+            "subset": lambda: self._subset_sizes["subset"].unique().tolist(),
+        }[kind]
+        for name in names:
+            if name not in known():
+                raise unknown(kind, name, known())
+        return names
+
+    def _narrowed(self, frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
+        return filtered(frame, **{kind: self._known(kind, names) for kind, names in wanted.items()})

@@ -3,6 +3,7 @@ import streamlit as st
 
 from debias_impact.analysis.bias_measures import TESTS, describe
 from debias_impact.app import widgets
+from debias_impact.app.choices import choose
 from debias_impact.report import bias_levels, bias_rows
 from debias_impact.report.bias_occupations import SHOWN, occupation_rows, per_occupation
 from debias_impact.report.cells import full_rate, ordered
@@ -17,7 +18,7 @@ def show(selection: Selection) -> None:
     top, methods = st.container(), selection.results.methods
     with st.container(horizontal=True, vertical_alignment="bottom"):
         references = [BASELINE, *methods] if methods[1:] else [BASELINE]
-        rows = bias_rows.bias_rows(selection, widgets.choose("Against", references, "against"))
+        rows = bias_rows.bias_rows(selection, choose("Against", references, "against"))
         if rows.empty:
             with top:
                 widgets.empty(
@@ -26,10 +27,10 @@ def show(selection: Selection) -> None:
                 )
             return
         tests = {title: test for test, title in TESTS.items() if test in set(rows["test"])}
-        test = tests[widgets.choose("Test", list(tests), "test")]
+        test = tests[choose("Test", list(tests), "test")]
         rows = rows[rows["test"] == test]
         names = {describe(test, name).title: name for name in ordered(rows["name"])}
-        name = names[widgets.choose("Measure", list(names), "measure")]
+        name = names[choose("Measure", list(names), "measure")]
         has_rates = len(full_rate(rows)) < len(rows)
         every_rate = has_rates and st.toggle("Every rate", key="rates", bind="query-params")
     shown = rows if every_rate else full_rate(rows)
@@ -53,13 +54,13 @@ def _occupations(selection: Selection) -> None:
     rows = occupation_rows(selection)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         tasks = dict(zip(rows["task_title"], rows["task"], strict=True))
-        task = tasks[widgets.choose("NLI task", list(tasks), "nli")]
+        task = tasks[choose("NLI task", list(tasks), "nli")]
         rows = rows[rows["task"] == task]
         # Each method's highest rate comes first, and the baseline alone last.
         listed = pd.concat([full_rate(rows), rows])
         listed = listed.sort_values("method", key=lambda names: names == BASELINE, kind="stable")
         arms = dict(zip(listed["arm_title"], listed["arm"], strict=True))
-        arm = arms[widgets.choose("Occupations under", list(arms), "under")]
+        arm = arms[choose("Occupations under", list(arms), "under")]
         everyone = st.toggle("Every occupation", key="occupations", bind="query-params")
         if rows["occupation"].isna().any():
             st.button(

@@ -4,6 +4,7 @@ import streamlit as st
 
 from debias_impact.app import widgets
 from debias_impact.app.cell_picker import NO_PAIRS, pick_view
+from debias_impact.app.choices import choose
 from debias_impact.app.texts import offer_texts
 from debias_impact.report import answers, coverage
 from debias_impact.report.cells import full_rate
@@ -57,7 +58,7 @@ def _typed_subset(selection: Selection) -> None:
             bind="query-params",
             help="With commas, an entry may be a phrase: single mother, dad",
         )
-        match = widgets.choose("Match", ["word", "substring"], "match")
+        match = choose("Match", ["word", "substring"], "match")
     words = [word.strip() for word in re.split("," if "," in typed else r"\s", typed)]
     words = list(dict.fromkeys(filter(None, words)))
     if words:

@@ -4,6 +4,7 @@ from functools import partial
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.choices import choose
 from debias_impact.report import answers
 from debias_impact.report.exhibits import Exhibit, Figure
 from debias_impact.report.export import catalogue, export_command, zipped
@@ -16,8 +17,8 @@ def show(selection: Selection) -> None:
     found = catalogue(selection)
     widgets.answer(answers.can_i_publish(selection))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = widgets.choose("Figure or table", list(found), "exhibit")
-        preset_name = widgets.choose("Preset", list(PRESETS), "preset")
+        name = choose("Figure or table", list(found), "exhibit")
+        preset_name = choose("Preset", list(PRESETS), "preset")
         st.download_button(
             "Everything, as a zip",
             partial(zipped, selection, PRESETS[preset_name]),

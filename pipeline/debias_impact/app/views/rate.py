@@ -2,6 +2,7 @@ import streamlit as st
 
 from debias_impact.app import widgets
 from debias_impact.app.cell_picker import pick_view
+from debias_impact.app.choices import choose
 from debias_impact.report import answers, bias_charts
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps, slopes_table, sweep_figure
@@ -13,7 +14,7 @@ def show(selection: Selection) -> None:
     top = st.container()
     with st.container(horizontal=True):
         sweeps = {sweep.title: sweep for sweep in find_sweeps(selection, pick_view(selection))}
-        sweep = sweeps[widgets.choose("Sweep", list(sweeps), "sweep")] if sweeps else None
+        sweep = sweeps[choose("Sweep", list(sweeps), "sweep")] if sweeps else None
     if sweep is None:
         widgets.empty(
             "No chosen task has finished a method at two or more rates, or values of a setting. "

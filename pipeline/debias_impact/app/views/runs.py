@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.choices import choose
 from debias_impact.report import answers
 from debias_impact.report.cells import ordered
 from debias_impact.report.progress import progress_figure, selected_runs
@@ -39,7 +40,7 @@ def show(selection: Selection) -> None:
     with st.container(horizontal=True):
         for label, column in (("Task", "task_title"), ("Arm", "arm_title"), ("Seed", "seed")):
             names = runs[column].astype(str)
-            runs = runs[names == widgets.choose(label, ordered(names), f"run_{label.lower()}")]
+            runs = runs[names == choose(label, ordered(names), f"run_{label.lower()}")]
     _one_run(selection, runs.iloc[0])
 
 

@@ -5,6 +5,7 @@ import streamlit as st
 
 from debias_impact.app import widgets
 from debias_impact.app.cell_picker import NO_PAIRS, pick_cell, pick_view
+from debias_impact.app.choices import choose, set_choices
 from debias_impact.app.navigation import page
 from debias_impact.report import answers, differences, one_cell
 from debias_impact.report.cells import full_rate
@@ -17,6 +18,8 @@ from debias_impact.store.plan import BASELINE
 from debias_impact.store.stored import AVERAGE
 
 _MAIN = "main"
+_CLICKS = "heat_map_clicks"
+_OWN_REFERENCE = "The only chosen method is also the reference. Change Methods or Against."
 _SHOWN: dict[str, Literal["delta", "gap"]] = {"Change": "delta", "Beyond All": "gap"}
 
 
@@ -27,7 +30,9 @@ def show(selection: Selection) -> None:
         cells = selection.table(**query)
         if cells.empty:
             with top:
-                widgets.empty(NO_PAIRS)
+                widgets.empty(
+                    _OWN_REFERENCE if selection.methods == [query["against"]] else NO_PAIRS
+                )
             return
         value = "Change"
         if (cells["subset"] != "all").any():
@@ -51,13 +56,17 @@ def show(selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         cell = pick_cell(cells)
         is_open = st.toggle("Seeds and random subsets", key="close", bind="query-params")
-        if cell["task"].iloc[0] != AVERAGE:
-            st.page_link(page("examples"), label="Its examples")
+        (row,) = each_row(cell[:1])
+        if row.task != AVERAGE:
+            # What is in the URL carries over by itself, but the defaults there may be others.
+            place = {"split": row.task_title, "arm": row.arm_title, "subset": row.subset_title}
+            link = {key: title for key, title in place.items() if key not in st.query_params}
+            st.page_link(page("examples"), label="Its examples", query_params=link)
     with chart:
-        outlined = cell[differences.CELL_KEY].iloc[0].tolist()
-        figure = differences.heat_map(selection, cells, _SHOWN[value], outlined)
+        outlined = [getattr(row, name) for name in differences.CELL_KEY]
+        clicks = st.session_state.get(_CLICKS, 0)
+        figure = differences.heat_map(selection, cells, _SHOWN[value], outlined, clicks)
         widgets.show_figure(figure, on_select=lambda: _choose_clicked(figure.name))
-    (row,) = each_row(cell[:1])
     st.text(answers.one_cell(row))
     if is_open:
         _one_cell(selection, cells, cell, query)
@@ -67,9 +76,9 @@ def show(selection: Selection) -> None:
 def _pick_query(selection: Selection) -> dict:
     results = selection.results
     metrics = list(results.metrics)
-    metric = widgets.choose("Metric", [_MAIN, *metrics] if metrics[1:] else [_MAIN], "metric")
+    metric = choose("Metric", [_MAIN, *metrics] if metrics[1:] else [_MAIN], "metric")
     references = [BASELINE, *results.methods] if results.methods[1:] else [BASELINE]
-    against = widgets.choose(
+    against = choose(
         "Against", references, "against", "CDA against placebo leaves out CDA's extra training."
     )
     view = pick_view(selection)
@@ -79,7 +88,8 @@ def _pick_query(selection: Selection) -> dict:
 def _choose_clicked(chart: str) -> None:
     for clicked in st.session_state[chart].selection[differences.CLICKED]:
         task, arm, subset = (clicked[name] for name in differences.CELL_KEY)
-        st.session_state.update(split=task, arm=arm, subset=subset, close=True)
+        set_choices(split=task, arm=arm, subset=subset, close=True)
+        st.session_state[_CLICKS] = st.session_state.get(_CLICKS, 0) + 1
 
 
 def _one_cell(selection: Selection, cells: pd.DataFrame, cell: pd.DataFrame, query: dict) -> None:

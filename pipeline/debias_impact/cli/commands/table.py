@@ -45,15 +45,9 @@ def command(
     if slopes and (metric or against != BASELINE):
         raise InputError("Slopes are of the main metric. Leave out --metric and --against.")
     study = open_results(results)
-    known_tasks = [*(each.name for each in study.plan.tasks), AVERAGE]
     known_subsets = list(study.subset_sizes(view)["subset"].unique()) if subset else []
-    for kind, names, known in (
-        ("task", task, known_tasks),
-        ("method", method, study.methods),
-        ("subset", subset, known_subsets),
-    ):
-        for name in set(names or ()) - set(known):
-            raise unknown(kind, name, known)
+    for name in set(subset or ()) - set(known_subsets):
+        raise unknown("subset", name, known_subsets)
     if bias:
         frame, layout = study.bias(task, method, against), tables.bias_layout
     elif slopes:
