@@ -24,6 +24,9 @@ FILTERS = [
     *(("Tasks", "qqp"), ("Tasks", "mnli"), ("Methods", "cda"), ("Tasks", "cola")),
     *(("Methods", "dropout"), ("Tasks", "stsb"), ("Tasks", "rte")),
 ]
+PAGES = {name: view.title for name, view in VIEWS.items() if view.needs_study} | {
+    "subsets?close=true": "Subsets, with a cell's two charts open"
+}
 # The page times itself, so that the driver's own delays stay out.
 _STOPWATCH = """() => {
     const app = document.querySelector('[data-test-script-state]');
@@ -65,15 +68,13 @@ def measure(folder: Path) -> Iterator[tuple[str, str]]:
             server = psutil.Process(pid)
             tab.goto(url)
             yield "First page, new server and browser (target 2 s)", f"{settle(tab) / 1000:.2f} s"
-            for name, view in VIEWS.items():
-                if not view.needs_study:
-                    continue
-                tab.goto(url if name == "overview" else f"{url}/{name}")
+            for path, title in PAGES.items():
+                tab.goto(url if path == "overview" else f"{url}/{path}")
                 settle(tab)
                 tab.evaluate(_STOPWATCH)
                 clock, processor = zip(*filter_changes(tab, server), strict=True)
                 yield (
-                    f"A filter change on {view.title} (target 0.3 s)",
+                    f"A filter change on {title} (target 0.3 s)",
                     f"{statistics.median(clock):.2f} s (slowest {max(clock):.2f} s; "
                     f"server's processor {statistics.median(processor):.2f} s)",
                 )

@@ -42,7 +42,9 @@ def per_occupation(
     )
     order = plotted.groupby("occupation")["difference"].mean().sort_values().index.tolist()
     by_method = selection.method_looks(rows["method"])
-    looks = {row.arm_title: by_method[row.method_title] for row in each_row(rows)}
+    looks = {
+        row.arm_title: by_method[row.method_title] for row in each_row(rows.drop_duplicates("arm"))
+    }
 
     def draw(canvas: Canvas) -> Any:
         series = series_channels("arm_title", looks, canvas)

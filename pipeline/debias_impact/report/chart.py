@@ -1,6 +1,7 @@
 """Altair's chart, quick enough to build at every click."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import altair as alt
 import pandas as pd
@@ -9,6 +10,17 @@ from altair.utils import parse_shorthand, schemapi
 from debias_impact.files import digest
 
 schemapi.disable_debug_mode()  # it validates each part as it is made; the tests validate the whole
+
+
+@dataclass(frozen=True)
+class _Finished:
+    """Altair's `SchemaLike`: a part that it takes as it is, without testing each value's type."""
+
+    _schema: ClassVar = {"type": "object"}
+    spec: Any
+
+    def to_dict(self) -> Any:
+        return self.spec
 
 
 class Chart(alt.Chart):
@@ -20,7 +32,7 @@ class Chart(alt.Chart):
             alt.Encoding() if self.encoding is alt.Undefined else self.encoding.copy(deep=False)
         )
         for name, channel in channels.items():
-            chart.encoding[name] = _plain(channel)
+            chart.encoding[name] = _Finished(_plain(channel))
         return chart
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -17,7 +17,7 @@ from debias_impact.report.one_cell import zero_line
 from debias_impact.report.selection import Selection, untitled, view_title
 from debias_impact.report.style import Canvas, series_channels
 from debias_impact.store.arms import RATE, Arm
-from debias_impact.store.frames import filtered
+from debias_impact.store.frames import each_row, filtered
 from debias_impact.store.stored import AVERAGE
 
 
@@ -56,7 +56,7 @@ def find_sweeps(selection: Selection, view: str | None = None) -> list[Sweep]:
         title = f"{selection.method_title(method)} over {over}" + (f" ({fixed})" if fixed else "")
         name = "_".join([f"sweep{len(sweeps) + 1}", *re.findall("[a-z0-9]+", title.lower())])[:60]
         is_figure1 = over == RATE and not sweeps
-        cells = cells.assign(x=cells["arm"].map(positions))
+        cells = cells.assign(x=[positions[arm] for arm in cells["arm"].tolist()])
         sweeps.append(Sweep("figure1" if is_figure1 else name, title, over, rows, cells))
     return sweeps
 
@@ -74,9 +74,15 @@ def sweep_figure(selection: Selection, sweep: Sweep) -> Figure | None:
     looks = selection.subset_looks(cells["subset"])
     plotted = cell_text.described(cells)[[*cell_text.TOOLTIP_COLUMNS, "x", "delta", "low", "high"]]
     if sweep.over == RATE:
-        origins = plotted[["task_title", "subset_title", "n"]].drop_duplicates()
-        origins = origins.assign(arm_title="Baseline", x=0.0, delta=0.0, low=0.0, high=0.0)
-        plotted = pd.concat([origins, plotted[plotted["x"] > 0]])
+        points = each_row(plotted)
+        origins = [
+            {"task_title": task, "subset_title": subset, "n": n, "arm_title": "Baseline"}
+            | dict.fromkeys(("x", "delta", "low", "high"), 0.0)
+            for task, subset, n in dict.fromkeys(
+                (p.task_title, p.subset_title, p.n) for p in points
+            )
+        ]
+        plotted = pd.DataFrame([*origins, *(vars(point) for point in points if point.x > 0)])
     spans_decades = 0 < 50 * plotted["x"].min() <= plotted["x"].max()
     tasks = ordered(cells["task_title"])
 

@@ -9,6 +9,7 @@ from debias_impact.report.bias_occupations import SHOWN, occupation_rows, per_oc
 from debias_impact.report.cells import full_rate, ordered
 from debias_impact.report.selection import Selection
 from debias_impact.store.bias_templates import occupation_names
+from debias_impact.store.frames import each_row
 from debias_impact.store.plan import BASELINE
 
 _MORE_TESTS = 'bias = ["seat", "crows", "stereoset"]'
@@ -53,13 +54,14 @@ def show(selection: Selection) -> None:
 def _occupations(selection: Selection) -> None:
     rows = occupation_rows(selection)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        tasks = dict(zip(rows["task_title"], rows["task"], strict=True))
+        tasks = dict(zip(rows["task_title"].tolist(), rows["task"].tolist(), strict=True))
         task = tasks[choose("NLI task", list(tasks), "nli")]
         rows = rows[rows["task"] == task]
         # Each method's highest rate comes first, and the baseline alone last.
-        listed = pd.concat([full_rate(rows), rows])
-        listed = listed.sort_values("method", key=lambda names: names == BASELINE, kind="stable")
-        arms = dict(zip(listed["arm_title"], listed["arm"], strict=True))
+        one_each = rows[rows["occupation_number"] == rows["occupation_number"].min()]
+        listed = [*each_row(full_rate(one_each)), *each_row(one_each)]
+        listed.sort(key=lambda row: row.method == BASELINE)
+        arms = {row.arm_title: row.arm for row in listed}
         arm = arms[choose("Occupations under", list(arms), "under")]
         everyone = st.toggle("Every occupation", key="occupations", bind="query-params")
         if rows["occupation"].isna().any():

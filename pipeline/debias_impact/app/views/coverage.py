@@ -1,4 +1,5 @@
 import re
+from importlib import import_module
 
 import streamlit as st
 
@@ -13,6 +14,7 @@ from debias_impact.report.reported import reported_table1
 from debias_impact.report.selection import Selection
 
 MOST_CHARACTERS = 4_000  # they travel in the URL
+_FOR_TYPED_SUBSETS = ("debias_impact.store.computed", "scipy.special")
 
 
 def show(selection: Selection) -> None:
@@ -43,6 +45,8 @@ def show(selection: Selection) -> None:
     if matching := coverage.matching_figure(selection):
         st.subheader("Does the kind of matching matter?", anchor=False)
         widgets.show_figure(matching)
+    for module in _FOR_TYPED_SUBSETS:  # loaded once the page is drawn, while the user reads it
+        import_module(module)
 
 
 def _typed_subset(selection: Selection) -> None:
