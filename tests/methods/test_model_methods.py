@@ -1,5 +1,6 @@
 """Each method's promised property, against a control."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -81,7 +82,9 @@ def test_context_lowers_the_inner_product_and_its_regulariser_holds_the_states()
 
 def test_context_averages_the_pieces_of_a_word():
     run = new_run(task_of(["He met a hygienist, a phlebotomist and a nurse.", "Nothing here."]))
-    run.lexicon.groups["occupation"] |= {"phlebotomist"}
+    groups = run.lexicon.groups
+    occupations = groups["occupation"] | {"phlebotomist"}
+    run.lexicon = replace(run.lexicon, groups=groups | {"occupation": occupations})
     sentences = context.find_sentences(run.rows, run)
     tokenizer, (ids, _) = run.classifier.texts.tokenizer, sentences.sequences[0]
     words = sentences.words["occupation"][0]
