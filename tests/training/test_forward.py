@@ -61,7 +61,9 @@ def test_logits_states_and_gradients_equal_transformers(architecture, rows, toke
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert", "modernbert"])
-def test_predictions_equal_transformers_in_the_order_given(architecture):
+@pytest.mark.parametrize("processor", ["AVX2", "AVX512"])
+def test_predictions_equal_transformers_in_the_order_given(architecture, processor, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
     classifier = random_classifier(small_config(architecture))
     rows = pd.concat([PAIRS] * 12)  # several batches
     predicted = classifier.predict(rows)

@@ -48,6 +48,13 @@ def _is_hooked(module: nn.Module) -> bool:
     return any(hooks) or "forward" in vars(module)
 
 
+def _onednn_is_faster() -> bool:
+    """In float32 torch prefers MKL, which leaves AMD's AVX-512 unused but wins with AVX2 alone."""
+    return (
+        torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() != "AVX2"
+    )
+
+
 class UnpaddedEncoder:
     """Matrix products run in `precision`. Weights and the residual stream stay in float32."""
 
@@ -57,7 +64,7 @@ class UnpaddedEncoder:
         self.precision = precision
         self.masks = masks
         self.device = model.device
-        self._has_onednn = self.device.type == "cpu" and torch.backends.mkldnn.is_available()
+        self._uses_onednn = self.device.type == "cpu" and _onednn_is_faster()
 
     def token_states(self, batch: Batch) -> list[Tensor]:
         """The embeddings and each layer's output, as [tokens, width]."""
@@ -147,8 +154,7 @@ class UnpaddedEncoder:
 
     def _linear(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         parts = [part.to(self.precision) for part in (inputs, weight, bias)]
-        if self._has_onednn and not torch.is_grad_enabled():
-            # In float32 torch prefers MKL, which is slower on AMD processors.
+        if self._uses_onednn and not torch.is_grad_enabled():
             return torch.ops.mkldnn._linear_pointwise(*parts, "none", [], "")
         return functional.linear(*parts)
 
