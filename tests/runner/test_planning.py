@@ -111,6 +111,13 @@ def test_a_bad_study_is_refused_before_anything_is_written(tmp_path, cli, change
     assert not (tmp_path / "out").exists()
 
 
+def test_an_unknown_precision_is_refused(tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("DEBIAS_IMPACT_PRECISION", "float16")
+    result = cli("run", write_study(tmp_path), "--out", tmp_path / "out")
+    assert (result.returncode, "float32, bfloat16" in result.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_model_without_its_tokenizer_is_refused(tmp_path, cli):
     source = resolve_model(BERT_TINY).folder
     shutil.copytree(source, tmp_path / "bare", ignore=shutil.ignore_patterns("vocab*", "token*"))

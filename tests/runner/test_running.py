@@ -182,6 +182,17 @@ def test_a_retrained_run_never_mixes_with_another_models_outputs(tmp_path, cli):
     assert "superseded" in provenance["warnings"][0]
 
 
+def test_the_requested_precision_is_used_and_recorded(tmp_path, cli, monkeypatch):
+    study, tables = write_study(tmp_path), []
+    for name in ("float32", "bfloat16"):
+        monkeypatch.setenv("DEBIAS_IMPACT_PRECISION", name)
+        assert cli("run", study, "--out", tmp_path / name).returncode == 0
+        table, provenance = read_table(*(tmp_path / name).glob("runs/*.parquet"))
+        assert provenance["precision"] == name
+        tables.append(table)
+    assert tables[0] != tables[1]
+
+
 def test_without_store_text_a_failure_logs_no_example(tmp_path, cli):
     out = tmp_path / "out"
     (tmp_path / "order-0").write_text("raise")

@@ -14,6 +14,7 @@ from debias_impact.runner.examples import own_words, plan_task
 from debias_impact.runner.experiment import BASELINE_SPEC, Experiment
 from debias_impact.store.plan import BASELINE, Plan, PlannedRun
 from debias_impact.study.arms import ArmSpec, expand
+from debias_impact.training.devices import requested_precision
 from debias_impact.training.loading import check_trainable, load_config
 from debias_impact.training.models import ModelSource
 
@@ -28,6 +29,7 @@ class PlannedStudy:
 
 def plan_study(experiment: Experiment) -> PlannedStudy:
     study, lexicon = experiment.study, experiment.lexicon
+    requested_precision()
     check_subsets(lexicon, study.subsets)
     arms = _arms_by_task(experiment)
     tasks = [experiment.task(name) for name in study.tasks]
