@@ -111,7 +111,7 @@ def assign_looks(
 def series_channels(field: str, looks: Mapping[str, Look], canvas: Canvas) -> dict[str, Any]:
     """`color`, `shape` and `strokeDash` encodings for a column whose values are keys of `looks`.
 
-    Give points the first two, and lines the first and the last. They share one legend.
+    Give points the first two, and lines the first and the last.
     """
     longest = min(max(map(len, looks), default=0), 30)
     legend = {"columns": canvas.columns(len(looks), 3.5 + 0.55 * longest)}
@@ -125,7 +125,14 @@ def series_channels(field: str, looks: Mapping[str, Look], canvas: Canvas) -> di
         "shape": channel(
             [look.shape for look in looks.values()], legend | {"symbolStrokeWidth": 0}
         ),
-        "strokeDash": channel([list(look.dash) for look in looks.values()], legend),
+        # A scale of dashes would join the legend, and fray the edges of its symbols.
+        "strokeDash": {
+            "condition": [
+                {"test": {"field": field, "equal": name}, "value": list(look.dash)}
+                for name, look in looks.items()
+            ],
+            "value": [1, 0],
+        },
     }
 
 

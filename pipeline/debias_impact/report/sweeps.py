@@ -95,17 +95,22 @@ def sweep_figure(selection: Selection, sweep: Sweep) -> Figure | None:
             scale={"type": "log"}
             if spans_decades
             else {"zero": False, "nice": False, "padding": canvas.ems(0.5)},
-            axis={"tickCount": 4, "format": "~g"},
+            axis={"tickCount": 2 if columns > 3 else 4, "format": "~g"},
         )
         up = alt.Y(
-            "delta:Q", title="Points (up is better)", scale={"nice": 5}, axis={"tickCount": 5}
+            "delta:Q",
+            title="Points (up is better)",
+            scale={"nice": False, "padding": canvas.ems(0.6)},
+            axis={"tickCount": 5},
         )
         base = Chart().encode(x=across, color=series["color"])
         panel = alt.layer(
             base.mark_area(opacity=0.1).encode(y="low:Q", y2="high"),
             zero_line("y"),
             base.mark_line().encode(y=up, strokeDash=series["strokeDash"]),
-            base.mark_point().encode(y=up, shape=series["shape"], tooltip=cell_text.TOOLTIP),
+            base.mark_point(size=canvas.ems(0.45) ** 2).encode(
+                y=up, shape=series["shape"], tooltip=cell_text.TOOLTIP
+            ),
             data=plotted,
             width=canvas.width / columns - canvas.ems(4),  # each panel has its own axis
             height=canvas.ems(13),
