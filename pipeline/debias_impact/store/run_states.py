@@ -92,7 +92,7 @@ def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
     sampled = [
         f"{task.name} ({task.train_rows:,} of {task.full_train_rows:,} rows)"
         for task in tasks
-        if task.train_rows and task.full_train_rows
+        if task.train_rows and task.full_train_rows and study.finished(task.name)
     ]
     if sampled:
         yield f"Trained on samples of the training sets: {', '.join(sampled)}."
