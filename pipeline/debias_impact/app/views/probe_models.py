@@ -101,7 +101,7 @@ def _offer(selection: Selection | None, task: str | None) -> None:
         if not is_three_way_nli(selection.results.task(task).labels):
             sentence += ' A study keeps this task\'s with keep_checkpoints = "all".'
         if command:
-            sentence += " To probe this study's own, train them again and open DIR in the app:"
+            sentence += " To probe models like this study's, train new ones and open DIR:"
     widgets.empty(sentence, command)
     st.button(
         f"Use {PUBLIC_NLI}",
