@@ -6,6 +6,8 @@ import pytest
 
 from debias_impact import open_results
 from debias_impact.paths import shipped
+from debias_impact.report.captions import caption
+from debias_impact.report.selection import Selection
 
 RESULTS = shipped("data", "results")
 
@@ -18,13 +20,15 @@ def test_each_finished_task_is_whole_and_of_one_precision(name, runs, tasks, pre
     results = open_results(name)
     done = results.runs().query("state == 'done'")
     assert (len(done), done["task"].nunique()) == (runs, tasks)
-    assert set(results.table()["seeds"]) == {3}
+    assert set(results.table().query("task != 'average'")["seeds"]) == {3}
     assert {results.provenance(run)["precision"] for run in done["id"]} == {precision}
 
 
 def test_only_tasks_with_a_run_are_said_to_be_trained_on_samples():
-    assert any("samples" in caveat for caveat in open_results("tiny").caveats())
-    assert not any("samples" in caveat for caveat in open_results("paper").caveats())
+    for name, is_sampled in (("tiny", True), ("paper", False)):
+        results = open_results(name)
+        assert ("samples" in " ".join(results.caveats())) == is_sampled
+        assert ("a sample of" in caption(Selection(results), "", results.runs())) == is_sampled
 
 
 def test_the_files_are_small_and_hold_no_sentence():

@@ -56,7 +56,7 @@ def _training(selection: Selection, tasks: list[PlannedTask]) -> str:
         f"{selection.task_title(task.name)} {task.train_rows:,}"
         + (f" (a sample of {task.full_train_rows:,})" if task.full_train_rows else "")
         for task in tasks
-        if task.train_rows is not None
+        if task.train_rows is not None and selection.results.finished(task.name)
     ]
     return f"Model: {plan.model}. Training rows: {', '.join(rows) or 'not recorded'}."
 
