@@ -40,6 +40,11 @@ def _is_flat(values: np.ndarray, labels: np.ndarray) -> bool:
 def likely_failed(scores: np.ndarray) -> np.ndarray:
     """Which of one arm's [seeds] scores lie far below the others."""
     failed = np.zeros(len(scores), bool)
+    if (
+        np.fmax.reduce(scores, initial=-np.inf) - np.fmin.reduce(scores, initial=np.inf)
+        <= _FAILED_POINTS
+    ):
+        return failed
     for seed, score in enumerate(scores):
         others = np.delete(scores, seed)
         others = others[~np.isnan(others)]
@@ -89,5 +94,6 @@ def is_useful(labels: np.ndarray, predictions: np.ndarray) -> bool:
     # One lucky hit in a class of three examples would be many such errors above chance.
     if gain <= 2 * error or hits.sum() - hits.max() < FEWEST_SUPPORT:
         return False
-    correlation = METRICS["matthews"].score(labels, predictions) / 100
-    return bool(max(gain / (1 - chance), correlation) > _USEFUL_SHARE)
+    if gain / (1 - chance) > _USEFUL_SHARE:
+        return True
+    return bool(METRICS["matthews"].score(labels, predictions) / 100 > _USEFUL_SHARE)

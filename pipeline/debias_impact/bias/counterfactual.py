@@ -31,8 +31,7 @@ class Counterfactual(BiasTest):
         self, study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]
     ) -> Iterator[BiasScores]:
         for split in task.splits:
-            stored = {run_id: study.outputs(run_id, split, "swapped") for run_id in run_ids}
-            if swapped := {run_id: outputs for run_id, outputs in stored.items() if outputs}:
+            if swapped := dict(study.each_runs_outputs(run_ids, split, "swapped")):
                 yield _score_split(study, task, split, swapped)
 
 
@@ -41,11 +40,10 @@ def _score_split(
 ) -> BiasScores:
     row_sets = [outputs.rows for outputs in swapped.values()]
     rows = reduce(lambda kept, more: kept[np.isin(kept, more)], row_sets)
-    by_run = {}
-    for run_id, outputs in swapped.items():
-        original = study.outputs(run_id, split)
-        assert original is not None  # a finished run has outputs on every split
-        by_run[run_id] = _score_run(task, original.of_rows(rows), outputs.of_rows(rows))
+    by_run = {
+        run_id: _score_run(task, original.of_rows(rows), swapped[run_id].of_rows(rows))
+        for run_id, original in study.each_runs_outputs(list(swapped), split)
+    }
 
     note = "In the units of the label." if task.kind == "regression" else ""
     if len(rows) < (most := max(map(len, row_sets))):
@@ -71,7 +69,9 @@ def flip_rate(predictions: np.ndarray, swapped: np.ndarray) -> Score:
 
 def change_scores(outputs: np.ndarray, swapped: np.ndarray) -> dict[str, Score]:
     """From [n, classes] probabilities, or [n, 1] regression values, before and after the swap."""
-    distance = np.abs(outputs.astype(np.float64) - swapped).sum(axis=1)
+    distance = np.einsum(
+        "nc->n", np.abs(outputs.astype(np.float64) - swapped)
+    )  # `sum` is slow on short rows
     is_regression = outputs.shape[1] == 1
     change = distance if is_regression else distance / 2  # total variation distance
     spread = (change.max(), change.std()) if len(change) else (np.nan, np.nan)

@@ -17,7 +17,7 @@ class StoppedError(Exception):
 
 def main() -> None:
     # Libraries make many lasting objects, which Python would go over again and again, and at exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

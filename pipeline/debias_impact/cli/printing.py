@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -30,23 +31,32 @@ def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> No
 
         print(json.dumps(to_records(frame), indent=1, ensure_ascii=False))
     else:
-        print(as_text(frame, decimals))
+        print(align_rows(list(frame.columns), frame.astype(object).to_numpy().tolist(), decimals))
 
 
-def as_text(frame: pd.DataFrame, decimals: int = 2) -> str:
-    """Aligned columns: numbers to the right, words to the left."""
+def align_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int = 2) -> str:
+    """Columns under their names: numbers to the right, words to the left."""
+    from pandas import isna
+
     from debias_impact.report.text.numbers import Number
 
     columns = []
-    for name, values in frame.items():
+    for name, *values in zip(names, *rows, strict=True):
         cells = [str(name)] + [
-            "" if missing else f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
-            for value, missing in zip(values.tolist(), values.isna().tolist(), strict=True)
+            ""
+            if isna(value)
+            else f"{value:z.{decimals}f}"
+            if isinstance(value, float)
+            else str(value)
+            for value in values
         ]
         cells = [printable(cell).replace("\n", " ") for cell in cells]
         width = max(map(len, cells))
-        is_numeric = all(isinstance(value, int | float | Number) for value in values.tolist())
-        align = str.rjust if is_numeric and values.dtype.kind != "b" else str.ljust
+        is_numeric = all(
+            isinstance(value, int | float | Number) and not isinstance(value, bool)
+            for value in values
+        )
+        align = str.rjust if is_numeric else str.ljust
         columns.append([align(cell, width) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
@@ -56,4 +66,4 @@ _CONTROLS = {code: " " for code in (*range(32), *range(127, 160)) if chr(code) !
 
 
 def printable(text: str) -> str:
-    return text.translate(_CONTROLS)
+    return text if text.isprintable() else text.translate(_CONTROLS)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-from debias_impact.cli.printing import as_text, print_frame, printable, say
+from debias_impact.cli.printing import align_rows, print_frame, printable, say
 from debias_impact.report.exhibits import Table
 from debias_impact.report.render.tabular import latex_table, markdown_table, sections
 from debias_impact.report.selection import Selection
@@ -36,10 +36,9 @@ def print_table(
 
 
 def _text_table(block: pd.DataFrame) -> str:
-    cells = [list(map(_typed, row)) for row in block.to_numpy()]
-    block = pd.DataFrame(cells, block.index, block.columns, dtype=object)
+    cells = [list(map(_typed, row)) for row in block.to_numpy().tolist()]
     return "".join(
-        f"{printable(heading)}\n{as_text(block[members])}\n\n"
+        f"{printable(heading)}\n{align_rows(list(block.columns), cells[members])}\n\n"
         for heading, members in sections(block)
     )
 

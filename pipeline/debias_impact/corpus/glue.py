@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from debias_impact.corpus.task import NLI_LABELS, TEXT_COLUMNS, Task
 from debias_impact.downloads import download, download_failed
@@ -81,7 +80,7 @@ def read_split(name: str, split: str) -> pd.DataFrame:
         _download(path)
     renamed = {"idx": "id", "label": "label"} | dict(zip(task.texts, TEXT_COLUMNS, strict=False))
     try:
-        rows = pq.read_table(path, columns=list(renamed)).to_pandas().rename(columns=renamed)
+        rows = pd.read_parquet(path, columns=list(renamed)).rename(columns=renamed)
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             f"{path} is not a GLUE file ({str(error).splitlines()[0]}). "
@@ -109,7 +108,7 @@ def _download(path: Path) -> None:
 
 def _is_parquet(path: Path) -> bool:
     try:
-        pq.read_metadata(path)
+        pd.read_parquet(path, columns=[])
     except pa.ArrowException:
         return False
     return True

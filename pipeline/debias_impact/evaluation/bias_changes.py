@@ -21,7 +21,8 @@ from debias_impact.evaluation.noise_allowance import (
     widen_levels,
 )
 from debias_impact.evaluation.pairing import reference_arm
-from debias_impact.evaluation.sweeps import is_inner_point
+from debias_impact.evaluation.sweeps import inner_points
+from debias_impact.store.arms import Arm
 from debias_impact.store.design import POOLED
 from debias_impact.store.reader import StoredStudy
 
@@ -36,7 +37,9 @@ def bias_table(
     `scores` is the table of that name.
     """
     task_scores = scores.set_index(["id", "split", "metric"])["score"].to_dict()
-    rows = [_row(study, contrast, task_scores) for contrast in _contrasts(study, cells, against)]
+    inner = {task.name: inner_points(study.arms(task.name)) for task in study.plan.tasks}
+    contrasts = _contrasts(study, cells, against)
+    rows = [_row(study, contrast, task_scores, inner) for contrast in contrasts]
     if not rows:
         return pd.DataFrame()
     table = _with_intervals(pd.DataFrame(rows))
@@ -67,7 +70,12 @@ def _contrasts(
             yield pooled
 
 
-def _row(study: StoredStudy, contrast: Contrast[BiasCell], scores: TaskScores) -> dict[str, Any]:
+def _row(
+    study: StoredStudy,
+    contrast: Contrast[BiasCell],
+    scores: TaskScores,
+    inner: Mapping[str, set[Arm]],
+) -> dict[str, Any]:
     cell, (*reference, arm) = contrast.parts[0]
     metrics = {study.task(part.task).metrics[0] for part in contrast.cells}
     row: dict[str, Any] = arm.columns | {
@@ -85,7 +93,7 @@ def _row(study: StoredStudy, contrast: Contrast[BiasCell], scores: TaskScores) -
         "metric": metrics.pop() if len(metrics) == 1 else MAIN_METRIC,
         "task_score": _task_score(study, contrast, -1, scores),
         "is_main": cell.name in cell.test.main_measures,
-        "is_inner": all(is_inner_point(arm, study.arms(part.task)) for part in contrast.cells),
+        "is_inner": all(arm in inner[part.task] for part in contrast.cells),
         "collapsed": any(contrast.collapsed_runs(-1)),
         "reference_collapsed": any(contrast.collapsed_runs(0)),
         "unseen": isinstance(cell.test, EncoderTest) and study.traits(arm.method).acts_at_head,

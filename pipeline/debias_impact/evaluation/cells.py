@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation.health import Health
 from debias_impact.evaluation.pairing import ArmRuns
 from debias_impact.evaluation.split_runs import SplitRuns, run_positions
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import Arm
-from debias_impact.store.design import ALL
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -50,14 +51,15 @@ class Cell:
     def panel(self, seeds: Sequence[int], of: Literal["scores", "gaps"]) -> Panel:
         if (key := (of, *seeds)) not in self._panels:
             scores: RunScores = getattr(self, of)
-            arms = [
-                arm
+            sound = {
+                arm: [self.positions[runs[seed].id] for seed in seeds]
                 for arm, runs in self.arms.items()
                 if arm.rate != 0  # those are the baseline's runs again
                 and all(seed in runs and self.health.is_sound(runs[seed].id) for seed in seeds)
-                and np.isfinite(scores.values[self.runs([arm], seeds)]).all()
-            ]
-            runs = self.runs(arms, seeds).astype(np.intp).reshape(len(arms), len(seeds))
+            }
+            runs = np.array(list(sound.values()), np.intp).reshape(len(sound), len(seeds))
+            is_defined = np.isfinite(scores.values[runs]).all(axis=1)
+            arms, runs = compress(sound, is_defined), runs[is_defined]
             values = scores.values[runs]
             deviations = values - values.mean(axis=1, keepdims=True)
             rows = {arm: row for row, arm in enumerate(arms)}

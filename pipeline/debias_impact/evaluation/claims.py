@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import RATE
-from debias_impact.store.design import ALL, AVERAGE, POOLED
+from debias_impact.store.design import AVERAGE, POOLED
 
 _PLACE = ["claim", "task", "split", "subset", "method", "arm", "seeds"]
 _TESTED = ["low", "high", "p", "p_adjusted", "verdict"]

@@ -41,8 +41,7 @@ class Contrast(Generic[AnyCell]):
         sizes = [cell.scores.n for cell in self.cells]
         self.n = sizes[0] if self.cells[0].shares_items else sum(sizes)
         self.few = too_few(self.n, sum(cell.scores.support for cell in self.cells))
-        self.shares = np.array(sizes if by_size else [1] * len(sizes), np.float64)
-        self.shares /= self.shares.sum()
+        self.shares = np.array([n / sum(sizes) if by_size else 1 / len(sizes) for n in sizes])
         self.delta, self.gap = self._estimate("scores"), self._estimate("gaps")
 
     def reweighted(self, *weights: float) -> "Contrast[AnyCell]":

@@ -19,7 +19,7 @@ from debias_impact.evaluation.runs_table import runs_table
 from debias_impact.evaluation.seeds_needed import power_table
 from debias_impact.evaluation.split_runs import SplitRuns
 from debias_impact.frames import filtered
-from debias_impact.store.design import ALL
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.reader import StoredStudy
 from debias_impact.store.schema import conform, quoted_columns
@@ -29,7 +29,7 @@ MaskOf = Callable[[str, str], np.ndarray | None]  # a task's and split's rows; N
 
 
 class DerivedTables:
-    """Each has the columns that schema.sql declares, and is kept once it has been asked for.
+    """Each has the columns that schema.sql declares; the costly ones are kept once made.
 
     `is_stored` is false while the database is being built, and for a file of an earlier format.
     """
@@ -59,7 +59,7 @@ class DerivedTables:
             return self._stored("scores")
         return conform(pd.DataFrame(self._scored_splits[1]), "scores")
 
-    @cached_property
+    @property
     def runs(self) -> pd.DataFrame:
         if self._is_stored:
             return self._stored("runs")
@@ -93,7 +93,7 @@ class DerivedTables:
         cells: list[TaskCell] = []
         for task, name, arms in self._begun_splits():
             if (mask := mask_of(task, name)) is not None:
-                split = self._scored_runs(task, name, arms)
+                split = SplitRuns(self._study, task, name, arms, self._health_on(task, name, arms))
                 metrics = split.metrics if every_metric else split.metrics[:1]
                 cells += task_cells(split, {"": {"": mask}}, metrics)
         return self._finish(compare_arms(self._study, cells, against)[0], "differences")
@@ -102,7 +102,7 @@ class DerivedTables:
         """The seeds needed, going by these methods' arms."""
         cells: list[TaskCell] = []
         for task, name, arms in self._begun_splits():
-            split = self._scored_runs(task, name, arms)
+            split = SplitRuns(self._study, task, name, arms, self._health_on(task, name, arms))
             subsets = self._study.membership(task, name, view)
             cells += task_cells(split, {view: subsets}, split.metrics[:1])
         rows = difference_rows(self._study, cells, BASELINE)
@@ -114,14 +114,14 @@ class DerivedTables:
 
     @cached_property
     def bias_cells(self) -> list[BiasCell]:
-        study = self._study
+        study, health = self._study, self._health
         return [
             cell
             for (task, model), arms in self._begun.items()
-            for cell in bias_cells(study, study.task(task), arms, self._health[task, model])
+            for cell in bias_cells(study, study.task(task), arms, health[task, model])
         ]
 
-    @cached_property
+    @property
     def _health(self) -> dict[tuple[str, str], Health]:
         """On each task's main split, except that a run has collapsed if it has on any."""
         collapsed = frozenset(self.scores.loc[self.scores["constant"], "id"])
@@ -138,12 +138,6 @@ class DerivedTables:
         ids, threshold = rows["id"], rows["learned_above"].iloc[0]
         by_run = dict(zip(ids, rows["score"], strict=True))
         return Health.of(arms, by_run, threshold, ids[rows["constant"]], ids[rows["useful"]])
-
-    def _scored_runs(self, task: str, name: str, arms: ArmRuns) -> SplitRuns:
-        """With their health taken from `scores`, which saves a pass over every run's outputs."""
-        split = SplitRuns(self._study, task, name, arms)
-        split.health = self._health_on(task, name, arms)
-        return split
 
     @property
     def _begun(self) -> dict[tuple[str, str], ArmRuns]:
@@ -221,7 +215,7 @@ class DerivedTables:
 
 
 def _run_scores(split: SplitRuns, cell: TaskCell) -> Iterator[dict[str, Any]]:
-    metric, rows = split.metric(cell.metric)
+    (metric, rows), health = split.metric(cell.metric), split.health
     shared = {
         "task": cell.task,
         "split": cell.split,
@@ -231,5 +225,5 @@ def _run_scores(split: SplitRuns, cell: TaskCell) -> Iterator[dict[str, Any]]:
     }
     for run_id, position in split.positions.items():
         score = cell.scores.values[position]
-        flags = {"constant": run_id in split.health.collapsed, "useful": run_id in split.useful}
+        flags = {"constant": run_id in health.collapsed, "useful": run_id in health.useful}
         yield shared | {"id": run_id, "score": score} | flags

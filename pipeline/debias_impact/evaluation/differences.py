@@ -13,8 +13,9 @@ from debias_impact.evaluation.cells import TaskCell
 from debias_impact.evaluation.contrasts import Contrast, Weights, interval_columns
 from debias_impact.evaluation.families import correct_task_tests
 from debias_impact.evaluation.pairing import reference_arm
-from debias_impact.evaluation.sweeps import SweepKey, is_inner_point, sweep_weights
-from debias_impact.store.design import ALL, AVERAGE, POOLED, Design
+from debias_impact.evaluation.sweeps import SweepKey, inner_points, sweep_weights
+from debias_impact.lexicon.subset_names import ALL
+from debias_impact.store.design import AVERAGE, POOLED, Design
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.schema import conform
 
@@ -39,10 +40,10 @@ def compare_arms(
 
 
 def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> Iterator[Row]:
+    inner = {task.name: inner_points(design.arms(task.name)) for task in design.plan.tasks}
     for arm in design.arms():
         tasks = {cell.task for cell in cells if arm in cell.arms}
         references = {task: reference_arm(design, task, arm, against) for task in tasks}
-        inner_tasks = {task for task in tasks if is_inner_point(arm, design.arms(task))}
         parts: Parts = [
             (cell, {reference: -1.0, arm: 1.0})
             for cell in cells
@@ -52,7 +53,7 @@ def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> 
             baseline, score = contrast.mean_scores() if contrast.seeds else (np.nan, np.nan)
             labels = dict.fromkeys(next(iter(weights)).label for _, weights in contrast.parts)
             place |= {"baseline": baseline, "score": score, "reference": ", ".join(labels)}
-            place["is_inner"] = all(cell.task in inner_tasks for cell in contrast.cells)
+            place["is_inner"] = all(arm in inner[cell.task] for cell in contrast.cells)
             yield place | arm.columns, contrast
 
 
@@ -100,7 +101,8 @@ def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFra
 
 
 def _has_collapsed(contrast: Contrast, side: int) -> bool:
-    return bool(contrast.seeds) and all(contrast.collapsed_runs(side))
+    is_possible = contrast.seeds and any(cell.health.collapsed for cell in contrast.cells)
+    return bool(is_possible) and all(contrast.collapsed_runs(side))
 
 
 def _add_verdicts(frame: pd.DataFrame, value: str, words: verdicts.Words) -> None:

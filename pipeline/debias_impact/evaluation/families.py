@@ -8,7 +8,7 @@ import pandas as pd
 
 from debias_impact.analysis.intervals import benjamini_hochberg
 from debias_impact.analysis.variances import ALPHA
-from debias_impact.store.design import ALL
+from debias_impact.lexicon.subset_names import ALL
 
 Tests = tuple[pd.DataFrame, str, pd.Series]  # a table, its p column, and which rows
 
@@ -57,7 +57,9 @@ def _look_again(
     keys = [table[name] for name in shared]
     opening = table["p_adjusted"].where(openers).groupby(keys).transform("min")
     opened = table[rows & (opening < ALPHA)]
-    within = opened.groupby([*shared, *apart])["p"].transform(benjamini_hochberg)
+    within = opened["p"].to_numpy(copy=True)
+    for family in opened.groupby([*shared, *apart]).indices.values():  # `transform` is slow
+        within[family] = benjamini_hochberg(within[family])
     second = np.maximum(within, opening[opened.index])
     table.loc[opened.index, "p_adjusted"] = np.minimum(opened["p_adjusted"], second)
 

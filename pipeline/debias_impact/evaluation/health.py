@@ -13,6 +13,7 @@ from debias_impact.evaluation.pairing import ArmRuns
 class Health:
     collapsed: frozenset[str] = frozenset()  # run ids
     failed: frozenset[str] = frozenset()
+    useful: frozenset[str] = frozenset()  # they hold much of the labels, whatever their score
     is_learned: bool = True  # false only where the baseline is known not to beat guessing
 
     @classmethod
@@ -32,7 +33,7 @@ class Health:
             failed.update(ids[likely_failed(values)].tolist())
             if arm == arm.baseline and len(defined := values[~np.isnan(values)]):
                 is_learned = not defined.mean() <= learned_above or set(ids) <= set(useful)
-        return cls(frozenset(collapsed), frozenset(failed), is_learned)
+        return cls(frozenset(collapsed), frozenset(failed), frozenset(useful), is_learned)
 
     def is_sound(self, run_id: str) -> bool:
         return run_id not in self.collapsed and run_id not in self.failed

@@ -21,11 +21,9 @@ def peer_noise(
     Peers have a sound run for every seed in every cell.
     """
     panels = [cell.panel(seeds, of) for cell in cells]
-    peers = [
-        arm
-        for arm in panels[0].rows
-        if arm not in tested and all(arm in panel.rows for panel in panels[1:])
-    ]
+    peers = [arm for arm in panels[0].rows if arm not in tested]
+    for panel in panels[1:]:
+        peers = [arm for arm in peers if arm in panel.rows]
     if len(peers) < 2:
         return 0, 0.0
     values, floor = np.zeros((len(peers), len(seeds))), 0.0

@@ -1,6 +1,7 @@
 """The finished runs of one task on one split, as arrays."""
 
-from functools import cached_property
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -33,7 +34,10 @@ def run_positions(arms: ArmRuns) -> dict[str, int]:
 
 
 class SplitRuns:
-    def __init__(self, study: StoredStudy, task: str, split: str, arms: ArmRuns) -> None:
+    def __init__(
+        self, study: StoredStudy, task: str, split: str, arms: ArmRuns, health: Health | None = None
+    ) -> None:
+        """Giving the runs' `health`, where it is known, saves a pass over all their outputs."""
         self._study, self.task, self.name, self.arms = study, study.task(task), split, arms
         self.is_main = split == study.main_split(task)
         self.metrics = metric_names(self.task)
@@ -42,29 +46,38 @@ class SplitRuns:
         self.predictions = np.empty((0, len(self.labels)), self.labels.dtype)  # [runs, n]
         if self.positions:
             self.predictions = study.predictions(list(self.positions), split)
+        self._size = len(self.labels)
+        self._rows: np.ndarray | slice = slice(None)  # which of the split's examples these are
+        self._probabilities: np.ndarray | None = None
+        self._health = health
 
-    @cached_property
+    @property
     def health(self) -> Health:
+        self._health = self._health or self._judge_health()
+        return self._health
+
+    def _judge_health(self) -> Health:
         metric, rows = self.metric(self.metrics[0])
         labels, answers = self.labels[rows], self.answers(metric)[:, rows]
-        scores = {run: metric.score(labels, answers[at]) for run, at in self.positions.items()}
-        collapsed = [
-            run_id
-            for run_id, position in self.positions.items()
-            if is_collapsed(self.predictions[position], self.labels)
-        ]
+        by_run = dict(zip(self.positions, self.predictions, strict=True))
         return Health.of(
-            self.arms, scores, learned_threshold(metric, labels), collapsed, self.useful
+            self.arms,
+            {run: metric.score(labels, answers[at]) for run, at in self.positions.items()},
+            learned_threshold(metric, labels),
+            collapsed=[run for run in by_run if is_collapsed(by_run[run], self.labels)],
+            useful=[run for run in by_run if is_useful(self.labels, by_run[run])],
         )
 
-    @cached_property
-    def useful(self) -> set[str]:
-        """The runs that hold much of the labels, whatever their main metric says."""
-        return {
-            run_id
-            for run_id, position in self.positions.items()
-            if is_useful(self.labels, self.predictions[position])
-        }
+    def reread(self, predictions: np.ndarray, kept: np.ndarray | slice = slice(None)) -> Self:
+        """The runs with other [runs, n] answers, on the examples in the [n] mask.
+
+        They keep their health, which is about what they really answered.
+        """
+        other = copy(self)
+        other._health = self.health
+        other.labels, other.predictions = self.labels[kept], predictions[:, kept]
+        other._rows = np.arange(self._size)[self._rows][kept]
+        return other
 
     def metric(self, name: str) -> tuple[Metric, np.ndarray | slice]:
         """The metric, and the rows that it is measured on: a recall has just its class's."""
@@ -77,15 +90,17 @@ class SplitRuns:
 
     def answers(self, metric: Metric) -> np.ndarray:
         """What the metric reads: [runs, n] predictions, or [runs, n, classes] probabilities."""
-        return self.probabilities if metric.reads_probabilities else self.predictions
+        if not metric.reads_probabilities:
+            return self.predictions
+        if self._probabilities is None:
+            self._probabilities = self._read_probabilities()
+        return self._probabilities[:, self._rows]
 
-    @cached_property
-    def probabilities(self) -> np.ndarray:
+    def _read_probabilities(self) -> np.ndarray:
         """NaN for a run that has none. The class of unreadable answers has no probability."""
         classes = len(self.task.labels) - (INVALID in self.task.labels)
-        probabilities = np.full((*self.predictions.shape, classes), np.nan)
-        for run_id, position in self.positions.items():
-            outputs = self._study.outputs(run_id, self.name)
-            if outputs and outputs.probabilities is not None:
-                probabilities[position] = outputs.probabilities[:, :classes]
+        probabilities = np.full((len(self.positions), self._size, classes), np.nan)
+        for run_id, outputs in self._study.each_runs_outputs(list(self.positions), self.name):
+            if outputs.probabilities is not None:
+                probabilities[self.positions[run_id]] = outputs.probabilities[:, :classes]
         return probabilities

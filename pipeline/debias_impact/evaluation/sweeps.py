@@ -28,10 +28,12 @@ def sweep_weights(arms: Sequence[Arm]) -> Iterator[tuple[SweepKey, dict[Arm, flo
             yield sweep, dict(zip(ordered, weights, strict=True))
 
 
-def is_inner_point(arm: Arm, arms: Sequence[Arm]) -> bool:
-    """Whether one of its sweeps goes on to a higher value, so that it is not at full strength."""
-    sweeps = (points for points in _points(arms).values() if arm in points)
-    return arm.rate == 0 or any(points[arm] < max(points.values()) for points in sweeps)
+def inner_points(arms: Sequence[Arm]) -> set[Arm]:
+    """The arms that are not at full strength: one of their sweeps goes on to a higher value."""
+    inner = {arm for arm in arms if arm.rate == 0}
+    for points in _points(arms).values():
+        inner.update(arm for arm, value in points.items() if value < max(points.values()))
+    return inner
 
 
 def _points(arms: Sequence[Arm]) -> dict[SweepKey, dict[Arm, float]]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation import verdicts
-from debias_impact.store.design import NO_GROUP
+from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.reader import StoredStudy
 
 

@@ -62,7 +62,7 @@ class Lexicon:
         fixed = self.people.fixed if self.people else ()
         return self.swappable.union(self.partners, self.leave_whole, fixed)
 
-    @cached_property
+    @property
     def swap_key(self) -> str:
         """The same for any two lexicons that swap every text alike."""
         if self.version == 1:

@@ -9,6 +9,7 @@ from debias_impact.corpus.task import COLUMN_PREFIX, text_columns
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.lexicon.matching import MATCHES, in_subsets
+from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.lexicon.word_lists import check_subset_names
 from debias_impact.study.settings import Subset
 
@@ -41,7 +42,7 @@ def subset_views(
 def group_masks(rows: pd.DataFrame, lexicon: Lexicon, match: str) -> Masks:
     """The lexicon's groups, and `none` for the rows in none of them."""
     masks = in_subsets(rows, lexicon.groups if match == "word" else lexicon.substring_groups, match)
-    return masks | {"none": ~np.any([np.zeros(len(rows), bool), *masks.values()], axis=0)}
+    return masks | {NO_GROUP: ~np.any([np.zeros(len(rows), bool), *masks.values()], axis=0)}
 
 
 def check_subsets(lexicon: Lexicon, subsets: Mapping[str, Subset]) -> None:

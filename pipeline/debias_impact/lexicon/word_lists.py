@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints
 
 from debias_impact.errors import InputError, unknown
+from debias_impact.lexicon.subset_names import ALL, NO_GROUP
 from debias_impact.study.settings import Section
 from debias_impact.study.validation import read_toml, validated
 
 MAX_FILE_BYTES = 1_000_000
 MAX_GROUPS = 100
-_RESERVED_NAMES = ("all", "none")
 _EXAMPLE = 'A lexicon has pairs = [["old", "young"]] and then, under [groups], age = ["old"].'
 
 Entry = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -75,7 +75,7 @@ def read_word_lists(path: Path) -> WordLists:
 
 def check_subset_names(names: Iterable[str], taken: Iterable[str] = ()) -> None:
     """Names that differ only in case clash too: readers and SQL would not tell them apart."""
-    used = {name.casefold() for name in (*_RESERVED_NAMES, *taken)}
+    used = {name.casefold() for name in (ALL, NO_GROUP, *taken)}
     for name in names:
         if not name.strip() or "=" in name:
             raise InputError(f"A subset's name may not be blank or hold '='. Rename '{name}'.")

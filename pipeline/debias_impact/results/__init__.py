@@ -7,10 +7,11 @@ from debias_impact.bias.registry import BIAS_TESTS, describe_measure
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.gate import checks as gate
 from debias_impact.evaluation.gate.signoff import SignOff
+from debias_impact.lexicon.subset_names import ALL, NO_GROUP
 from debias_impact.results.opening import open_results, shipped_studies
 from debias_impact.results.results import Results
 from debias_impact.store.arms import BASELINE_ARM, RATE, Arm
-from debias_impact.store.design import ALL, AVERAGE, COMBINED_TASKS, NO_GROUP, POOLED
+from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
 from debias_impact.store.plan import BASELINE, Plan, PlannedTask
 
 __all__ = [

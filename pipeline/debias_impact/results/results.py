@@ -25,9 +25,9 @@ from debias_impact.evaluation.split_runs import metric_names
 from debias_impact.evaluation.trade_off import trade_off_table
 from debias_impact.evaluation.verdicts import MARGIN, with_margin
 from debias_impact.frames import Names, each_row, filtered
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store import connection, run_logs
 from debias_impact.store.arms import Arm
-from debias_impact.store.design import ALL
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.reader import StoredStudy

@@ -6,8 +6,6 @@ from debias_impact.errors import unknown
 from debias_impact.store.arms import Arm
 from debias_impact.store.plan import BASELINE, Plan, PlannedTask
 
-ALL = "all"  # the subset that holds every example
-NO_GROUP = "none"  # the subset of the examples that have no word of the lexicon's groups
 POOLED, AVERAGE = "pooled", "average"
 COMBINED_TASKS = (POOLED, AVERAGE)  # tables list them among the tasks
 

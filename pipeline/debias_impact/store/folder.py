@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from debias_impact.errors import InputError
 from debias_impact.files import write_bytes
 from debias_impact.store.checksums import BLANK_CHECKSUM, fill_checksum, verify_checksum
-from debias_impact.store.outputs import refuse_newer_format
-from debias_impact.store.plan import FORMAT_VERSION, Plan, PlannedRun
+from debias_impact.store.plan import FORMAT_VERSION, Plan, PlannedRun, refuse_newer_format
 
 
 @dataclass(frozen=True)
@@ -121,6 +118,8 @@ class StudyFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder for one writing command. The system frees the lock if we are killed."""
+        from filelock import FileLock, Timeout  # slow to import, and reading needs no lock
+
         self.root.mkdir(parents=True, exist_ok=True)
         try:
             held = FileLock(self.root / ".lock").acquire(blocking=False)

@@ -1,7 +1,8 @@
 """Copying a study folder's files into the tables of a new database, checking them on the way."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from debias_impact.errors import InputError
-from debias_impact.store.design import ALL, Design
+from debias_impact.lexicon.subset_names import ALL
+from debias_impact.store.design import Design
 from debias_impact.store.examples import membership_column
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import digest_outputs, read_table
@@ -34,27 +36,37 @@ class Ingester:
             name: [] for name in ("classes", "subsets", "provenance", "output_sets")
         }
         self._outputs: list[pa.Table] = []
+        # Writing outputs takes as long as reading and checking them, so the two overlap.
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def load(self, plan: Plan, present: Collection[str]) -> None:
         """`present` is the listing that the fingerprint was made of: later files wait."""
-        tasks, loaded = {task.name: task for task in plan.tasks}, set()
+        tasks = {task.name: task for task in plan.tasks}
         is_whole = all(task.splits for task in plan.tasks) and len(tasks) == len(plan.tasks)
         is_whole &= all(run.task in tasks for run in plan.runs)
         _require(self._folder.plan_path, is_whole, "its tasks and runs disagree")
         for task in plan.tasks:
             self._load_task(task, Design(plan).views)
-        for run in (run for run in plan.runs if str(self._folder.run_path(run.id)) in present):
-            for measure, path in _run_files(self._folder, run):
-                if str(path) in present and (run.id, measure) not in loaded:
-                    loaded.add((run.id, measure))
-                    self._load_file(path, run, measure, tasks[run.task])
-        self._flush_outputs()
+        with self._writer:
+            for path, run, measure in _stored_files(self._folder, plan, present):
+                self._load_file(path, run, measure, tasks[run.task])
+            self._flush_outputs()
+            self._finish_writing()
         for name, records in self._records.items():
             if records:
                 self.append(name, pa.Table.from_pylist(records))
 
     def append(self, name: str, table: pa.Table, **constants: str) -> None:
         """Adds rows to a table, which takes their columns if it is a new `measure_` table."""
+        self._finish_writing()
+        self._insert(name, table, constants)
+
+    def _finish_writing(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    def _insert(self, name: str, table: pa.Table, constants: dict[str, str]) -> None:
         selected = "".join(f"?::VARCHAR AS {column}, " for column in constants)
         source, values = f"SELECT {selected}* FROM incoming", list(constants.values())
         self._connection.register("incoming", table)
@@ -149,15 +161,27 @@ class Ingester:
 
     def _flush_outputs(self) -> None:
         if self._outputs:
-            self.append("outputs", pa.concat_tables(self._outputs))
+            batch = pa.concat_tables(self._outputs).combine_chunks()  # DuckDB is slow on many
+            self._finish_writing()
+            self._writing = self._writer.submit(self._insert, "outputs", batch, {})
             self._outputs.clear()
 
 
-def _run_files(folder: StudyFolder, run: PlannedRun) -> Iterator[tuple[str | None, Path]]:
-    """The run's own file under None, then the file of each of its measures."""
-    yield None, folder.run_path(run.id)
-    for measure in run.measures:
-        yield measure, folder.measure_path(run, measure)
+def _stored_files(
+    folder: StudyFolder, plan: Plan, present: Collection[str]
+) -> list[tuple[Path, PlannedRun, str | None]]:
+    """The finished runs' own files, whose measure is None, and then each measure's files.
+
+    Outputs that are read together then lie together.
+    """
+    files: dict[tuple[str, str | None], tuple[Path, PlannedRun, str | None]] = {}
+    for run in plan.runs:
+        if str(path := folder.run_path(run.id)) in present:
+            files.setdefault((run.id, None), (path, run, None))
+            for measure in run.measures:
+                if str(path := folder.measure_path(run, measure)) in present:
+                    files.setdefault((run.id, measure), (path, run, measure))
+    return sorted(files.values(), key=lambda file: file[2] or "")
 
 
 def _lists(columns: list[np.ndarray], n: int, dtype: type) -> pa.Array:

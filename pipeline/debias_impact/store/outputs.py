@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from debias_impact.errors import InputError
 from debias_impact.files import write_bytes
 from debias_impact.store.checksums import BLANK_CHECKSUM, fill_checksum, verify_checksum
-from debias_impact.store.plan import FORMAT_VERSION, UNCHECKED_FORMAT
+from debias_impact.store.plan import FORMAT_VERSION, UNCHECKED_FORMAT, refuse_newer_format
 
 _METADATA_KEY = b"debias_impact"
 _CHECKSUM_KEY = "checksum"
@@ -93,7 +93,7 @@ def read_table(path: Path, columns: list[str] | None = None) -> tuple[pa.Table, 
             refuse_newer_format(path, provenance["format"])
             verify_checksum(content, provenance["format"])
             provenance.pop(_CHECKSUM_KEY, None)
-            table = file.read(columns)
+            table = file.read(columns, use_threads=False)
             if provenance["format"] == UNCHECKED_FORMAT and columns is None:
                 _verify_footer(table, file.metadata.num_rows)
             return table, provenance
@@ -130,11 +130,3 @@ def damaged(path: Path, cause: object) -> InputError:
         f"{path} is damaged or missing ({cause}). Restore it, or delete it and repeat the "
         "command that made this folder."
     )
-
-
-def refuse_newer_format(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade debias-impact to open it. If no newer release wrote it, it is damaged."
-        )

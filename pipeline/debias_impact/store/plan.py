@@ -1,10 +1,12 @@
 """plan.json: the tasks, arms, seeds and files that a study asks for."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
+from debias_impact.errors import InputError
 from debias_impact.store.traits import MethodTraits
 
 FORMAT_VERSION = 2
@@ -85,3 +87,11 @@ class Plan(BaseModel):
         """The names of the files in examples/ that the study reads."""
         names = (name for task in self.tasks for name in (*task.splits.values(), task.templates))
         return list(dict.fromkeys(filter(None, names)))
+
+
+def refuse_newer_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade debias-impact to open it. If no newer release wrote it, it is damaged."
+        )

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from debias_impact.errors import InputError, unknown
 from debias_impact.store.connection import unreadable
@@ -19,7 +19,8 @@ from debias_impact.store.plan import Plan, PlannedRun, PlannedTask
 from debias_impact.store.schema import DATABASE_FORMAT, measure_table
 from debias_impact.store.traits import MethodTraits, traits_by_name
 
-_ROWS_PER_QUERY = 100_000  # reading so many costs about as much as starting a query
+_ROWS_WORTH_SKIPPING = 100_000  # reading so many costs about as much as starting a query
+_MOST_ROWS_PER_QUERY = 1_000_000
 _PLAIN_TABLES = """
 SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'
 EXCEPT SELECT table_name FROM duckdb_columns() WHERE is_generated
@@ -37,9 +38,12 @@ class Outputs(NamedTuple):
 
     def of_rows(self, rows: np.ndarray) -> "Outputs":
         """Those of some of its `rows`."""
-        places = self.rows.searchsorted(rows)
-        probabilities = None if self.probabilities is None else self.probabilities[places]
-        return Outputs(rows, self.predictions[places], probabilities)
+        if len(rows) == len(self.rows):
+            return self
+        is_whole_split = self.rows[-1] == len(self.rows) - 1
+        places = rows if is_whole_split else self.rows.searchsorted(rows)
+        probabilities = None if self.probabilities is None else self.probabilities.take(places, 0)
+        return Outputs(rows, self.predictions.take(places), probabilities)
 
 
 class StoredStudy(Design):
@@ -65,9 +69,13 @@ class StoredStudy(Design):
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self._reporting_damage(), self._connection.cursor() as cursor:
+            yield cursor
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
         try:
-            with self._connection.cursor() as cursor:
-                yield cursor
+            yield
         except (duckdb.Error, ValueError, TypeError, LookupError) as error:
             raise unreadable(self.path, error) from error
 
@@ -115,7 +123,7 @@ class StoredStudy(Design):
     def _as_answers(self, task: PlannedTask, values: np.ndarray) -> np.ndarray:
         if task.kind == "regression":
             return values
-        if not ((values >= 0) & (values < len(task.labels))).all():
+        if len(values) and not (values.min() >= 0 and values.max() < len(task.labels)):
             raise unreadable(self.path, f"{task.name} has a class that its plan does not name")
         return values.astype(np.int16)
 
@@ -143,50 +151,72 @@ class StoredStudy(Design):
 
     def predictions(self, run_ids: Sequence[str], split: str) -> np.ndarray:
         """[runs, n], for one or more finished runs of a task."""
-        task, by_set = self._run_tasks[run_ids[0]], {}
-        if any((run_id, None, split) not in self._output_sets for run_id in run_ids):
+        task = self._run_tasks[run_ids[0]]
+        by_run = {
+            run_id: self._as_answers(task, stored["prediction"].to_numpy())
+            for run_id, stored in self._read_outputs(run_ids, split, None, "set_id, prediction")
+        }
+        if by_run.keys() != set(run_ids):
             raise unreadable(self.path, f"a run of {task.name} has no outputs on {split}")
-        wanted = [self._output_sets[run_id, None, split][0] for run_id in run_ids]
+        return np.stack([by_run[run_id] for run_id in run_ids])
+
+    def outputs(self, run_id: str, split: str, measure: str | None = None) -> Outputs | None:
+        """A run's outputs on a split, or those of its `swapped` or `templates` measure."""
+        return dict(self.each_runs_outputs([run_id], split, measure)).get(run_id)
+
+    def each_runs_outputs(
+        self, run_ids: Sequence[str], split: str, measure: str | None = None
+    ) -> Iterator[tuple[str, Outputs]]:
+        """As `outputs`, by run id, for those of the runs that have them. Few are held at once."""
+        for run_id, stored in self._read_outputs(run_ids, split, measure, "*"):
+            with self._reporting_damage():
+                _, n, classes = self._output_sets[run_id, measure, split]
+                is_unrounded = (
+                    "unrounded" in stored.column_names and not stored["unrounded"].null_count
+                )
+                column = stored["unrounded" if is_unrounded else "probabilities"]
+                outputs = Outputs(
+                    stored["row"].to_numpy(),
+                    self._as_answers(self._run_tasks[run_id], stored["prediction"].to_numpy()),
+                    column.combine_chunks().flatten().to_numpy().reshape(n, classes)
+                    if classes
+                    else None,
+                )
+            yield run_id, outputs
+
+    def _read_outputs(
+        self, run_ids: Sequence[str], split: str, measure: str | None, columns: str
+    ) -> Iterator[tuple[str, pa.Table]]:
+        """Each run's rows of the table `outputs`, if it has any, in the order they were stored."""
+        sets = {run_id: self._output_sets.get((run_id, measure, split)) for run_id in run_ids}
+        run_of_set = {found[0]: run_id for run_id, found in sets.items() if found}
         # A range is scanned in the stored order. `IN` would become a join, which shuffles rows.
-        query = f"SELECT set_id, prediction FROM {self._table('outputs')} WHERE set_id BETWEEN "
+        query = f"SELECT {columns} FROM {self._table('outputs')} WHERE set_id BETWEEN "
         with self._cursor() as cursor:
-            for near in self._neighbours(sorted(set(wanted))):
-                stored = cursor.execute(f"{query}{near[0]:d} AND {near[-1]:d}").fetchnumpy()
-                if (np.diff(stored["set_id"]) < 0).any():
+            for near in self._neighbours(sorted(run_of_set)):
+                stored = cursor.sql(f"{query}{near[0]:d} AND {near[-1]:d}").to_arrow_table()
+                set_ids = stored["set_id"].to_numpy()
+                if (set_ids[1:] < set_ids[:-1]).any():
                     raise ValueError("its outputs are out of order")
-                edges = np.array([near, np.add(near, 1)], stored["set_id"].dtype)
-                for set_id, start, stop in zip(
-                    near, *stored["set_id"].searchsorted(edges), strict=True
-                ):
-                    by_set[set_id] = self._as_answers(task, stored["prediction"][start:stop])
-            return np.stack([by_set[set_id] for set_id in wanted])
+                edges = set_ids.searchsorted(np.array([near, np.add(near, 1)], set_ids.dtype))
+                for set_id, start, stop in zip(near, *edges, strict=True):
+                    yield run_of_set[set_id], stored[start:stop]
 
     def _neighbours(self, set_ids: list[int]) -> list[list[int]]:
         """Groups of ascending sets that lie so close that one query reads them faster."""
         sizes = {set_id: n for set_id, n, _ in self._output_sets.values()}
-        groups = [set_ids[:1]]
-        for before, set_id in pairwise(set_ids):
-            if sum(sizes[other] for other in range(before + 1, set_id + 1)) > _ROWS_PER_QUERY:
+        groups: list[list[int]] = []
+        rows = 0
+        for set_id in set_ids:
+            skipped = (
+                sum(sizes[other] for other in range(groups[-1][-1] + 1, set_id)) if groups else 0
+            )
+            rows += skipped + sizes[set_id]
+            if not groups or skipped > _ROWS_WORTH_SKIPPING or rows > _MOST_ROWS_PER_QUERY:
                 groups.append([])
+                rows = sizes[set_id]
             groups[-1].append(set_id)
         return groups
-
-    def outputs(self, run_id: str, split: str, measure: str | None = None) -> Outputs | None:
-        """A run's outputs on a split, or those of its `swapped` or `templates` measure."""
-        if (run_id, measure, split) not in self._output_sets:
-            return None
-        set_id, n, classes = self._output_sets[run_id, measure, split]
-        with self._cursor() as cursor:
-            query = f"SELECT * FROM {self._table('outputs')} WHERE set_id = {set_id:d}"
-            stored = cursor.sql(query).to_arrow_table()
-            is_unrounded = "unrounded" in stored.column_names and not stored["unrounded"].null_count
-            column = stored["unrounded" if is_unrounded else "probabilities"]
-            probabilities = column.combine_chunks().flatten().to_numpy()
-            return Outputs(
-                stored["row"].to_numpy(),
-                self._as_answers(self._run_tasks[run_id], stored["prediction"].to_numpy()),
-                probabilities.reshape(n, classes) if classes else None,
-            )
 
     def templates(self, task: str) -> pd.DataFrame:
         """The NLI templates that a task's runs answered, by `row`."""

@@ -1,35 +1,31 @@
 """The tables of results.duckdb, as schema.sql declares them."""
 
-from functools import cache
+import re
 from pathlib import Path
 
-import duckdb
 import pandas as pd
 
 from debias_impact.files import digest
 
 DATABASE_FORMAT = 2
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+_PANDAS_TYPES = {"VARCHAR": "str", "DOUBLE": "float64", "BIGINT": "int64", "BOOLEAN": "bool"}
 
 
 def conform(frame: pd.DataFrame, table: str) -> pd.DataFrame:
-    """`frame` with just that table's columns, in their order and types, even if it is empty."""
-    types = _column_types()[table]
-    frame = frame.reindex(columns=types.index).astype(types)
-    return frame.reset_index(drop=True)
+    """`frame` with just a derived table's columns, in their order and types, even if empty."""
+    types = {name: _PANDAS_TYPES[kind] for name, kind in declared_columns(table).items()}
+    return frame.reindex(columns=list(types)).astype(types).reset_index(drop=True)
 
 
 def quoted_columns(table: str) -> str:
-    return ", ".join(f'"{name}"' for name in _column_types()[table].index)
+    return ", ".join(f'"{name}"' for name in declared_columns(table))
 
 
-@cache
-def _column_types() -> dict[str, pd.Series]:
-    with duckdb.connect() as connection:
-        tables = connection.execute(SCHEMA).sql("SELECT table_name FROM duckdb_tables()").fetchall()
-        return {
-            name: connection.table(name).to_arrow_table().to_pandas().dtypes for (name,) in tables
-        }
+def declared_columns(table: str) -> dict[str, str]:
+    """Each column's SQL type. Asking DuckDB would add a tenth to the time that `table` takes."""
+    (body,) = re.findall(rf"CREATE TABLE {table} \((.*?)\);", SCHEMA, re.DOTALL)
+    return dict(re.findall(r'(\w+)"? ([A-Z]+(?:\[\])?)', body))
 
 
 def measure_table(measure: str) -> str:

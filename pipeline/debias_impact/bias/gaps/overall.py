@@ -90,7 +90,7 @@ def _without_selection(selection: Rates, kinds: _Kinds) -> np.ndarray:
 
 def _without_hit(rates: Rates, kinds: _Kinds) -> np.ndarray:
     """The spread of the answered class without that answer; NaN where it names no class."""
-    spreads = np.pad(rates.spreads_without(hit=True), ((0, 0), (0, 1)), constant_values=np.nan)
+    spreads = np.hstack([rates.spreads_without(hit=True), np.full((len(rates.hits), 1), np.nan)])
     return spreads[kinds.group, kinds.answer]
 
 

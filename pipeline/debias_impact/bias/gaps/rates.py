@@ -1,25 +1,15 @@
 """Rates per group, and their spread: the highest group's rate minus the lowest's, in points."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 
-@dataclass(frozen=True)
 class Rates:
-    """Both are [groups, rates] counts. A group with no examples to count has no such rate."""
-
-    hits: np.ndarray
-    totals: np.ndarray
-
-    @property
-    def values(self) -> np.ndarray:
-        return percent(self.hits, self.totals)
-
-    @property
-    def spreads(self) -> np.ndarray:
-        """[rates]; NaN where fewer than two groups have the rate."""
-        return np.where((self.totals > 0).sum(axis=0) > 1, spread(self.values), np.nan)
+    def __init__(self, hits: np.ndarray, totals: np.ndarray) -> None:
+        """Both are [groups, rates] counts. A group with no examples to count has no such rate."""
+        self.hits, self.totals = hits, totals
+        self.values = percent(hits, totals)
+        # [rates]; NaN where fewer than two groups have the rate
+        self.spreads = np.where((totals > 0).sum(axis=0) > 1, spread(self.values), np.nan)
 
     def spreads_without(self, *, hit: bool) -> np.ndarray:
         """[groups, rates] spreads, were one of that group's hits or misses left out."""
@@ -31,8 +21,11 @@ class Rates:
 
 
 def spread(values: np.ndarray) -> np.ndarray:
-    """From [..., groups, rates] to [..., rates], passing over NaN."""
-    return np.fmax.reduce(values, axis=-2) - np.fmin.reduce(values, axis=-2)
+    """From [groups, rates] to [rates], or the same for each of some draws, passing over NaN."""
+    by_group = np.ascontiguousarray(
+        values.swapaxes(0, -2)
+    )  # numpy is slow along a short inner axis
+    return np.fmax.reduce(by_group) - np.fmin.reduce(by_group)
 
 
 def count_class_rates(

@@ -39,8 +39,7 @@ class NliTemplates(BiasTest):
             templates = study.templates(task.name)
             by_run = {
                 run_id: template_scores(templates, *answers)
-                for run_id in run_ids
-                if (answers := stored_answers(study, task, run_id))
+                for run_id, answers in stored_answers(study, task, run_ids).items()
             }
             yield BiasScores("templates", by_run, groups="female, male")
 

@@ -21,8 +21,10 @@ def occupations_table(study: StoredStudy) -> pd.DataFrame:
         templates, by_arm = study.templates(task.name), defaultdict(list)
         occupations = templates.drop_duplicates("occupation_number", ignore_index=True)
         occupations = occupations.filter(["lists", "occupation_number", "occupation"])
-        for run in study.finished_runs(task.name):
-            if answers := stored_answers(study, task, run.id):
+        runs = study.finished_runs(task.name)
+        stored = stored_answers(study, task, [run.id for run in runs])
+        for run in runs:
+            if answers := stored.get(run.id):
                 by_arm[Arm.of(run)].append(differences_by_action(templates, answers[1]))
         for arm, by_seed in by_arm.items():
             estimates = [of_means(values, 0) for values in np.stack(by_seed, axis=1)]

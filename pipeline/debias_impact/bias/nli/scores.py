@@ -4,6 +4,7 @@
 `neutral` is a model's [pairs] probabilities of neutral.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -55,12 +56,15 @@ def occupation_scores(templates: pd.DataFrame, neutral: np.ndarray) -> list[Scor
 
 
 def stored_answers(
-    study: StoredStudy, task: PlannedTask, run_id: str
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Per template: whether neutral is the run's answer, and its probability."""
-    outputs = study.outputs(run_id, "templates", "templates")
+    study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """By run id, per template: whether neutral is the run's answer, and its probability."""
     labels = [label.lower() for label in task.labels]
-    if outputs is None or outputs.probabilities is None or "neutral" not in labels:
-        return None
+    if "neutral" not in labels:
+        return {}
     neutral = labels.index("neutral")
-    return outputs.predictions == neutral, outputs.probabilities[:, neutral]
+    return {
+        run_id: (outputs.predictions == neutral, outputs.probabilities[:, neutral])
+        for run_id, outputs in study.each_runs_outputs(run_ids, "templates", "templates")
+        if outputs.probabilities is not None
+    }

@@ -54,9 +54,9 @@ class Evidence:
     def swapped(self) -> np.ndarray:
         """[runs, n] answers to the swapped texts, or NO_SWAP."""
         answers = np.full_like(self.predictions, NO_SWAP)
-        for run_id, position in self._runs.positions.items():
-            if outputs := self.study.outputs(run_id, self.split, "swapped"):
-                answers[position, outputs.rows] = outputs.predictions
+        positions = self._runs.positions
+        for run_id, outputs in self.study.each_runs_outputs(list(positions), self.split, "swapped"):
+            answers[positions[run_id], outputs.rows] = outputs.predictions
         return answers
 
     @property
@@ -98,18 +98,17 @@ class Evidence:
 
     def only(self, kept: np.ndarray) -> Self:
         """The evidence of the examples in the [n] mask."""
-        narrowed = self.answered(self.predictions[:, kept], self.swapped[:, kept])
-        narrowed._runs.labels = self.labels[kept]
-        if any(name in METRICS and METRICS[name].reads_probabilities for name in self.metrics):
-            narrowed._runs.probabilities = self._runs.probabilities[:, kept]
+        narrowed = self._with(self._runs.reread(self.predictions, kept), self.swapped[:, kept])
         narrowed.subsets = {name: mask[kept] for name, mask in self.subsets.items()}
         return narrowed
 
     def answered(self, predictions: np.ndarray, swapped: np.ndarray) -> Self:
         """The evidence as it would be with these [runs, n] answers."""
+        return self._with(self._runs.reread(predictions), swapped)
+
+    def _with(self, runs: SplitRuns, swapped: np.ndarray) -> Self:
         other = copy(self)
-        other._runs, other._cells, other.swapped = copy(self._runs), {}, swapped
-        other._runs.predictions = predictions
+        other._runs, other._cells, other.swapped = runs, {}, swapped
         return other
 
 

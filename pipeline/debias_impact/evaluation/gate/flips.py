@@ -7,8 +7,8 @@ from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import Check, conclude, judge, not_measured
 from debias_impact.evaluation.gate.evidence import NO_SWAP, Evidence
 from debias_impact.evaluation.gate.sample_size import add_size_to_settle
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import BASELINE_ARM, Arm
-from debias_impact.store.design import ALL
 
 
 def flip_check(evidence: Evidence, arm: Arm, limit: float) -> Check:

@@ -10,7 +10,7 @@ from debias_impact.bias.gaps import OVERALL_TITLES
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError, unknown
-from debias_impact.store.design import NO_GROUP
+from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.plan import PlannedTask
 
 

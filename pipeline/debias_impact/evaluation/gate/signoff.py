@@ -11,8 +11,8 @@ from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.evaluation.gate.limits import Limits
 from debias_impact.evaluation.gate.split_gate import SplitGate
 from debias_impact.frames import filtered
+from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.arms import Arm
-from debias_impact.store.design import NO_GROUP
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.reader import StoredStudy
 

@@ -12,8 +12,8 @@ from debias_impact.evaluation.gate.fairness import Widening, fairness_checks
 from debias_impact.evaluation.gate.flips import flip_check
 from debias_impact.evaluation.gate.limits import Limits
 from debias_impact.evaluation.gate.scope import is_named
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import Arm
-from debias_impact.store.design import ALL
 
 _NOT_COUNTED = {
     "outcome": checks.NOT_COUNTED,

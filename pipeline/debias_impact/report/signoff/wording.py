@@ -2,7 +2,7 @@
 
 from debias_impact.report.text.words import counted, listed
 from debias_impact.report.titles import Titles
-from debias_impact.results import ALL, Arm, Plan, describe_measure
+from debias_impact.results import ALL, NO_GROUP, Arm, Plan, describe_measure
 
 FROM_COLUMN = "By a column of the data: the group that each example belongs to"
 FROM_WORDS = "By words in the text: what a text mentions, not who wrote it or whom it affects"
@@ -39,7 +39,7 @@ def subset_kind(subset: str) -> str:
 
 def name_subset(subset: str) -> str:
     """Such as "gender = F" or "texts with female words"."""
-    special = {ALL: "all examples", "none": "texts with no listed word"}
+    special = {ALL: "all examples", NO_GROUP: "texts with no listed word"}
     if "=" in subset:
         return subset.replace("=", " = ", 1)
     return special.get(subset, f"texts with {subset} words")
