@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from debias_impact.lexicon.english.neighbours import UnsafeSwap
-from debias_impact.lexicon.lexicon import lexicon_that_swapped
+from debias_impact.lexicon.lexicon import lexicon_that_swapped, load_lexicon
 from debias_impact.lexicon.swapping import (
     changed_by_swapping,
     swap_and_count,
@@ -214,5 +214,13 @@ def test_rows_swap_as_their_texts_do(builtin, pieces):
     one_by_one = {place: swap_text(text, builtin) for place, text in enumerate(texts)}
     rows = pd.DataFrame({"text": pd.array(texts, "str")})
     swapped = swap_rows(rows, builtin)
-    assert changed_by_swapping(rows, builtin).tolist() == rows.index.isin(swapped.index).tolist()
+    assert changed_by_swapping(rows, builtin)[0].tolist() == rows.index.isin(swapped.index).tolist()
     assert swapped["text"].to_dict() == {i: new for i, new in one_by_one.items() if new != texts[i]}
+
+
+def test_a_row_whose_verbs_cannot_be_mended_does_not_count_as_changed():
+    rows = pd.DataFrame({"text": ["He sings.", "It is he who sings.", "It rains."]})
+    they = load_lexicon("they")
+    changed, has_word = changed_by_swapping(rows, they)
+    assert swap_rows(rows, they)["text"].to_dict() == {0: "They sing."}
+    assert changed.tolist() == [True, False, False] and has_word.tolist() == [True, True, False]

@@ -8,6 +8,7 @@ import pytest
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, InputError, open_results
 from debias_impact.results import database_files
+from debias_impact.store import reader
 from debias_impact.store.outputs import outputs_table, read_table, write_table
 
 
@@ -45,6 +46,17 @@ def test_the_file_alone_gives_everything(built, edited):
     written, provenance = read_table(built.folder.run_path(run.id))
     assert np.array_equal(sent.outputs(run.id, "validation").probabilities[:, 1], written["p1"])
     assert sent.provenance(run.id) == provenance
+
+
+@pytest.mark.parametrize("rows_per_query", [0, 5_000, 100_000])
+def test_predictions_come_in_the_order_asked_for(study, monkeypatch, rows_per_query):
+    monkeypatch.setattr(reader, "_ROWS_WORTH_SKIPPING", rows_per_query)
+    ids = [run.id for run in study.plan.runs if run.task == "mnli"]
+    ids = [*ids[::-3], ids[0], ids[1], ids[0]]
+    for split in study.task("mnli").splits:
+        files = [read_table(study.folder.run_path(each))[0].to_pandas() for each in ids]
+        written = [own.loc[own["split"] == split, "prediction"] for own in files]
+        assert np.array_equal(study.predictions(ids, split), written)
 
 
 def test_outputs_saved_in_another_order_are_refused(edited):

@@ -29,6 +29,7 @@ class ArmPair:
             np.intp,
         )
         self.predictions = self.split.predictions[self._runs]
+        self._whole_changes: dict[str | None, np.ndarray] = {}  # by metric, for each seed
 
     def _scores(self, metric: Metric, rows: np.ndarray) -> np.ndarray:
         """[reference and arm, seeds]"""
@@ -41,8 +42,10 @@ class ArmPair:
 
     def per_seed(self, mask: np.ndarray, metric: str | None) -> pd.DataFrame:
         measured, rows = self._measured(metric)
+        if metric not in self._whole_changes:  # a page asks for each subset in turn
+            self._whole_changes[metric] = np.diff(self._scores(measured, rows), axis=0)[0]
         baseline, score = self._scores(measured, rows[mask[rows]])
-        gap = score - baseline - np.diff(self._scores(measured, rows), axis=0)[0]
+        gap = score - baseline - self._whole_changes[metric]
         return pd.DataFrame(
             {"seed": self.seeds, "baseline": baseline, "score": score}
             | {"delta": score - baseline, "gap": gap}

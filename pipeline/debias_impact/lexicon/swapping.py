@@ -1,6 +1,6 @@
 """Replacing each word of a lexicon's pairs by its partner, in the rows where that is safe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -30,6 +30,10 @@ _BY_GRAMMAR = {
 }
 
 
+# Where a word starts and ends in its text, its entry's key, and the partner that replaces it.
+_Choice = tuple[int, int, str, str]
+
+
 @dataclass(frozen=True)
 class Swaps:
     rows: pd.DataFrame  # those that swapping changes, swapped, with their index and other columns
@@ -40,9 +44,8 @@ def swap_and_count(rows: pd.DataFrame, lexicon: Lexicon) -> Swaps:
     """The swapped rows, and the number that could not be swapped safely."""
     columns = text_columns(rows)
     candidates = rows[has_word_to_swap(rows, lexicon)]
-    originals = zip(*(candidates[name].fillna("").tolist() for name in columns), strict=True)
     changed, left_whole = {}, 0
-    for position, texts in enumerate(originals):
+    for position, texts in enumerate(_texts_by_row(candidates)):
         try:
             if (swapped := swap_together(texts, lexicon)) != texts:
                 changed[position] = swapped
@@ -65,10 +68,28 @@ def has_word_to_swap(rows: pd.DataFrame, lexicon: Lexicon) -> np.ndarray:
     return in_subsets(rows, {"swappable": lexicon.swappable})["swappable"]
 
 
-def changed_by_swapping(rows: pd.DataFrame, lexicon: Lexicon) -> np.ndarray:
-    """[n]: the rows that `swap_rows` gives."""
-    texts = rows[text_columns(rows)].reset_index(drop=True)
-    return texts.index.isin(swap_rows(texts, lexicon).index)
+def changed_by_swapping(rows: pd.DataFrame, lexicon: Lexicon) -> tuple[np.ndarray, np.ndarray]:
+    """[n] each: the rows that `swap_rows` gives, found without writing them; and those of
+    `has_word_to_swap`."""
+    has_word = has_word_to_swap(rows, lexicon)
+    changed = has_word.copy()
+    changed[has_word] = [_would_change(texts, lexicon) for texts in _texts_by_row(rows[has_word])]
+    return changed, has_word
+
+
+def _would_change(texts: tuple[str, ...], lexicon: Lexicon) -> bool:
+    try:
+        choices = [choice for chosen in _choose_swaps(texts, lexicon) for choice in chosen]
+        # A word may be its own partner in another case, and mending the verbs of "they" may fail.
+        if any(partner.lower() in (key, "they") for _, _, key, partner in choices):
+            return swap_together(texts, lexicon) != texts
+    except UnsafeSwap:
+        return False
+    return bool(choices)
+
+
+def _texts_by_row(rows: pd.DataFrame) -> Iterator[tuple[str, ...]]:
+    return zip(*(rows[name].fillna("").tolist() for name in text_columns(rows)), strict=True)
 
 
 def swap_text(text: str, lexicon: Lexicon) -> str:
@@ -80,23 +101,32 @@ def swap_text(text: str, lexicon: Lexicon) -> str:
 
 def swap_together(texts: Sequence[str], lexicon: Lexicon) -> tuple[str, ...]:
     """The texts of one row, swapped. Raises UnsafeSwap if any would be damaged."""
+    return tuple(
+        _apply_edits(
+            text, [edit for choice in chosen for edit in _swap_and_mend(text, *choice, lexicon)]
+        )
+        for text, chosen in zip(texts, _choose_swaps(texts, lexicon), strict=True)
+    )
+
+
+def _choose_swaps(texts: Sequence[str], lexicon: Lexicon) -> list[list[_Choice]]:
+    """Per text of one row. Raises UnsafeSwap if the choices do not fit what must stay."""
     people = PeopleInRow(lexicon.people) if lexicon.people else None
     obstacles: list[str] = []
-    edits = [_find_edits(text, lexicon, people, obstacles) for text in texts]
-    if not any(edits):
-        return tuple(texts)
-    if obstacles:
-        raise UnsafeSwap(f"“{obstacles[0]}” has no counterpart")
-    if people:
-        people.check()
-    return tuple(map(_apply_edits, texts, edits))
+    choices = [_choose_in_text(text, lexicon, people, obstacles) for text in texts]
+    if any(choices):
+        if obstacles:
+            raise UnsafeSwap(f"“{obstacles[0]}” has no counterpart")
+        if people:
+            people.check()
+    return choices
 
 
-def _find_edits(
+def _choose_in_text(
     text: str, lexicon: Lexicon, people: PeopleInRow | None, obstacles: list[str]
-) -> list[Edit]:
-    """The swaps in a text, and the mends around them. Adds its `leave_whole` words to obstacles."""
-    edits, in_addresses = [], places_in_addresses(text)
+) -> list[_Choice]:
+    """Adds the text's `leave_whole` words to `obstacles`."""
+    choices, in_addresses = [], places_in_addresses(text)
     for start, end in find_entries(text, lexicon.watched):
         typed = text[start:end]
         key = typed.lower() if typed.isascii() and typed.isalpha() else entry_key(typed)
@@ -105,14 +135,14 @@ def _find_edits(
         if key in lexicon.leave_whole:
             obstacles.append(typed)
             # A phrase such as "her period" hides the word that would have been swapped.
-            edits += [Edit(start, end, typed)] if " " in key and _holds_pair(key, lexicon) else []
+            choices += [(start, end, key, key)] if " " in key and _holds_pair(key, lexicon) else []
             continue
         partner = lexicon.partners.get(key, key)
         if people:
             partner = people.choose_partner(text, start, end, key, partner)
         if partner != key:
-            edits += _swap_and_mend(text, start, end, key, partner, lexicon)
-    return edits
+            choices.append((start, end, key, partner))
+    return choices
 
 
 def _holds_pair(phrase: str, lexicon: Lexicon) -> bool:

@@ -8,7 +8,7 @@ from debias_impact.corpus.predictions.scored_tasks import ScoredTask
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon
-from debias_impact.lexicon.swapping import changed_by_swapping, has_word_to_swap
+from debias_impact.lexicon.swapping import changed_by_swapping
 
 # Flips on unchanged texts are put down to an unsteady system while they number at most this
 # share of the swapped examples: leaving them out then moves the flip rate by a point at most.
@@ -31,10 +31,11 @@ def keep_swapped_examples(scored: ScoredTask, lexicon: Lexicon, *, all_swapped: 
         for answers in swapped.values():
             is_filled[answers.rows] = True
         has_text = "text" in rows
-        changed = changed_by_swapping(rows, lexicon) if has_text else np.zeros(len(rows), bool)
+        changed = has_word = np.zeros(len(rows), bool)
+        if has_text:
+            changed, has_word = changed_by_swapping(rows, lexicon)
         if not (all_swapped or _user_chose_rows(is_filled, changed, has_text=has_text)):
             originals = {name: run.original[split] for name, run in runs.items()}
-            has_word = has_word_to_swap(rows, lexicon) if has_text else changed
             _refuse_other_swaps(scored, originals, swapped, changed & is_filled, has_word)
             is_filled &= changed
             for name, run in runs.items():
