@@ -83,6 +83,12 @@ def test_a_real_fall_is_found():
     assert (trials.loc[trials["name"] != "demographic_parity", "high"] < 0).all()
 
 
+def test_the_size_of_a_fall_to_no_gap_is_covered_where_noise_hides_part_of_it():
+    trials = simulate(Population(2, 40, 20_000), Model(0.8, gap=0.2), Model(0.8), trials=60)
+    rms = trials[trials["name"] == "tpr_rms"]
+    assert rms["true_delta"].between(rms["low"], rms["high"]).mean() >= 0.9
+
+
 def test_a_group_column_needs_no_text_and_its_groups_are_named(cli, tmp_path):
     labels, answers, members = draw(2, 3, 2)
     region = np.array(["east", "north", "west"])[members]

@@ -53,7 +53,7 @@ def test_a_run_cannot_hide_flips_by_leaving_them_blank(imported):
         imported(rows)
 
 
-@pytest.mark.parametrize("mark", ["-1", "-", "-100", "NA", "unknown", "?", ""])
+@pytest.mark.parametrize("mark", ["-1", "-", "-100", "NA", "unknown", "TBD", "?", ""])
 def test_unlabelled_rows_are_refused_until_they_are_set_aside(imported, mark):
     rows = predictions([0, 1] * 10 + [mark] * 30, [0, 1] * 25, [1, 1] + [0, 1] * 24)
     with pytest.raises(InputError, match=r"row 22 \(and 29 more\): label .*--unlabelled"):

@@ -46,6 +46,9 @@ def test_there_is_no_flip_rate_when_every_swap_is_cut_off(compare, tmp_path):
     flips = open_results(tmp_path / "out").bias().query("name == 'flip_rate'")
     assert flips["n"].tolist() == [0, 0]
     assert flips["score"].isna().all()
+    checks = open_results(tmp_path / "out").check(1, max_flips=5).checks
+    (reason,) = checks.loc[checks["metric"] == "flip_rate", "reason"]
+    assert reason == "No example has a swap within the text that the model reads."
 
 
 def test_run_counts_only_the_swaps_that_the_model_reads(cli, tmp_path):

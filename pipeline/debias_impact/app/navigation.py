@@ -16,6 +16,7 @@ class View:
     title: str
     question: str
     needs_study: bool = True  # if not, `show` may be given None
+    has_caveats: bool = True  # whether those of the open study bear on it
 
 
 VIEWS = {
@@ -28,7 +29,7 @@ VIEWS = {
     "probe": View("Probe", "What about my sentence?", needs_study=False),
     "export": View("Export", "Can I publish it?"),
     "runs": View("Runs", "Is it complete?"),
-    "upload": View("Upload", "What about my predictions?", needs_study=False),
+    "upload": View("Upload", "What about my predictions?", needs_study=False, has_caveats=False),
 }
 _FIRST = next(iter(VIEWS))
 _SHARED = ("study", "task", "method", "view")  # the parameters that follow from page to page

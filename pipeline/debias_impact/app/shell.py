@@ -45,6 +45,12 @@ def _page(name: str, sources: Sequence[str]) -> None:
     notices = st.container(key="notices", gap="xsmall")
     try:
         selection = _filters(studies, places, notices) if studies else None
+        if (
+            selection
+            and view.has_caveats
+            and (caveats := selection.results.caveats(**selection.filters))
+        ):
+            notices.html(_caveats_html(caveats))
         if selection or not view.needs_study:
             navigation.show(name, selection)
         else:
@@ -75,10 +81,7 @@ def _filters(studies: dict[str, Sources], places: list, notices: DeltaGenerator)
     with places[2]:
         titles = {method: study.method_title(method) for method in study.methods}
         methods = choose_several("Methods", titles, "method", **_FILTER_STYLE)
-    selection = Selection(study.results, tasks, methods)
-    if caveats := study.results.caveats(**selection.filters):
-        notices.html(_caveats_html(caveats))
-    return selection
+    return Selection(study.results, tasks, methods)
 
 
 def _caveats_html(caveats: list[str]) -> str:

@@ -16,7 +16,22 @@ Unlabelled = Sequence[str] | None
 _NUMBER_MARKS = {"-1", "-9", "-99", "-100", "-999"}
 _PLAIN_MARKS = {"-", "--", "?", "unlabelled", "unlabeled"}
 # These may also name a class.
-_WORD_MARKS = {"na", "n/a", "#n/a", "nan", "null", "none", "missing", "unknown", "unk"}
+_WORD_MARKS = {
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "missing",
+    "unknown",
+    "unk",
+    "tbd",
+    "todo",
+    "unannotated",
+    "no label",
+    "no_label",
+}
 
 
 def labels_to_set_aside(unlabelled: list[str] | None, all_labelled: bool) -> Unlabelled:

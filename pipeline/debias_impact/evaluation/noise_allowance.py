@@ -23,7 +23,9 @@ def noise_of_sum(scores: RunScores, runs: np.ndarray, weights: np.ndarray) -> di
     lifts_if_fair, lows, highs = scores.noise[runs].mean(axis=1).T
     values = scores.values[runs].mean(axis=1)
     lifts = values - np.sqrt(np.maximum(values**2 - lifts_if_fair**2, 0))
-    added = [0, lifts_if_fair @ weights, lifts @ weights]
+    # An arm that may be fair can owe its whole score to noise, beside another that surely is not.
+    mixed = np.where(lows <= 0, lifts_if_fair, lifts)
+    added = [0, lifts_if_fair @ weights, lifts @ weights, mixed @ weights]
     return {
         "least_lift": min(added),
         "most_lift": max(added),

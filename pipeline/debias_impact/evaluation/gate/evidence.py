@@ -84,6 +84,11 @@ class Evidence:
         before, after = ([self._runs.positions[runs[seed].id] for seed in seeds] for runs in pair)
         return bool(seeds) and np.array_equal(self.predictions[before], self.predictions[after])
 
+    def was_asked_about_swaps(self, arm: Arm) -> bool:
+        """Whether a run has the measure, even if it holds no example."""
+        runs = self._runs.arms.get(arm, {}).values()
+        return any(self.study.outputs(run.id, self.split, "swapped") for run in runs)
+
     def planned_runs(self, arm: Arm) -> int:
         runs = self.study.plan.runs
         return sum(run.task == self.task.name and Arm.of(run) == arm for run in runs)

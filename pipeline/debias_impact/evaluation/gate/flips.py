@@ -17,6 +17,10 @@ def flip_check(evidence: Evidence, arm: Arm, limit: float) -> Check:
     if evidence.is_regression:
         return check | not_measured("A regression has no flips. Check it apart, with --task.")
     if (rate := _flip_rate(evidence, arm)) is None:
+        if evidence.was_asked_about_swaps(arm):
+            return check | not_measured(
+                "No example has a swap within the text that the model reads."
+            )
         return check | not_measured("It has no predictions on swapped text.")
     value, low, high = intervals([rate])[["value", "low", "high"]].clip(0, 100).iloc[0]
     check |= {"n": rate.n, "seeds": len(rate.per_seed), "score": value}
