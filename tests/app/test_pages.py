@@ -305,3 +305,8 @@ def test_the_command_refuses_a_busy_port_and_missing_results(cli, tmp_path):
     assert (busy.returncode, f"Port {port}" in busy.stderr) == (2, True)
     missing = cli("app", tmp_path / "nowhere", "--port", port)
     assert (missing.returncode, "no results at" in missing.stderr) == (2, True)
+
+
+def test_upload_does_not_carry_the_caveats_of_the_open_study(open_page, folders):
+    app = open_page("upload", folders / "unfinished")
+    assert "Upload predictions" in answer(app) and 'class="caveats"' not in html(app)

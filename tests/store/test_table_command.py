@@ -102,3 +102,13 @@ def test_pooled_rows_explain_their_gap_and_carry_the_caveats_of_their_own_tasks(
 
 def test_a_metric_that_is_not_pooled_does_not_blame_missing_runs_alone(cli, study):
     assert "main metric" in cli("table", study.path, "--task", "pooled", "--metric", "f1").stderr
+
+
+def test_tables_of_subsets_name_their_word_lists(cli, study):
+    for command in (["table"], ["power", "--detect", 1]):
+        assert "Subsets: builtin lexicon, whole words." in cli(*command, study.path).stderr
+
+
+def test_a_finished_study_with_no_sweep_is_not_said_to_lack_runs(cli, study):
+    said = cli("table", study.path, "--slopes", "--method", "dropout").stderr
+    assert "two or more rates" in said and "status" not in said

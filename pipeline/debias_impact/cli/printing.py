@@ -20,6 +20,13 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def say_view(view: str) -> None:
+    """Counts and scores of subsets depend on the word lists, so their tables name them."""
+    from debias_impact.report.titles import view_title
+
+    say(f"Subsets: {view_title(view)}.")
+
+
 def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> None:
     """`decimals` rounds the text form only. Undefined values are blank, or null in JSON."""
     if format == "csv":

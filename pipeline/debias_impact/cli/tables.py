@@ -9,6 +9,7 @@ from debias_impact.cli.printing import align_rows, print_frame, printable, say
 from debias_impact.report.exhibits import Table
 from debias_impact.report.render.tabular import latex_table, markdown_table, sections
 from debias_impact.report.selection import Selection
+from debias_impact.report.text.bias_notes import place_notes
 from debias_impact.report.text.numbers import UNDEFINED
 from debias_impact.results import Results
 
@@ -31,8 +32,8 @@ def print_table(
         print("\n".join(map(render, table.blocks)), end="")
         say(table.caption.key)
         if "test" in rows:
-            for test, note in rows[["test", "note"]].dropna().drop_duplicates().to_numpy():
-                say(f"{test}: {note}")
+            for note in place_notes(rows):
+                say(note)
 
 
 def _text_table(block: pd.DataFrame) -> str:

@@ -68,9 +68,12 @@ def _refuse_other_swaps(
 ) -> None:
     task = scored.task
     if not changed.any():
+        cause = "no text shows which were changed"
+        if any("text" in rows for rows in task.splits.values()):
+            cause = "the lexicon can swap none of their texts"
         raise InputError(
-            f"Nearly every example of the task '{task.name}' has a swapped answer, and no text "
-            f"shows which were changed, so the flip rate would be too low. {_ADVICE}"
+            f"Nearly every example of the task '{task.name}' has a swapped answer, and {cause}, "
+            f"so the flip rate would be too low. {_ADVICE}"
         )
     for name, answers in swapped.items():
         # A regression's values differ in their last digits from one batch to another.

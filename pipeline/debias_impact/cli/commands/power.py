@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from debias_impact.cli.printing import FormatOption, print_frame, say
+from debias_impact.cli.printing import FormatOption, print_frame, say, say_view
 
 Filter = list[str] | None
 _SHOWN = {
@@ -44,7 +44,10 @@ def command(
         say("Nothing to show: this needs finished runs of a method and the baseline.")
         return
     say(
-        f"The seeds with which a true {detect:g}-point change gets an interval that excludes 0 "
-        "four times in five, before correction for the number of tests. 'At best' is what any "
-        "number of seeds could find on these examples."
+        f"'Seeds needed' give a true {detect:g}-point change an interval that excludes 0 four "
+        "times in five, before correction for the number of tests. 'For the gap' is the same for "
+        "a subset's change minus that of all. 'Finds now' is the smallest change that today's "
+        "seeds find so often, and 'at best' what any number could find on these examples."
     )
+    if study.plan.views:
+        say_view(study.view(view))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from debias_impact.cli.commands.swap import LexiconOption
-from debias_impact.cli.printing import FormatOption, print_frame
+from debias_impact.cli.printing import FormatOption, print_frame, say_view
 from debias_impact.errors import unknown
 
 
@@ -36,3 +36,4 @@ def command(
             sizes.append((task, split, "all", len(rows)))
             sizes += [(task, split, name, int(mask.sum())) for name, mask in masks.items()]
     print_frame(pd.DataFrame(sizes, columns=["task", "split", "subset", "n"]), format)
+    say_view(f"{loaded.name}/{match}")

@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Print what each method cost on each subset, with 95% intervals."""
     from debias_impact.cli import tables
-    from debias_impact.cli.printing import say
+    from debias_impact.cli.printing import say, say_view
     from debias_impact.report.tables import listings
     from debias_impact.results import BASELINE, COMBINED_TASKS, open_results
 
@@ -62,6 +62,8 @@ def command(
         listing = listings.changes_listing
     frame = frame[frame["subset"].isin(subset)] if subset else frame
     tables.print_table(study, frame, listing, format)
+    if study.plan.views and not (bias or frame.empty):
+        say_view(study.view(view))
     is_across_tasks = bool(set(COMBINED_TASKS) & set(task or ()))
     if frame.empty and is_across_tasks:
         say(
@@ -72,7 +74,9 @@ def command(
         needs = (
             "a method at two or more rates or settings" if slopes else "a method and its reference"
         )
-        say(f"Nothing to show: this needs finished runs of {needs}. See `debias-impact status`.")
+        is_unfinished = any(run.state != "done" for run in study.run_rows())
+        advice = " `debias-impact status RESULTS` shows what is missing." * is_unfinished
+        say(f"Nothing to show: this needs finished runs of {needs}.{advice}")
     shown_tasks = task
     if task and is_across_tasks:
         # An unfinished task counts too: it may be missing from the rows for that reason.

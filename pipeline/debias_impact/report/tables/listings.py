@@ -71,8 +71,10 @@ def slopes_listing(selection: Selection, slopes: pd.DataFrame, titled: bool = Tr
             "seeds": row.seeds,
         } | _tested(row, "slope")
 
+    counted = _HEADINGS["points"] if titled else "points"
     key = (
-        "Points per unit of the setting; a negative slope is a growing loss, and a gap is a "
+        f"Slopes are in points per unit of the setting, fitted to as many values as '{counted}' "
+        "says. A negative slope is a growing loss, and a gap is a "
         f"subset's slope minus that of all. {_explain_gaps_across_tasks(slopes)}{CORRECTED}"
     )
     block = _block(slopes, describe, _metric_section, titled)

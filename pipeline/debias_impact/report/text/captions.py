@@ -1,12 +1,11 @@
 """What every caption says about where its numbers come from."""
 
-import re
-
 import pandas as pd
 
 from debias_impact.report.exhibits import Caption
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection, tasks_behind
+from debias_impact.report.text.bias_notes import split_sentences
 from debias_impact.report.text.flaws import describe_flaws
 from debias_impact.report.text.words import counted, listed
 from debias_impact.report.titles import metric_title
@@ -97,8 +96,7 @@ def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
 def _shared_notes(rows: pd.DataFrame) -> list[str]:
     """The sentences that are in every row's note, and so speak of the test."""
     notes = distinct(rows["note"].fillna("")) if "note" in rows else [""]
-    sentences = re.split(r"(?<=\.) ", notes[0])
-    return [text for text in sentences if text and all(text in note for note in notes)]
+    return [text for text in split_sentences(notes[0]) if all(text in note for note in notes)]
 
 
 def _training(selection: Selection, plan: Plan, shown: set[str]) -> str:
