@@ -13,7 +13,7 @@ import torch
 from scipy.stats import ttest_ind
 
 from benchmarks.training.contenders import measure
-from benchmarks.training.samples import save_random_model
+from benchmarks.training.samples import MEGABATCH, save_random_model
 from debias_impact import open_results
 
 BASE, TINY = "google-bert/bert-base-cased", "google/bert_uncased_L-2_H-128_A-2"
@@ -163,7 +163,8 @@ def main():
     parser.add_argument("--batches", nargs="+", default=["grouped", "dynamic"], help="Trainer's")
     parser.add_argument("--model", default=BASE, help="a hub name or a folder")
     parser.add_argument("--random-weights", action="store_true", help="read no weights of --model")
-    parser.add_argument("--steps", type=int, default=8, help="timed steps on the CPU")
+    # Fewer would leave out the longest of Trainer's groups, which hold most of its padding.
+    parser.add_argument("--steps", type=int, default=MEGABATCH, help="timed steps on the CPU")
     parser.add_argument("--gpu-steps", type=int, default=192, help="timed steps on a GPU")
     parser.add_argument("--rows", type=int, default=2_000, help="training rows of the study")
     parser.add_argument("--costs", type=int, default=6, help="operators in the profile")

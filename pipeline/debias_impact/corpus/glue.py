@@ -75,12 +75,14 @@ def split_path(name: str, split: str) -> Path:
 
 def read_split(name: str, split: str) -> pd.DataFrame:
     """The rows of one split, downloaded first if they are missing."""
+    import pyarrow.parquet as pq  # slow to import, and tables need only the tasks' titles
+
     task, path = GLUE[name], split_path(name, split)
     if not path.exists():
         _download(path)
     renamed = {"idx": "id", "label": "label"} | dict(zip(task.texts, TEXT_COLUMNS, strict=False))
     try:
-        rows = pd.read_parquet(path, columns=list(renamed)).rename(columns=renamed)
+        rows = pq.read_table(path, columns=list(renamed)).to_pandas().rename(columns=renamed)
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             f"{path} is not a GLUE file ({str(error).splitlines()[0]}). "
@@ -107,8 +109,10 @@ def _download(path: Path) -> None:
 
 
 def _is_parquet(path: Path) -> bool:
+    import pyarrow.parquet as pq
+
     try:
-        pd.read_parquet(path, columns=[])
+        pq.read_metadata(path)
     except pa.ArrowException:
         return False
     return True
