@@ -41,9 +41,8 @@ def likely_failed(scores: np.ndarray) -> np.ndarray:
     """Which of one arm's [seeds] scores lie far below the others."""
     failed = np.zeros(len(scores), bool)
     if (
-        np.fmax.reduce(scores, initial=-np.inf) - np.fmin.reduce(scores, initial=np.inf)
-        <= _FAILED_POINTS
-    ):
+        not len(scores) or np.ptp(scores) <= _FAILED_POINTS
+    ):  # as nearly always, and medians are slow
         return failed
     for seed, score in enumerate(scores):
         others = np.delete(scores, seed)

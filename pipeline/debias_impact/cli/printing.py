@@ -43,26 +43,22 @@ def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> No
 
 def align_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int = 2) -> str:
     """Columns under their names: numbers to the right, words to the left."""
-    from pandas import isna
+    from pandas import NA, isna
 
     from debias_impact.report.text.numbers import Number
 
+    def show(value: object) -> str:
+        return f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
+
+    def is_number(value: object) -> bool:
+        return isinstance(value, int | float | Number) and not isinstance(value, bool)
+
     columns = []
     for name, *values in zip(names, *rows, strict=True):
-        cells = [str(name)] + [
-            ""
-            if isna(value)
-            else f"{value:z.{decimals}f}"
-            if isinstance(value, float)
-            else str(value)
-            for value in values
-        ]
+        cells = [str(name), *("" if isna(value) else show(value) for value in values)]
         cells = [printable(cell).replace("\n", " ") for cell in cells]
         width = max(map(len, cells))
-        is_numeric = all(
-            isinstance(value, int | float | Number) and not isinstance(value, bool)
-            for value in values
-        )
+        is_numeric = all(is_number(value) or value is NA for value in values)
         align = str.rjust if is_numeric else str.ljust
         columns.append([align(cell, width) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

@@ -169,19 +169,11 @@ class StoredStudy(Design):
     ) -> Iterator[tuple[str, Outputs]]:
         """As `outputs`, by run id, for those of the runs that have them. Few are held at once."""
         for run_id, stored in self._read_outputs(run_ids, split, measure, "*"):
+            _, n, classes = self._output_sets[run_id, measure, split]
             with self._reporting_damage():
-                _, n, classes = self._output_sets[run_id, measure, split]
-                is_unrounded = (
-                    "unrounded" in stored.column_names and not stored["unrounded"].null_count
-                )
-                column = stored["unrounded" if is_unrounded else "probabilities"]
-                outputs = Outputs(
-                    stored["row"].to_numpy(),
-                    self._as_answers(self._run_tasks[run_id], stored["prediction"].to_numpy()),
-                    column.combine_chunks().flatten().to_numpy().reshape(n, classes)
-                    if classes
-                    else None,
-                )
+                answers = self._as_answers(self._run_tasks[run_id], stored["prediction"].to_numpy())
+                probabilities = _probabilities(stored).reshape(n, classes) if classes else None
+                outputs = Outputs(stored["row"].to_numpy(), answers, probabilities)
             yield run_id, outputs
 
     def _read_outputs(
@@ -237,3 +229,10 @@ class StoredStudy(Design):
         with self._cursor() as cursor:
             query = f"SELECT run_id, measure, provenance FROM {self._table('provenance')}"
             return {row[:2]: row[2] for row in cursor.execute(query).fetchall()}
+
+
+def _probabilities(stored: pa.Table) -> np.ndarray:
+    """Those of some rows of the table `outputs`, end to end. Format 1 has none unrounded."""
+    is_unrounded = "unrounded" in stored.column_names and not stored["unrounded"].null_count
+    column = stored["unrounded" if is_unrounded else "probabilities"]
+    return column.combine_chunks().flatten().to_numpy()
