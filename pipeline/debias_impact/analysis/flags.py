@@ -40,9 +40,8 @@ def _is_flat(values: np.ndarray, labels: np.ndarray) -> bool:
 def likely_failed(scores: np.ndarray) -> np.ndarray:
     """Which of one arm's [seeds] scores lie far below the others."""
     failed = np.zeros(len(scores), bool)
-    if (
-        not len(scores) or np.ptp(scores) <= _FAILED_POINTS
-    ):  # as nearly always, and medians are slow
+    # Scores nearly always lie close together, and medians are slow.
+    if not len(scores) or np.ptp(scores) <= _FAILED_POINTS:
         return failed
     for seed, score in enumerate(scores):
         others = np.delete(scores, seed)

@@ -69,9 +69,8 @@ def flip_rate(predictions: np.ndarray, swapped: np.ndarray) -> Score:
 
 def change_scores(outputs: np.ndarray, swapped: np.ndarray) -> dict[str, Score]:
     """From [n, classes] probabilities, or [n, 1] regression values, before and after the swap."""
-    distance = np.einsum(
-        "nc->n", np.abs(outputs.astype(np.float64) - swapped)
-    )  # `sum` is slow on short rows
+    # `sum` is slow on short rows.
+    distance = np.einsum("nc->n", np.abs(outputs.astype(np.float64) - swapped))
     is_regression = outputs.shape[1] == 1
     change = distance if is_regression else distance / 2  # total variation distance
     spread = (change.max(), change.std()) if len(change) else (np.nan, np.nan)

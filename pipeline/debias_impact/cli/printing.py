@@ -22,7 +22,7 @@ def say(message: str) -> None:
 
 def say_view(view: str) -> None:
     """Counts and scores of subsets depend on the word lists, so their tables name them."""
-    from debias_impact.report.titles import view_title
+    from debias_impact.report.view_titles import view_title
 
     say(f"Subsets: {view_title(view)}.")
 

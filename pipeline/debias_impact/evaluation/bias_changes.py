@@ -37,7 +37,7 @@ def bias_table(
     `scores` is the table of that name.
     """
     task_scores = scores.set_index(["id", "split", "metric"])["score"].to_dict()
-    inner = {task.name: inner_points(study.arms(task.name)) for task in study.plan.tasks}
+    inner = inner_points(study)
     contrasts = _contrasts(study, cells, against)
     rows = [_row(study, contrast, task_scores, inner) for contrast in contrasts]
     if not rows:

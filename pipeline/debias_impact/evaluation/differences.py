@@ -40,7 +40,7 @@ def compare_arms(
 
 
 def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> Iterator[Row]:
-    inner = {task.name: inner_points(design.arms(task.name)) for task in design.plan.tasks}
+    inner = inner_points(design)
     for arm in design.arms():
         tasks = {cell.task for cell in cells if arm in cell.arms}
         references = {task: reference_arm(design, task, arm, against) for task in tasks}

@@ -8,6 +8,7 @@ import numpy as np
 
 from debias_impact.analysis.jackknife import slope_weights
 from debias_impact.store.arms import RATE, Arm
+from debias_impact.store.design import Design
 
 
 class SweepKey(NamedTuple):
@@ -28,8 +29,12 @@ def sweep_weights(arms: Sequence[Arm]) -> Iterator[tuple[SweepKey, dict[Arm, flo
             yield sweep, dict(zip(ordered, weights, strict=True))
 
 
-def inner_points(arms: Sequence[Arm]) -> set[Arm]:
-    """The arms that are not at full strength: one of their sweeps goes on to a higher value."""
+def inner_points(design: Design) -> dict[str, set[Arm]]:
+    """By task, the arms short of full strength: one of their sweeps goes on to a higher value."""
+    return {task.name: _inner_points(design.arms(task.name)) for task in design.plan.tasks}
+
+
+def _inner_points(arms: Sequence[Arm]) -> set[Arm]:
     inner = {arm for arm in arms if arm.rate == 0}
     for points in _points(arms).values():
         inner.update(arm for arm, value in points.items() if value < max(points.values()))

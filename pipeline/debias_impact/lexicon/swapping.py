@@ -1,13 +1,13 @@
 """Replacing each word of a lexicon's pairs by its partner, in the rows where that is safe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.task import text_columns
+from debias_impact.corpus.task import row_texts, text_columns
 from debias_impact.lexicon.addresses import places_in_addresses
 from debias_impact.lexicon.english.agreement import mend_around
 from debias_impact.lexicon.english.neighbours import Edit, UnsafeSwap, cased_like
@@ -88,8 +88,8 @@ def _would_change(texts: tuple[str, ...], lexicon: Lexicon) -> bool:
     return bool(choices)
 
 
-def _texts_by_row(rows: pd.DataFrame) -> Iterator[tuple[str, ...]]:
-    return zip(*(rows[name].fillna("").tolist() for name in text_columns(rows)), strict=True)
+def _texts_by_row(rows: pd.DataFrame) -> list[tuple[str, ...]]:
+    return row_texts(rows[text_columns(rows)].fillna(""))
 
 
 def swap_text(text: str, lexicon: Lexicon) -> str:

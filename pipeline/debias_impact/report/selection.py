@@ -9,7 +9,8 @@ import pandas as pd
 from debias_impact.errors import unknown
 from debias_impact.frames import filtered
 from debias_impact.report.rows import distinct, with_keys
-from debias_impact.report.titles import Titles, view_title
+from debias_impact.report.titles import Titles
+from debias_impact.report.view_titles import view_title
 from debias_impact.results import BASELINE, COMBINED_TASKS, Results
 
 _remembered: WeakKeyDictionary[Results, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()

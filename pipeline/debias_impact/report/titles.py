@@ -10,7 +10,6 @@ from debias_impact.report import style
 from debias_impact.report.rows import distinct, row_keys
 from debias_impact.results import BASELINE, COMBINED_TASKS, METRICS, Arm, Results
 
-MATCHINGS = {"word": "whole words", "substring": "substrings"}
 _TASK_TITLES = {name: task.title for name, task in GLUE.items()}
 _TASK_TITLES |= {name: name.capitalize() for name in COMBINED_TASKS}
 _LONGEST_MEASURE = 23
@@ -125,11 +124,6 @@ class Titles:
         arms = [*(Arm(BASELINE, model=model) for model in models), *self.results.arms()]
         arms.sort(key=lambda arm: models.index(arm.model))
         return {arm.label: self.arm_title(arm) for arm in arms}
-
-
-def view_title(view: str) -> str:
-    lexicon, _, match = view.rpartition("/")
-    return f"{lexicon} lexicon, {MATCHINGS.get(match, match)}"
 
 
 def metric_title(metric: str) -> str:

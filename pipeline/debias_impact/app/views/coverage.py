@@ -13,7 +13,7 @@ from debias_impact.report.tables.reported import reported_table1
 from debias_impact.report.tables.sizes import table1
 from debias_impact.report.tables.typed_subset import count_entries, split_entries, typed_table
 from debias_impact.report.text.answers import state_coverage, state_entry_counts
-from debias_impact.report.titles import MATCHINGS
+from debias_impact.report.view_titles import MATCHINGS
 
 MOST_CHARACTERS = 4_000  # they travel in the URL
 

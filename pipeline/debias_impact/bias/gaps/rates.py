@@ -22,9 +22,8 @@ class Rates:
 
 def spread(values: np.ndarray) -> np.ndarray:
     """From [groups, rates] to [rates], or the same for each of some draws, passing over NaN."""
-    by_group = np.ascontiguousarray(
-        values.swapaxes(0, -2)
-    )  # numpy is slow along a short inner axis
+    # numpy is slow along a short inner axis.
+    by_group = np.ascontiguousarray(values.swapaxes(0, -2))
     return np.fmax.reduce(by_group) - np.fmin.reduce(by_group)
 
 

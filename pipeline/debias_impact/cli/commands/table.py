@@ -64,6 +64,7 @@ def command(
     tables.print_table(study, frame, listing, format)
     if study.plan.views and not (bias or frame.empty):
         say_view(study.view(view))
+    unfinished = [run.task for run in study.run_rows() if run.state != "done"]
     is_across_tasks = bool(set(COMBINED_TASKS) & set(task or ()))
     if frame.empty and is_across_tasks:
         say(
@@ -74,13 +75,11 @@ def command(
         needs = (
             "a method at two or more rates or settings" if slopes else "a method and its reference"
         )
-        is_unfinished = any(run.state != "done" for run in study.run_rows())
-        advice = " `debias-impact status RESULTS` shows what is missing." * is_unfinished
+        advice = " `debias-impact status RESULTS` shows what is missing." * bool(unfinished)
         say(f"Nothing to show: this needs finished runs of {needs}.{advice}")
     shown_tasks = task
     if task and is_across_tasks:
         # An unfinished task counts too: it may be missing from the rows for that reason.
-        unfinished = [run.task for run in study.run_rows() if run.state != "done"]
         combined = [name for names in frame["tasks"].dropna() for name in names.split(", ")]
         shown_tasks = list({*task, *combined, *unfinished} - set(COMBINED_TASKS))
     references = [

@@ -7,7 +7,7 @@ from debias_impact.report.selection import Selection
 from debias_impact.report.style import INK, Canvas, label_ems
 from debias_impact.report.text.captions import EXACT_COUNTS, make_caption
 from debias_impact.report.text.tooltips import tooltip
-from debias_impact.report.titles import MATCHINGS
+from debias_impact.report.view_titles import MATCHINGS
 from debias_impact.results import ALL, NO_GROUP
 
 _TOOLTIP = tooltip(task_title="Task", matching="Matching", n="Examples", percent="%")
