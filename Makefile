@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench reproduce
+# A file's tests stay in one process, because they share fixtures that are slow to build.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+EXTERNAL := browser or tex or slurm
+
+.PHONY: demo test test-external lint bench reproduce
 
 demo: .venv/.installed
 	$(BIN)/debias-impact demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(PYTEST) -m "not ($(EXTERNAL))"
+
+test-external: .venv/.installed-dev
+	$(PYTEST) -m "$(EXTERNAL)"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

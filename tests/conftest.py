@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,23 @@ settings.load_profile("seeded")
 REAL_DATA = Path(
     os.environ.get("DEBIAS_IMPACT_DATA") or Path(__file__).parents[2] / "shared" / "data"
 ).resolve()
+
+# For each mark of `make test-external`: whether this machine can run it, and what it needs.
+EXTERNAL_PROGRAMS = {
+    "browser": (shutil.which("chromium"), "chromium on PATH"),
+    "slurm": (os.environ.get("DEBIAS_IMPACT_TEST_SLURM"), "scripts/one-node-slurm"),
+    "tex": (shutil.which("pdflatex"), "pdflatex on PATH"),
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects tests by their marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "open_tab" in item.fixturenames:
+            item.add_marker("browser")
+        for mark, (is_present, need) in EXTERNAL_PROGRAMS.items():
+            if item.get_closest_marker(mark) and not is_present:
+                item.add_marker(pytest.mark.skip(reason=f"needs {need}"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,7 +1,6 @@
 """Against a real cluster: run these under scripts/one-node-slurm."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -9,9 +8,7 @@ import pytest
 from debias_impact.store.folder import StudyFolder
 from tests.runner.studies import TROUBLE, done, stamps, start, wait_until, write_study
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("DEBIAS_IMPACT_TEST_SLURM"), reason="needs scripts/one-node-slurm"
-)
+pytestmark = pytest.mark.slurm
 
 
 def test_an_array_survives_its_submitter_and_a_cancelled_job_costs_one_run(tmp_path, cli):
