@@ -36,6 +36,13 @@ def print_table(
                 say(note)
 
 
+def print_summary(results: Results, lines_used: int = 0) -> None:
+    """What the study found, for the end of a command that has printed `lines_used` lines."""
+    from debias_impact.report.tables.listings import changes_listing
+
+    print_table(results, results.table(), changes_listing, "text")
+
+
 def _text_table(block: pd.DataFrame) -> str:
     cells = [list(map(_typed, row)) for row in block.to_numpy().tolist()]
     return "".join(

@@ -8,7 +8,8 @@ import pandas as pd
 from debias_impact.corpus.glue import GLUE
 from debias_impact.report import style
 from debias_impact.report.rows import distinct, row_keys
-from debias_impact.results import BASELINE, COMBINED_TASKS, METRICS, Arm, Results
+from debias_impact.report.text.words import shown_verdict
+from debias_impact.results import BASELINE, COMBINED_TASKS, METRICS, Arm, Results, verdicts
 
 _TASK_TITLES = {name: task.title for name, task in GLUE.items()}
 _TASK_TITLES |= {name: name.capitalize() for name in COMBINED_TASKS}
@@ -131,6 +132,14 @@ def metric_title(metric: str) -> str:
     name, _, label = metric.partition(":")
     title = METRICS[name].title if name in METRICS else "each task's main metric"
     return f"{title} of {label}" if label else title
+
+
+def verdict_title(verdict: object, p: float) -> str:
+    """The verdict, with "after correction" if the uncorrected p value alone was significant."""
+    is_unclear = verdict in (verdicts.UNCLEAR, verdicts.NO_GAP, verdicts.NO_TREND)
+    return shown_verdict(verdict) + (
+        " after correction" if is_unclear and p < verdicts.ALPHA else ""
+    )
 
 
 def short_measure_title(title: str) -> str:

@@ -31,6 +31,9 @@ def command(
     margin: Annotated[
         float, typer.Option(metavar="POINTS", help="A change surely below this is negligible.")
     ] = 1.0,
+    full: Annotated[
+        bool, typer.Option("--full", help="Every row, in place of the summary.")
+    ] = False,
     format: Annotated[
         Literal["text", "csv", "json", "latex", "markdown"],
         typer.Option(help="csv and json have every column."),

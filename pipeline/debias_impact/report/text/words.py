@@ -1,6 +1,48 @@
-"""Small pieces of English."""
+"""How numbers, lists, verdicts and views are written in tables and sentences.
+
+Commands that open no study print with these too, so this file imports nothing of the package.
+"""
 
 from collections.abc import Iterable
+from math import ceil
+
+import pandas as pd
+
+UNDEFINED = "–"
+MATCHINGS = {"word": "whole words", "substring": "substrings"}
+
+
+class Number(str):
+    """A number that is already formatted. Its column aligns right."""
+
+
+class Strong(Number):
+    """A number set in bold."""
+
+
+def number(value: float | None, form: str = ".2f") -> Number:
+    """`value` with a true minus sign and no sign on zero, or a dash if it is undefined."""
+    if value is None or pd.isna(value):
+        return Number(UNDEFINED)
+    text = format(value, form)
+    return Number(text.replace("-", "−") if text.strip("+-0.") else text.lstrip("+-"))
+
+
+def with_interval(value: float, low: float, high: float, decimals: int = 2) -> Number:
+    """Such as "−0.92 [−1.27, −0.57]"."""
+    shown, form = number(value, f"+.{decimals}f"), f"+.{decimals}f"
+    return shown if pd.isna(low) else Number(f"{shown} [{number(low, form)}, {number(high, form)}]")
+
+
+def from_to(before: float, after: float, decimals: int, between: str = "to") -> Number:
+    """Such as "71.6 to 70.0", or just the second where there is no first."""
+    first = "" if pd.isna(before) else f"{number(before, f'.{decimals}f')} {between} "
+    return Number(first + number(after, f".{decimals}f"))
+
+
+def at_most(bound: float) -> str:
+    """A bound to one decimal, rounded up so that it still holds."""
+    return f"{max(ceil(round(bound * 10, 6)), 1) / 10:.1f}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -12,3 +54,17 @@ def listed(names: Iterable[str]) -> str:
     """Such as "CoLA, RTE and QQP"."""
     names = list(names)
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def shown_verdict(verdict: object) -> str:
+    """A stored verdict as readers see it, or nothing where a row has none.
+
+    The columns call a subset's excess change its `gap`. For readers, a gap is between groups.
+    """
+    return verdict.replace("no clear gap", "no clear excess") if isinstance(verdict, str) else ""
+
+
+def view_title(view: str) -> str:
+    """Such as "kaneko lexicon, whole words" for `kaneko/word`."""
+    lexicon, _, match = view.rpartition("/")
+    return f"{lexicon} lexicon, {MATCHINGS.get(match, match)}"
