@@ -50,7 +50,9 @@ class CustomTask(Section):
     metric: str | None = None
     kind: Literal["classification", "regression"] | None = None
     id: str | None = None
-    group: str | None = None
+    group: str | list[str] | None = None  # a list names one yes-or-no column per group
+    cluster: str | None = None  # rows with one value in this column belong together
+    ignore_columns: list[str] = []
     positive: str | None = None
     unlabelled: Annotated[list[str] | None, BeforeValidator(_as_labels)] = None
 
