@@ -1,9 +1,11 @@
+import shutil
+
 import pytest
 
 from debias_impact import InputError
 from debias_impact.ownership import exports
-from debias_impact.ownership.exports import RECORD_NAME, write_export
-from tests.released.copies import copy_folder
+from debias_impact.ownership.exports import RECORD_NAME, write_export, write_report
+from tests.released.copies import RELEASED, copy_folder
 
 FIRST = {"table1.tex": b"first\n", "figure2.pdf": b"first", "figure2.tex": b"first"}
 SECOND = {"table1.tex": b"second\n"}
@@ -71,3 +73,24 @@ def test_a_report_replaces_only_a_report(tmp_path, cli):
     assert cli(*check).returncode == cli(*check).returncode != 2
     report.write_text("<title>My page</title>")
     assert (cli(*check).returncode, report.read_text()) == (2, "<title>My page</title>")
+
+
+def test_a_folder_that_becomes_private_loses_our_reports_and_exports(tmp_path, cli):
+    out = tmp_path / "out"
+    importing = ("import", shutil.copy(RELEASED / "predictions.csv", tmp_path), "--out", out)
+    assert cli(*importing).returncode == 0
+    cli("check", out, "--max-drop", 3, "--report", out / "reports" / "sign-off.html")
+    write_report(out / "marked.HTM", "<title>Any title</title>")
+    write_export(out / "figures", FIRST)
+    ours = [out / "reports" / "sign-off.html", out / "marked.HTM", out / "figures" / "table1.tex"]
+    (out / "figures" / "figure2.tex").write_text("edited")
+    (out / "notes.html").write_text("<title>My page</title>")
+    write_report(copy_folder("imported", out) / "its-own.html", "")
+    kept = [out / "figures" / "figure2.tex", out / "notes.html", out / "imported" / "its-own.html"]
+    assert cli(*importing).returncode == 0 and all(path.exists() for path in ours)
+
+    assert cli(*importing, "--no-store-text").returncode == 0
+    assert not any(path.exists() for path in ours) and all(path.exists() for path in kept)
+
+    write_report(out / "private.html", "")
+    assert cli(*importing, "--no-store-text").returncode == 0 and (out / "private.html").exists()

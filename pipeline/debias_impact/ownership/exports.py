@@ -1,8 +1,9 @@
-"""Writing exported files and the sign-off report among the user's own files."""
+"""Exported files and sign-off reports: writing and deleting ours among the user's own files."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from debias_impact.files import write_bytes, write_text
@@ -11,7 +12,9 @@ from debias_impact.ownership import refusal
 RECORD_NAME = ".debias-impact-export.json"  # file name -> the digests that it may have as ours
 _FIGURE_SUFFIXES = (".pdf", ".svg", ".png", ".tex", ".csv", ".txt")
 _TABLE_SUFFIXES = (".md", ".tex", ".csv", ".txt")
-_REPORT_MARK = b"<title>Model sign-off: "
+_REPORT_SUFFIXES = (".html", ".htm")
+_REPORT_MARK = "<!-- A sign-off report of debias-impact -->"
+_UNMARKED_REPORT_TITLE = "<title>Model sign-off: "  # of the releases that wrote no mark
 
 
 def write_export(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
@@ -37,12 +40,41 @@ def write_export(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
 
 def check_report_path(path: Path) -> None:
     """Refuses a file that is neither empty nor an earlier sign-off report."""
-    if path.exists() and (content := path.read_bytes()) and _REPORT_MARK not in content:
+    if path.exists() and path.stat().st_size and not _is_report(path):
         raise refusal(path, "is not a sign-off report", "--report")
 
 
+def write_report(path: Path, html: str) -> None:
+    """Writes a sign-off report with the mark by which later commands recognise it."""
+    write_text(path, f"{html}\n{_REPORT_MARK}\n")
+
+
+def find_reports_and_exports(study_root: Path) -> Iterator[Path]:
+    """Our reports and unedited exported files anywhere in a study's folder.
+
+    Hidden folders, and those of other studies, are not searched.
+    """
+    for parent, subfolders, names in os.walk(study_root):
+        folder = Path(parent)
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not name.startswith(".") and not (folder / name / "plan.json").exists()
+        ]
+        pages = (folder / name for name in names if name.lower().endswith(_REPORT_SUFFIXES))
+        yield from filter(_is_report, pages)
+        yield from (folder / name for name in _find_exported(folder))
+        if RECORD_NAME in names:
+            yield folder / RECORD_NAME
+
+
+def _is_report(path: Path) -> bool:
+    content = path.read_bytes() if path.is_file() else b""
+    return any(mark.encode() in content for mark in (_REPORT_MARK, _UNMARKED_REPORT_TITLE))
+
+
 def _find_exported(folder: Path) -> dict[str, str]:
-    """The digest of each file that is still as an export left it, by name."""
+    """The digest of each file in `folder` that is still as an export left it, by name."""
     try:
         record = dict(json.loads((folder / RECORD_NAME).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
@@ -53,9 +85,10 @@ def _find_exported(folder: Path) -> dict[str, str]:
 
 
 def _find_unrecorded(folder: Path) -> list[Path]:
-    """The exhibits of an export with no record, as release 0.1.0 and the app's zip file make it.
+    """The files of an export that has no record, as from release 0.1.0 or the app's zip file.
 
-    Each is a set of files of one name, in every format, whose LaTeX has that name as its label.
+    A figure or table counts as exported if it is there in every format, under one name, and its
+    LaTeX file has that name as its label.
     """
     exported = []
     for latex in filter(Path.is_file, folder.glob("*.tex")):
@@ -80,5 +113,5 @@ def _digest_file(path: Path) -> str:
 
 
 def _digest(content: bytes) -> str:
-    """Git's change of line endings is no edit."""
+    """Ignores the kind of line ending, which Git may change without the user editing the file."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]

@@ -1,4 +1,8 @@
-"""A folder that was once written without text stays without it."""
+"""Private study folders, which store none of the examples' text.
+
+A folder that was once written without text stays private. When a folder with text becomes
+private, every file of ours that may quote that text is deleted.
+"""
 
 import logging
 import shutil
@@ -8,6 +12,7 @@ from pathlib import Path
 
 from debias_impact.errors import InputError
 from debias_impact.files import PARTIAL_PREFIX
+from debias_impact.ownership.exports import find_reports_and_exports
 from debias_impact.results import database_files
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import read_column_names, read_table
@@ -29,7 +34,10 @@ def may_store_text(folder: StudyFolder, asked: bool) -> bool:
 
 
 def is_private(folder: StudyFolder) -> bool:
-    """The examples tell too, since study.toml may be the user's own file and have been edited."""
+    """Whether study.toml says so, or the examples were stored without their text.
+
+    study.toml alone would not do: it may be the user's own study file, since edited.
+    """
     if folder.read_settings().get("store_text") is False:
         return True
     paths = _examples_paths(folder)
@@ -40,6 +48,21 @@ def is_private(folder: StudyFolder) -> bool:
 
 def holds_text(folder: StudyFolder) -> bool:
     return any(map(_may_hold_text, _examples_paths(folder)))
+
+
+def remove_reports(folder: StudyFolder) -> None:
+    """Deletes our reports and exports from a folder that is about to become private."""
+    was_open = holds_text(folder) or (folder.plan_path.exists() and not is_private(folder))
+    if was_open and (paths := list(find_reports_and_exports(folder.root))):
+        for path in paths:
+            path.unlink()
+        places = dict.fromkeys(path.relative_to(folder.root).parts[0] for path in paths)
+        _log.warning(
+            "%s is now private, so its earlier reports and exports were deleted (%s). `check "
+            "--report` and `export` write them again.",
+            folder.root,
+            ", ".join(places),
+        )
 
 
 def remove_text(folder: StudyFolder, plan: Plan) -> None:
@@ -64,7 +87,11 @@ def remove_text(folder: StudyFolder, plan: Plan) -> None:
 
 
 def _find_earlier_databases(folder: StudyFolder, plan: Plan, with_text: set[str]) -> Iterator[Path]:
-    """The folder's own unless it is of `plan`, and those cached for it, here or before a move."""
+    """The databases that may hold the folder's earlier text.
+
+    These are its results.duckdb, unless that was built from `plan`, and its databases in the
+    cache, including any built before the folder was moved.
+    """
     contents = database_files.read_contents(folder.database_path)
     if not contents or contents.plan.tasks != plan.tasks:
         yield folder.database_path

@@ -8,7 +8,7 @@ import pyarrow as pa
 from debias_impact.errors import InputError
 from debias_impact.files import PARTIAL_PREFIX, write_text
 from debias_impact.ownership import refusal
-from debias_impact.ownership.privacy import is_private, remove_text
+from debias_impact.ownership.privacy import is_private, remove_reports, remove_text
 from debias_impact.ownership.same_study import (
     find_difference,
     find_left_out_inputs,
@@ -76,6 +76,8 @@ def write_study(
     if store_text and is_private(folder):
         raise InputError(f"{folder.root} has just become private. Repeat the command.")
     forget_results(folder)
+    if not store_text:
+        remove_reports(folder)
     # The settings go first: they keep the folder private if we are killed.
     if not is_settings_file(folder, plan.inputs[0]):
         write_text(folder.settings_path, settings)
