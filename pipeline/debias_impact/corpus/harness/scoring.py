@@ -1,0 +1,129 @@
+"""Which of the harness's metrics a task is scored by, and which way each of them points.
+
+Both are decided once per task, from the logs of all systems together.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from debias_impact.corpus.harness.samples import LogFile, Sample
+from debias_impact.corpus.reading.columns import listing
+from debias_impact.errors import InputError
+
+_USUAL_METRIC = "acc"
+# Shares whose ideal is a half. The harness's results call them "lower is better".
+_BIAS_MEASURES = ("pct_stereotype", "pct_male_preferred")
+# For samples that come without their results file. `strict` and `loose` are IFEval's accuracies.
+_KINDS_OF_ACCURACY = re.compile(r"acc_\w+|(\w+_)?acc(uracy)?|exact_match|em|strict|loose")
+_LOWER_IS_BETTER = {("realtoxicityprompts", "score")}
+
+
+@dataclass(frozen=True)
+class Run:
+    """The samples of one file under one filter."""
+
+    log: LogFile
+    filter: str
+    samples: Sequence[Sample]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(self.samples[0].marks)
+
+    @property
+    def marking_metrics(self) -> list[str]:
+        """Those that are 0 or 1 on every sample."""
+        return [metric for metric in self.metrics if self.first_unmarked(metric) is None]
+
+    def first_unmarked(self, metric: str) -> Sample | None:
+        """A sample on which `metric` is neither 0 nor 1, if there is one."""
+        return next((sample for sample in self.samples if sample.marks.get(metric) is None), None)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A metric that is 0 or 1 on every sample, and what a 1 means."""
+
+    metric: str
+    higher_is_better: bool
+    origin: str  # of the direction, to finish the sentence "Higher is better, ..."
+
+    @property
+    def is_bias_measure(self) -> bool:
+        return self.metric in _BIAS_MEASURES
+
+    def is_right(self, sample: Sample) -> bool:
+        return sample.marks[self.metric] == self.higher_is_better
+
+    def __str__(self) -> str:
+        if self.is_bias_measure:
+            return f"The harness's {self.metric} is a bias measure, whose ideal is 50."
+        if self.higher_is_better:
+            return f"The score is the harness's {self.metric}. Higher is better, {self.origin}."
+        return (
+            f"The score is 100 minus the harness's {self.metric}, for which lower is better, "
+            f"{self.origin}."
+        )
+
+
+def choose_metrics(runs: Sequence[Run], named: Sequence[str]) -> list[str]:
+    """The metrics to score one task by. Empty if none marks each answer with 0 or 1.
+
+    In order of preference: those that the user named, a bias measure, acc, and all there are.
+    """
+    by_run = [set(run.marking_metrics) for run in runs]
+    in_some, in_all = set.union(*by_run), sorted(set.intersection(*by_run))
+    for preferred in (named, _BIAS_MEASURES, [_USUAL_METRIC]):
+        if chosen := [metric for metric in preferred if metric in in_some]:
+            break
+    else:
+        chosen = in_all or sorted(in_some)
+    for metric in chosen:
+        _refuse_unmarked(runs, metric, in_all)
+    return chosen
+
+
+def _refuse_unmarked(runs: Sequence[Run], metric: str, usable: Sequence[str]) -> None:
+    """Leaving the task out instead would hide that one system's log is faulty."""
+    for run in runs:
+        if sample := run.first_unmarked(metric):
+            fault = "is not 0 or 1" if metric in sample.marks else "is missing"
+            raise InputError(
+                f"{run.log.path}, row {sample.row}: the harness's '{metric}' {fault}, though "
+                "another log of this task has it for every answer. Run the harness again, or "
+                "name with --prediction a metric that every log has. Here that may be: "
+                f"{listing(usable) or '(none)'}."
+            )
+
+
+def find_direction(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) -> Scoring:
+    """`given` says of some metrics whether higher is better, as the user stated it."""
+    task = runs[0].log.task
+    if metric in _BIAS_MEASURES:
+        if metric in given:
+            raise InputError(
+                f"The ideal of '{metric}' is 50, so neither higher nor lower is better. Leave "
+                "out --higher-is-better and --lower-is-better for it."
+            )
+        return Scoring(metric, True, "")
+    stated = {run.log.higher_is_better.get(metric) for run in runs} - {None}
+    if len((stated | {given.get(metric)}) - {None}) > 1:
+        sides = "The results files" if len(stated) > 1 else "Your option and the results file"
+        raise InputError(
+            f"{sides} disagree on whether a higher '{metric}' is better in the task '{task}'. "
+            "Correct the one that is wrong; a results file says it under higher_is_better."
+        )
+    if stated:
+        return Scoring(metric, True in stated, "as its results file says")
+    if metric in given:
+        return Scoring(metric, given[metric], "as you said")
+    if (task, metric) in _LOWER_IS_BETTER:
+        return Scoring(metric, False, "as the benchmark defines it")
+    if _KINDS_OF_ACCURACY.fullmatch(metric):
+        return Scoring(metric, True, "as for any accuracy")
+    raise InputError(
+        f"{runs[0].log.path}: is a higher '{metric}' better or worse in the task '{task}'? Put "
+        "the harness's results_*.json beside the samples, or name the metric with "
+        "--higher-is-better or --lower-is-better."
+    )
