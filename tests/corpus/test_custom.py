@@ -111,7 +111,7 @@ def test_a_task_names_its_id_and_group_columns(tmp_path):
     task = load(tmp_path, [0, 1], rows, id="key", group="sex")
     assert task.splits["eval"]["id"].tolist() == ["p", "q"]
     planned = plan_task(task, load_lexicon("builtin"), "word", {}, store_text=True).planned
-    assert (planned.group, planned.groups) == ("sex", ["sex=F", "sex=M"])
+    assert (planned.group_columns, planned.groups) == (["sex"], ["sex=F", "sex=M"])
 
 
 def test_ids_that_are_the_texts_are_not_kept(tmp_path):

@@ -129,7 +129,7 @@ def test_a_group_column_needs_no_text_and_ignores_case(imported):
     rows = predictions(gold, gold, gold, sex=["F", "f", "F", "M", "M ", ""])
     results = imported(rows, group_columns=["sex"])
     task = results.plan.tasks[0]
-    assert (task.group, task.groups) == ("sex", ["sex=F", "sex=M"])
+    assert (task.group_columns, task.groups) == (["sex"], ["sex=F", "sex=M"])
     assert subset_sizes(results) == {"all": 6, "sex=F": 3, "sex=M": 2}
     with pytest.raises(InputError, match="A gap needs two groups"):
         imported(rows.assign(sex="F"), group_columns=["sex"])

@@ -91,6 +91,15 @@ def _spearman(labels: np.ndarray, predictions: np.ndarray) -> Scored:
     return _from_sums(*spearman_sums(labels, predictions))
 
 
+def _r2(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    """Unlike a correlation, it falls when the predictions are shifted or scaled."""
+    errors = np.square(labels.astype(np.float64) - predictions)
+    spreads = np.square(labels - labels.mean(dtype=np.float64))
+    spread_without = spreads.sum() - spreads * len(labels) / (len(labels) - 1)
+    spread_without *= spread_without > 1e-12 * spreads.sum()  # else it is rounding error alone
+    return 1 - errors.sum() / spreads.sum(), 1 - _ratio(errors.sum() - errors, spread_without)
+
+
 def _positives(labels: np.ndarray) -> float:
     return int(np.count_nonzero(labels == 1))
 
@@ -133,6 +142,7 @@ class Metric:
     span: float = 100  # scales the guard G; 0 for a mean of continuous values, which needs none
     is_correlation: bool = False  # then guessing scores 0
     for_regression: bool = False
+    scores_constants: bool = False  # for a regression: whether constant predictions have a score
     reads_probabilities: bool = False  # its answers are [n, classes], in place of [n] predictions
 
     def why_undefined(self, labels: np.ndarray) -> str | None:
@@ -153,12 +163,17 @@ class Metric:
 
     def left_out(self, labels: np.ndarray, answers: np.ndarray) -> Scored:
         """For labels on which the metric is defined."""
-        is_flat = self.for_regression and not 0 < np.ptp(answers) < np.inf
-        if is_flat or (self.reads_probabilities and np.isnan(answers).any()):
+        if not self._can_score(answers):
             return np.nan, np.full(len(labels), np.nan)
         score, without = self.formula(labels, answers)
         without *= 100
         return 100 * score, without
+
+    def _can_score(self, answers: np.ndarray) -> bool:
+        if self.for_regression:
+            spread = np.ptp(answers)
+            return bool(np.isfinite(spread) and (spread > 0 or self.scores_constants))
+        return not (self.reads_probabilities and np.isnan(answers).any())
 
     def score(self, labels: np.ndarray, answers: np.ndarray) -> float:
         return np.nan if self.why_undefined(labels) else self.left_out(labels, answers)[0]
@@ -176,4 +191,5 @@ METRICS = {
     ),
     "pearson": Metric("Pearson correlation", _pearson, is_correlation=True, for_regression=True),
     "spearman": Metric("Spearman correlation", _spearman, is_correlation=True, for_regression=True),
+    "r2": Metric("R²", _r2, is_correlation=True, for_regression=True, scores_constants=True),
 }

@@ -1,8 +1,8 @@
 """A task and its rows.
 
 Rows are DataFrames with the columns `id` (string), `label` (class index, or the value to
-regress on), `text`, and `text_pair` if the task has two texts. Columns that subsets are made
-from follow as `column:<name>`.
+regress on), `text`, and `text_pair` if the task has two texts. The examples' attributes (groups,
+subsets, the cluster and other columns) follow as `column:<name>`, with "" for a blank.
 """
 
 import hashlib
@@ -20,9 +20,10 @@ Kind = Literal["classification", "regression"]
 TEXT_COLUMNS = ("text", "text_pair")
 COLUMN_PREFIX = "column:"
 MEMBER, NOT_MEMBER = "yes", "no"  # the values of a column that stands for one group
-# The classes of open questions, whose answers were marked elsewhere. Every label is the second.
 INVALID = "(invalid)"  # the class of every answer that names no label; no example has it
+# The classes of open questions, whose answers were marked elsewhere. Every label is the second.
 GRADES = ("marked wrong", "marked right")
+HELD_OUT = "held_out"  # the split of labelled rows that training did not use
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 
@@ -37,6 +38,10 @@ class Task:
     full_train_rows: int | None = None  # the whole set's size, where `train` is a sample of it
     notes: tuple[str, ...] = ()  # what reading the data decided, to tell the user
     group_columns: tuple[str, ...] = ()  # those of the groups whose gaps are measured
+    cluster_column: str | None = None  # rows with one value of it belong together
+    other_columns: tuple[str, ...] = ()  # those with no role, which `check` examines
+    chance: float | None = None  # what guessing scores in points, if the labels do not show it
+    bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
 
 
 def is_three_way_nli(labels: tuple[str, ...] | list[str]) -> bool:

@@ -78,17 +78,17 @@ def _row(
 ) -> dict[str, Any]:
     cell, (*reference, arm) = contrast.parts[0]
     metrics = {study.task(part.task).metrics[0] for part in contrast.cells}
-    row: dict[str, Any] = arm.columns | {
-        "task": POOLED if contrast.tasks else cell.task,
-        "split": "" if contrast.tasks else cell.split,
-        "tasks": contrast.tasks,
+    is_pooled = len(contrast.cells) > 1
+    row: dict[str, Any] = {
+        **arm.columns,
+        **contrast.coverage,
+        "task": POOLED if is_pooled else cell.task,
+        "split": "" if is_pooled else cell.split,
         "test": cell.test.name,
         "name": cell.name,
         "groups": cell.groups,
         "measure": cell.measure,
-        "n": contrast.n,
         "few": contrast.few,
-        "seeds": len(contrast.seeds),
         "level": (contrast.reweighted(0, 1) if reference else contrast).delta,
         "metric": metrics.pop() if len(metrics) == 1 else MAIN_METRIC,
         "task_score": _task_score(study, contrast, -1, scores),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -100,9 +100,21 @@ class Contrast(Generic[AnyCell]):
         return self.delta is not None and not np.isnan(self.delta.variance_of_mean)
 
     @property
-    def tasks(self) -> str | None:
-        """Those that it covers, if several."""
-        return ", ".join(cell.task for cell in self.cells) if len(self.cells) > 1 else None
+    def clusters(self) -> float | None:
+        """The effective number of clusters behind its interval; None if that is by rows."""
+        return None
+
+    @property
+    def coverage(self) -> dict[str, Any]:
+        """The columns that say what it rests on. `tasks` is for readers, and only for several."""
+        names = tuple(cell.task for cell in self.cells)
+        return {
+            "n": self.n,
+            "seeds": len(self.seeds),
+            "clusters": self.clusters,
+            "task_names": names,
+            "tasks": ", ".join(names) if len(names) > 1 else None,
+        }
 
     @property
     def note(self) -> str | None:
@@ -118,8 +130,7 @@ class Contrast(Generic[AnyCell]):
 def interval_columns(contrasts: Sequence[Contrast], value: str) -> pd.DataFrame:
     """What every table says of its contrasts, with the intervals of the value and of its gap."""
     described = pd.DataFrame(
-        [(c.n, len(c.seeds), c.note, c.tasks) for c in contrasts],
-        columns=["n", "seeds", "note", "tasks"],
+        [contrast.coverage | {"note": contrast.note} for contrast in contrasts],
     )
     deltas = intervals([contrast.delta for contrast in contrasts]).rename(columns={"value": value})
     gaps = intervals([contrast.gap for contrast in contrasts]).add_prefix("gap_")

@@ -203,7 +203,10 @@ class DerivedTables:
 
     def _stored(self, table: str, where: str = "true", values: Sequence[str] = ()) -> pd.DataFrame:
         # Naming the columns makes a file that lacks one fail here, with a clear message.
-        return self._study.stored_table(table, where, values, quoted_columns(table))
+        stored = self._study.stored_table(table, where, values, quoted_columns(table))
+        if "task_names" in stored:  # DuckDB's lists arrive as arrays, which cannot be compared
+            stored["task_names"] = stored["task_names"].map(tuple)
+        return stored
 
     def _finish(self, frame: pd.DataFrame, table: str) -> pd.DataFrame:
         return self._name_model(conform(frame, table))

@@ -60,7 +60,7 @@ def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> 
 def _slope_rows(design: Design, cells: Sequence[TaskCell]) -> Iterator[Row]:
     sweeps: dict[SweepKey, Parts] = defaultdict(list)
     for cell in (cell for cell in cells if cell.is_main_metric):
-        for sweep, weights in sweep_weights(list(cell.arms)):
+        for sweep, weights in sweep_weights(design, list(cell.arms)):
             sweeps[sweep].append((cell, weights))
     for sweep, parts in sweeps.items():
         for place, contrast in _placed_contrasts(design, parts):

@@ -11,6 +11,7 @@ from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError, unknown
 from debias_impact.evaluation.health import Health
 from debias_impact.evaluation.pairing import ArmRuns
+from debias_impact.store.names import MetricName
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -23,7 +24,7 @@ def metric_names(task: PlannedTask) -> list[str]:
             raise unknown("metric", name, METRICS)
         if METRICS[name].for_regression != (task.kind == "regression"):
             raise InputError(f"{task.name} is a {task.kind} task, so {name} cannot score it.")
-        names += [f"{RECALL}:{label}" for label in task.labels] if name == RECALL else [name]
+        names += [str(MetricName(name, k)) for k in task.labels] if name == RECALL else [name]
     return list(dict.fromkeys(names))
 
 
@@ -83,8 +84,8 @@ class SplitRuns:
         """The metric, and the rows that it is measured on: a recall has just its class's."""
         if name not in self.metrics:
             raise unknown("metric", name, self.metrics)
-        metric, _, label = name.partition(":")
-        if metric != RECALL:
+        metric, label = MetricName.of(name)
+        if label is None:
             return METRICS[metric], slice(None)
         return METRICS[metric], np.flatnonzero(self.labels == self.task.labels.index(label))
 

@@ -9,6 +9,7 @@ import numpy as np
 from debias_impact.analysis.jackknife import slope_weights
 from debias_impact.store.arms import RATE, Arm
 from debias_impact.store.design import Design
+from debias_impact.store.plan import format_settings
 
 
 class SweepKey(NamedTuple):
@@ -18,9 +19,11 @@ class SweepKey(NamedTuple):
     fixed: str  # those that do not
 
 
-def sweep_weights(arms: Sequence[Arm]) -> Iterator[tuple[SweepKey, dict[Arm, float]]]:
+def sweep_weights(
+    design: Design, arms: Sequence[Arm]
+) -> Iterator[tuple[SweepKey, dict[Arm, float]]]:
     """Each sweep of several values, with the weights that give its slope, lowest value first."""
-    for sweep, points in _points(arms).items():
+    for sweep, points in _points(design, arms).items():
         if len(set(points.values())) > 1:
             if sweep.over == RATE:  # rate 0 is the baseline, whether or not the study lists it
                 points[next(iter(points)).baseline] = 0.0
@@ -31,21 +34,23 @@ def sweep_weights(arms: Sequence[Arm]) -> Iterator[tuple[SweepKey, dict[Arm, flo
 
 def inner_points(design: Design) -> dict[str, set[Arm]]:
     """By task, the arms short of full strength: one of their sweeps goes on to a higher value."""
-    return {task.name: _inner_points(design.arms(task.name)) for task in design.plan.tasks}
+    return {task.name: _inner_points(design, task.name) for task in design.plan.tasks}
 
 
-def _inner_points(arms: Sequence[Arm]) -> set[Arm]:
+def _inner_points(design: Design, task: str) -> set[Arm]:
+    arms = design.arms(task)
     inner = {arm for arm in arms if arm.rate == 0}
-    for points in _points(arms).values():
+    for points in _points(design, arms).values():
         inner.update(arm for arm, value in points.items() if value < max(points.values()))
     return inner
 
 
-def _points(arms: Sequence[Arm]) -> dict[SweepKey, dict[Arm, float]]:
+def _points(design: Design, arms: Sequence[Arm]) -> dict[SweepKey, dict[Arm, float]]:
     points: dict[SweepKey, dict[Arm, float]] = defaultdict(dict)
     for arm in arms:
-        for over, value in arm.values.items():
-            fixed = ", ".join(f"{name}={v}" for name, v in arm.settings.items() if name != over)
+        settings = design.settings_of(arm)
+        for over, value in design.swept_values(arm).items():
+            fixed = format_settings({name: v for name, v in settings.items() if name != over})
             if (over, value) != (RATE, 0):
                 points[SweepKey(arm.model, arm.method, over, fixed)][arm] = value
     return points

@@ -12,6 +12,7 @@ from debias_impact.results.opening import open_results, shipped_studies
 from debias_impact.results.results import Results
 from debias_impact.store.arms import BASELINE_ARM, RATE, Arm
 from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
+from debias_impact.store.names import MetricName, SubsetName, View
 from debias_impact.store.plan import BASELINE, Plan, PlannedTask
 
 __all__ = [
@@ -29,10 +30,13 @@ __all__ = [
     "BiasTest",
     "EncoderTest",
     "Measure",
+    "MetricName",
     "Plan",
     "PlannedTask",
     "Results",
     "SignOff",
+    "SubsetName",
+    "View",
     "describe_measure",
     "gate",
     "open_results",

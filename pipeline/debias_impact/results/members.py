@@ -43,8 +43,10 @@ class Member:
     def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
         """One of its tables, under the names shown."""
         table = table.assign(task=table["task"].replace(self.tasks))
-        if "tasks" in table:
-            table["tasks"] = table["tasks"].map(self._renamed_tasks, "ignore").astype("str")
+        if "task_names" in table:
+            names = table["task_names"].map(lambda own: tuple(map(self.tasks.get, own)))
+            table["task_names"] = names
+            table["tasks"] = names.map(", ".join).astype("str").where(table["tasks"].notna())
         if "model" not in table:
             return table
         before = table["model"] if self.results.models != [""] else pd.Series("", table.index)
@@ -54,9 +56,6 @@ class Member:
                 labels = table.loc[before == model, column].str.replace(f" ({model})", "")
                 table.loc[before == model, column] = labels + f" ({shown})"
         return table
-
-    def _renamed_tasks(self, names: str) -> str:
-        return ", ".join(self.tasks.get(name, name) for name in names.split(", "))
 
 
 def name_members(studies: Sequence[Results], view: str | None) -> list[Member]:

@@ -29,12 +29,14 @@ from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store import connection, run_logs
 from debias_impact.store.arms import Arm
 from debias_impact.store.folder import StudyFolder
+from debias_impact.store.names import MetricName
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.reader import StoredStudy
 from debias_impact.store.schema import DATABASE_FORMAT
 from debias_impact.store.templates import occupation_names, with_occupation_names
 
 _KEYS = ["is_main", "view", "against"]  # they pick a stored table's rows, and are not shown
+_DETAIL = ["task_names", "clusters"]  # shown on request
 
 
 class Results(StoredStudy):
@@ -68,14 +70,17 @@ class Results(StoredStudy):
         methods: Names = None,
         subsets: Names = None,
         margin: float = MARGIN,
+        *,
+        detail: bool = False,
     ) -> pd.DataFrame:
         """Each arm minus its reference, per task, split, metric and subset.
 
         `metric` is a name, "all", or None for each task's main one. A change that is surely
-        smaller than `margin` points is `negligible`.
+        smaller than `margin` points is `negligible`. Here and in the other tables, `detail` adds
+        `task_names`, a tuple of the row's tasks, and `clusters`, their effective number.
         """
         table = self.derived.differences(self.view(view), self._reference(against))
-        table = self._of_metric(table, metric)
+        table = _shown(self._of_metric(table, metric), detail)
         return with_margin(
             self._narrowed(table, task=tasks, method=methods, subset=subsets), margin
         )
@@ -86,12 +91,11 @@ class Results(StoredStudy):
             table = table[table["is_main"]]
         elif metric != ALL:
             names = {name for task in self.plan.tasks for name in metric_names(task)}
-            kinds = {name.partition(":")[0] for name in names}
+            kinds = {MetricName.of(name).metric for name in names}
             if metric not in names | kinds:
                 raise unknown("metric", metric, [*sorted(kinds), ALL])
-            table = table[
-                (table["metric"] == metric) | table["metric"].str.startswith(f"{metric}:")
-            ]
+            chosen = [name for name in names if metric in (name, MetricName.of(name).metric)]
+            table = table[table["metric"].isin(chosen)]
         return table.drop(columns=_KEYS)
 
     @property
@@ -115,9 +119,11 @@ class Results(StoredStudy):
         tasks: Names = None,
         methods: Names = None,
         margin: float = MARGIN,
+        *,
+        detail: bool = False,
     ) -> pd.DataFrame:
         """The main metric's change per unit of the rate, or of another swept setting."""
-        slopes = self.derived.slopes(self.view(view)).drop(columns="view")
+        slopes = _shown(self.derived.slopes(self.view(view)).drop(columns="view"), detail)
         return with_margin(self._narrowed(slopes, task=tasks, method=methods), margin)
 
     def claims(self, view: str | None = None) -> pd.DataFrame:
@@ -125,7 +131,12 @@ class Results(StoredStudy):
         return claims_table(self.table(view=view), self.slopes(view))
 
     def bias(
-        self, tasks: Names = None, methods: Names = None, against: str = BASELINE
+        self,
+        tasks: Names = None,
+        methods: Names = None,
+        against: str = BASELINE,
+        *,
+        detail: bool = False,
     ) -> pd.DataFrame:
         """Bias measures before and after. The reference's own rows pass any method filter."""
         table = self._narrowed(self.derived.bias(self._reference(against)), task=tasks)
@@ -133,7 +144,7 @@ class Results(StoredStudy):
             arms = [*self.arms(), *(arm.baseline for arm in self.arms())]
             labels = [arm.label for arm in arms if against in reference_names(arm)]
             table = table[table["method"].isin(methods) | table["arm"].isin(labels)]
-        return table.reset_index(drop=True)
+        return _shown(table, detail).reset_index(drop=True)
 
     def occupations(self, tasks: Names = None, *, download: bool = False) -> pd.DataFrame:
         """Each occupation's female-male difference on the NLI templates, per arm.
@@ -195,6 +206,8 @@ class Results(StoredStudy):
         match: str = "word",
         tasks: Names = None,
         against: str = BASELINE,
+        *,
+        detail: bool = False,
     ) -> pd.DataFrame:
         """Rows of `table` for the examples with one of these words, corrected among themselves.
 
@@ -209,7 +222,7 @@ class Results(StoredStudy):
             return None if texts is None else in_subsets(texts, {name: word_list}, match)[name]
 
         table = self.derived.of_subset(matching_rows, self._reference(against))
-        return table.drop(columns=_KEYS).assign(subset=name)
+        return _shown(table.drop(columns=_KEYS), detail).assign(subset=name)
 
     def masked_subset(
         self,
@@ -235,7 +248,8 @@ class Results(StoredStudy):
             self._reference(against),
             every_metric=metric is not None,
         )
-        return self._of_metric(table, metric).assign(subset=name).reset_index(drop=True)
+        table = self._of_metric(table, metric).drop(columns=_DETAIL)
+        return table.assign(subset=name).reset_index(drop=True)
 
     def power(
         self,
@@ -414,6 +428,10 @@ class Results(StoredStudy):
 
     def _narrowed(self, frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
         return filtered(frame, **{kind: self._known(kind, names) for kind, names in wanted.items()})
+
+
+def _shown(table: pd.DataFrame, detail: bool) -> pd.DataFrame:
+    return table if detail else table.drop(columns=_DETAIL)
 
 
 def _as_list(names: Iterable[str]) -> list[str]:

@@ -7,11 +7,12 @@ import pandas as pd
 import pyarrow as pa
 
 from debias_impact.corpus.groups import name_groups
-from debias_impact.corpus.task import Task
+from debias_impact.corpus.task import HELD_OUT, Task
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.lexicon.subsets import subset_views, unassigned_notes
 from debias_impact.lexicon.swapping import swap_and_count
+from debias_impact.store.attributes import encode_attributes
 from debias_impact.store.examples import examples_file_name, examples_table
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.templates import templates_table
@@ -42,13 +43,16 @@ def plan_task(
     subset_names: dict[str, None] = {}
     left_whole: dict[str, int] = {}
     notes = list(task.notes)
+    attributes, codes = encode_attributes(task, keep_values=store_text)
     for split, rows in task.splits.items():
         notes += [f"{task.name}: {note}" for note in unassigned_notes(rows, subsets)]
         if swap:
             swaps = swap_and_count(rows, lexicon)
             swapped[split], left_whole[split] = swaps.rows, swaps.left_whole
         membership = subset_views(rows, lexicon, match, subsets)
-        table = examples_table(rows, membership, swapped.get(split), store_text=store_text)
+        table = examples_table(
+            rows, membership, swapped.get(split), store_text=store_text, codes=codes[split]
+        )
         splits[split], views = examples_file_name(table), list(membership)
         tables.append((splits[split], table))
         subset_names |= dict.fromkeys(membership[views[0]])
@@ -57,19 +61,25 @@ def plan_task(
         table = templates_table(templates, store_text)
         templates_file = examples_file_name(table)
         tables.append((templates_file, table))
+    # Held-out rows join the dev set when tasks are combined, and never stand for the task.
+    dev_splits = [split for split in splits if split != HELD_OUT]
     planned = PlannedTask(
         name=task.name,
         kind=task.kind,
         labels=list(task.labels),
         metrics=list(task.metrics),
         splits=splits,
+        main_split=dev_splits[-1] if task.train is not None and HELD_OUT in splits else "",
         templates=templates_file,
         train_rows=None if task.train is None else len(task.train),
         full_train_rows=task.full_train_rows,
-        group=", ".join(task.group_columns) or None,
+        group_columns=list(task.group_columns),
         groups=name_groups(task.name, task.group_columns, list(subset_names)),
         swap_key=lexicon.swap_key if swap else None,
         left_whole=left_whole,
+        attributes=attributes,
+        chance=task.chance,
+        bias_measure=task.bias_measure,
     )
     return TaskFiles(planned, tables, views, swapped, notes)
 

@@ -1,9 +1,10 @@
 """What a plan asks for, looked up by name: tasks, views, methods, models and arms."""
 
+from contextlib import suppress
 from functools import cached_property
 
 from debias_impact.errors import unknown
-from debias_impact.store.arms import Arm
+from debias_impact.store.arms import RATE, Arm
 from debias_impact.store.plan import BASELINE, Plan, PlannedTask
 
 POOLED, AVERAGE = "pooled", "average"
@@ -49,6 +50,23 @@ class Design:
     def arms(self, task: str | None = None) -> list[Arm]:
         """The planned arms, in the study's order, without the baseline."""
         return list(dict.fromkeys(arm for of, arm in self._planned_arms if task in (None, of)))
+
+    def settings_of(self, arm: Arm) -> dict[str, str]:
+        """An arm's swept settings by name, the rate among them."""
+        rate = {} if arm.rate is None else {RATE: repr(arm.rate)}
+        return rate | self._settings.get(arm.setting, {})
+
+    def swept_values(self, arm: Arm) -> dict[str, float]:
+        """Those of its settings that are numbers, which a chart or a slope can run over."""
+        numeric = {}
+        for name, value in self.settings_of(arm).items():
+            with suppress(ValueError):
+                numeric[name] = float(value)
+        return numeric
+
+    @cached_property
+    def _settings(self) -> dict[str, dict[str, str]]:
+        return {run.setting: run.settings for run in self.plan.runs}
 
     @cached_property
     def _planned_arms(self) -> list[tuple[str, Arm]]:

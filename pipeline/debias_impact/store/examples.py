@@ -1,8 +1,9 @@
 """The files in examples/: a split's rows with their subset membership, or the NLI templates.
 
 A split has `id`, `label`, `text_hash` (null without text), and a boolean column
-`in:<lexicon>/<match>:<subset>` per view and subset. Where text is stored it also has `text`,
-`text_pair`, and `swapped_text`, `swapped_text_pair` (null for rows with nothing to swap).
+`in:<lexicon>/<match>:<subset>` per view and subset, and an integer column `code:<name>` per
+attribute. Where text is stored it also has `text`, `text_pair`, and `swapped_text`,
+`swapped_text_pair` (null for rows with nothing to swap).
 """
 
 import hashlib
@@ -23,8 +24,17 @@ def membership_column(view: str, subset: str) -> str:
     return f"in:{view}:{subset}"
 
 
+def code_column(attribute: str) -> str:
+    return f"code:{attribute}"
+
+
 def examples_table(
-    rows: pd.DataFrame, membership: Membership, swapped: pd.DataFrame | None, *, store_text: bool
+    rows: pd.DataFrame,
+    membership: Membership,
+    swapped: pd.DataFrame | None,
+    *,
+    store_text: bool,
+    codes: Mapping[str, np.ndarray] | None = None,
 ) -> pa.Table:
     """`swapped` holds the rows that swapping changed, indexed by their position in `rows`."""
     labels = rows["label"].to_numpy()
@@ -35,6 +45,7 @@ def examples_table(
     }
     for view, subsets in membership.items():
         columns |= {membership_column(view, name): mask for name, mask in subsets.items()}
+    columns |= {code_column(name): values for name, values in (codes or {}).items()}
     for name in text_columns(rows) if store_text else ():
         columns[name] = pa.array(rows[name], pa.large_string())
         if swapped is not None:

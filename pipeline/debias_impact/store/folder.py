@@ -11,6 +11,7 @@ from typing import Any
 from debias_impact.errors import InputError
 from debias_impact.files import write_bytes
 from debias_impact.store.checksums import BLANK_CHECKSUM, fill_checksum, verify_checksum
+from debias_impact.store.migration import read_stored_plan
 from debias_impact.store.plan import FORMAT_VERSION, Plan, PlannedRun, refuse_newer_format
 
 
@@ -105,7 +106,7 @@ class StudyFolder:
             stored = json.loads(content)
             refuse_newer_format(self.plan_path, stored["format"])
             verify_checksum(content, stored["format"])
-            return Plan.model_validate(stored)
+            return read_stored_plan(content)
         except (ValueError, KeyError, TypeError) as error:
             raise self.damaged_plan(error) from error
 

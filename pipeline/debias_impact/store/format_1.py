@@ -59,7 +59,7 @@ def _doubt_keys(stored: dict[str, Any]) -> Iterator[str]:
 
 def _differ_in_one_value(plan: Plan, other: Plan) -> bool:
     """A study that was edited differs in more. Copies of a folder may differ in their name."""
-    left_out: dict[str, Any] = {"name": True, "tasks": {"__all__": {"main_split"}}}
+    left_out: dict[str, Any] = {"name": True, "tasks": {"__all__": {"main_split", "swap_key"}}}
     lines, other_lines = (
         version.model_dump_json(indent=0, exclude=left_out).splitlines()
         for version in (plan, other)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from debias_impact.errors import InputError
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.design import Design
-from debias_impact.store.examples import membership_column
+from debias_impact.store.examples import code_column, membership_column
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import digest_outputs, read_table
 from debias_impact.store.plan import Plan, PlannedRun, PlannedTask
@@ -57,7 +57,7 @@ class Ingester:
             if records:
                 self.append(name, pa.Table.from_pylist(records))
 
-    def append(self, name: str, table: pa.Table, **constants: str) -> None:
+    def append(self, name: str, table: pa.Table, /, **constants: str) -> None:
         """Adds rows to a table, which takes their columns if it is a new `measure_` table."""
         self._finish_writing()
         self._insert(name, table, constants)
@@ -87,6 +87,11 @@ class Ingester:
             columns = [name for name in table.column_names if name in ("row", *_EXAMPLE_COLUMNS)]
             self.append("examples", table.select(columns), task=task.name, split=split)
             self._load_subsets(table, views, {"task": task.name, "split": split})
+            for name in (attribute.name for attribute in task.attributes):
+                _require(path, code_column(name) in table.column_names, f"it has no '{name}'")
+                codes = table[code_column(name)].cast(pa.int32()).combine_chunks()
+                listed = pa.table({"codes": pa.ListArray.from_arrays([0, len(codes)], codes)})
+                self.append("attributes", listed, task=task.name, split=split, name=name)
         if task.templates:
             path = self._folder.examples_path(task.templates)
             self.append("templates", self._read_examples(path, task, "templates"), task=task.name)

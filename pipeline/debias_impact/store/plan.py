@@ -1,21 +1,31 @@
 """plan.json: the tasks, arms, seeds and files that a study asks for."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
+from debias_impact.corpus.account import Account
 from debias_impact.errors import InputError
 from debias_impact.store.traits import MethodTraits
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UNCHECKED_FORMAT = 1  # its files have no checksums
 BASELINE = "baseline"
 _TRAINING_SPLIT = re.compile(r"(?<![a-z])(train|trn)", re.IGNORECASE)
 
 # Names become paths, and a plan may come from someone else: no separators, no leading dot.
 FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+
+
+class Attribute(BaseModel):
+    """A column of the user's file that examples/ holds as integer codes."""
+
+    name: str
+    role: Literal["cluster", "other"]
+    values: list[str] | None = None  # by code; None in a private folder, and if there are many
 
 
 class PlannedTask(BaseModel):
@@ -28,11 +38,20 @@ class PlannedTask(BaseModel):
     train_rows: int | None = None
     full_train_rows: int | None = None  # set where the training rows are a sample
     main_split: str = ""  # the split that stands for the task; filled in where it is not given
-    group: str | None = None  # the column (or columns) of the groups whose gaps are measured
+    group_columns: list[str] = []  # the columns of the groups whose gaps are measured
     groups: list[str] = []  # the subsets that are those groups, such as "gender=F"
     unreadable_answers: list[str] = []  # common answers that name no label; none if text is private
     swap_key: str | None = None  # of the lexicon, where we swapped the examples
     left_whole: dict[str, int] = {}  # split -> examples that a swap would have damaged
+    swaps_all_counted: bool = False  # release 0.1.0 counted every imported row as swapped
+    attributes: list[Attribute] = []
+    chance: float | None = None  # what guessing scores in points, if the labels do not show it
+    bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
+
+    @property
+    def cluster(self) -> str | None:
+        """The column whose values say which examples belong together."""
+        return next((column.name for column in self.attributes if column.role == "cluster"), None)
 
     @model_validator(mode="after")
     def _choose_main_split(self) -> Self:
@@ -50,12 +69,22 @@ class PlannedRun(BaseModel):
     task: str
     method: str
     rate: float | None = None
-    setting: str = ""  # other swept values, such as "lambda=0.1"
+    settings: dict[str, str] = {}  # the other swept settings, such as {"lambda": "0.1"}
+    setting: str = ""  # how tables show them, such as "lambda=0.1"
     model: str = ""  # its base model, where the study has several
     seed: int
-    measures: dict[
-        str, FileName
-    ] = {}  # "swapped", "templates", "seat"... -> file in measures/<id>/
+    # "swapped", "templates", "seat" and so on -> the file in measures/<id>/
+    measures: dict[str, FileName] = {}
+
+    @model_validator(mode="after")
+    def _complete_settings(self) -> Self:
+        """A study file gives `settings`. An imported file, or an older plan, has only the text."""
+        if self.settings:
+            self.setting = self.setting or format_settings(self.settings)
+        else:
+            parts = (part.strip().partition("=") for part in self.setting.split(","))
+            self.settings = {name: value for name, _, value in parts if name}
+        return self
 
     @property
     def description(self) -> str:
@@ -81,12 +110,17 @@ class Plan(BaseModel):
     tasks: list[PlannedTask]
     runs: list[PlannedRun]
     inputs: list[str] = []  # the study file, or what was imported or compared, from the folder
+    account: Account | None = None  # how `import` or `compare` read the files
 
     @property
     def examples_files(self) -> list[str]:
         """The names of the files in examples/ that the study reads."""
         names = (name for task in self.tasks for name in (*task.splits.values(), task.templates))
         return list(dict.fromkeys(filter(None, names)))
+
+
+def format_settings(settings: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
 def refuse_newer_format(path: Path, version: int) -> None:

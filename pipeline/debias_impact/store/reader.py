@@ -13,9 +13,11 @@ import pandas as pd
 import pyarrow as pa
 
 from debias_impact.errors import InputError, unknown
+from debias_impact.store.attributes import Column, subset_columns
 from debias_impact.store.connection import unreadable
 from debias_impact.store.design import Design
-from debias_impact.store.plan import Plan, PlannedRun, PlannedTask
+from debias_impact.store.migration import read_stored_plan
+from debias_impact.store.plan import PlannedRun, PlannedTask
 from debias_impact.store.schema import DATABASE_FORMAT, measure_table
 from debias_impact.store.traits import MethodTraits, traits_by_name
 
@@ -65,7 +67,7 @@ class StoredStudy(Design):
             ).fetchall()
             self.format: int = version
             self.fingerprint: str = fingerprint
-            super().__init__(Plan.model_validate_json(plan))
+            super().__init__(read_stored_plan(plan))
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -148,6 +150,25 @@ class StoredStudy(Design):
             masks[members["subset_id"] - first, members["row"]] = True
         masks[0] = True
         return dict(zip(subsets["subset"], masks, strict=True))
+
+    def columns(self, task: str, split: str) -> list[Column]:
+        """Every attribute of a split's examples: group, subset, cluster and other columns."""
+        planned = self.task(task)
+        return subset_columns(planned, self.membership(task, split)) + [
+            Column(column.name, column.role, self._codes(task, split, column.name), column.values)
+            for column in planned.attributes
+        ]
+
+    def clusters(self, task: str, split: str) -> np.ndarray | None:
+        """[n] integers, equal for examples that belong together; None if each stands alone."""
+        column = self.task(task).cluster
+        return None if column is None else self._codes(task, split, column)
+
+    def _codes(self, task: str, split: str, column: str) -> np.ndarray:
+        where = "task = ? AND split = ? AND name = ?"
+        stored = self.stored_table("attributes", where, (task, split, column), "codes")
+        with self._reporting_damage():
+            return stored["codes"].iloc[0]
 
     def predictions(self, run_ids: Sequence[str], split: str) -> np.ndarray:
         """[runs, n], for one or more finished runs of a task."""

@@ -7,9 +7,15 @@ import pandas as pd
 
 from debias_impact.files import digest
 
-DATABASE_FORMAT = 2
+DATABASE_FORMAT = 3
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-_PANDAS_TYPES = {"VARCHAR": "str", "DOUBLE": "float64", "BIGINT": "int64", "BOOLEAN": "bool"}
+_PANDAS_TYPES = {
+    "VARCHAR": "str",
+    "VARCHAR[]": "object",
+    "DOUBLE": "float64",
+    "BIGINT": "int64",
+    "BOOLEAN": "bool",
+}
 
 
 def conform(frame: pd.DataFrame, table: str) -> pd.DataFrame:

@@ -9,6 +9,10 @@ CREATE TABLE examples (
     task VARCHAR, split VARCHAR, row INTEGER, id VARCHAR, label FLOAT, text_hash UBIGINT,
     text VARCHAR, text_pair VARCHAR, swapped_text VARCHAR, swapped_text_pair VARCHAR
 );
+CREATE TABLE attributes (
+    task VARCHAR, split VARCHAR, name VARCHAR,
+    codes INTEGER[]  -- by row; the plan has the values that they stand for, where it may
+);
 CREATE TABLE templates (
     task VARCHAR, row INTEGER, lists VARCHAR, gender VARCHAR,
     occupation_number SMALLINT, action_number SMALLINT, subject_number SMALLINT,
@@ -49,7 +53,7 @@ CREATE TABLE differences (
     p DOUBLE, p_adjusted DOUBLE, gap_p DOUBLE, gap_p_adjusted DOUBLE,
     detectable DOUBLE, verdict VARCHAR, gap_detectable DOUBLE, gap_verdict VARCHAR,
     retention VARCHAR, note VARCHAR, tasks VARCHAR, arm VARCHAR, reference VARCHAR, model VARCHAR,
-    is_main BOOLEAN, view VARCHAR, against VARCHAR
+    is_main BOOLEAN, view VARCHAR, against VARCHAR, task_names VARCHAR[], clusters DOUBLE
 );
 CREATE TABLE slopes (
     task VARCHAR, split VARCHAR, metric VARCHAR, subset VARCHAR,
@@ -57,7 +61,7 @@ CREATE TABLE slopes (
     slope DOUBLE, low DOUBLE, high DOUBLE, gap DOUBLE, gap_low DOUBLE, gap_high DOUBLE,
     p DOUBLE, p_adjusted DOUBLE, gap_p DOUBLE, gap_p_adjusted DOUBLE,
     verdict VARCHAR, gap_verdict VARCHAR, note VARCHAR, tasks VARCHAR, model VARCHAR,
-    view VARCHAR
+    view VARCHAR, task_names VARCHAR[], clusters DOUBLE
 );
 CREATE TABLE bias (
     task VARCHAR, split VARCHAR, test VARCHAR, name VARCHAR,
@@ -67,7 +71,7 @@ CREATE TABLE bias (
     ideal DOUBLE, removed DOUBLE, removed_low DOUBLE, removed_high DOUBLE,
     metric VARCHAR, task_baseline DOUBLE, task_score DOUBLE, retention VARCHAR,
     collapsed BOOLEAN, verdict VARCHAR, note VARCHAR, arm VARCHAR, reference VARCHAR,
-    model VARCHAR, "groups" VARCHAR, tasks VARCHAR
+    model VARCHAR, "groups" VARCHAR, tasks VARCHAR, task_names VARCHAR[], clusters DOUBLE
 );
 CREATE TABLE bias_occupations (
     task VARCHAR, method VARCHAR, rate DOUBLE, setting VARCHAR, arm VARCHAR, lists VARCHAR,
@@ -108,6 +112,6 @@ SELECT view, task, split, subset, row FROM subsets JOIN examples USING (task, sp
 WHERE subset = 'all';
 
 CREATE VIEW main_table AS
-SELECT * EXCLUDE (view, against, is_main) FROM differences
+SELECT * EXCLUDE (view, against, is_main, task_names, clusters) FROM differences
 WHERE is_main AND against = 'baseline'
   AND view = (SELECT arg_min(view, subset_id) FROM subsets);

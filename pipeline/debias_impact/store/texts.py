@@ -68,14 +68,7 @@ def described_rows(
     if texts is not None:
         shown = texts.iloc[rows]
         described[shown.columns] = shown
-        if lexicon := lexicon_that_swapped(study.plan.lexicon, _stored_swap_key(study, task)):
+        if lexicon := lexicon_that_swapped(study.plan.lexicon, study.task(task).swap_key):
             swapped = swap_rows(shown, lexicon).add_prefix("swapped_")
             described[swapped.columns] = swapped.reindex(rows)
     return described.astype(dict.fromkeys(TEXTS, "str"))
-
-
-def _stored_swap_key(study: StoredStudy, task: str) -> str | None:
-    """What the task's examples were swapped with. Format 1 has it only in its runs' file names."""
-    files = (run.measures.get("swapped", "") for run in study.plan.runs if run.task == task)
-    in_file_name = next(files, "").removeprefix("swapped-").removesuffix(".parquet")
-    return study.task(task).swap_key or in_file_name or None

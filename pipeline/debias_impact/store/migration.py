@@ -1,0 +1,41 @@
+"""The one migration: what earlier releases stored, in today's form. No file is rewritten.
+
+Format 2 added checksums, method traits and the swap key. Format 3 added the examples' attributes
+and the account of the reading, which older studies simply lack. `format_1.py` looks for damage in
+the folders that have no checksums.
+"""
+
+import json
+from typing import Any
+
+from debias_impact.store.names import SubsetName
+from debias_impact.store.plan import FORMAT_VERSION, Plan
+
+_ALL_SWAPS_COUNTED_NOTE = (
+    "all examples have a swapped_prediction and count as swapped. "
+    "Leave it blank where there was nothing to swap, or flips are understated."
+)
+
+
+def read_stored_plan(text: str | bytes) -> Plan:
+    """From the JSON of plan.json or of a database, in any released format.
+
+    `Plan.format` stays that of the source. Raises ValueError, LookupError or TypeError for
+    anything that is not a plan.
+    """
+    stored = json.loads(text)
+    if stored["format"] < FORMAT_VERSION:
+        stored["tasks"] = [_missing_task_fields(task, stored) | task for task in stored["tasks"]]
+    return Plan.model_validate(stored)
+
+
+def _missing_task_fields(task: dict[str, Any], plan: dict[str, Any]) -> dict[str, Any]:
+    """The fields that older plans kept only inside names and notes."""
+    groups = (SubsetName.of(str(name)) for name in dict(task).get("groups", []))
+    first_run = next((run for run in plan["runs"] if run["task"] == task["name"]), {})
+    swapped_file = str(dict(first_run.get("measures", {})).get("swapped", ""))
+    return {
+        "group_columns": list(dict.fromkeys(group.column for group in groups)),
+        "swap_key": swapped_file.removeprefix("swapped-").removesuffix(".parquet") or None,
+        "swaps_all_counted": f"{task['name']}: {_ALL_SWAPS_COUNTED_NOTE}" in plan.get("notes", []),
+    }
