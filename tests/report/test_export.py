@@ -1,10 +1,8 @@
 import io
 import re
 import shlex
-import shutil
 import subprocess
 
-import altair
 import pandas as pd
 import pytest
 from PIL import Image
@@ -14,14 +12,14 @@ from debias_impact import Arm, open_results
 from debias_impact.corpus.glue import GLUE
 from debias_impact.report.catalogue import exhibits, make_exhibit
 from debias_impact.report.exhibits import Absent, Figure
-from debias_impact.report.render.drawing import chart_spec, figure_svg, plain_spec
+from debias_impact.report.render.drawing import figure_svg
 from debias_impact.report.render.files import exhibit_files
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import PRESETS, Canvas
+from debias_impact.report.style import PRESETS
 from debias_impact.report.tables.reported import reported_table1, reported_table2
 from debias_impact.report.tables.typed_subset import typed_table
 from debias_impact.report.text.commands import export_command
-from debias_impact.report.text.numbers import Number, Strong
+from debias_impact.report.text.words import Number, Strong
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +37,6 @@ def test_the_papers_tables_and_figures_come_in_every_format(files):
         assert {f"{name}.{kind}" for kind in ("tex", "md", "csv", "txt")} <= set(files)
     for name in ("figure1", "figure2"):
         assert {f"{name}.{kind}" for kind in ("pdf", "svg", "png", "tex", "csv")} <= set(files)
-
-
-def test_every_chart_is_valid_vega_lite(found):
-    for figure in (each for each in found.values() if isinstance(each, Figure)):
-        spec = plain_spec(chart_spec(figure, Canvas(1_000, 13), "Arial"))
-        altair.Root.validate(spec)
 
 
 def test_pngs_are_opaque_to_their_edges(files):
@@ -183,7 +175,7 @@ DOCUMENTS = {
 }
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.tex
 @pytest.mark.parametrize("preset", DOCUMENTS)
 def test_latex_compiles_with_awkward_names_and_fits_the_page(found, tmp_path, preset):
     names = ["a_b & 50%", "<b>x</b>", r"\bad{ #~^", "[*", "ok 🚀", "λ≥1", "女性 ąð\x1b"]

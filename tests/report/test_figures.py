@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import altair as alt
 import pandas as pd
 import pytest
 
@@ -9,7 +10,6 @@ from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.exhibits import Caption, Figure
 from debias_impact.report.figures.cost_sweep import cost_sweep_figure
 from debias_impact.report.figures.heat_map import heat_map
-from debias_impact.report.figures.marks import mark, quantity
 from debias_impact.report.render.drawing import figure_svg
 from debias_impact.report.render.files import render
 from debias_impact.report.rows import at_highest_rate
@@ -23,14 +23,10 @@ ACL = PRESETS["acl"]
 def scatter(points):
     data = pd.DataFrame({"x": range(points)})
 
-    def draw(canvas):
-        return {"data": data, "width": canvas.plot_width(1)} | mark("tick", x=quantity("x"))
+    def draw(rows, canvas):
+        return alt.Chart(rows, width=canvas.plot_width(1)).mark_tick().encode(x="x:Q")
 
-    return Figure("scatter", "", Caption(""), data, draw)
-
-
-def drawn_points(figure):
-    return figure.draw(style.Canvas(1_000, 13))["data"]
+    return Figure("scatter", "", Caption(""), data, data, draw)
 
 
 def test_text_survives_a_font_that_is_not_installed():
@@ -51,7 +47,7 @@ def test_long_names_that_differ_at_their_end_stay_apart(planted):
 def test_right_is_less_biased_whether_the_ideal_is_high_or_low(planted):
     """CDA raises Fraction Neutral toward 1, and lowers the flip rate toward 0."""
     cda = Selection(planted.results, ["mnli"], ["cda"])
-    points = drawn_points(make_exhibit(cda, "bias_summary")).set_index("measure_title")
+    points = make_exhibit(cda, "bias_summary").points.set_index("measure_title")
     rows = cda.on_main_splits(cda.bias()).query("rate == 1").set_index("name")
     neutral, flips = rows.loc["fraction_neutral"], rows.loc["flip_rate"]
     assert neutral.delta > 0 > flips.delta
@@ -101,3 +97,7 @@ def test_series_differ_without_colour_too(fixed, spare):
     looks = style.assign_looks(names, fixed, spare)
     for feature in ("colour", "shape", "dash"):
         assert len({getattr(looks[name], feature) for name in names}) == len(names)
+
+
+def test_a_figure_may_have_more_rows_than_altair_allows_a_notebook():
+    assert figure_svg(scatter(5_001), ACL).count('aria-roledescription="tick"') == 5_001

@@ -9,7 +9,7 @@ import streamlit as st
 from debias_impact.app.window import card_canvas
 from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.exhibits import Absent, Caption, Exhibit, Figure, Table
-from debias_impact.report.render.drawing import chart_spec
+from debias_impact.report.render.charts import chart_spec
 from debias_impact.report.render.escaping import escape_html, escape_markdown
 from debias_impact.report.render.files import FIGURE_FORMATS, TABLE_FORMATS, render
 from debias_impact.report.render.tabular import html_table

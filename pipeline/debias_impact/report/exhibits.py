@@ -4,13 +4,15 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from debias_impact.report.style import Canvas
 
-Spec = dict[str, Any]  # Vega-Lite, in which any `data` may be a DataFrame
+if TYPE_CHECKING:  # printing a table must not wait for Altair's import
+    from altair.typing import ChartType
+
 NEEDS_PAIR = "a method and its reference finished for the same seed"
 _LONGEST_STEM = 50
 
@@ -33,7 +35,8 @@ class Figure:
     title: str
     caption: Caption
     data: pd.DataFrame  # written as CSV
-    draw: Callable[[Canvas], Spec]  # sized from the canvas, with no config
+    points: pd.DataFrame  # what is drawn: a row for each mark, which becomes the chart's data
+    draw: Callable[[pd.DataFrame, Canvas], "ChartType"]  # any of `points`, sized to the canvas
     wide: bool = False  # takes both columns of a paper
 
 

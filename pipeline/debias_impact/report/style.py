@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 POINTS_PER_CM = 72 / 2.54
 INK, MUTED, RULE, STRIPE = "#1f2430", "#667085", "#e4e7ec", "#f5f6f9"
 LOSS, GAIN = "#b2182b", "#2166ac"
-LONGEST_LABEL = 48  # characters; a longer one loses its middle
+FONT = "Liberation Sans"  # vl-convert carries it, so it is the same on every machine
 _LETTER_EMS = 0.52
 
 
@@ -19,7 +18,7 @@ class Preset:
     tallest_cm: float
     font_size: float  # points
     is_slide: bool = False
-    font: str = "Liberation Sans"  # vl-convert carries it, so it is the same on every machine
+    font: str = FONT
 
 
 PRESETS = {"acl": Preset(7.7, 16, 19, 8), "slides": Preset(16, 30, 16, 14, is_slide=True)}
@@ -33,6 +32,7 @@ class Canvas:
     font_size: float
     slack: float = 0  # the width that an export found left over, beyond the figure's own estimate
     squeeze: float = 1  # an export lowers it until the figure is low enough
+    longest_label: int = 48  # characters; a longer label loses its middle
 
     def ems(self, count: float) -> float:
         return count * self.font_size
@@ -52,10 +52,9 @@ class Canvas:
         room = self.page_width + self.slack - self.ems(labels_ems) - gaps
         return max(room / columns, self.ems(3))
 
-
-def label_ems(labels: Iterable[str]) -> float:
-    """About how wide the longest of `labels` is, with its padding."""
-    return 0.6 + _LETTER_EMS * min(max(map(len, labels), default=0), LONGEST_LABEL)
+    def label_ems(self, labels: Iterable[str]) -> float:
+        """About how wide the longest of `labels` is, with its padding."""
+        return 0.6 + _LETTER_EMS * min(max(map(len, labels), default=0), self.longest_label)
 
 
 @dataclass(frozen=True)
@@ -122,46 +121,3 @@ def assign_looks(
             index = next(turn)
             looks[name] = Look(spare[index % len(spare)], *free[index % len(free)])
     return looks
-
-
-def chart_config(font: str, size: float) -> dict[str, Any]:
-    text = {"labelFontSize": size, "titleFontSize": size, "labelColor": INK, "titleColor": INK}
-    return {
-        # vl-convert silently drops all text whose font it lacks, unless a generic family follows.
-        "font": f"{font}, Arial, sans-serif",
-        "background": "white",
-        "padding": size / 4,
-        "view": {"stroke": None},
-        "axis": text
-        | {
-            "titleFontWeight": "normal",
-            "gridColor": RULE,
-            "gridWidth": size / 14,
-            "domainColor": MUTED,
-            "tickColor": MUTED,
-            "tickSize": size / 3,
-            "labelLimit": 0,
-            "labelSeparation": size / 2,
-        },
-        "header": text | {"labelFontWeight": "bold", "labelPadding": size / 2},
-        "legend": text
-        | {
-            "orient": "top",
-            "offset": size * 0.75,
-            "titleFontWeight": "normal",
-            "symbolSize": size**2 * 0.6,
-            "symbolOpacity": 1,
-            "labelLimit": 0,
-            "columnPadding": size * 1.2,
-        },
-        "facet": {"spacing": size * 1.25},
-        "concat": {"spacing": size * 1.25},
-        "title": {"fontSize": size, "color": INK, "offset": size / 2},
-        # These only repeat what the points and tiles say, and describing each mark takes time.
-        "text": {"aria": False, "fontSize": size, "color": INK},
-        "line": {"aria": False, "strokeWidth": size / 7},
-        "rule": {"aria": False, "strokeWidth": size / 9},
-        "area": {"aria": False},
-        "tick": {"thickness": size / 9},
-        "point": {"filled": True, "opacity": 1, "size": size**2 * 0.45},
-    }

@@ -1,26 +1,28 @@
 """Changes in bias, on a scale where right is less biased, whatever the measure's ideal."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row, filtered
-from debias_impact.report.exhibits import Absent, Figure, Spec
+from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.estimates import (
     SHARE_KEY,
     estimate,
     estimate_layers,
     share_removed,
 )
-from debias_impact.report.figures.marks import BARE_AXIS, category_axis, mark, panels
+from debias_impact.report.figures.layers import SECOND_LINE, bands, in_panels, name_axis
+from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, bias_texts
 from debias_impact.report.headline import headline_bias
 from debias_impact.report.rows import at_highest_rate, distinct, of_main_measures, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import MUTED, Canvas, label_ems
+from debias_impact.report.style import MUTED, Canvas
 from debias_impact.report.text.captions import CORRECTED, make_caption, name_reference
-from debias_impact.report.text.numbers import from_to
-from debias_impact.report.text.tooltips import BIAS_TOOLTIP, bias_texts
+from debias_impact.report.text.words import from_to
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import BASELINE, describe_measure
 
@@ -36,9 +38,10 @@ def bias_summary_figure(selection: Selection, against: str = BASELINE) -> Figure
 
     def panel_title(row: Any) -> str:
         measure = describe_measure(row.test, row.name)
-        return f"{short_measure_title(measure.title)} | {row.task_title}: {measure.direction}"
+        place = f"{row.task_title}: {measure.direction}"
+        return f"{short_measure_title(measure.title)}{SECOND_LINE}{place}"
 
-    plotted = _points(selection, rows, panel_title, share_removed)
+    points = _points(selection, rows, panel_title, share_removed)
     key = (
         f"Each method against {name_reference(selection, rows)}. {SHARE_KEY} {_BESIDE} {CORRECTED}"
     )
@@ -47,8 +50,9 @@ def bias_summary_figure(selection: Selection, against: str = BASELINE) -> Figure
         "Bias removed, on each main measure",
         make_caption(selection, key, rows),
         without_titles(rows),
-        lambda canvas: _draw(plotted, "% removed (right is less biased)", canvas),
-        wide=plotted["panel"].nunique() > 1,
+        points,
+        partial(_draw, axis_title="% removed (right is less biased)"),
+        wide=points["panel"].nunique() > 1,
     )
 
 
@@ -65,7 +69,7 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
         return Absent(NEEDS_BIAS)
     test = rows["test"].iloc[0]
     measure = describe_measure(test, rows["name"].iloc[0])
-    plotted = _points(
+    points = _points(
         selection,
         rows,
         lambda row: row.task_title,
@@ -81,8 +85,9 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
         measure.title,
         make_caption(selection, key, rows),
         without_titles(rows),
-        lambda canvas: _draw(plotted, axis, canvas),
-        wide=plotted["panel"].nunique() > 1,
+        points,
+        partial(_draw, axis_title=axis),
+        wide=points["panel"].nunique() > 1,
     )
 
 
@@ -101,19 +106,30 @@ def _points(
     return pd.DataFrame(points)
 
 
-def _draw(plotted: pd.DataFrame, axis_title: str, canvas: Canvas) -> Spec:
-    names = distinct(plotted["panel"])
-    arms = distinct(plotted.sort_values("order")["arm_title"])
-    left, right = label_ems(arms), label_ems(plotted["beside"]) + 0.5
+def _draw(points: pd.DataFrame, canvas: Canvas, axis_title: str) -> alt.FacetChart:
+    names = distinct(points["panel"])
+    arms = distinct(points.sort_values("order")["arm_title"])
+    left, right = canvas.label_ems(arms), canvas.label_ems(points["beside"]) + 0.5
     columns = canvas.columns(len(names), 15 + right, left)
     width = min(canvas.plot_width(left + right * columns, columns), canvas.ems(40))
-    scale = {"padding": canvas.ems(0.7), "nice": False}
-    x = {"title": axis_title, "scale": scale, "axis": {"tickCount": 4, "format": "~f"}}
-    y = category_axis("arm_title", arms, **BARE_AXIS)
-    beside = {"x": width + canvas.ems(0.5), "align": "left", "color": MUTED}
-    layers = [
-        *estimate_layers(canvas, plotted["tone"], x, y, BIAS_TOOLTIP),
-        mark("text", style=beside, y=y, text={"field": "beside"}),
-    ]
-    size = width, canvas.height(1.5) * len(arms)
-    return panels(layers, plotted, "panel", names, canvas, columns=columns, size=size)
+    x = alt.X(
+        "value:Q",
+        title=axis_title,
+        scale=alt.Scale(padding=canvas.ems(0.7), nice=False),
+        axis=alt.Axis(tickCount=4, format="~f"),
+    )
+    arm_axis = name_axis(canvas, domain=False, ticks=False)
+    y = alt.Y("arm_title:N", title=None, scale=bands(arms), axis=arm_axis)
+    scores = (
+        alt.Chart()
+        .mark_text(x=width + canvas.ems(0.5), align="left", color=MUTED)
+        .encode(y=y, text="beside:N")
+    )
+    plot = alt.layer(
+        *estimate_layers(points["tone"], x, y, BIAS_TOOLTIP, canvas),
+        scores,
+        data=points,
+        width=width,
+        height=canvas.height(1.5) * len(arms),
+    )
+    return in_panels(plot, "panel", names, columns, canvas)

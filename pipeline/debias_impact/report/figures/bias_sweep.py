@@ -1,21 +1,22 @@
 """Bias over the debias rate (the paper's Figure 2), or over any other swept setting."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import Absent, Figure, Spec
+from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.cost_sweep import setting_axis
-from debias_impact.report.figures.marks import (
-    category,
+from debias_impact.report.figures.layers import (
+    SECOND_LINE,
     collapsed_rings,
-    mark,
-    panels,
-    quantity,
+    in_panels,
     series_channels,
 )
+from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, bias_texts
 from debias_impact.report.rows import (
     distinct,
     of_main_measures,
@@ -26,10 +27,9 @@ from debias_impact.report.rows import (
     without_titles,
 )
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import MUTED, Canvas
+from debias_impact.report.style import MUTED, Canvas, Look
 from debias_impact.report.sweeps import Sweep
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.tooltips import BIAS_TOOLTIP, bias_texts
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import BASELINE, RATE, Arm, describe_measure
 
@@ -66,52 +66,13 @@ def _over_setting(
     swept = swept[swept["score"].notna()].fillna({"model": ""})
     baseline = bias[bias["method"] == BASELINE].fillna({"model": ""})
     baseline = baseline[with_keys(baseline, _PANEL, row_keys(swept, _PANEL))]
-    plotted = _points(selection, baseline, swept, over)
-    looks, names = selection.method_looks(swept["method"]), distinct(plotted["panel"])
-
-    def draw(canvas: Canvas) -> Spec:
-        series, columns = (
-            series_channels("method_title", looks, canvas),
-            canvas.columns(len(names), 17),
-        )
-        if len(looks) == 1:  # the title names the method
-            series = {name: series[name] | {"legend": None} for name in ("color", "shape")} | {
-                "strokeDash": {"value": [1, 0]}
-            }
-        x = setting_axis(over, plotted["swept_value"], canvas)
-        y = quantity("score", title=None, scale={"zero": False}, axis={"tickCount": 4})
-        line = {"x": x, "color": series["color"], "detail": category("line")}
-        ends = {"y": quantity("score_low"), "y2": {"field": "score_high"}}
-        on_line = "datum.is_line && isValid(datum.swept_value) && !datum.collapsed"
-        alone = "!datum.is_line && !datum.is_baseline && !datum.collapsed"
-        layers = [
-            mark("area", on_line, {"opacity": 0.12}, **ends, **line),
-            *[mark("rule", alone, {"opacity": 0.6}, **ends, **line)]
-            * (not plotted["is_line"].all()),
-            mark("rule", "datum.is_baseline", {"color": MUTED}, y=y),
-            mark("line", on_line, y=y, strokeDash=series["strokeDash"], **line),
-            mark(
-                "point",
-                "!datum.is_baseline",
-                y=y,
-                shape=series["shape"],
-                tooltip=BIAS_TOOLTIP,
-                **line,
-            ),
-            *[collapsed_rings(canvas, x=x, y=y)] * bool(plotted["collapsed"].any()),
-        ]
-        size = (
-            canvas.plot_width(3 * columns, columns),
-            canvas.height(10 if len(names) <= columns else 7),
-        )
-        return panels(
-            layers, plotted, "panel", names, canvas, columns=columns, size=size, independent="y"
-        )
-
+    points = _points(selection, baseline, swept, over)
+    draw = partial(_draw, over=over, looks=selection.method_looks(swept["method"]))
     rows = pd.concat([baseline, swept])
     key = f"{title}. The grey line is the baseline; bands and bars are each score's own interval."
     caption = make_caption(selection, key, rows)
-    return Figure("", title, caption, without_titles(rows), draw, wide=len(names) > 1)
+    wide = points["panel"].nunique() > 1
+    return Figure("", title, caption, without_titles(rows), points, draw, wide=wide)
 
 
 def _points(
@@ -144,4 +105,40 @@ def _point(row: Any, swept_value: float | None) -> dict[str, Any]:
 def _panel_title(selection: Selection, row: Any) -> str:
     measure, model = describe_measure(row.test, row.name), Arm.of(row).model
     place = ", ".join(filter(None, [row.task_title, selection.model_title(model)]))
-    return f"{short_measure_title(measure.title)} | {place}: {measure.direction}"
+    return f"{short_measure_title(measure.title)}{SECOND_LINE}{place}: {measure.direction}"
+
+
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, over: str, looks: dict[str, Look]
+) -> alt.FacetChart:
+    names = distinct(points["panel"])
+    columns = canvas.columns(len(names), 17)
+    has_several = len(looks) > 1  # the title names a single method
+    series = series_channels("method_title", looks, canvas, has_legend=has_several)
+    x = setting_axis(over, points["swept_value"], canvas)
+    y = alt.Y("score:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=4))
+    base = alt.Chart().encode(x=x, color=series.color, detail=alt.Detail("line:N", title=None))
+    row = alt.datum
+    on_line = base.transform_filter(row.is_line, alt.expr.isValid(row.swept_value), ~row.collapsed)
+    layers = [on_line.mark_area(opacity=0.12).encode(y="score_low:Q", y2="score_high")]
+    if not points["is_line"].all():
+        alone = base.transform_filter(~row.is_line, ~row.is_baseline, ~row.collapsed)
+        layers.append(alone.mark_rule(opacity=0.6).encode(y="score_low:Q", y2="score_high"))
+    layers += [
+        alt.Chart().transform_filter(row.is_baseline).mark_rule(color=MUTED).encode(y=y),
+        on_line.mark_line().encode(
+            y=y, strokeDash=series.dash if has_several else alt.value([1, 0])
+        ),
+        base.transform_filter(~row.is_baseline)
+        .mark_point()
+        .encode(y=y, shape=series.shape, tooltip=BIAS_TOOLTIP),
+    ]
+    if points["collapsed"].any():
+        layers.append(collapsed_rings(canvas, x, y))
+    plot = alt.layer(
+        *layers,
+        data=points,
+        width=canvas.plot_width(3 * columns, columns),
+        height=canvas.height(10 if len(names) <= columns else 7),
+    )
+    return in_panels(plot, "panel", names, columns, canvas).resolve_scale(y="independent")

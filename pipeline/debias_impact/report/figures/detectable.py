@@ -1,15 +1,25 @@
 """The smallest change that each subset could show."""
 
-from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure, Spec
-from debias_impact.report.figures.marks import category_axis, mark, quantity, series_channels
+from functools import partial
+
+import altair as alt
+import pandas as pd
+
+from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
+from debias_impact.report.figures.layers import bands, name_axis, series_channels
 from debias_impact.report.rows import UNTESTED, at_highest_rate, distinct, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import MUTED, Canvas, label_ems
+from debias_impact.report.style import MUTED, Canvas, Look
 from debias_impact.report.text.captions import make_caption, name_metric
-from debias_impact.report.text.tooltips import tooltip
 from debias_impact.results import AVERAGE, verdicts
 
-_TOOLTIP = tooltip(task_title="Task", subset_title="Subset", n="Examples", detectable="Points")
+_LIMIT = verdicts.ACCEPTABLE_POINTS
+_TOOLTIP = [
+    alt.Tooltip("task_title:N", title="Task"),
+    alt.Tooltip("subset_title:N", title="Subset"),
+    alt.Tooltip("n:N", title="Examples"),
+    alt.Tooltip("detectable:N", title="Points"),
+]
 
 
 def detectable_figure(selection: Selection, view: str | None = None) -> Figure | Absent:
@@ -24,43 +34,45 @@ def detectable_figure(selection: Selection, view: str | None = None) -> Figure |
     typical = cells.groupby(place, sort=False, as_index=False).agg(
         n=("n", "max"), detectable=("detectable", "median")
     )
-    looks, tasks = selection.subset_looks(typical["subset"]), distinct(typical["task_title"])
-    limit = verdicts.ACCEPTABLE_POINTS
-    ends = min(*typical["detectable"], limit), max(*typical["detectable"], limit)
-    steps = (1, 3) if ends[1] > 12 * ends[0] else (1, 1.5, 2, 3, 5, 7)
-    ticks = [step * 10.0**power for power in range(-2, 3) for step in steps]
-
-    def draw(canvas: Canvas) -> Spec:
-        series = series_channels("subset_title", looks, canvas)
-        x = quantity(
-            "detectable",
-            title="Points (left is better)",
-            scale={"type": "log", "domain": [ends[0] / 1.3, ends[1] * 1.3], "nice": False},
-            axis={"values": ticks, "format": "~r"},
-        )
-        y = category_axis("task_title", tasks, grid=True)
-        dashed = mark("rule", "", {"color": MUTED, "strokeDash": [4, 3]}, x=x)
-        return {
-            "data": typical.round(2),
-            "width": canvas.plot_width(label_ems(tasks)),
-            "height": canvas.height(1.9) * max(len(tasks), 2),
-            "layer": [
-                dashed | {"data": {"values": [{"detectable": limit}]}},
-                mark(
-                    "point",
-                    x=x,
-                    y=y,
-                    color=series["color"],
-                    shape=series["shape"],
-                    tooltip=_TOOLTIP,
-                ),
-            ],
-        }
-
+    ends = min(*typical["detectable"], _LIMIT), max(*typical["detectable"], _LIMIT)
+    draw = partial(_draw, ends=ends, looks=selection.subset_looks(typical["subset"]))
     key = (
         f"The smallest change in {name_metric(cells)} that each subset would show four times in "
-        f"five (median over the arms). The dashed line is {limit:g} points, the most that counts "
+        f"five (median over the arms). The dashed line is {_LIMIT:g} points, the most that counts "
         "as acceptable. Subsets with too few examples are left out."
     )
     caption, title = make_caption(selection, key, cells), "What each subset could detect"
-    return Figure("detectable", title, caption, without_titles(typical), draw)
+    return Figure("detectable", title, caption, without_titles(typical), typical.round(2), draw)
+
+
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, ends: tuple[float, float], looks: dict[str, Look]
+) -> alt.LayerChart:
+    tasks = distinct(points["task_title"])
+    series = series_channels("subset_title", looks, canvas)
+    steps = (1, 3) if ends[1] > 12 * ends[0] else (1, 1.5, 2, 3, 5, 7)
+    ticks = [step * 10.0**power for power in range(-2, 3) for step in steps]
+    x = alt.X(
+        "detectable:Q",
+        title="Points (left is better)",
+        scale=alt.Scale(type="log", domain=[ends[0] / 1.3, ends[1] * 1.3], nice=False),
+        axis=alt.Axis(values=ticks, format="~r"),
+    )
+    y = alt.Y("task_title:N", title=None, scale=bands(tasks), axis=name_axis(canvas, grid=True))
+    limit = (
+        alt.Chart(alt.InlineData([{"detectable": _LIMIT}]))
+        .mark_rule(color=MUTED, strokeDash=[4, 3])
+        .encode(x=x)
+    )
+    dots = (
+        alt.Chart()
+        .mark_point()
+        .encode(x=x, y=y, color=series.color, shape=series.shape, tooltip=_TOOLTIP)
+    )
+    return alt.layer(
+        limit,
+        dots,
+        data=points,
+        width=canvas.plot_width(canvas.label_ems(tasks)),
+        height=canvas.height(1.9) * max(len(tasks), 2),
+    )

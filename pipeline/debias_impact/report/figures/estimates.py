@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import altair as alt
 import numpy as np
 
-from debias_impact.report.exhibits import Spec
-from debias_impact.report.figures.marks import category, legend_columns, mark, quantity, zero_line
+from debias_impact.report.figures.layers import in_order, name_legend, zero_line
 from debias_impact.report.style import GAIN, INK, LOSS, MUTED, Canvas
 from debias_impact.results import verdicts
 
@@ -60,25 +60,23 @@ def share_removed(row: Any) -> dict[str, Any]:
 
 
 def estimate_layers(
-    canvas: Canvas, tones: Iterable[str], x: Spec, y: Spec, tooltip: Any, where: str = ""
-) -> list[Spec]:
-    """A line at 0, the bars and the points. `x` holds the axis's title, scale and options."""
-    present = set(tones)
-    shown = {name: tone for name, tone in _TONES.items() if name in present}
-    legend = legend_columns(list(shown), canvas) | {"symbolStrokeWidth": canvas.ems(0.1)}
-
-    def channel(part: str, options: Spec | None = legend) -> Spec:
-        scale: Spec = {
-            "domain": list(shown),
-            "range": [getattr(tone, part) for tone in shown.values()],
-        }
-        return category("tone", scale=scale, legend=options)
-
-    point = {"size": canvas.ems(0.72) ** 2, "strokeWidth": canvas.ems(0.1)}
-    looks = {part: channel(part) for part in _Tone._fields}
-    ends = {"x": quantity("low"), "x2": {"field": "high"}}
-    return [
-        zero_line("x"),
-        mark("rule", where, y=y, stroke=looks["stroke"], **ends),
-        mark("point", where, point, x=quantity("value", **x), y=y, tooltip=tooltip, **looks),
-    ]
+    tones: Iterable[str], x: alt.X, y: alt.Y, tooltip: list[alt.Tooltip], canvas: Canvas
+) -> list[alt.Chart]:
+    """A line at 0, a bar from `low` to `high`, and a point at `x`. The legend lists `tones`."""
+    names = in_order(_TONES, tones)
+    strokes, fills, shapes = zip(*(_TONES[name] for name in names), strict=True)
+    legend = name_legend(names, canvas, symbolStrokeWidth=canvas.ems(0.1))
+    stroke = alt.Stroke(
+        "tone:N", title=None, scale=alt.Scale(domain=names, range=strokes), legend=legend
+    )
+    fill = alt.Fill("tone:N", title=None, scale=alt.Scale(domain=names, range=fills), legend=legend)
+    shape = alt.Shape(
+        "tone:N", title=None, scale=alt.Scale(domain=names, range=shapes), legend=legend
+    )
+    bars = alt.Chart().mark_rule().encode(x="low:Q", x2="high", y=y, stroke=stroke)
+    dots = (
+        alt.Chart()
+        .mark_point(size=canvas.ems(0.72) ** 2, strokeWidth=canvas.ems(0.1))
+        .encode(x=x, y=y, stroke=stroke, fill=fill, shape=shape, tooltip=tooltip)
+    )
+    return [zero_line("x"), bars, dots]

@@ -4,23 +4,24 @@ import textwrap
 from functools import partial
 from typing import Any
 
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure, Spec
+from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
 from debias_impact.report.figures.estimates import (
     SHARE_KEY,
     estimate,
     estimate_layers,
     share_removed,
 )
-from debias_impact.report.figures.marks import mark, quantity
+from debias_impact.report.figures.layers import SECOND_LINE, shortened
+from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, CELL_TOOLTIP, bias_texts, cell_texts
 from debias_impact.report.headline import headline_bias, headline_cells, main_bias_changes
 from debias_impact.report.rows import UNTESTED, distinct, without_titles
 from debias_impact.report.selection import Selection, tasks_behind
-from debias_impact.report.style import LONGEST_LABEL, MUTED, STRIPE, Canvas, label_ems
+from debias_impact.report.style import MUTED, STRIPE, Canvas
 from debias_impact.report.text.captions import CORRECTED, NEGLIGIBLE_KEY, make_caption, name_metric
-from debias_impact.report.text.tooltips import BIAS_TOOLTIP, CELL_TOOLTIP, bias_texts, cell_texts
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import ALL, POOLED, Arm
 
@@ -32,7 +33,7 @@ _PANELS = {
 }
 _LINE_EMS, _GAP_LINES = 1.2, 0.6
 _ROOM_FOR_INTERVALS_EMS = 64  # on a narrower page, a cost is printed without its interval
-_NAME_LETTERS, _BREAK = 19, " | "
+_NAME_LETTERS = 19
 
 
 def forest_figure(selection: Selection) -> Figure | Absent:
@@ -41,7 +42,7 @@ def forest_figure(selection: Selection) -> Figure | Absent:
     if cells.empty:
         return Absent(NEEDS_PAIR)
     bias = _bias_beside(selection, cells)
-    plotted = _lay_out(selection, cells, bias)
+    points = _lay_out(selection, cells, bias)
     key = (
         f"Each method at its highest rate: its change in {name_metric(cells)} on the whole set, "
         "and how much more or less each subset changes. Right is better in every panel. "
@@ -50,8 +51,8 @@ def forest_figure(selection: Selection) -> Figure | Absent:
     rows = pd.concat([cells, bias], ignore_index=True) if len(bias) else cells
     title = "Cost, gaps and bias, by method"
     caption = make_caption(selection, key, rows)
-    draw = partial(_draw, plotted, _name_scope(cells))
-    return Figure("forest", title, caption, without_titles(rows), draw, wide=True)
+    draw = partial(_draw, scope=_name_scope(cells))
+    return Figure("forest", title, caption, without_titles(rows), points, draw, wide=True)
 
 
 def _name_scope(cells: pd.DataFrame) -> str:
@@ -97,7 +98,7 @@ def _lay_out(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> p
                 for row in beside
             ],
         }
-        name_lines = len(lines["cost"][0]["label"].split(_BREAK)) + 1
+        name_lines = len(lines["cost"][0]["label"].split(SECOND_LINE)) + 1
         height = max(name_lines, *map(len, lines.values())) + _GAP_LINES
         place = {"top": top, "bottom": top + height, "is_shaded": stripe % 2 == 0}
         for panel, members in lines.items():
@@ -112,7 +113,7 @@ def _lay_out(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> p
 
 def _cost_point(selection: Selection, cell: Any, names_task: bool) -> dict[str, Any]:
     name = selection.short_title(Arm.of(cell)) + f", {cell.task_title}" * names_task
-    label = _BREAK.join(textwrap.wrap(name, _NAME_LETTERS, break_on_hyphens=False))
+    label = SECOND_LINE.join(textwrap.wrap(name, _NAME_LETTERS, break_on_hyphens=False))
     point = estimate(cell.delta, cell.low, cell.high, cell.verdict)
     return cell_texts(cell) | point | {"label": label}
 
@@ -129,59 +130,69 @@ def _bias_point(row: Any, names_task: bool) -> dict[str, Any]:
     return texts | share_removed(row) | {"label": label}
 
 
-def _draw(plotted: pd.DataFrame, scope: str, canvas: Canvas) -> Spec:
+def _draw(points: pd.DataFrame, canvas: Canvas, scope: str) -> alt.HConcatChart:
     if canvas.page_width < canvas.ems(_ROOM_FOR_INTERVALS_EMS):
-        plotted = plotted.assign(change=plotted["change"].str.partition(" [")[0])
-    by_panel = dict(list(plotted.groupby("panel", sort=False)))
-    margins = {name: label_ems(rows["label"]) + 0.8 for name, rows in by_panel.items()}
-    margins["cost"] = 0.6 + label_ems(
-        [*_BREAK.join(by_panel["cost"]["label"]).split(_BREAK), *by_panel["cost"]["change"]]
-    )
-    width = min(canvas.plot_width(sum(margins.values()), len(by_panel)), canvas.ems(45))
-    lines = plotted["bottom"].max()
-    y = quantity("line", scale={"domain": [lines, 0], "nice": False}, axis=None)
-    # The first two panels share a scale, so that a gap can be set against a cost by eye.
-    in_points = plotted.loc[plotted["panel"] != "bias", ["value", "low", "high"]]
+        points = points.assign(change=points["change"].str.partition(" [")[0])
+    margins = _label_margins(points, canvas)
+    width = min(canvas.plot_width(sum(margins.values()), len(margins)), canvas.ems(45))
+    top, bottom = points["top"].min(), points["bottom"].max()
+    lines = alt.Scale(domain=[bottom, top], nice=False)
+    y = alt.Y("line:Q", scale=lines, axis=None)
+    # The first two panels share a scale, so that a subset can be set against the whole by eye.
+    in_points = points.loc[points["panel"] != "bias", ["value", "low", "high"]]
     ends = [min(in_points.min().min(), 0), max(in_points.max().max(), 0)]
 
-    def panel(name: str) -> Spec:
-        title, axis_title, tooltip = _PANELS[name]
-        where, margin = f"datum.panel == '{name}'", canvas.ems(margins[name])
-        scale: Spec = {"padding": canvas.ems(0.7), "nice": False}
-        scale |= {"zero": True} if name == "bias" else {"domain": ends}
-        x = {"title": axis_title, "scale": scale, "axis": {"tickCount": 4, "format": "~f"}}
-        stripes = mark(
-            "rect",
-            "datum.panel == 'cost' && datum.is_shaded",
-            {"color": STRIPE, "x": -margin, "x2": width, "aria": False},
-            y=y | {"field": "top"},
-            y2={"field": "bottom"},
+    def panel(name: str) -> alt.LayerChart:
+        title, unit, tooltip = _PANELS[name]
+        margin = canvas.ems(margins[name])
+        if name == "bias":
+            scale = alt.Scale(zero=True, padding=canvas.ems(0.7), nice=False)
+        else:
+            scale = alt.Scale(domain=ends, padding=canvas.ems(0.7), nice=False)
+        x = alt.X("value:Q", title=unit, scale=scale, axis=alt.Axis(tickCount=4, format="~f"))
+        stripes = (
+            alt.Chart()
+            .transform_filter((alt.datum.panel == "cost") & alt.datum.is_shaded)
+            .mark_rect(color=STRIPE, x=-margin, x2=width, aria=False)
+            .encode(y=alt.Y("top:Q", scale=lines, axis=None), y2="bottom")
         )
-        return {
-            "title": {"text": title + scope * (name == "cost"), "frame": "bounds"},
-            "width": width,
-            "height": canvas.height(_LINE_EMS) * lines,
-            "layer": [
-                stripes,
-                *_labels(name, where, y, margin, canvas),
-                *estimate_layers(canvas, plotted["tone"], x, y, tooltip, where),
-            ],
-        }
+        labels = _stripe_names(y, margin, canvas) if name == "cost" else [_row_labels(y, canvas)]
+        estimates = estimate_layers(points["tone"], x, y, tooltip, canvas)
+        return alt.layer(
+            stripes,
+            alt.layer(*labels, *estimates).transform_filter(alt.datum.panel == name),
+            title=alt.Title(title + scope if name == "cost" else title, frame="bounds"),
+            width=width,
+            height=canvas.height(_LINE_EMS) * (bottom - top),
+        )
 
-    return {"data": plotted, "hconcat": [panel(name) for name in _PANELS if name in by_panel]}
+    return alt.hconcat(*(panel(name) for name in _PANELS if name in margins), data=points)
 
 
-def _labels(panel: str, where: str, y: Spec, margin: float, canvas: Canvas) -> list[Spec]:
-    if panel != "cost":
-        right = {"x": -canvas.ems(0.4), "align": "right"}
-        short = {"value": {"expr": f"truncate(datum.label, {LONGEST_LABEL}, 'center')"}}
-        return [mark("text", where, right, y=y, text=short)]
-    # The name's lines and the value's are centred together on the point.
-    lines, step = f"split(datum.label, '{_BREAK}')", canvas.height(_LINE_EMS)
-    left = {"x": canvas.ems(0.4) - margin, "align": "left", "lineHeight": step}
-    name = left | {"fontWeight": "bold", "dy": {"expr": f"-length({lines}) * {step / 2}"}}
-    value = left | {"color": MUTED, "dy": {"expr": f"length({lines}) * {step / 2}"}}
-    return [
-        mark("text", where, name, y=y, text={"value": {"expr": lines}}),
-        mark("text", where, value, y=y, text={"field": "change"}),
-    ]
+def _label_margins(points: pd.DataFrame, canvas: Canvas) -> dict[str, float]:
+    """By panel, the width in ems that its labels take on its left."""
+    by_panel = dict(list(points.groupby("panel", sort=False)))
+    margins = {name: canvas.label_ems(rows["label"]) + 0.8 for name, rows in by_panel.items()}
+    name_lines = [line for name in by_panel["cost"]["label"] for line in name.split(SECOND_LINE)]
+    margins["cost"] = canvas.label_ems([*name_lines, *by_panel["cost"]["change"]]) + 0.6
+    return margins
+
+
+def _stripe_names(y: alt.Y, margin: float, canvas: Canvas) -> list[alt.Chart]:
+    """Each stripe's name over its change in score, centred together on its point."""
+    step = canvas.height(_LINE_EMS)
+    offset = f"length(split(datum.label, '{SECOND_LINE}')) * {step / 2}"
+    left: dict[str, Any] = {"x": canvas.ems(0.4) - margin, "align": "left", "lineHeight": step}
+    base = alt.Chart().encode(y=y)
+    name = base.mark_text(
+        fontWeight="bold", lineBreak=SECOND_LINE, dy=alt.expr(f"-{offset}"), **left
+    )
+    change = base.mark_text(color=MUTED, dy=alt.expr(offset), **left)
+    return [name.encode(text="label:N"), change.encode(text="change:N")]
+
+
+def _row_labels(y: alt.Y, canvas: Canvas) -> alt.Chart:
+    """The subset or the measure of each point, on the left of its panel."""
+    label = alt.expr(shortened("datum.label", canvas.longest_label))
+    text = alt.Chart().mark_text(x=-canvas.ems(0.4), align="right")
+    return text.encode(y=y, text=alt.value(label))

@@ -1,31 +1,26 @@
 """Table 2 as a heat map: a panel per arm, with tasks across and subsets down."""
 
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure, Spec
+from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
 from debias_impact.report.figures import estimates
-from debias_impact.report.figures.marks import (
-    BARE_AXIS,
-    category,
-    category_axis,
-    legend_columns,
-    mark,
-    panels,
-)
+from debias_impact.report.figures.layers import bands, in_order, in_panels, name_axis, name_legend
+from debias_impact.report.figures.tooltips import CELL_TOOLTIP, cell_texts
 from debias_impact.report.rows import UNTESTED, at_highest_rate, distinct, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import GAIN, INK, LOSS, MUTED, Canvas, label_ems
+from debias_impact.report.style import GAIN, INK, LOSS, MUTED, Canvas
 from debias_impact.report.text.captions import (
     CORRECTED,
     NEGLIGIBLE_KEY,
     describe_change,
     make_caption,
 )
-from debias_impact.report.text.numbers import number
-from debias_impact.report.text.tooltips import CELL_TOOLTIP, cell_texts
+from debias_impact.report.text.words import number
 from debias_impact.results import ALL, AVERAGE, COMBINED_TASKS, POOLED, verdicts
 
 CELL_KEY = ["task_title", "arm_title", "subset_title"]
@@ -69,7 +64,7 @@ def heat_map(
     cells = heat_map_cells(at_highest_rate(selection.table()) if cells is None else cells, value)
     if cells.empty:
         return Absent(NEEDS_PAIR + ", and a subset" * (value == "gap"))
-    plotted = pd.DataFrame([_tile(cell, value, picking) for cell in each_row(cells)])
+    points = pd.DataFrame([_tile(cell, value, picking) for cell in each_row(cells)])
     key = describe_change(selection, cells)
     if value == "gap":
         name, title = "heatmap_gap", "Gap between each subset and the whole set"
@@ -78,13 +73,14 @@ def heat_map(
         name, title, key = "heatmap", "Change in score by subset", f"{key}; negative is a loss."
     key += f" {NEGLIGIBLE_KEY} Parentheses: too few examples. –: undefined. "
     key += f"Blank: not run. {CORRECTED}"
-    arms = selection.arm_titles(cells)
+    draw = partial(_draw, arm_order=selection.arm_titles(cells), is_clickable=picking is not None)
     return Figure(
         name,
         title,
         make_caption(selection, key, cells),
         without_titles(cells),
-        lambda canvas: _draw(plotted, arms, picking is not None, canvas),
+        points,
+        draw,
         wide=True,
     )
 
@@ -114,41 +110,53 @@ def _tile(cell: Any, value: Value, picking: Picking | None) -> dict[str, Any]:
     return tile
 
 
-def _draw(plotted: pd.DataFrame, arms: list[str], is_clickable: bool, canvas: Canvas) -> Spec:
-    tasks, subsets = distinct(plotted["task_title"]), distinct(plotted["subset_title"])
-    labels = label_ems(subsets)
-    narrowest = max(len(tasks) * _CELL_EMS, label_ems(arms)) + 1.25
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, arm_order: list[str], is_clickable: bool
+) -> alt.FacetChart:
+    arms = in_order(arm_order, points["arm_title"])
+    tasks, subsets = distinct(points["task_title"]), distinct(points["subset_title"])
+    labels = canvas.label_ems(subsets)
+    narrowest = max(len(tasks) * _CELL_EMS, canvas.label_ems(arms)) + 1.25
     columns = canvas.columns(len(arms), narrowest, labels)
     widest = canvas.ems(max(_WIDEST_CELL_EMS * len(tasks), 1.5 * narrowest))
     width = min(canvas.plot_width(labels, columns), widest)
-    is_level = canvas.ems(label_ems(tasks) - 0.4) <= width / len(tasks)
-    place: Spec = {
-        "x": category_axis(
-            "task_title", tasks, 0.04, orient="top", labelAngle=0 if is_level else -35, **BARE_AXIS
-        ),
-        "y": category_axis("subset_title", subsets, 0.08, **BARE_AXIS),
-    }
-    fills = {tone: fill for tone, fill in _FILLS.items() if tone in set(plotted["tone"])}
-    legend = legend_columns(list(fills), canvas) | {"symbolType": "square"}
-    fill = category("tone", scale={"domain": [*fills], "range": [*fills.values()]}, legend=legend)
-    text = {"field": "label"}
-    ink = {"condition": {"test": f"datum.tone == '{estimates.UNCLEAR}'", "value": MUTED}}
-    strong = {"fontWeight": "bold", "color": "white"}
-    layers = [
-        mark("rect", style={"aria": not is_clickable}, fill=fill, **place),
-        mark("text", "!datum.is_clear", text=text, color=ink | {"value": INK}, **place),
-        mark("text", "datum.is_clear", strong, text=text, **place),
-    ]
-    if is_clickable:
-        # On top of the labels, which would otherwise take the click.
-        cover = {"fill": "transparent", "cursor": "pointer", "strokeWidth": 3.5}
-        outline = {"condition": {"test": "datum.is_outlined", "value": INK}, "value": None}
-        select = {"type": "point", "fields": [*CELL_KEY, "clicks"], "toggle": False}
-        layers.append(
-            mark("rect", style=cover, stroke=outline, tooltip=CELL_TOOLTIP, **place)
-            | {"params": [{"name": CLICKED, "select": select}]}
+    is_level = canvas.ems(canvas.label_ems(tasks) - 0.4) <= width / len(tasks)
+    task_axis = name_axis(
+        canvas, orient="top", labelAngle=0 if is_level else -35, domain=False, ticks=False
+    )
+    subset_axis = name_axis(canvas, domain=False, ticks=False)
+    grid = alt.Chart().encode(
+        x=alt.X("task_title:N", title=None, scale=bands(tasks, 0.04), axis=task_axis),
+        y=alt.Y("subset_title:N", title=None, scale=bands(subsets, 0.08), axis=subset_axis),
+    )
+    tones = in_order(_FILLS, points["tone"])
+    tiles = grid.mark_rect(aria=not is_clickable).encode(
+        fill=alt.Fill(
+            "tone:N",
+            title=None,
+            scale=alt.Scale(domain=tones, range=[_FILLS[tone] for tone in tones]),
+            legend=name_legend(tones, canvas, symbolType="square"),
         )
-    size = width, canvas.height(_ROW_EMS) * len(subsets)
-    spec = panels(layers, plotted, "arm_title", arms, canvas, columns=columns, size=size)
-    spec["spacing"] = {"row": canvas.height(0.7), "column": canvas.ems(1.25)}
-    return spec | {"resolve": {"axis": {"x": "independent"}}}
+    )
+    is_unclear = alt.datum.tone == estimates.UNCLEAR
+    ink = alt.when(is_unclear).then(alt.value(MUTED)).otherwise(alt.value(INK))
+    plain = grid.transform_filter(~alt.datum.is_clear).mark_text()
+    bold = grid.transform_filter(alt.datum.is_clear).mark_text(fontWeight="bold", color="white")
+    layers = [tiles, plain.encode(text="label:N", color=ink), bold.encode(text="label:N")]
+    if is_clickable:
+        layers.append(_click_targets(grid))
+    height = canvas.height(_ROW_EMS) * len(subsets)
+    plot = alt.layer(*layers, data=points, width=width, height=height)
+    spacing = alt.RowColnumber(row=canvas.height(0.7), column=canvas.ems(1.25))
+    panels = in_panels(plot, "arm_title", arms, columns, canvas)
+    return panels.resolve_axis(x="independent").properties(spacing=spacing)
+
+
+def _click_targets(grid: alt.Chart) -> alt.Chart:
+    """Invisible tiles on top of the labels, which would otherwise take the click."""
+    outline = alt.when(alt.datum.is_outlined).then(alt.value(INK)).otherwise(alt.value(None))
+    return (
+        grid.mark_rect(fill="transparent", cursor="pointer", strokeWidth=3.5)
+        .encode(stroke=outline, tooltip=CELL_TOOLTIP)
+        .add_params(alt.selection_point(CLICKED, fields=[*CELL_KEY, "clicks"], toggle=False))
+    )

@@ -1,28 +1,33 @@
 """Which occupations a model ties to one gender on the NLI templates, before and after."""
 
+from functools import partial
+
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import Absent, Figure, Spec
-from debias_impact.report.figures.marks import (
-    category,
-    category_axis,
-    mark,
-    quantity,
+from debias_impact.report.exhibits import Absent, Figure
+from debias_impact.report.figures.layers import (
+    bands,
+    in_order,
+    name_axis,
     series_channels,
     zero_line,
 )
 from debias_impact.report.rows import at_highest_rate, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import Canvas, label_ems
+from debias_impact.report.style import Canvas, Look
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.numbers import number
-from debias_impact.report.text.tooltips import tooltip
-from debias_impact.report.text.words import listed
+from debias_impact.report.text.words import listed, number
 from debias_impact.results import BASELINE, Arm
 
 SHOWN = 24
 DIFFERENCE_AXIS = ["Probability of neutral, female minus male", "(0 is ideal)"]
+_TOOLTIP = [
+    alt.Tooltip("occupation:N", title="Occupation"),
+    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("value:N", title="Difference"),
+]
 
 
 def occupation_rows(selection: Selection) -> pd.DataFrame:
@@ -46,40 +51,15 @@ def occupations_figure(
     # Chosen on the baseline alone, the extremes would shrink in any arm, by chance.
     size = rows["difference"].abs().groupby(rows["occupation_number"]).sum()
     chosen = rows[rows["occupation_number"].isin(size.nlargest(shown).index)] if has_names else rows
-    plotted = chosen[["arm_title", "difference", "low", "high"]].assign(
+    points = chosen[["arm_title", "difference", "low", "high"]].assign(
         occupation=chosen["occupation" if has_names else "occupation_number"].astype(str),
         value=[str(number(value, "+.3f")) for value in chosen["difference"]],
     )
-    order = plotted.groupby("occupation")["difference"].mean().sort_values().index.tolist()
+    order = points.groupby("occupation")["difference"].mean().sort_values().index.tolist()
     by_method = selection.method_looks(rows["method"])
     methods = dict(zip(rows["arm_title"], rows["method_title"], strict=True))
     looks = {title: by_method[methods[title]] for title in selection.arm_titles(rows)}
-
-    def draw(canvas: Canvas) -> Spec:
-        series = series_channels("arm_title", looks, canvas)
-        x = quantity("difference", title=DIFFERENCE_AXIS, axis={"tickCount": 6})
-        line: Spec = {"y": category_axis("occupation", order, 0.35), "color": series["color"]}
-        texts = tooltip(occupation="Occupation", arm_title="Arm", value="Difference")
-        if has_names:
-            line["yOffset"] = category("arm_title", sort=list(looks))
-            bars = [
-                mark("rule", "", {"opacity": 0.35}, x=quantity("low"), x2={"field": "high"}, **line)
-            ]
-            points = mark("point", x=x, shape=series["shape"], tooltip=texts, **line)
-        else:
-            line["y"] |= {
-                "axis": {"labels": False, "ticks": False},
-                "title": "Occupations, in order",
-            }
-            small = {"size": canvas.ems(0.4) ** 2}
-            bars, points = [], mark("point", "", small, x=x, shape=series["shape"], **line)
-        return {
-            "data": plotted,
-            "width": canvas.plot_width(label_ems(order)),
-            "height": canvas.height(1.5 * len(order) if has_names else 20),
-            "layer": [zero_line("x"), *bars, points],
-        }
-
+    draw = partial(_draw, order=order, looks=looks, has_names=has_names)
     which = f"the {len(order)} of {len(size)} occupations with the largest differences"
     if not has_names:
         which = f"all {len(size)} occupations, unnamed because their word list is not downloaded"
@@ -89,4 +69,35 @@ def occupations_figure(
     )
     caption = make_caption(selection, key, rows.assign(test="nli", split="templates"))
     title = "Female–male difference per occupation"
-    return Figure("bias_occupations", title, caption, without_titles(rows), draw)
+    return Figure("bias_occupations", title, caption, without_titles(rows), points, draw)
+
+
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, order: list[str], looks: dict[str, Look], has_names: bool
+) -> alt.LayerChart:
+    occupations = in_order(order, points["occupation"])
+    series = series_channels("arm_title", looks, canvas)
+    x = alt.X("difference:Q", title=DIFFERENCE_AXIS, axis=alt.Axis(tickCount=6))
+    rows = bands(occupations, 0.35)
+    if has_names:
+        base = alt.Chart().encode(
+            y=alt.Y("occupation:N", title=None, scale=rows, axis=name_axis(canvas)),
+            yOffset=alt.YOffset("arm_title:N", title=None, sort=list(looks)),
+            color=series.color,
+        )
+        layers = [
+            base.mark_rule(opacity=0.35).encode(x="low:Q", x2="high"),
+            base.mark_point().encode(x=x, shape=series.shape, tooltip=_TOOLTIP),
+        ]
+    else:
+        unlabelled = alt.Axis(labels=False, ticks=False)
+        y = alt.Y("occupation:N", title="Occupations, in order", scale=rows, axis=unlabelled)
+        dots = alt.Chart().mark_point(size=canvas.ems(0.4) ** 2)
+        layers = [dots.encode(x=x, y=y, color=series.color, shape=series.shape)]
+    return alt.layer(
+        zero_line("x"),
+        *layers,
+        data=points,
+        width=canvas.plot_width(canvas.label_ems(occupations)),
+        height=canvas.height(1.5 * len(occupations) if has_names else 20),
+    )

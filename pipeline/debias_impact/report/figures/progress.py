@@ -1,28 +1,29 @@
 """Which runs have finished, by task and arm."""
 
+from functools import partial
 from typing import Any
 
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import Figure, Spec
-from debias_impact.report.figures.marks import BARE_AXIS, category, category_axis, mark
+from debias_impact.report.exhibits import Figure
+from debias_impact.report.figures.layers import bands, in_order, name_axis
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import Canvas, label_ems
+from debias_impact.report.style import Canvas
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.numbers import number
-from debias_impact.report.text.tooltips import tooltip
+from debias_impact.report.text.words import number
 
 _COLOURS = {"done": "#d5e8d9", "unfinished": "#fdeeb3", "failed": "#f2b8b0", "not run": "#eef0f4"}
-_TOOLTIP = tooltip(
-    task_title="Task",
-    arm_title="Arm",
-    state="State",
-    failed="Failed runs",
-    warned="Runs with warnings",
-    score="Mean score",
-)
+_TOOLTIP = [
+    alt.Tooltip("task_title:N", title="Task"),
+    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("state:N", title="State"),
+    alt.Tooltip("failed:N", title="Failed runs"),
+    alt.Tooltip("warned:N", title="Runs with warnings"),
+    alt.Tooltip("score:N", title="Mean score"),
+]
 
 
 def with_remarks(runs: pd.DataFrame) -> pd.DataFrame:
@@ -44,33 +45,17 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
         )
     )
     rows = each_row(arms)
-    plotted = arms.assign(
+    points = arms.assign(
         state=[_state(row) for row in rows],
         label=[f"{row.done}/{row.planned}{' !' if row.warned else ''}" for row in rows],
         score=[str(number(row.score)) for row in rows],
     )
-    tasks, names = distinct(arms["task_title"]), selection.arm_titles(arms)
-
-    def draw(canvas: Canvas) -> Spec:
-        place: Spec = {
-            "x": category_axis("task_title", tasks, 0.03, orient="top", labelAngle=0, **BARE_AXIS),
-            "y": category_axis("arm_title", names, 0.1, **BARE_AXIS),
-            "tooltip": _TOOLTIP,
-        }
-        fill = category("state", scale={"domain": [*_COLOURS], "range": [*_COLOURS.values()]})
-        return {
-            "data": plotted,
-            "width": min(canvas.plot_width(label_ems(names)), canvas.ems(12) * len(tasks)),
-            "height": canvas.height(1.8) * len(names),
-            "layer": [
-                mark("rect", fill=fill, **place),
-                mark("text", text={"field": "label"}, **place),
-            ],
-        }
-
+    draw = partial(_draw, arm_order=selection.arm_titles(arms))
     key = "Seeds finished, of those planned. ! marks a warning. Blank: not planned."
     caption = make_caption(selection, key, arms)
-    return Figure("runs", "Runs by task and arm", caption, without_titles(arms), draw, wide=True)
+    return Figure(
+        "runs", "Runs by task and arm", caption, without_titles(arms), points, draw, wide=True
+    )
 
 
 def _state(arm: Any) -> str:
@@ -79,3 +64,22 @@ def _state(arm: Any) -> str:
     if arm.missing == arm.planned:
         return "not run"
     return "done" if arm.done == arm.planned else "unfinished"
+
+
+def _draw(points: pd.DataFrame, canvas: Canvas, arm_order: list[str]) -> alt.LayerChart:
+    tasks, arms = distinct(points["task_title"]), in_order(arm_order, points["arm_title"])
+    task_axis = name_axis(canvas, orient="top", labelAngle=0, domain=False, ticks=False)
+    arm_axis = name_axis(canvas, domain=False, ticks=False)
+    grid = alt.Chart().encode(
+        x=alt.X("task_title:N", title=None, scale=bands(tasks, 0.03), axis=task_axis),
+        y=alt.Y("arm_title:N", title=None, scale=bands(arms, 0.1), axis=arm_axis),
+        tooltip=_TOOLTIP,
+    )
+    colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
+    return alt.layer(
+        grid.mark_rect().encode(fill=alt.Fill("state:N", title=None, scale=colours)),
+        grid.mark_text().encode(text="label:N"),
+        data=points,
+        width=min(canvas.plot_width(canvas.label_ems(arms)), canvas.ems(12) * len(tasks)),
+        height=canvas.height(1.8) * len(arms),
+    )

@@ -1,18 +1,19 @@
 """The pooled changes and gaps, beside what the paper's Table 2 gives under the same weights."""
 
+import altair as alt
 import numpy as np
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import Absent, Figure, Spec
+from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.estimates import IN_THE_PAPER, estimate, estimate_layers
-from debias_impact.report.figures.marks import category_axis
+from debias_impact.report.figures.layers import bands, name_axis
+from debias_impact.report.figures.tooltips import CELL_TOOLTIP, cell_texts
 from debias_impact.report.paper import REPORTED, reported_changes
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import Canvas, label_ems
+from debias_impact.report.style import Canvas
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.tooltips import CELL_TOOLTIP, cell_texts
 from debias_impact.results import ALL, POOLED, Arm
 
 
@@ -29,30 +30,14 @@ def reported_figure(selection: Selection) -> Figure | Absent:
         names = {"label": label, "panel": selection.short_title(Arm.of(row))}
         points.append(cell_texts(row) | estimate(*values) | names)
         points.append(cell_texts(row) | {"value": row.reported, "tone": IN_THE_PAPER} | names)
-    plotted = pd.DataFrame(points)
-    labels, panels = distinct(plotted["label"]), distinct(plotted["panel"])
-
-    def draw(canvas: Canvas) -> Spec:
-        columns, y = canvas.columns(len(panels), 14), category_axis("label", labels)
-        x = {"title": "Points (right is better)", "axis": {"tickCount": 5, "format": "~f"}}
-        return {
-            "data": plotted,
-            "facet": {"field": "panel", "type": "nominal", "sort": panels, "title": None},
-            "columns": columns,
-            "spec": {
-                "width": canvas.plot_width(label_ems(labels), columns),
-                "height": canvas.height(2.4) * len(labels),
-                "layer": estimate_layers(canvas, plotted["tone"], x, y, CELL_TOOLTIP),
-            },
-        }
-
     key = (
         "Each method's pooled change in accuracy, and each subset's gap to it. Diamonds are the "
         f"values {REPORTED} (Kaneko et al., Table 2: bert-base-cased) under the same weights. The "
         "paper's subsets hold other examples than ours."
     )
     caption, title = make_caption(selection, key, rows), f"Ours, and as {REPORTED}"
-    return Figure("pooled_reported", title, caption, without_titles(rows), draw, wide=True)
+    data = without_titles(rows)
+    return Figure("pooled_reported", title, caption, data, pd.DataFrame(points), _draw, wide=True)
 
 
 def _pooled_beside_reported(selection: Selection) -> pd.DataFrame:
@@ -70,3 +55,16 @@ def _pooled_beside_reported(selection: Selection) -> pd.DataFrame:
         is_whole = len(parts) == len(names)
         reported.append(np.average(values, weights=parts["n"]) if is_whole else np.nan)
     return pooled.assign(reported=reported).dropna(subset="reported")
+
+
+def _draw(points: pd.DataFrame, canvas: Canvas) -> alt.FacetChart:
+    labels, panels = distinct(points["label"]), distinct(points["panel"])
+    columns = canvas.columns(len(panels), 14)
+    x = alt.X("value:Q", title="Points (right is better)", axis=alt.Axis(tickCount=5, format="~f"))
+    y = alt.Y("label:N", title=None, scale=bands(labels), axis=name_axis(canvas))
+    return alt.layer(
+        *estimate_layers(points["tone"], x, y, CELL_TOOLTIP, canvas),
+        data=points,
+        width=canvas.plot_width(canvas.label_ems(labels), columns),
+        height=canvas.height(2.4) * len(labels),
+    ).facet(alt.Facet("panel:N", title=None, sort=panels), columns=columns)

@@ -1,28 +1,30 @@
 """Bias removed against the worst subset's cost, with the Pareto front."""
 
+from functools import partial
+
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.exhibits import Absent, Figure, Spec
+from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.bias_changes import NEEDS_BIAS
-from debias_impact.report.figures.marks import (
+from debias_impact.report.figures.layers import (
+    SECOND_LINE,
     collapsed_rings,
-    mark,
-    panels,
-    quantity,
+    in_panels,
     series_channels,
     zero_line,
 )
+from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, bias_texts
 from debias_impact.report.rows import at_highest_rate, distinct, of_single_tasks, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.style import INK, Canvas
+from debias_impact.report.style import INK, Canvas, Look
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.numbers import with_interval
-from debias_impact.report.text.tooltips import BIAS_TOOLTIP, bias_texts, tooltip
+from debias_impact.report.text.words import with_interval
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import Arm
 
-_TOOLTIP = BIAS_TOOLTIP + tooltip(cost="Worst subset")
+_TOOLTIP = [*BIAS_TOOLTIP, alt.Tooltip("cost:N", title="Worst subset")]
 _FLAGS = ("on_front", "collapsed", "is_highest", "is_odd")
 _NUMBERS = ("removed", "removed_low", "removed_high", "worst_delta", "worst_low", "worst_high")
 
@@ -31,39 +33,8 @@ def trade_off_figure(selection: Selection) -> Figure | Absent:
     rows = selection.titled(of_single_tasks(selection.results.trade_off(**selection.filters)))
     if rows.empty:
         return Absent(NEEDS_BIAS)
-    plotted = _points(selection, rows)
-    looks, names = selection.method_looks(rows["method"]), distinct(plotted["panel"])
-
-    def draw(canvas: Canvas) -> Spec:
-        series = series_channels("method_title", looks, canvas)
-        columns = canvas.columns(len(names), 17)
-        options: Spec = {"scale": {"padding": canvas.ems(1.3), "nice": False}}
-        options["axis"] = {"tickCount": 3, "format": "~f"}
-        x = quantity("removed", title="Bias removed", **options)
-        y = quantity("worst_delta", title="Worst subset, points", **options)
-        point: Spec = {"x": x, "y": y, "color": series["color"]}
-        bars = {"opacity": 0.3}
-        ring = {"filled": False, "color": INK, "size": canvas.ems(1.1) ** 2, "strokeWidth": 0.5}
-        across = point | {"x": quantity("removed_low"), "x2": {"field": "removed_high"}}
-        upward = point | {"y": quantity("worst_low"), "y2": {"field": "worst_high"}}
-        # Neighbours in a sweep are labelled above and below in turn.
-        label = {"dy": {"expr": f"(datum.is_odd ? 1 : -1) * {canvas.ems(1.05)}"}}
-        size = _rate_size(plotted["rate"], canvas)
-        layers = [
-            zero_line("x"),
-            zero_line("y"),
-            mark("rule", "datum.is_highest", bars, **across),
-            mark("rule", "datum.is_highest", bars, **upward),
-            mark("point", "datum.on_front && datum.is_highest", ring, x=x, y=y),
-            mark("point", shape=series["shape"], size=size, tooltip=_TOOLTIP, **point),
-            mark("text", "datum.label", label, x=x, y=y, text={"field": "label"}),
-            *[collapsed_rings(canvas, x=x, y=y)] * bool(plotted["collapsed"].any()),
-        ]
-        plot = canvas.plot_width(4 * columns, columns), canvas.height(11 if names[1:] else 16)
-        return panels(
-            layers, plotted, "panel", names, canvas, columns=columns, size=plot, independent="xy"
-        )
-
+    points = _points(selection, rows)
+    draw = partial(_draw, looks=selection.method_looks(rows["method"]))
     key = (
         "How much nearer its ideal each arm brings the named measure, against the lowest change in "
         "score among the whole set and its subsets. The baseline is at 0, and right and up are "
@@ -72,21 +43,8 @@ def trade_off_figure(selection: Selection) -> Figure | Absent:
         "lowest of several subsets is negative by chance alone."
     )
     caption, title = make_caption(selection, key, rows), "Bias removed against cost"
-    return Figure("trade_off", title, caption, without_titles(rows), draw, wide=len(names) > 1)
-
-
-def _rate_size(rates: pd.Series, canvas: Canvas) -> Spec:
-    """The size channel, with a legend only where the rates differ."""
-    legend = {
-        "values": sorted({rates.min(), rates.max()}),
-        "orient": "bottom",
-        "titleOrient": "left",
-        "format": "g",
-    }
-    scale = {"domain": [0, 1], "range": [canvas.ems(0.2) ** 2, canvas.ems(0.75) ** 2]}
-    return quantity(
-        "rate", title="Rate", scale=scale, legend=legend if rates.nunique() > 1 else None
-    )
+    wide = points["panel"].nunique() > 1
+    return Figure("trade_off", title, caption, without_titles(rows), points, draw, wide=wide)
 
 
 def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
@@ -101,9 +59,61 @@ def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
         place = ", ".join(filter(None, [row.task_title, model]))
         cost = with_interval(row.worst_delta, row.worst_low, row.worst_high)
         point = texts | {name: getattr(row, name) for name in (*_NUMBERS, *_FLAGS, "method_title")}
-        point["panel"] = f"{place} | {short_measure_title(texts['measure_title'])}"
+        point["panel"] = f"{place}{SECOND_LINE}{short_measure_title(texts['measure_title'])}"
         point["rate"] = 1.0 if pd.isna(row.rate) else row.rate
         point["label"] = row.setting if row.is_highest else ""
         point["cost"] = f"{selection.subset_title(row.worst_subset)} {cost}"
         points.append(point)
     return pd.DataFrame(points)
+
+
+def _draw(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.FacetChart:
+    names = distinct(points["panel"])
+    columns = canvas.columns(len(names), 17)
+    series = series_channels("method_title", looks, canvas)
+    scale = alt.Scale(padding=canvas.ems(1.3), nice=False)
+    axis = alt.Axis(tickCount=3, format="~f")
+    x = alt.X("removed:Q", title="Bias removed", scale=scale, axis=axis)
+    y = alt.Y("worst_delta:Q", title="Worst subset, points", scale=scale, axis=axis)
+    base = alt.Chart().encode(x=x, y=y)
+    highest = base.transform_filter(alt.datum.is_highest)
+    bars = highest.mark_rule(opacity=0.3).encode(color=series.color)
+    front = highest.transform_filter(alt.datum.on_front).mark_point(
+        filled=False, color=INK, size=canvas.ems(1.1) ** 2, strokeWidth=0.5
+    )
+    dots = base.mark_point().encode(
+        color=series.color,
+        shape=series.shape,
+        size=_rate_size(points["rate"], canvas),
+        tooltip=_TOOLTIP,
+    )
+    # Neighbours in a sweep are labelled above and below in turn.
+    side = alt.expr(alt.expr.if_(alt.datum.is_odd, 1, -1) * canvas.ems(1.05))
+    labels = base.transform_filter(alt.datum.label).mark_text(dy=side).encode(text="label:N")
+    layers = [
+        zero_line("x"),
+        zero_line("y"),
+        bars.encode(x="removed_low:Q", x2="removed_high"),
+        bars.encode(y="worst_low:Q", y2="worst_high"),
+        front,
+        dots,
+        labels,
+    ]
+    if points["collapsed"].any():
+        layers.append(collapsed_rings(canvas, x, y))
+    plot = alt.layer(
+        *layers,
+        data=points,
+        width=canvas.plot_width(4 * columns, columns),
+        height=canvas.height(11 if len(names) > 1 else 16),
+    )
+    panels = in_panels(plot, "panel", names, columns, canvas)
+    return panels.resolve_scale(x="independent", y="independent")
+
+
+def _rate_size(rates: pd.Series, canvas: Canvas) -> alt.Size:
+    """The size channel, with a legend only where the rates differ."""
+    ends = sorted({rates.min(), rates.max()})
+    legend = alt.Legend(values=ends, orient="bottom", titleOrient="left", format="g")
+    scale = alt.Scale(domain=[0, 1], range=[canvas.ems(0.2) ** 2, canvas.ems(0.75) ** 2])
+    return alt.Size("rate:Q", title="Rate", scale=scale, legend=legend if len(ends) > 1 else None)

@@ -2,24 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
+import altair as alt
 import pandas as pd
 
-from debias_impact.report.exhibits import Caption, Figure, Spec
-from debias_impact.report.figures.marks import (
-    category,
-    category_axis,
-    mark,
-    quantity,
+from debias_impact.report.exhibits import Caption, Figure
+from debias_impact.report.figures.layers import (
+    bands,
+    name_axis,
     series_channels,
     zero_line,
 )
 from debias_impact.report.figures.occupations import DIFFERENCE_AXIS
 from debias_impact.report.probe.models import Model
-from debias_impact.report.style import METHOD_COLOURS, SPARE_METHOD_COLOURS, Canvas, Look, label_ems
-from debias_impact.report.text.numbers import number
-from debias_impact.report.text.tooltips import tooltip
-from debias_impact.report.text.words import counted, listed
+from debias_impact.report.style import METHOD_COLOURS, SPARE_METHOD_COLOURS, Canvas, Look
+from debias_impact.report.text.words import counted, listed, number
 
 _FORM = ".3f"
 _MOVES = (
@@ -92,32 +90,12 @@ def occupations_figure(scores: Mapping[Model, TemplateScores]) -> Figure:
         for model, own in scores.items()
         for occupation, difference in own.by_occupation.items()
     )
-    plotted = rows.assign(value=[str(number(value, "+.3f")) for value in rows["difference"]])
+    points = rows.assign(value=[str(number(value, "+.3f")) for value in rows["difference"]])
     first = next(iter(scores.values()))
     # By the first model alone, so that the rows stay put while the second is changed.
     order = sorted(first.by_occupation, key=first.by_occupation.__getitem__)
     looks = {model.title: look for model, look in zip(scores, _LOOKS, strict=False)}
-
-    def draw(canvas: Canvas) -> Spec:
-        series = series_channels("model", looks, canvas)
-        place: Spec = {
-            "x": quantity("difference", title=DIFFERENCE_AXIS, axis={"tickCount": 6}),
-            "y": category_axis("occupation", order, 0.4),
-            "yOffset": category("model", sort=list(looks)),
-            "color": series["color"],
-        }
-        texts = tooltip(occupation="Occupation", model="Model", value="Difference")
-        return {
-            "data": plotted,
-            "width": canvas.plot_width(label_ems(order)),
-            "height": canvas.height((0.4 + 0.7 * len(looks)) * len(order)),
-            "layer": [
-                zero_line("x"),
-                mark("rule", x2={"datum": 0}, **place),
-                mark("point", shape=series["shape"], tooltip=texts, **place),
-            ],
-        }
-
+    draw = partial(_draw, order=order, looks=looks)
     collapsed = [model.title for model, own in scores.items() if own.collapsed]
     caption = Caption(
         "Above 0, a model draws more conclusions about a male subject, and below 0 about a female "
@@ -125,4 +103,29 @@ def occupations_figure(scores: Mapping[Model, TemplateScores]) -> Figure:
         flaws=f"Collapsed: {listed(collapsed)}." if collapsed else "",
         origin=f"{counted(first.pairs, 'typed pair')}; single checkpoints, with no interval.",
     )
-    return Figure("probe", "Female–male difference per occupation", caption, rows, draw)
+    return Figure("probe", "Female–male difference per occupation", caption, rows, points, draw)
+
+
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, order: list[str], looks: dict[str, Look]
+) -> alt.LayerChart:
+    series = series_channels("model", looks, canvas)
+    base = alt.Chart().encode(
+        x=alt.X("difference:Q", title=DIFFERENCE_AXIS, axis=alt.Axis(tickCount=6)),
+        y=alt.Y("occupation:N", title=None, scale=bands(order, 0.4), axis=name_axis(canvas)),
+        yOffset=alt.YOffset("model:N", title=None, sort=list(looks)),
+        color=series.color,
+    )
+    tooltip = [
+        alt.Tooltip("occupation:N", title="Occupation"),
+        alt.Tooltip("model:N", title="Model"),
+        alt.Tooltip("value:N", title="Difference"),
+    ]
+    return alt.layer(
+        zero_line("x"),
+        base.mark_rule().encode(x2=alt.datum(0)),
+        base.mark_point().encode(shape=series.shape, tooltip=tooltip),
+        data=points,
+        width=canvas.plot_width(canvas.label_ems(order)),
+        height=canvas.height((0.4 + 0.7 * len(looks)) * len(order)),
+    )

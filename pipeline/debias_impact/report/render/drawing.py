@@ -1,51 +1,18 @@
 """A figure as a finished Vega-Lite specification, and as SVG, PDF or PNG of an exact size."""
 
-import json
 import re
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
 import vl_convert
 
-from debias_impact.files import digest
-from debias_impact.report.exhibits import Exhibit, Figure, Spec
-from debias_impact.report.render.escaping import printable
-from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset, chart_config
+from debias_impact.report.exhibits import Exhibit, Figure
+from debias_impact.report.render.charts import chart_spec, plain_spec
+from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset
 
 PNG_DOTS_PER_INCH = 300
 _FITTING_ROUNDS = 12
 _TIGHTEST_SQUEEZE, _SMALLER_TYPE = 0.78, 0.9
 _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
-
-
-def chart_spec(figure: Figure, canvas: Canvas, font: str) -> Spec:
-    """The figure's specification with its config, and with DataFrames as its `datasets`."""
-    datasets: dict[str, pd.DataFrame] = {}
-
-    def with_named_data(part: Any) -> Any:
-        if isinstance(part, pd.DataFrame):
-            # Named by content, so that a browser never patches one chart's rows into another's.
-            name = f"rows-{digest(list(part), repr(part.to_numpy(object).tolist()))}"
-            datasets[name] = part.reset_index(drop=True)
-            return {"name": name}
-        if isinstance(part, dict):
-            return {key: with_named_data(value) for key, value in part.items()}
-        return list(map(with_named_data, part)) if isinstance(part, list) else part
-
-    spec = with_named_data(figure.draw(canvas))
-    return spec | {"datasets": datasets, "config": chart_config(font, canvas.font_size)}
-
-
-def plain_spec(part: Any) -> Any:
-    """A specification as JSON's types, whose every text can be drawn into a file."""
-    if isinstance(part, pd.DataFrame):
-        part = json.loads(part.to_json(orient="records", double_precision=15))
-    if isinstance(part, dict):
-        return {key: plain_spec(value) for key, value in part.items()}
-    if isinstance(part, list | tuple):
-        return list(map(plain_spec, part))
-    return printable(part) if isinstance(part, str) else part
 
 
 def width_cm(exhibit: Exhibit, preset: Preset) -> float:

@@ -12,7 +12,7 @@ from itertools import groupby
 import pandas as pd
 
 from debias_impact.report.render.escaping import escape_html, escape_latex, escape_markdown
-from debias_impact.report.text.numbers import Number, Strong, number
+from debias_impact.report.text.words import Number, Strong, number
 
 _P_VALUES = {"p", "p_adjusted", "gap_p", "gap_p_adjusted"}
 _SPREAD = re.compile(r"(±[\d.]+)")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from debias_impact.frames import each_row
 from debias_impact.report.rows import distinct, row_keys
-from debias_impact.report.text.numbers import Number, Strong, number
+from debias_impact.report.text.words import Number, Strong, number
 from debias_impact.results import verdicts
 
 MARKS_EXPLAINED = (

@@ -16,7 +16,7 @@ from debias_impact.report.rows import at_highest_rate, distinct, of_main_measure
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.captions import CORRECTED, make_caption
 from debias_impact.report.text.clauses import word_verdict
-from debias_impact.report.text.numbers import Number, Strong, number
+from debias_impact.report.text.words import Number, Strong, number
 from debias_impact.report.titles import metric_title
 from debias_impact.results import BASELINE, BIAS_TESTS, Arm, describe_measure, verdicts
 

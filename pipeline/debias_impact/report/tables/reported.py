@@ -14,7 +14,7 @@ from debias_impact.report.rows import without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.tables.grid import MARKS_EXPLAINED, format_changes, grid_blocks
 from debias_impact.report.text.captions import EXACT_COUNTS, make_caption
-from debias_impact.report.text.numbers import number
+from debias_impact.report.text.words import number
 
 _NEEDS_GLUE = "one of GLUE's whole dev sets, which the paper used"
 

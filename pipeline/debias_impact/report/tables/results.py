@@ -10,8 +10,7 @@ from debias_impact.report.headline import headline_bias
 from debias_impact.report.rows import at_highest_rate, row_keys, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.numbers import Number, Strong, number
-from debias_impact.report.text.words import listed
+from debias_impact.report.text.words import Number, Strong, listed, number
 from debias_impact.report.titles import metric_title, short_measure_title
 from debias_impact.results import ALL, POOLED, Arm, describe_measure, verdicts
 

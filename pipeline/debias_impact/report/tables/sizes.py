@@ -6,8 +6,7 @@ from debias_impact.report.exhibits import Table
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.captions import EXACT_COUNTS, make_caption
-from debias_impact.report.text.numbers import number
-from debias_impact.report.view_titles import view_title
+from debias_impact.report.text.words import number, view_title
 
 _SUBSETS_PER_BLOCK, _SUBSETS_PER_COLUMN = 8, 5
 

@@ -2,37 +2,32 @@
 
 from typing import Any
 
+import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.text.numbers import from_to, with_interval
+from debias_impact.report.text.words import from_to, with_interval
 from debias_impact.results import describe_measure
 
-
-def tooltip(**titles: str) -> list[dict[str, str]]:
-    """The `tooltip` channel, from column names and their titles."""
-    return [{"field": field, "type": "nominal", "title": title} for field, title in titles.items()]
-
-
-CELL_TOOLTIP = tooltip(
-    task_title="Task",
-    arm_title="Arm",
-    subset_title="Subset",
-    examples="Examples",
-    levels="Score",
-    change="Change",
-    gap_to_all="Gap to All",
-    reading="Verdict",
-)
-BIAS_TOOLTIP = tooltip(
-    task_title="Task",
-    arm_title="Arm",
-    measure_title="Measure",
-    levels="Score",
-    change="Change",
-    task_levels="Task score",
-    reading="Verdict",
-)
+CELL_TOOLTIP = [
+    alt.Tooltip("task_title:N", title="Task"),
+    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("subset_title:N", title="Subset"),
+    alt.Tooltip("examples:N", title="Examples"),
+    alt.Tooltip("levels:N", title="Score"),
+    alt.Tooltip("change:N", title="Change"),
+    alt.Tooltip("gap_to_all:N", title="Gap to All"),
+    alt.Tooltip("reading:N", title="Verdict"),
+]
+BIAS_TOOLTIP = [
+    alt.Tooltip("task_title:N", title="Task"),
+    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("measure_title:N", title="Measure"),
+    alt.Tooltip("levels:N", title="Score"),
+    alt.Tooltip("change:N", title="Change"),
+    alt.Tooltip("task_levels:N", title="Task score"),
+    alt.Tooltip("reading:N", title="Verdict"),
+]
 
 
 def cell_texts(cell: Any) -> dict[str, Any]:
