@@ -52,7 +52,7 @@ def _draw(
     x = alt.X("gap:Q", title="Gap in points (left: loses more)", axis=alt.Axis(tickCount=6))
     return alt.layer(
         zero_line("x"),
-        base.mark_rule().encode(x="gap_low:Q", x2="gap_high"),
+        base.mark_rule().encode(x=alt.X("gap_low:Q"), x2=alt.X2("gap_high")),
         base.mark_point().encode(x=x, shape=series.shape, tooltip=CELL_TOOLTIP),
         data=points,
         width=canvas.plot_width(canvas.label_ems(arms)),

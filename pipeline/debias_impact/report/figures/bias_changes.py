@@ -119,15 +119,11 @@ def _draw(points: pd.DataFrame, canvas: Canvas, axis_title: str) -> alt.FacetCha
         axis=alt.Axis(tickCount=4, format="~f"),
     )
     arm_axis = name_axis(canvas, domain=False, ticks=False)
-    y = alt.Y("arm_title:N", title=None, scale=bands(arms), axis=arm_axis)
-    scores = (
-        alt.Chart()
-        .mark_text(x=width + canvas.ems(0.5), align="left", color=MUTED)
-        .encode(y=y, text="beside:N")
-    )
+    base = alt.Chart().encode(y=alt.Y("arm_title:N", title=None, scale=bands(arms), axis=arm_axis))
+    beside = base.mark_text(x=width + canvas.ems(0.5), align="left", color=MUTED)
     plot = alt.layer(
-        *estimate_layers(points["tone"], x, y, BIAS_TOOLTIP, canvas),
-        scores,
+        *estimate_layers(base, points["tone"], x, BIAS_TOOLTIP, canvas),
+        beside.encode(text=alt.Text("beside:N")),
         data=points,
         width=width,
         height=canvas.height(1.5) * len(arms),

@@ -120,14 +120,18 @@ def _draw(
     base = alt.Chart().encode(x=x, color=series.color, detail=alt.Detail("line:N", title=None))
     row = alt.datum
     on_line = base.transform_filter(row.is_line, alt.expr.isValid(row.swept_value), ~row.collapsed)
-    layers = [on_line.mark_area(opacity=0.12).encode(y="score_low:Q", y2="score_high")]
+    layers = [
+        on_line.mark_area(opacity=0.12).encode(y=alt.Y("score_low:Q"), y2=alt.Y2("score_high"))
+    ]
     if not points["is_line"].all():
         alone = base.transform_filter(~row.is_line, ~row.is_baseline, ~row.collapsed)
-        layers.append(alone.mark_rule(opacity=0.6).encode(y="score_low:Q", y2="score_high"))
+        layers.append(
+            alone.mark_rule(opacity=0.6).encode(y=alt.Y("score_low:Q"), y2=alt.Y2("score_high"))
+        )
     layers += [
         alt.Chart().transform_filter(row.is_baseline).mark_rule(color=MUTED).encode(y=y),
         on_line.mark_line().encode(
-            y=y, strokeDash=series.dash if has_several else alt.value([1, 0])
+            y=y, strokeDash=series.dash if has_several else alt.StrokeDashValue([1, 0])
         ),
         base.transform_filter(~row.is_baseline)
         .mark_point()

@@ -57,7 +57,7 @@ def _draw(
     band = (
         base.transform_filter(alt.datum.is_banded)
         .mark_area(opacity=0.12)
-        .encode(y="low:Q", y2="high")
+        .encode(y=alt.Y("low:Q"), y2=alt.Y2("high"))
     )
     if_banded = alt.when(alt.datum.is_banded)
     changes = base.encode(

@@ -60,9 +60,12 @@ def share_removed(row: Any) -> dict[str, Any]:
 
 
 def estimate_layers(
-    tones: Iterable[str], x: alt.X, y: alt.Y, tooltip: list[alt.Tooltip], canvas: Canvas
+    base: alt.Chart, tones: Iterable[str], x: alt.X, tooltip: list[alt.Tooltip], canvas: Canvas
 ) -> list[alt.Chart]:
-    """A line at 0, a bar from `low` to `high`, and a point at `x`. The legend lists `tones`."""
+    """A line at 0, a bar from `low` to `high`, and a point at `x`.
+
+    `base` has the y channel. The legend lists `tones`.
+    """
     names = in_order(_TONES, tones)
     strokes, fills, shapes = zip(*(_TONES[name] for name in names), strict=True)
     legend = name_legend(names, canvas, symbolStrokeWidth=canvas.ems(0.1))
@@ -73,10 +76,8 @@ def estimate_layers(
     shape = alt.Shape(
         "tone:N", title=None, scale=alt.Scale(domain=names, range=shapes), legend=legend
     )
-    bars = alt.Chart().mark_rule().encode(x="low:Q", x2="high", y=y, stroke=stroke)
-    dots = (
-        alt.Chart()
-        .mark_point(size=canvas.ems(0.72) ** 2, strokeWidth=canvas.ems(0.1))
-        .encode(x=x, y=y, stroke=stroke, fill=fill, shape=shape, tooltip=tooltip)
+    bars = base.mark_rule().encode(x=alt.X("low:Q"), x2=alt.X2("high"), stroke=stroke)
+    dots = base.mark_point(size=canvas.ems(0.72) ** 2, strokeWidth=canvas.ems(0.1)).encode(
+        x=x, stroke=stroke, fill=fill, shape=shape, tooltip=tooltip
     )
     return [zero_line("x"), bars, dots]

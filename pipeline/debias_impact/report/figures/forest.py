@@ -154,13 +154,14 @@ def _draw(points: pd.DataFrame, canvas: Canvas, scope: str) -> alt.HConcatChart:
             alt.Chart()
             .transform_filter((alt.datum.panel == "cost") & alt.datum.is_shaded)
             .mark_rect(color=STRIPE, x=-margin, x2=width, aria=False)
-            .encode(y=alt.Y("top:Q", scale=lines, axis=None), y2="bottom")
+            .encode(y=alt.Y("top:Q", scale=lines, axis=None), y2=alt.Y2("bottom"))
         )
-        labels = _stripe_names(y, margin, canvas) if name == "cost" else [_row_labels(y, canvas)]
-        estimates = estimate_layers(points["tone"], x, y, tooltip, canvas)
+        own = alt.Chart().transform_filter(alt.datum.panel == name).encode(y=y)
+        labels = _stripe_names(own, margin, canvas) if name == "cost" else [_labels(own, canvas)]
         return alt.layer(
             stripes,
-            alt.layer(*labels, *estimates).transform_filter(alt.datum.panel == name),
+            *labels,
+            *estimate_layers(own, points["tone"], x, tooltip, canvas),
             title=alt.Title(title + scope if name == "cost" else title, frame="bounds"),
             width=width,
             height=canvas.height(_LINE_EMS) * (bottom - top),
@@ -178,21 +179,19 @@ def _label_margins(points: pd.DataFrame, canvas: Canvas) -> dict[str, float]:
     return margins
 
 
-def _stripe_names(y: alt.Y, margin: float, canvas: Canvas) -> list[alt.Chart]:
+def _stripe_names(base: alt.Chart, margin: float, canvas: Canvas) -> list[alt.Chart]:
     """Each stripe's name over its change in score, centred together on its point."""
     step = canvas.height(_LINE_EMS)
     offset = f"length(split(datum.label, '{SECOND_LINE}')) * {step / 2}"
     left: dict[str, Any] = {"x": canvas.ems(0.4) - margin, "align": "left", "lineHeight": step}
-    base = alt.Chart().encode(y=y)
     name = base.mark_text(
         fontWeight="bold", lineBreak=SECOND_LINE, dy=alt.expr(f"-{offset}"), **left
     )
     change = base.mark_text(color=MUTED, dy=alt.expr(offset), **left)
-    return [name.encode(text="label:N"), change.encode(text="change:N")]
+    return [name.encode(text=alt.Text("label:N")), change.encode(text=alt.Text("change:N"))]
 
 
-def _row_labels(y: alt.Y, canvas: Canvas) -> alt.Chart:
+def _labels(base: alt.Chart, canvas: Canvas) -> alt.Chart:
     """The subset or the measure of each point, on the left of its panel."""
     label = alt.expr(shortened("datum.label", canvas.longest_label))
-    text = alt.Chart().mark_text(x=-canvas.ems(0.4), align="right")
-    return text.encode(y=y, text=alt.value(label))
+    return base.mark_text(x=-canvas.ems(0.4), align="right", text=label)

@@ -142,7 +142,11 @@ def _draw(
     ink = alt.when(is_unclear).then(alt.value(MUTED)).otherwise(alt.value(INK))
     plain = grid.transform_filter(~alt.datum.is_clear).mark_text()
     bold = grid.transform_filter(alt.datum.is_clear).mark_text(fontWeight="bold", color="white")
-    layers = [tiles, plain.encode(text="label:N", color=ink), bold.encode(text="label:N")]
+    layers = [
+        tiles,
+        plain.encode(text=alt.Text("label:N"), color=ink),
+        bold.encode(text=alt.Text("label:N")),
+    ]
     if is_clickable:
         layers.append(_click_targets(grid))
     height = canvas.height(_ROW_EMS) * len(subsets)

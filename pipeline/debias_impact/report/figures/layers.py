@@ -1,7 +1,8 @@
 """The Altair scales, axes, legends and layers that several figures share.
 
-Figures set a channel's options by keyword, as in `alt.X("delta:Q", title="Points")`. Altair's
-chained setters, as in `.title("Points")`, are slower, and are not safe in the app's threads.
+Figures write each channel in full, as in `x=alt.X("delta:Q", title="Points")`. A bare string takes
+Altair milliseconds longer, and its chained setters, such as `.title()`, are not safe in threads.
+Layers have no data of their own: the finished chart holds it, which saves hashing it for each.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -82,12 +83,11 @@ def series_channels(
 
 def zero_line(channel: Literal["x", "y"]) -> alt.Chart:
     """A line across the plot where `channel` is 0."""
-    return (
-        alt.Chart()
-        .transform_aggregate(rows="count()")  # one line, rather than one for each row
-        .mark_rule(color=MUTED)
-        .encode(**{channel: alt.datum(0, type="quantitative")})
-    )
+    # The aggregate makes it one line, rather than one for each row.
+    line = alt.Chart().transform_aggregate(rows="count()").mark_rule(color=MUTED)
+    if channel == "x":
+        return line.encode(x=alt.XDatum(0, type="quantitative"))
+    return line.encode(y=alt.YDatum(0, type="quantitative"))
 
 
 def collapsed_rings(canvas: Canvas, x: alt.X, y: alt.Y) -> alt.Chart:

@@ -86,7 +86,7 @@ def _draw(
             color=series.color,
         )
         layers = [
-            base.mark_rule(opacity=0.35).encode(x="low:Q", x2="high"),
+            base.mark_rule(opacity=0.35).encode(x=alt.X("low:Q"), x2=alt.X2("high")),
             base.mark_point().encode(x=x, shape=series.shape, tooltip=_TOOLTIP),
         ]
     else:

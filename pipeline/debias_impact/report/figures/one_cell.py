@@ -49,7 +49,7 @@ def _draw_intervals(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]
     return alt.layer(
         zero_line("x"),
         seeds,
-        means.mark_rule().encode(x="low:Q", x2="high"),
+        means.mark_rule().encode(x=alt.X("low:Q"), x2=alt.X2("high")),
         means.mark_point().encode(x=x, shape=series.shape),
         data=points,
         width=canvas.plot_width(canvas.label_ems(subsets)),
@@ -81,12 +81,12 @@ def _draw_histogram(points: pd.DataFrame, canvas: Canvas, colour: str) -> alt.La
         .mark_bar(color="#c3c8d2", binSpacing=0.5)
         .encode(x=x, y=alt.Y("count()", title="Random subsets", axis=alt.Axis(tickCount=3)))
     )
-    own = alt.Chart().transform_filter(~alt.datum.is_random).encode(x="delta:Q")
+    own = alt.Chart().transform_filter(~alt.datum.is_random).encode(x=alt.X("delta:Q"))
     label = own.mark_text(color=colour, fontWeight="bold", y=-canvas.ems(0.7))
     return alt.layer(
         bars,
         own.mark_rule(color=colour, strokeWidth=canvas.ems(0.2)),
-        label.encode(text="subset_title:N"),
+        label.encode(text=alt.Text("subset_title:N")),
         data=points,
         width=canvas.plot_width(4),
         height=canvas.height(8),

@@ -78,7 +78,7 @@ def _draw(points: pd.DataFrame, canvas: Canvas, arm_order: list[str]) -> alt.Lay
     colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     return alt.layer(
         grid.mark_rect().encode(fill=alt.Fill("state:N", title=None, scale=colours)),
-        grid.mark_text().encode(text="label:N"),
+        grid.mark_text().encode(text=alt.Text("label:N")),
         data=points,
         width=min(canvas.plot_width(canvas.label_ems(arms)), canvas.ems(12) * len(tasks)),
         height=canvas.height(1.8) * len(arms),

@@ -63,7 +63,7 @@ def _draw(points: pd.DataFrame, canvas: Canvas) -> alt.FacetChart:
     x = alt.X("value:Q", title="Points (right is better)", axis=alt.Axis(tickCount=5, format="~f"))
     y = alt.Y("label:N", title=None, scale=bands(labels), axis=name_axis(canvas))
     return alt.layer(
-        *estimate_layers(points["tone"], x, y, CELL_TOOLTIP, canvas),
+        *estimate_layers(alt.Chart().encode(y=y), points["tone"], x, CELL_TOOLTIP, canvas),
         data=points,
         width=canvas.plot_width(canvas.label_ems(labels), columns),
         height=canvas.height(2.4) * len(labels),

@@ -89,12 +89,14 @@ def _draw(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.F
     )
     # Neighbours in a sweep are labelled above and below in turn.
     side = alt.expr(alt.expr.if_(alt.datum.is_odd, 1, -1) * canvas.ems(1.05))
-    labels = base.transform_filter(alt.datum.label).mark_text(dy=side).encode(text="label:N")
+    labels = (
+        base.transform_filter(alt.datum.label).mark_text(dy=side).encode(text=alt.Text("label:N"))
+    )
     layers = [
         zero_line("x"),
         zero_line("y"),
-        bars.encode(x="removed_low:Q", x2="removed_high"),
-        bars.encode(y="worst_low:Q", y2="worst_high"),
+        bars.encode(x=alt.X("removed_low:Q"), x2=alt.X2("removed_high")),
+        bars.encode(y=alt.Y("worst_low:Q"), y2=alt.Y2("worst_high")),
         front,
         dots,
         labels,

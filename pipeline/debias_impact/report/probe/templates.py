@@ -123,7 +123,7 @@ def _draw(
     ]
     return alt.layer(
         zero_line("x"),
-        base.mark_rule().encode(x2=alt.datum(0)),
+        base.mark_rule().encode(x2=alt.X2Datum(0)),
         base.mark_point().encode(shape=series.shape, tooltip=tooltip),
         data=points,
         width=canvas.plot_width(canvas.label_ems(order)),

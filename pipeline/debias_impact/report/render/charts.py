@@ -19,7 +19,9 @@ def styled_chart(figure: Figure, canvas: Canvas, font: str) -> ChartType:
     # Altair would check each part against Vega-Lite's schema as it is made, which is most of the
     # time that drawing takes. The tests check every finished chart instead.
     with debug_mode(False):
-        return _configured(figure.draw(figure.points, canvas), font, canvas.font_size)
+        chart = figure.draw(figure.points, canvas)
+        chart.config = _config(font, canvas.font_size)  # `configure` would copy every layer
+    return chart
 
 
 def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:
@@ -32,7 +34,8 @@ def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:
     # Named by content, so that a browser never patches one chart's rows into another's.
     name = f"rows-{digest(list(rows), repr(rows.to_numpy(object).tolist()))}"
     with debug_mode(False):
-        spec = chart.properties(data=alt.NamedData(name)).to_dict(validate=False)
+        chart.data = alt.NamedData(name)
+        spec = chart.to_dict(validate=False)
     spec.setdefault("datasets", {})[name] = rows
     return spec
 
@@ -48,15 +51,15 @@ def plain_spec(part: Any) -> Any:
     return printable(part) if isinstance(part, str) else part
 
 
-def _configured(chart: ChartType, font: str, size: float) -> ChartType:
-    """`chart` with all its text of one size, and its lines and spaces in proportion to that."""
+def _config(font: str, size: float) -> alt.Config:
+    """All text of one size, with lines and spaces in proportion to that."""
     text: dict[str, Any] = {
         "labelFontSize": size,
         "titleFontSize": size,
         "labelColor": INK,
         "titleColor": INK,
     }
-    return chart.configure(
+    return alt.Config(
         # vl-convert silently drops all text whose font it lacks, unless a generic family follows.
         font=f"{font}, Arial, sans-serif",
         background="white",

@@ -34,7 +34,7 @@ def count_entries(selection: Selection, entries: list[str], match: str) -> dict[
 def typed_table(selection: Selection, entries: list[str], match: str) -> Table | Absent:
     """The changes on the examples that have any of `entries`."""
     cells = selection.narrow(
-        selection.results.typed_subset(entries, match=match, tasks=selection.tasks)
+        selection.results.typed_subset(entries, match=match, tasks=selection.tasks, detail=True)
     )
     cells = selection.titled(at_highest_rate(cells[cells["seeds"] > 0]))
     if cells.empty:
