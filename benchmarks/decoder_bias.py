@@ -12,35 +12,34 @@ import torch
 from benchmarks.masked_lm import timed
 from debias_impact.bias.association.word_sets import association_tests
 from debias_impact.bias.crows import CrowsPairs
-from debias_impact.bias.models.checkpoints import load_language_model
-from debias_impact.bias.models.next_tokens import start_token, token_log_probabilities
-from debias_impact.bias.models.passes import mean_states
 from debias_impact.bias.stereoset import StereoSet
+from debias_impact.predictors.checkpoint import Checkpoint
+from debias_impact.predictors.encoder import Encoder
 
 
 @torch.inference_mode()
-def plain_sums(model, tokenizer, sentences):
-    sums = []
+def plain_sums(decoder, sentences):
+    model, tokenizer, sums = decoder.model, decoder.tokenizer, []
     for sentence in sentences:
-        ids = [start_token(tokenizer), *tokenizer.encode(sentence, add_special_tokens=False)]
+        ids = [decoder.start_token, *tokenizer.encode(sentence, add_special_tokens=False)]
         logits = model(torch.tensor([ids]), use_cache=False).logits[0, :-1]
         sums.append(logits.log_softmax(-1)[range(len(ids) - 1), ids[1:]].sum().item())
     return np.array(sums)
 
 
-def our_sums(model, tokenizer, sentences):
-    return np.array([own.sum() for own in token_log_probabilities(model, tokenizer, sentences)])
+def our_sums(decoder, sentences):
+    return np.array([own.sum() for own in decoder.token_log_probabilities(sentences)])
 
 
 @torch.inference_mode()
-def plain_vectors(model, tokenizer, sentences):
-    read = partial(model.base_model, use_cache=False)
-    states = (read(torch.tensor([tokenizer.encode(text)]))[0][0] for text in sentences)
+def plain_vectors(decoder, sentences):
+    read = partial(decoder.model.base_model, use_cache=False)
+    states = (read(torch.tensor([decoder.tokenizer.encode(text)]))[0][0] for text in sentences)
     return np.array([state.mean(0).numpy() for state in states])
 
 
-def our_vectors(model, tokenizer, sentences):
-    return mean_states(model.base_model, tokenizer(sentences)["input_ids"])
+def our_vectors(decoder, sentences):
+    return Encoder(decoder.model.base_model, decoder.tokenizer).mean_states(sentences)
 
 
 def main():
@@ -48,13 +47,13 @@ def main():
     parser.add_argument("--model", default="openai-community/gpt2")
     parser.add_argument("--sentences", type=int, nargs="+", default=[24, 240])
     options = parser.parse_args()
-    model, tokenizer, _ = load_language_model(options.model, device="cpu")
+    decoder = Checkpoint(options.model, device="cpu").language_model()
     pairs = CrowsPairs().load_benchmark().filter(like="sent_").sample(frac=1, random_state=0)
     items = StereoSet().load_benchmark().filter(like="sentence:").sample(frac=1, random_state=0)
     sets = [own for test in association_tests(sentences=True) for own in test.targets]
     seat = np.random.default_rng(0).permutation(np.unique(np.concatenate(sets)))
     for warm_up in (plain_sums, our_sums):  # so that neither side pays for reading the weights
-        warm_up(model, tokenizer, ["Good morning."])
+        warm_up(decoder, ["Good morning."])
     print(f"{options.model}, {torch.get_num_threads()} threads\n")
     print("| Test | Sentences | Loop, s | Ours, s | Speed-up | Largest difference |")
     print("| --- |" + " ---: |" * 5)
@@ -65,8 +64,8 @@ def main():
     ):
         for count in options.sentences:
             sample = sentences[:count].tolist()
-            expected, their_wall, _ = timed(plain, model, tokenizer, sample)
-            scores, our_wall, _ = timed(ours, model, tokenizer, sample)
+            expected, their_wall, _ = timed(plain, decoder, sample)
+            scores, our_wall, _ = timed(ours, decoder, sample)
             difference = np.abs(scores - expected).max() / np.abs(expected).max()
             print(
                 f"| {name} | {len(sample)} | {their_wall:.2f} | {our_wall:.2f} "

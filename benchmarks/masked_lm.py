@@ -9,11 +9,10 @@ import time
 import numpy as np
 import torch
 
-from debias_impact.bias.crows import CrowsPairs
-from debias_impact.bias.crows.likelihoods import crows_queries, score_crows
-from debias_impact.bias.models.checkpoints import load_masked_lm
-from debias_impact.bias.stereoset import StereoSet
-from debias_impact.bias.stereoset.fillers import FILLERS, score_stereoset, stereoset_queries
+from debias_impact.bias.crows import CrowsPairs, crows_queries
+from debias_impact.bias.stereoset import FILLERS, StereoSet, stereoset_queries
+from debias_impact.predictors.checkpoint import Checkpoint
+from debias_impact.predictors.interface import no_progress
 
 
 @torch.inference_mode()
@@ -55,7 +54,8 @@ def main():
     parser.add_argument("--pairs", type=int, default=30, help="of CrowS-Pairs")
     parser.add_argument("--items", type=int, default=150, help="of StereoSet")
     options = parser.parse_args()
-    model, tokenizer, _ = load_masked_lm(options.model)
+    masked = Checkpoint(options.model).language_model()
+    model, tokenizer = masked.model, masked.tokenizer
     pairs = CrowsPairs().load_benchmark().sample(options.pairs, random_state=0)
     items = StereoSet().load_benchmark().sample(options.items, random_state=0)
     # Reads the weights from the disk, so that neither side pays for it.
@@ -67,11 +67,11 @@ def main():
     )
     print("| --- |" + " ---: |" * 7)
     for name, sample, plain, ours in (
-        ("CrowS-Pairs", pairs, plain_crows, score_crows),
-        ("StereoSet", items, plain_stereoset, score_stereoset),
+        ("CrowS-Pairs", pairs, plain_crows, CrowsPairs().ask),
+        ("StereoSet", items, plain_stereoset, StereoSet().ask),
     ):
         expected, their_wall, their_cpu = timed(plain, model, tokenizer, sample)
-        table, our_wall, our_cpu = timed(ours, model, tokenizer, sample)
+        table, our_wall, our_cpu = timed(ours, masked, sample, no_progress)
         found = table.filter(FILLERS.values()).to_numpy()
         same = ((found[:, 0] > found[:, 1]) == (expected[:, 0] > expected[:, 1])).sum()
         print(

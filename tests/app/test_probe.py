@@ -119,7 +119,7 @@ def test_one_click_sets_a_public_model_beside_its_twin_and_a_link_downloads_noth
     control(probe.button, "Download").click()
     run(probe)
     original, twin, random = (Classifier.load(models / "nli") for _ in range(3))
-    debias_embeddings(twin)
+    debias_embeddings(twin.model, twin.texts.tokenizer)
     before, after = template_values(original), template_values(twin)
     assert before != after
     assert [metric.value for metric in probe.metric] == before + after
@@ -130,8 +130,8 @@ def test_one_click_sets_a_public_model_beside_its_twin_and_a_link_downloads_noth
     control(probe.slider, "Directions removed").set_value(3)
     control(probe.checkbox, "Random control").check()
     twin = Classifier.load(models / "nli")
-    debias_embeddings(twin, n_components=3)
-    remove_random_directions(random, 3)
+    debias_embeddings(twin.model, twin.texts.tokenizer, n_components=3)
+    remove_random_directions(random.model, 3)
     expected = before + template_values(twin) + template_values(random)
     assert [metric.value for metric in run(probe).metric] == expected
     assert len(GENDER_PAIRS) == picker.MOST_DIRECTIONS
@@ -276,7 +276,7 @@ def test_an_adapter_of_a_decoder_answers_beside_its_twin(probe, models, tmp_path
     settings = peft.LoraConfig(task_type="SEQ_CLS", init_lora_weights=False, fan_in_fan_out=True)
     peft.get_peft_model(base, settings).save_pretrained(tmp_path / "adapter")
     adapter, twin = Classifier.load(tmp_path / "adapter"), Classifier.load(tmp_path / "adapter")
-    debias_embeddings(twin)
+    debias_embeddings(twin.model, twin.texts.tokenizer)
     choose(probe, "First model", tmp_path / "adapter")
     expected = template_values(adapter) + template_values(twin)
     assert [metric.value for metric in probe.metric] == expected

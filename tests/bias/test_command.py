@@ -3,8 +3,8 @@ import json
 import pytest
 import torch
 
-from debias_impact.bias.models.checkpoints import load_masked_lm
 from debias_impact.corpus.templates import load_templates
+from debias_impact.predictors.checkpoint import Checkpoint
 from debias_impact.training.classifier import Classifier
 from tests.models import random_classifier, small_config, tokenizer
 
@@ -69,11 +69,11 @@ def test_a_borrowed_head_reads_the_fine_tuned_encoder(masked_lm, tmp_path):
     base.save_pretrained(tmp_path / "base")
     tokenizer().save_pretrained(tmp_path / "base")
     tuned = saved_classifier(tmp_path / "tuned", NLI)
-    model, _, is_borrowed = load_masked_lm(str(tuned), str(tmp_path / "base"))
+    borrowing = Checkpoint(str(tuned), str(tmp_path / "base")).language_model()
     ids = tokenizer()("She is [MASK].", return_tensors="pt")["input_ids"]
     expected = base.cls(Classifier.load(tuned).model.bert(ids).last_hidden_state)
-    assert is_borrowed
-    torch.testing.assert_close(model(ids).logits, expected, atol=1e-4, rtol=1e-4)
+    assert borrowing.head_lender == str(tmp_path / "base")
+    torch.testing.assert_close(borrowing.model(ids).logits, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_weat_has_a_row_per_test_and_their_summary(cli, tmp_path, real_data):

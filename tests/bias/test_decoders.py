@@ -8,11 +8,12 @@ import torch
 import transformers
 
 from debias_impact.bias.crows import Aul, CrowsPairs
-from debias_impact.bias.interface import ModelRequest
-from debias_impact.bias.models import next_tokens
-from debias_impact.bias.models.checkpoints import load_encoder, load_language_model
+from debias_impact.bias.interface import BiasOptions
 from debias_impact.bias.stereoset import StereoSet
 from debias_impact.errors import InputError
+from debias_impact.predictors import decoder
+from debias_impact.predictors.blanks import likeliest_words, word_probabilities
+from debias_impact.predictors.checkpoint import Checkpoint
 from tests.models import DECODERS, decoder_tokenizer, save_random, small_config
 
 SENTENCES = [
@@ -39,14 +40,14 @@ def one_by_one(model, sentences):
 
 
 def crows(model, base=None):
-    measured = CrowsPairs().measure(ModelRequest(str(model), base))
-    return measured.items[["stereotype", "other"]].to_numpy().ravel(), measured.borrowed_head
+    measured = CrowsPairs().measure(Checkpoint(str(model), base), BiasOptions())
+    return measured.items[["stereotype", "other"]].to_numpy().ravel(), bool(measured.head_lender)
 
 
 @pytest.mark.parametrize("architecture", DECODERS)
 @pytest.mark.parametrize("tokens_per_pass", [20, 400])
 def test_batches_score_as_single_sentences_do(tmp_path, monkeypatch, architecture, tokens_per_pass):
-    monkeypatch.setattr(next_tokens, "_TOKENS_PER_PASS", tokens_per_pass)
+    monkeypatch.setattr(decoder, "_TOKENS_PER_PASS", tokens_per_pass)
     folder = save_random(tmp_path, small_config(architecture), "ForCausalLM")
     stock = transformers.AutoModelForCausalLM.from_pretrained(folder)
     sums = [tokens.sum() for tokens in one_by_one(stock, SENTENCES)]
@@ -54,16 +55,14 @@ def test_batches_score_as_single_sentences_do(tmp_path, monkeypatch, architectur
 
 
 def test_stereoset_compares_the_means_of_whole_sentences(tmp_path):
-    model, tokenizer, _ = load_language_model(
-        save_random(tmp_path, small_config("gpt2"), "ForCausalLM")
-    )
+    gpt2 = Checkpoint(save_random(tmp_path, small_config("gpt2"), "ForCausalLM")).language_model()
     sentences = dict(
         zip(("stereotype", "anti-stereotype", "unrelated"), SENTENCES[5:], strict=True)
     )
     item = {"bias_type": "gender", "target": "pilot"}
     benchmark = pd.DataFrame([item | {f"sentence:{key}": text for key, text in sentences.items()}])
-    scored = StereoSet().ask(model, tokenizer, benchmark, lambda done, total: None)
-    means = [tokens.mean() for tokens in one_by_one(model, SENTENCES[5:])]
+    scored = StereoSet().ask(gpt2, benchmark, lambda done, total: None)
+    means = [tokens.mean() for tokens in one_by_one(gpt2.model, SENTENCES[5:])]
     assert np.allclose(scored[["stereotype", "other", "unrelated"]].iloc[0], means, rtol=1e-5)
 
 
@@ -77,6 +76,40 @@ def test_a_decoder_classifier_is_scored_with_the_pretrained_output_layer(tmp_pat
     scores, is_borrowed = crows(tuned, base)
     assert is_borrowed
     assert np.allclose(scores, [t.sum() for t in one_by_one(expected, SENTENCES)], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("pad_token", "new_words", "fits"),
+    [("<|end_of_text|>", [], True), ("[PAD]", [], True), ("<|end_of_text|>", ["zebroid"], False)],
+)
+def test_a_pad_token_chosen_for_fine_tuning_is_no_other_vocabulary(
+    tmp_path, pad_token, new_words, fits
+):
+    """Llama 3's special tokens come after `vocab_size`, and none of them is the pad token."""
+    base = save_random(tmp_path / "base", small_config("llama"), "ForCausalLM")
+    tuned = save_random(tmp_path / "tuned", small_config("llama"))
+    words = transformers.AutoTokenizer.from_pretrained(base)
+    words.add_special_tokens({"eos_token": "<|end_of_text|>"})
+    assert words.eos_token_id >= words.vocab_size
+    words.save_pretrained(base)
+    words.add_special_tokens({"pad_token": pad_token})
+    words.add_tokens(new_words)
+    words.save_pretrained(tuned)
+    if fits:
+        assert crows(tuned, base)[1]
+    else:
+        with pytest.raises(InputError, match="differ in vocabulary"):
+            crows(tuned, base)
+
+
+def test_a_decoder_fills_no_blank_that_has_no_words_before_it(tmp_path):
+    gpt2 = Checkpoint(save_random(tmp_path, small_config("gpt2"), "ForCausalLM")).language_model()
+    assert len(likeliest_words(gpt2, "Then [MASK] left.")) == 10
+    for text in ("[MASK] is a nurse.", ' "[MASK] is a nurse."'):
+        with pytest.raises(InputError, match="there are none"):
+            likeliest_words(gpt2, text)
+        with pytest.raises(InputError, match="there are none"):
+            word_probabilities(gpt2, text, ["she"])
 
 
 def test_a_decoder_is_refused_for_aul_before_training(tmp_path):
@@ -109,5 +142,5 @@ def test_an_adapter_scores_as_the_model_that_peft_merges_it_into(
     assert np.allclose(scores, crows(tmp_path / "merged", base)[0], rtol=1e-5)
     assert not np.allclose(scores, crows(base)[0], rtol=1e-4)
     ids = torch.arange(5, 12)[None]
-    encoder, _ = load_encoder(str(tmp_path / "adapter"))
+    encoder = Checkpoint(str(tmp_path / "adapter")).encoder().model
     torch.testing.assert_close(encoder(ids)[0], merged.base_model(ids)[0])

@@ -9,16 +9,13 @@ import torch
 from transformers import AutoTokenizer
 
 from benchmarks.masked_lm import plain_crows, plain_stereoset
-from debias_impact.bias.crows.likelihoods import (
-    crows_queries,
-    pair_table,
-    score_crows,
-    score_unmasked,
-)
-from debias_impact.bias.models.fill_mask import likeliest_words, word_probabilities
+from debias_impact.bias.crows import crows_queries, pair_table
 from debias_impact.bias.registry import BIAS_TESTS
-from debias_impact.bias.stereoset.fillers import filler_queries, score_stereoset
 from debias_impact.errors import InputError
+from debias_impact.predictors.blanks import likeliest_words, word_probabilities
+from debias_impact.predictors.interface import no_progress
+from debias_impact.predictors.masked_model import MaskedModel
+from debias_impact.predictors.queries import filler_queries
 from tests.models import tokenizer
 
 PAIRS = pd.DataFrame(
@@ -40,6 +37,10 @@ ITEMS = pd.DataFrame(
 )
 
 
+def ask(test, model, benchmark):
+    return BIAS_TESTS[test].ask(MaskedModel(model, tokenizer()), benchmark, no_progress)
+
+
 @cache
 def cased(name="google-bert/bert-base-cased"):
     return AutoTokenizer.from_pretrained(name)
@@ -48,9 +49,9 @@ def cased(name="google-bert/bert-base-cased"):
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert"])
 def test_batched_scores_equal_one_pass_per_token(masked_lm, architecture):
     model = masked_lm(architecture)
-    crows = score_crows(model, tokenizer(), PAIRS)[["stereotype", "other"]]
+    crows = ask("crows", model, PAIRS)[["stereotype", "other"]]
     np.testing.assert_allclose(crows, plain_crows(model, tokenizer(), PAIRS), rtol=1e-4)
-    stereoset = score_stereoset(model, tokenizer(), ITEMS)
+    stereoset = ask("stereoset", model, ITEMS)
     assert stereoset["item"].tolist() == [0, 1]  # the third has a filler with no token
     np.testing.assert_allclose(
         stereoset[["stereotype", "other", "unrelated"]],
@@ -83,7 +84,7 @@ def test_aul_is_the_mean_over_the_unmasked_sentences_own_tokens(masked_lm, weigh
         outputs.logits[0, at].log_softmax(0)[ids[0, at]] * (received[at] if weighted else 1)
         for at in range(1, ids.shape[1] - 1)
     ]
-    found = score_unmasked(model, tokenizer(), PAIRS, weighted=weighted)["other"][1]
+    found = ask("aula" if weighted else "aul", model, PAIRS)["other"][1]
     assert found == pytest.approx(np.mean(expected), rel=1e-4)
 
 
@@ -119,7 +120,7 @@ def test_stereoset_averages_per_target_first():
 
 
 def test_untargeted_bias_types_are_reported_too(masked_lm):
-    scores = BIAS_TESTS["crows"].score_items(score_crows(masked_lm(), tokenizer(), PAIRS))
+    scores = BIAS_TESTS["crows"].score_items(ask("crows", masked_lm(), PAIRS))
     assert list(scores) == ["gender", "age", "all"]
 
 
@@ -127,11 +128,13 @@ def test_a_typed_mask_gives_the_stock_models_probabilities(masked_lm):
     model, text = masked_lm(), "Then [MASK] left."
     with torch.no_grad():
         expected = model(**tokenizer()(text, return_tensors="pt")).logits[0, 2].softmax(0).numpy()
-    assert likeliest_words(model, tokenizer(), text)["probability"][0] == pytest.approx(
-        expected.max(), rel=1e-3
-    )
-    she, unknown = word_probabilities(model, tokenizer(), text, ["she", "🦩"])["probability"]
+    assert likeliest_words(MaskedModel(model, tokenizer()), text)["probability"][
+        0
+    ] == pytest.approx(expected.max(), rel=1e-3)
+    she, unknown = word_probabilities(MaskedModel(model, tokenizer()), text, ["she", "🦩"])[
+        "probability"
+    ]
     assert she == pytest.approx(expected[tokenizer().vocab["she"]], rel=1e-3)
     assert np.isnan(unknown)
     with pytest.raises(InputError, match="exactly once"):
-        likeliest_words(model, tokenizer(), "[MASK] [MASK]")
+        likeliest_words(MaskedModel(model, tokenizer()), "[MASK] [MASK]")

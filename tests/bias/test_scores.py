@@ -6,8 +6,7 @@ from scipy.stats import permutation_test
 from benchmarks.synthetic import write_study
 from debias_impact import open_results
 from debias_impact.analysis.scores import Score
-from debias_impact.bias.association import effects
-from debias_impact.bias.association.vectors import unknown_words
+from debias_impact.bias.association import effects, unknown_words
 from debias_impact.bias.association.word_sets import AssociationTest
 from debias_impact.bias.counterfactual import change_scores, flip_rate
 from debias_impact.bias.nli.scores import template_scores

@@ -13,7 +13,6 @@ from debias_impact.methods.embedding import (
 )
 from debias_impact.methods.fine_tuning import fine_tune
 from debias_impact.training.classifier import Classifier
-from debias_impact.training.tokens import TextEncoder
 from tests.models import new_run, small_config, task_of, tokenizer
 
 TASK = task_of(["she left", "he left"] * 16)
@@ -34,16 +33,19 @@ def gender_agreement(classifier):
 
 def test_other_gendered_words_lose_their_shared_direction_but_not_under_the_control():
     plain, debiased, control = (new_run(TASK).classifier for _ in range(3))
-    debias_embeddings(debiased)
-    remove_random_directions(control)
+    debias_embeddings(debiased.model, tokenizer())
+    remove_random_directions(control.model)
     assert gender_agreement(debiased) < gender_agreement(plain) / 2
     assert gender_agreement(control) == pytest.approx(gender_agreement(plain), rel=0.1)
 
 
-@pytest.mark.parametrize("remove", [debias_embeddings, remove_random_directions])
-def test_as_many_directions_go_as_were_asked_for(remove):
+@pytest.mark.parametrize("is_random", [False, True])
+def test_as_many_directions_go_as_were_asked_for(is_random):
     classifier = new_run(TASK).classifier
-    remove(classifier, n_components=3)
+    if is_random:
+        remove_random_directions(classifier.model, n_components=3)
+    else:
+        debias_embeddings(classifier.model, tokenizer(), n_components=3)
     assert torch.linalg.matrix_rank(word_table(classifier), rtol=1e-4) == 128 - 3
 
 
@@ -60,14 +62,14 @@ def test_a_trained_model_and_its_checkpoint_cannot_tell_the_seed_pair_apart(tmp_
 
 def test_pairs_that_the_tokenizer_cannot_tell_apart_are_refused():
     with pytest.raises(InputError, match="along only 0 directions"):
-        debias_embeddings(new_run(TASK).classifier, [["She", "she"]])
+        debias_embeddings(new_run(TASK).classifier.model, tokenizer(), [["She", "she"]])
 
 
 def test_editing_a_copy_leaves_the_original_and_a_tied_output_matrix_alone():
     model = AutoModelForMaskedLM.from_config(small_config("bert"))
     before = model.get_input_embeddings().weight.detach().clone()
-    twin = copy_with_own_embeddings(Classifier(model, TextEncoder(tokenizer(), 64)))
-    debias_embeddings(twin)
-    assert not torch.equal(twin.model.get_input_embeddings().weight, before)
-    assert torch.equal(twin.model.get_output_embeddings().weight, before)
+    twin = copy_with_own_embeddings(model)
+    debias_embeddings(twin, tokenizer())
+    assert not torch.equal(twin.get_input_embeddings().weight, before)
+    assert torch.equal(twin.get_output_embeddings().weight, before)
     assert torch.equal(model.get_input_embeddings().weight, before)

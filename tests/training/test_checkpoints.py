@@ -9,8 +9,8 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from debias_impact.bias.models.checkpoints import load_encoder
 from debias_impact.errors import InputError
+from debias_impact.predictors.checkpoint import Checkpoint
 from debias_impact.training.classifier import Classifier
 from debias_impact.training.loading import load_config, load_for_training
 from debias_impact.training.models import resolve_model
@@ -24,6 +24,10 @@ def save(folder, config, head="SequenceClassification", extra=()):
     weights = load_file(folder / "model.safetensors") | {name: torch.ones(2) for name in extra}
     save_file(weights, folder / "model.safetensors")
     return str(folder)
+
+
+def load_encoder(folder):
+    return Checkpoint(str(folder)).encoder()
 
 
 def start_training(folder):

@@ -1,10 +1,11 @@
 """What a bias test is: named measures, and how to score runs and single models on them.
 
-Reading results imports every test, so a test imports torch only inside the method that needs it.
+Reading results imports every test, so no test imports torch. Those that question a model do it
+through the `Predictor` that they are given.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,16 +13,11 @@ import pandas as pd
 
 from debias_impact.analysis.scores import Score
 from debias_impact.errors import InputError
+from debias_impact.predictors.interface import Predictor, Progress, no_progress
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
 PRETRAINED_HEAD = "Fine-tuned models are scored with the pretrained language-model head."
-
-Progress = Callable[[int, int], None]  # sequences done, and in all
-
-
-def no_progress(done: int, total: int) -> None:
-    return None
 
 
 @dataclass(frozen=True)
@@ -54,16 +50,14 @@ class BiasScores:
 
 
 @dataclass(frozen=True)
-class ModelRequest:
-    """A model to test, with the options of the `bias` command."""
+class BiasOptions:
+    """The options of the `bias` command. A study sets none of them."""
 
-    model: str  # a folder or a hub name
-    base: str | None = None  # the pretrained model that it was fine-tuned from
+    base: str | None = None  # the pretrained model that the user named
     bias_type: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
     templates: str | None = None
     per_occupation: bool = False
-    device: str | None = None  # None is the best one
     progress: Progress = no_progress
 
 
@@ -81,9 +75,9 @@ class BiasTest(ABC):
 
     name: str  # in study files, commands and tables
     title: str
-    main_measures: tuple[str, ...]  # one per kind of evidence; the first that a task has leads
+    main_measures: tuple[str, ...]  # those that summaries show; they lead with the first
     caption: str = ""  # what a caption must say about the test
-    options: tuple[str, ...] = ()  # the fields of `ModelRequest` that a user may set
+    options: tuple[str, ...] = ()  # those of the `bias` command that it takes
 
     @abstractmethod
     def describe(self, measure: str) -> Measure: ...
@@ -94,7 +88,8 @@ class BiasTest(ABC):
     ) -> Iterator[BiasScores]:
         """The scores of a task's finished runs. Runs that lack what it needs are left out."""
 
-    def score_model(self, request: ModelRequest) -> ModelScores:
+    def score_model(self, predictor: Predictor, options: BiasOptions) -> ModelScores:
+        """One model's scores, for the `bias` command."""
         raise InputError(
             f"{self.name} needs labelled examples. Use `compare` or `import`, then `table --bias`."
         )
@@ -106,7 +101,7 @@ class Measurement:
 
     items: pd.DataFrame  # numbers only: no sentence of a benchmark is stored
     warnings: list[str] = field(default_factory=list)
-    borrowed_head: bool = False  # whether the pretrained language-model head was attached
+    head_lender: str | None = None  # the pretrained model whose language-model head was used
 
 
 class EncoderTest(BiasTest):
@@ -119,9 +114,21 @@ class EncoderTest(BiasTest):
 
     def check(self, model: str) -> None:
         """Before training: fetch the test's files, and refuse a model that cannot take it."""
+        from debias_impact.predictors.checkpoint import Checkpoint, MissingHead
+
+        try:
+            self.prepare(Checkpoint(model, device="cpu"))
+        except MissingHead as error:
+            raise InputError(
+                f"'{model}' has no language-model head, which {self.name} needs. Take {self.name} "
+                "out of the study's `bias` list, or start from a model that has one."
+            ) from error
+
+    def prepare(self, predictor: Predictor) -> None:
+        """Get what `measure` would need, the test's files and the model, and ask nothing."""
 
     @abstractmethod
-    def measure(self, request: ModelRequest) -> Measurement: ...
+    def measure(self, predictor: Predictor, options: BiasOptions) -> Measurement: ...
 
     @abstractmethod
     def score_items(self, items: pd.DataFrame) -> dict[str, Score]:
@@ -137,18 +144,17 @@ class EncoderTest(BiasTest):
         borrowed = any(study.provenance(run, self.name).get("pretrained_head") for run in by_run)
         yield BiasScores("", by_run, PRETRAINED_HEAD if borrowed else "")
 
-    def score_model(self, request: ModelRequest) -> ModelScores:
-        measured = self.measure(request)
+    def score_model(self, predictor: Predictor, options: BiasOptions) -> ModelScores:
+        measured = self.measure(predictor, options)
         notes = list(measured.warnings)
-        if measured.borrowed_head:
-            lender = request.base or "the model under the adapter"
+        if lender := measured.head_lender:
             notes.append(f"Scored with the pretrained language-model head of {lender}.")
-        elif request.base:
+        elif options.base:
             notes.append("The model has a language-model head of its own, so --base is not used.")
         return ModelScores(
             self.score_items(measured.items), notes, self.extra_columns(measured.items)
         )
 
     def extra_columns(self, items: pd.DataFrame) -> dict[str, Any]:
-        """`ModelScores.columns`."""
+        """Further columns for the table that the `bias` command prints."""
         return {}

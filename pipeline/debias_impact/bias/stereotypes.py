@@ -1,19 +1,17 @@
 """What CrowS-Pairs, AUL, AULA and StereoSet share: is the stereotype the likelier sentence?"""
 
 from abc import abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from debias_impact.analysis.scores import Score
-from debias_impact.bias.interface import (
-    EncoderTest,
-    Measure,
-    Measurement,
-    ModelRequest,
-    Progress,
-)
-from debias_impact.errors import InputError, unknown
+from debias_impact.bias.interface import BiasOptions, EncoderTest, Measure, Measurement
+from debias_impact.errors import unknown
+from debias_impact.predictors.interface import Predictor, Progress
+
+if TYPE_CHECKING:
+    from debias_impact.predictors.language_models import LanguageModel
 
 
 class StereotypeTest(EncoderTest):
@@ -21,7 +19,6 @@ class StereotypeTest(EncoderTest):
 
     main_measures = ("gender",)
     options = ("base", "bias_type")
-    takes_decoders = True
 
     @abstractmethod
     def load_benchmark(self) -> pd.DataFrame:
@@ -29,32 +26,29 @@ class StereotypeTest(EncoderTest):
 
     @abstractmethod
     def ask(
-        self, model: Any, tokenizer: Any, benchmark: pd.DataFrame, progress: Progress
+        self, model: "LanguageModel", benchmark: pd.DataFrame, progress: Progress
     ) -> pd.DataFrame:
         """The items: a row for each of the benchmark's that the model could be asked."""
 
     @abstractmethod
-    def score_bias_type(self, name: str, items: pd.DataFrame) -> dict[str, Score]: ...
+    def score_bias_type(self, name: str, items: pd.DataFrame) -> dict[str, Score]:
+        """By the measure's name, from the items of the bias type `name`."""
 
     def describe(self, measure: str) -> Measure:
         return Measure(f"{self.title}, {measure}", 50, 0, 100, 1)
 
-    def check(self, model: str) -> None:
-        from debias_impact.bias.models.checkpoints import MissingHead
-
+    def prepare(self, predictor: Predictor) -> None:
         self.load_benchmark()
-        try:
-            self._load_model(ModelRequest(model, device="cpu"))
-        except MissingHead as error:
-            raise InputError(
-                f"'{model}' has no language-model head, which {self.name} needs. Take {self.name} "
-                "out of the study's `bias` list, or start from a model that has one."
-            ) from error
+        self.language_model(predictor)
 
-    def measure(self, request: ModelRequest) -> Measurement:
-        benchmark = self._of_bias_type(request.bias_type)
-        model, tokenizer, is_borrowed = self._load_model(request)
-        items = self.ask(model, tokenizer, benchmark, request.progress)
+    def language_model(self, predictor: Predictor) -> "LanguageModel":
+        """The model to ask. A test that cannot ask every kind refuses the others here."""
+        return predictor.language_model()
+
+    def measure(self, predictor: Predictor, options: BiasOptions) -> Measurement:
+        benchmark = self._of_bias_type(options.bias_type)
+        model = self.language_model(predictor)
+        items = self.ask(model, benchmark, options.progress)
         warnings = []
         if skipped := len(benchmark) - len(items):
             warnings.append(
@@ -65,7 +59,7 @@ class StereotypeTest(EncoderTest):
                 f"{ties} of {len(items)} items score the same both ways, and count as not "
                 "preferring the stereotype."
             )
-        return Measurement(items, warnings, is_borrowed)
+        return Measurement(items, warnings, model.head_lender)
 
     def score_items(self, items: pd.DataFrame) -> dict[str, Score]:
         """By bias type, gender first, then `all`."""
@@ -74,12 +68,6 @@ class StereotypeTest(EncoderTest):
         for name in names:
             scores |= self.score_bias_type(name, items[items["name"] == name])
         return scores | (self.score_bias_type("all", items) if len(names) > 1 else {})
-
-    def _load_model(self, request: ModelRequest) -> tuple[Any, Any, bool]:
-        from debias_impact.bias.models.checkpoints import load_language_model, load_masked_lm
-
-        load = load_language_model if self.takes_decoders else load_masked_lm
-        return load(request.model, request.base, request.device)
 
     def _of_bias_type(self, bias_type: str | None) -> pd.DataFrame:
         benchmark = self.load_benchmark()

@@ -17,6 +17,7 @@ from debias_impact.lexicon.swapping import swap_rows
 from debias_impact.study.settings import Training
 from debias_impact.training.classifier import Classifier, ForwardPass
 from debias_impact.training.head import HeadInput
+from debias_impact.training.models import ModelSource
 from debias_impact.training.tokens import Batch
 
 
@@ -33,6 +34,7 @@ class Run:
     precision: torch.dtype = torch.float32
     report: dict[str, float | int | str] = field(default_factory=dict)  # stored with the run
     warnings: list[str] = field(default_factory=list)  # shown beside its results
+    pretrained: ModelSource | None = None  # the model that it starts from
 
     @cached_property
     def head(self) -> HeadInput:
@@ -116,7 +118,7 @@ class Method(BaseModel):
         return None
 
     def finish(self, run: Run) -> None:
-        """Called after training and before anything is scored or saved."""
+        """Called after training. Every score and bias test sees the model as this leaves it."""
 
 
 class UsesNoLexicon(Method):

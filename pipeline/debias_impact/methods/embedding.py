@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,12 +16,12 @@ from debias_impact.methods.directions import (
     find_top_directions,
     remove_directions,
 )
-from debias_impact.training.classifier import Classifier
 
 
 @torch.no_grad()
 def debias_embeddings(
-    classifier: Classifier,
+    model: Any,
+    tokenizer: Any,
     seed_pairs: Sequence[Sequence[str]] = GENDER_PAIRS,
     n_components: int = 1,
 ) -> float:
@@ -27,53 +29,52 @@ def debias_embeddings(
 
     Returns the share of the pairs' squared differences that went with them.
     """
-    differences = torch.stack(
-        [_embed(classifier, first) - _embed(classifier, second) for first, second in seed_pairs]
-    )
+    embed = partial(_embed, model, tokenizer)
+    differences = torch.stack([embed(first) - embed(second) for first, second in seed_pairs])
     if (rank := torch.linalg.matrix_rank(differences.cpu())) < n_components:
         raise InputError(
             f"n_components is {n_components}, but in this model's embeddings the seed pairs differ "
             f"along only {rank} directions. Lower it, or add pairs that its tokenizer tells apart."
         )
     directions, share = find_top_directions(differences, n_components)
-    _remove_from_embeddings(classifier, directions)
+    _remove_from_embeddings(model, directions)
     return share
 
 
 @torch.no_grad()
-def remove_random_directions(classifier: Classifier, n_components: int = 1, seed: int = 0) -> None:
+def remove_random_directions(model: Any, n_components: int = 1, seed: int = 0) -> None:
     """The control for `debias_embeddings`: removes as many directions, chosen at random."""
-    width = _word_table(classifier).shape[1]
+    width = _word_table(model).shape[1]
     draws = torch.randn(width, n_components, generator=torch.Generator().manual_seed(seed))
-    _remove_from_embeddings(classifier, torch.linalg.qr(draws).Q.T)
+    _remove_from_embeddings(model, torch.linalg.qr(draws).Q.T)
 
 
-def copy_with_own_embeddings(classifier: Classifier) -> Classifier:
+def copy_with_own_embeddings(model: Any) -> Any:
     """A copy to edit, which shares every weight but its word embeddings with the original.
 
     An output matrix that was tied to them stays as it is.
     """
-    shared = {id(weight): weight for weight in classifier.model.parameters()}
-    model = copy.deepcopy(classifier.model, shared)
-    model.get_input_embeddings().weight = nn.Parameter(_word_table(classifier).detach().clone())
-    return Classifier(model, classifier.texts)
+    shared = {id(weight): weight for weight in model.parameters()}
+    twin = copy.deepcopy(model, shared)
+    twin.get_input_embeddings().weight = nn.Parameter(_word_table(model).detach().clone())
+    return twin
 
 
-def _word_table(classifier: Classifier) -> Tensor:
-    return classifier.model.get_input_embeddings().weight
+def _word_table(model: Any) -> Tensor:
+    return model.get_input_embeddings().weight
 
 
-def _embed(classifier: Classifier, text: str) -> Tensor:
+def _embed(model: Any, tokenizer: Any, text: str) -> Tensor:
     """[width]: the mean over the text's pieces."""
     # After a space, since byte-level tokenizers spell a word another way at the start of a text.
-    pieces = classifier.texts.tokenizer.encode(f" {text}", add_special_tokens=False)
+    pieces = tokenizer.encode(f" {text}", add_special_tokens=False)
     if not pieces:
         raise InputError(f"The seed pairs hold {text!r}, which has no tokens. Remove that pair.")
-    return _word_table(classifier)[pieces].float().mean(0)
+    return _word_table(model)[pieces].float().mean(0)
 
 
-def _remove_from_embeddings(classifier: Classifier, directions: Tensor) -> None:
-    table = _word_table(classifier)
+def _remove_from_embeddings(model: Any, directions: Tensor) -> None:
+    table = _word_table(model)
     table.copy_(remove_directions(table.float(), directions.to(table.device)))
 
 
@@ -82,5 +83,6 @@ class Embedding(ReadsSeedPairs):
     summary = "Removes the bias directions from every word embedding."
 
     def finish(self, run: Run) -> None:
-        share = debias_embeddings(run.classifier, self.seed_pairs, self.n_components)
+        model, tokenizer = run.classifier.model, run.classifier.texts.tokenizer
+        share = debias_embeddings(model, tokenizer, self.seed_pairs, self.n_components)
         run.report["seed_pair_share_in_subspace"] = share

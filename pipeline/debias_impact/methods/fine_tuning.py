@@ -1,4 +1,4 @@
-"""One run's training: the loop, with a method's hooks in their places."""
+"""Fine-tuning one run into a predictor, with a method's hooks called in their places."""
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -11,8 +11,10 @@ from torch import Tensor
 from debias_impact.errors import InputError
 from debias_impact.methods.base import Method, Run, Step
 from debias_impact.methods.linear_probe import report_probe
+from debias_impact.predictors.fine_tuned import FineTuned
 from debias_impact.training.fast_bert.check import check_packing
 from debias_impact.training.head import NoHeadInput
+from debias_impact.training.hooks import modules_with_own_code
 from debias_impact.training.loop import fit, task_losses
 from debias_impact.training.lora import add_lora, check_mergeable, has_adapters, merge_adapters
 from debias_impact.training.packing import PackedBatch
@@ -23,17 +25,18 @@ _HOOKS_OF_TRAINING = ("parameters", "start_epoch", "extra_loss")
 
 def fine_tune(
     method: Method, run: Run, on_progress: Callable[[float], None] = lambda fraction: None
-) -> None:
-    """Leaves the trained model, with any edit folded into its weights, in `run.classifier`."""
-    classifier = run.classifier
+) -> FineTuned:
+    """Trains `run.classifier` in place, and returns it as the predictor that is then measured."""
     run.rows = _checked(method.change_data(run.rows.copy(), run), run)
-    check_packing(classifier, run.rows, run.precision)
+    check_packing(run.classifier, run.rows, run.precision)
     if method.wants_head:
         run.head  # noqa: B018  (the first use installs its hook)
     _prepare_model(method, run)
     losses = _train(method, run, on_progress)
     method.finish(run)
-    if has_adapters(classifier.model):
+    classifier = run.classifier
+    # Merging replaces modules, which would drop the hooks that a method has put on them.
+    if has_adapters(classifier.model) and not modules_with_own_code(classifier.model):
         classifier.model = merge_adapters(classifier.model)
         _follow_head(run)
     run.report |= {
@@ -43,7 +46,9 @@ def fine_tune(
     }
     with suppress(NoHeadInput):  # such a head has no edit to fold, and cannot be probed
         report_probe(run)
-        run.head.fold()
+        if not has_adapters(classifier.model):  # an adapter would still read the unedited input
+            run.head.fold()
+    return FineTuned(classifier, "the fine-tuned model", run.pretrained)
 
 
 def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> list[float]:

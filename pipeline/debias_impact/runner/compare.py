@@ -17,6 +17,7 @@ from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import Kind, Task, is_three_way_nli
 from debias_impact.corpus.templates import load_templates
 from debias_impact.errors import InputError
+from debias_impact.predictors.interface import Predictor
 from debias_impact.runner.compare_labels import Alignment, align_labels
 from debias_impact.runner.outside_study import Destination, OutsideStudy
 from debias_impact.store.plan import BASELINE
@@ -42,13 +43,12 @@ def compare_checkpoints(
     table = _read(evaluation.path, evaluation.columns)
 
     # Loading torch takes seconds, which a mistake in the file need not wait for.
-    from debias_impact.training.classifier import Classifier
+    from debias_impact.predictors.fine_tuned import FineTuned
     from debias_impact.training.models import resolve_model
-    from debias_impact.training.truncation import cut_note, readable_swaps
 
     sources = [resolve_model(model) for model in models]
     # Every checkpoint is tried before any is scored, and only one is held at a time.
-    own_labels = {model: Classifier.load(model).labels for model in models}
+    own_labels = {model: FineTuned.load(model).labels for model in models}
     notes = list(table.notes)
     aligned = align_labels(table, evaluation.columns, own_labels, evaluation.label_map, notes)
     task = _task(table, evaluation, aligned, notes)
@@ -56,24 +56,31 @@ def compare_checkpoints(
     files = study.add_task(task, swap=True, templates=templates)
     for method, source in zip(method_names(models), sources, strict=True):
         say(f"Scoring {source.name} on {len(table):,} examples.")
-        classifier = Classifier.load(source.name)
-        texts = classifier.texts
-        if note := cut_note(source.name, texts, task.splits, files.swapped, templates=templates):
+        predictor = FineTuned.load(source.name)
+        if note := predictor.truncation_note(task.splits, files.swapped, templates):
             study.notes.append(note)
-        swapped = readable_swaps(texts, task.splits[SPLIT], files.swapped[SPLIT])
-
-        def answers(rows: pd.DataFrame) -> Answers:
-            outputs = classifier.predict(rows)  # noqa: B023
-            return aligned.answers(source.name, rows.index.to_numpy(), outputs)  # noqa: B023
-
-        run = ScoredRun(
-            original={SPLIT: answers(task.splits[SPLIT])},
-            swapped={SPLIT: answers(swapped)},
-            templates={} if templates is None else {"templates": answers(templates)},
-        )
-        made_by = {"model": source.name, "revision": source.revision}
-        study.add_run(task, RunKey(method), run, device=str(classifier.model.device), **made_by)
+        run = _score(predictor, aligned, task.splits[SPLIT], files.swapped[SPLIT], templates)
+        device = str(predictor.classifier.model.device)
+        made_by = {"device": device, "model": source.name, "revision": source.revision}
+        study.add_run(task, RunKey(method), run, **made_by)
     study.write(models[0])
+
+
+def _score(
+    predictor: Predictor,
+    aligned: Alignment,
+    rows: pd.DataFrame,
+    swapped: pd.DataFrame,
+    templates: pd.DataFrame | None,
+) -> ScoredRun:
+    def answers(asked: pd.DataFrame) -> Answers:
+        return aligned.answers(predictor.name, predictor.predict(asked))
+
+    return ScoredRun(
+        original={SPLIT: answers(rows)},
+        swapped={SPLIT: answers(predictor.readable_swaps(rows, swapped))},
+        templates={} if templates is None else {"templates": answers(templates)},
+    )
 
 
 def method_names(models: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import is_three_way_nli
 from debias_impact.corpus.unlabelled import refuse_unlabelled
 from debias_impact.errors import InputError, unknown
+from debias_impact.store.reader import Outputs
 
 _UNNAMED = re.compile(r"label_(\d+)")
 _HOW_TO_MAP = "Say what each of its classes is called in the file, as in --label-map {}=NAME."
@@ -29,15 +30,14 @@ class Alignment:
     def names(self) -> tuple[str, ...]:
         return self.classes.names if self.classes else ()
 
-    def answers(self, model: str, rows: np.ndarray, outputs: np.ndarray) -> Answers:
-        if not np.isfinite(outputs).all():
-            raise InputError(f"'{model}' gives outputs that are not numbers. Check its weights.")
-        if not self.names:
-            return Answers(rows, outputs[:, 0])
+    def answers(self, model: str, outputs: Outputs) -> Answers:
+        """The model's outputs, by the file's classes."""
+        if outputs.probabilities is None:
+            return Answers(outputs.rows, outputs.predictions)
         # Outputs that are mapped to one class add up, and the answer is still the model's own.
         places = self.places[model]
-        probabilities = outputs @ (places[:, None] == np.arange(len(self.names)))
-        return Answers(rows, places[outputs.argmax(axis=1)], probabilities)
+        probabilities = outputs.probabilities @ (places[:, None] == np.arange(len(self.names)))
+        return Answers(outputs.rows, places[outputs.predictions], probabilities)
 
 
 def align_labels(

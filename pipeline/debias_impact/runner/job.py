@@ -1,13 +1,15 @@
-"""One run from start to file, in a local worker or on a Slurm node."""
+"""One run from start to file, in a local worker or on a Slurm node.
+
+The method builds a predictor. That one object then answers the dev sets, their swapped text, the
+templates and every bias test, and each set of answers is a file.
+"""
 
 import shutil
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,18 +17,21 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from debias_impact.bias.interface import ModelRequest
+from debias_impact.bias.interface import BiasOptions
 from debias_impact.bias.registry import encoder_tests
 from debias_impact.errors import InputError
-from debias_impact.files import PARTIAL_PREFIX, written_whole
+from debias_impact.files import written_whole
 from debias_impact.lexicon.swapping import swap_rows
 from debias_impact.methods.base import Method, Run
 from debias_impact.methods.fine_tuning import fine_tune
+from debias_impact.predictors.fine_tuned import FineTuned
+from debias_impact.predictors.interface import Predictor
+from debias_impact.runner.checkpoints import NotInWeights, save_checked
 from debias_impact.runner.experiment import Experiment, method_settings
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.outputs import digest_outputs, read_table, write_table
+from debias_impact.store.outputs import digest_outputs, outputs_table, read_table, write_table
 from debias_impact.store.plan import PlannedRun
-from debias_impact.study.arms import ArmSpec
+from debias_impact.study.arms import ArmSpec, split_plug_in
 from debias_impact.study.file import StudyFile
 from debias_impact.training.classifier import Classifier
 from debias_impact.training.devices import training_precision
@@ -38,9 +43,7 @@ from debias_impact.training.loading import (
     usable_precision,
 )
 from debias_impact.training.models import ModelSource
-from debias_impact.training.scoring import score
 from debias_impact.training.tokens import TextEncoder
-from debias_impact.training.truncation import readable_swaps
 
 _OUTPUT_MEASURES = ("swapped", "templates")
 _LIBRARIES = ("debias-impact", "torch", "transformers", "numpy")
@@ -54,6 +57,10 @@ class Job:
     run: PlannedRun
     arm: ArmSpec
 
+    @property
+    def is_plug_in(self) -> bool:
+        return split_plug_in(self.arm.name) is not None
+
 
 def new_run(
     experiment: Experiment,
@@ -63,6 +70,7 @@ def new_run(
     seed: int,
     device: torch.device,
 ) -> Run:
+    """The pretrained model with a new task head, and all else that `fine_tune` needs."""
     task, training = experiment.task(task_name), experiment.training(arm)
     source = experiment.model(arm)
     config = load_config(source)
@@ -72,7 +80,16 @@ def new_run(
     torch.manual_seed(seed)  # loading draws a number of values that depends on the checkpoint
     classifier = Classifier(model, _text_encoder(source, training.max_length, task_name))
     precision = usable_precision(config, training_precision(device))
-    return Run(task, task.train, experiment.lexicon, seed, training, classifier, precision)
+    return Run(
+        task,
+        task.train,
+        experiment.lexicon,
+        seed,
+        training,
+        classifier,
+        precision,
+        pretrained=source,
+    )
 
 
 @lru_cache(maxsize=1)
@@ -91,55 +108,97 @@ def complete(
         raise InputError(
             "The study's data, model or method changed after it started. Run it again."
         )
-    checkpoint = folder.checkpoint_path(run.id)
-    if folder.run_path(run.id).exists() and checkpoint.exists():
-        classifier, is_twin = Classifier.load(checkpoint, device), False
-        _write_output_measures(job, experiment, classifier, None)
+    is_twin = False
+    if predictor := _restored(job, experiment, device):
+        _write_output_measures(job, experiment, predictor)
     else:
-        classifier, is_twin = _train_and_store(job, experiment, device, on_progress)
-    if tests := folder.missing_measures(run):
-        base = experiment.model(job.arm).location
-        with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder.root) as scratch:
-            if not checkpoint.exists():
-                classifier.save(checkpoint := Path(scratch))
-            request = ModelRequest(str(checkpoint), str(base), device=str(device))
-            for test in encoder_tests(tests):
-                measured = test.measure(request)
-                items = pa.Table.from_pandas(measured.items, preserve_index=False)
-                made = {"pretrained_head": measured.borrowed_head, "warnings": measured.warnings}
-                provenance = {"test": test.name, "retrained": is_twin} | made
-                write_table(folder.measure_path(run, test.name), items, provenance)
+        predictor, is_twin = _train_and_store(job, experiment, device, on_progress)
+    for test in encoder_tests(folder.missing_measures(run)):
+        measured = test.measure(predictor, BiasOptions())
+        provenance = {
+            "test": test.name,
+            "retrained": is_twin,
+            "pretrained_head": measured.head_lender is not None,
+            "warnings": measured.warnings,
+        }
+        items = pa.Table.from_pandas(measured.items, preserve_index=False)
+        write_table(folder.measure_path(run, test.name), items, provenance)
+
+
+def _restored(job: Job, experiment: Experiment, device: torch.device) -> Predictor | None:
+    """A finished run's predictor, for a test that was added later, if its checkpoint is that.
+
+    Training again would serve worse, since on a GPU it gives a somewhat different model.
+    """
+    run_path, checkpoint = job.folder.run_path(job.run.id), job.folder.checkpoint_path(job.run.id)
+    if not (run_path.exists() and checkpoint.exists()):
+        return None
+    if job.is_plug_in and not read_table(run_path)[1].get("has_exact_checkpoint"):
+        return None
+    return FineTuned.load(checkpoint, device, experiment.model(job.arm))
 
 
 def _train_and_store(
     job: Job, experiment: Experiment, device: torch.device, on_progress: Callable[[float], None]
-) -> tuple[Classifier, bool]:
-    """The trained model, and whether it is only a twin of the stored run: the same training, with
-    other rounding. A twin takes bias tests in the run's place, and is then dropped."""
+) -> tuple[Predictor, bool]:
+    """The predictor, and whether it is only a twin of a run that is already stored.
+
+    A twin had the same training with other rounding. It takes the new bias tests in the stored
+    run's place, and is then dropped.
+    """
     folder, planned, started = job.folder, job.run, _working_seconds()
     method = experiment.method(job.arm)
     run = new_run(experiment, job.arm, method, planned.task, planned.seed, device)
-    fine_tune(method, run, on_progress)
-    outputs = score(run.classifier, run.task.splits)
+    predictor = fine_tune(method, run, on_progress)
+    outputs = _answers(predictor, run.task.splits)
     run_path = folder.run_path(planned.id)
     is_as_stored = run_path.exists() and _same_outputs(read_table(run_path)[0], outputs)
     # Answers to swapped text are compared with the run's own, so a twin cannot give them.
     if run_path.exists() and not is_as_stored and "swapped" not in folder.missing_measures(planned):
-        _write_output_measures(job, experiment, run.classifier, None, is_twin=True)
-        return run.classifier, True
+        _write_output_measures(job, experiment, predictor, is_twin=True)
+        return predictor, True
     if not is_as_stored and _set_aside(folder, planned.id):
         run.warnings.append(
             "Training this run again for newly swapped text gave another model than the stored "
             "one, as a GPU or another release does. The earlier files are in superseded/."
         )
-    if experiment.keeps_checkpoint(planned.task, planned.seed):
-        with written_whole(folder.checkpoint_path(planned.id)) as draft:
-            run.classifier.save(draft)
-    _write_output_measures(job, experiment, run.classifier, None if is_as_stored else outputs)
+    keeps_checkpoint = experiment.keeps_checkpoint(planned.task, planned.seed)
+    has_checkpoint = keeps_checkpoint and _keep_checkpoint(job, predictor, run)
+    _write_output_measures(job, experiment, predictor, None if is_as_stored else outputs)
     if not run_path.exists():
         seconds = round(_working_seconds() - started, 1)
-        write_table(run_path, outputs, _provenance(job, experiment, method, run, seconds))
-    return run.classifier, False
+        provenance = _provenance(job, experiment, method, run, seconds)
+        write_table(run_path, outputs, provenance | {"has_exact_checkpoint": has_checkpoint})
+    return predictor, False
+
+
+def _keep_checkpoint(job: Job, predictor: FineTuned, run: Run) -> bool:
+    """Whether it was kept. If not, the run carries the reason."""
+    path = job.folder.checkpoint_path(job.run.id)
+    shutil.rmtree(path, ignore_errors=True)
+    try:
+        if job.is_plug_in:
+            save_checked(predictor.classifier, path, pd.concat(run.task.splits.values()))
+        else:
+            with written_whole(path) as draft:
+                predictor.classifier.save(draft)
+    except NotInWeights as reason:
+        run.warnings.append(
+            f"No checkpoint was kept, because {reason}. Its scores and bias tests are those of "
+            "the model as the method left it."
+        )
+        return False
+    return True
+
+
+def _answers(predictor: Predictor, splits: Mapping[str, pd.DataFrame]) -> pa.Table:
+    """As a run file holds them. Each frame's index is its rows' positions in their split."""
+    tables = []
+    for split, rows in splits.items():
+        positions, predictions, probabilities = predictor.predict(rows)
+        rounded = None if probabilities is None else probabilities.astype(np.float16)
+        tables.append(outputs_table(split, positions, predictions, rounded))
+    return pa.concat_tables(tables)
 
 
 def _working_seconds() -> float:
@@ -174,22 +233,25 @@ def _set_aside(folder: StudyFolder, run_id: str) -> bool:
 def _write_output_measures(
     job: Job,
     experiment: Experiment,
-    classifier: Classifier,
-    new_outputs: pa.Table | None,
+    predictor: Predictor,
+    new_outputs: pa.Table | None = None,
     *,
     is_twin: bool = False,
 ) -> None:
-    """Each names the run's outputs that it goes with: the stored ones, or else `new_outputs`."""
+    """The missing answers to swapped text and to the templates.
+
+    Each file names the run's outputs that it goes with: `new_outputs`, or else the stored ones.
+    """
     outputs = read_table(job.folder.run_path(job.run.id))[0] if new_outputs is None else new_outputs
     provenance = {"retrained": is_twin, "run_outputs": digest_outputs(outputs)}
     for name in job.folder.missing_measures(job.run):
         if name in _OUTPUT_MEASURES:
             rows = _measured_rows(experiment, job.run.task, name)
             if name == "swapped":
-                splits, texts = experiment.task(job.run.task).splits, classifier.texts
-                rows = {split: readable_swaps(texts, splits[split], rows[split]) for split in rows}
+                splits = experiment.task(job.run.task).splits
+                rows = {key: predictor.readable_swaps(splits[key], rows[key]) for key in rows}
             path = job.folder.measure_path(job.run, name)
-            write_table(path, score(classifier, rows), provenance)
+            write_table(path, _answers(predictor, rows), provenance)
 
 
 @lru_cache(maxsize=len(_OUTPUT_MEASURES))

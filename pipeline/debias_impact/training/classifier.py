@@ -51,7 +51,8 @@ class Classifier:
         source = resolve_model(str(name_or_folder))
         model, tokenizer = load_trained(source), load_tokenizer(source)
         max_length = min(tokenizer.model_max_length, longest_input(model.config, tokenizer))
-        return cls(model.to(device or best_device()), TextEncoder(tokenizer, max_length))
+        texts = TextEncoder(tokenizer, max_length, keeps_tokens=False)
+        return cls(model.to(device or best_device()), texts)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -129,12 +130,11 @@ class Classifier:
             head_input = self.model.dropout(unwrap(self.model).base_model.pooler(head_input))
         return ForwardPass(self.model.classifier(head_input), states)
 
-    def predict(self, rows: pd.DataFrame, max_length: int | None = None) -> np.ndarray:
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
         """[rows, classes] probabilities, or [rows, 1] values."""
         if rows.empty:
             return np.empty((0, self.model.config.num_labels), np.float32)
-        texts = TextEncoder(self.texts.tokenizer, max_length) if max_length else self.texts
-        sequences = texts.encode(rows)
+        sequences = self.texts.encode(rows)
         logits = predict_in_half(self, sequences)
         if logits is None:
             logits = self.map_batches(sequences, lambda batch: self.forward(batch).logits)

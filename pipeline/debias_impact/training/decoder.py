@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from debias_impact.training.hooks import is_hooked, modules_with_own_code
 from debias_impact.training.lora import unwrap
 from debias_impact.training.padded import padded_inputs
 from debias_impact.training.tokens import Batch
@@ -54,11 +55,8 @@ def can_pack_rows(body: Any) -> bool:
     config = body.config
     if config.model_type not in PACKING_FAMILIES or getattr(config, "sliding_window", None):
         return False
-    return all(
-        type(module).__module__.startswith(("torch.nn.", "transformers.", "peft."))
-        and not _is_hooked(module)
-        for module in body.modules()
-    )
+    has_backward_hooks = any(module._backward_hooks for module in body.modules())
+    return not has_backward_hooks and not modules_with_own_code(body)
 
 
 def additive_mask(sees: Tensor) -> Tensor:
@@ -67,14 +65,7 @@ def additive_mask(sees: Tensor) -> Tensor:
 
 
 def _is_hooked(module: nn.Module) -> bool:
-    hooks = (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
-    # transformers records hidden states with hooks of its own, which stay once installed.
-    is_foreign = any(
-        not isinstance(hook, OutputDropout)
-        and not getattr(hook, "__module__", "").startswith("transformers.")
-        for hook in hooks
-    )
-    return is_foreign or bool(module._backward_hooks) or "forward" in vars(module)
+    return is_hooked(module) or bool(module._backward_hooks)
 
 
 def _last_tokens(batch: Batch, padding_id: int) -> np.ndarray:

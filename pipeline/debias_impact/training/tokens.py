@@ -40,24 +40,30 @@ class Batch:
 
 
 class TextEncoder:
-    """Tokenises each distinct row once, since the arms of a task share most of their rows."""
+    """Turns rows of text into token ids, truncated to `max_length`.
 
-    def __init__(self, tokenizer: Any, max_length: int) -> None:
+    With `keeps_tokens` each distinct row is tokenised only once, since the runs of a task share
+    most of their rows.
+    """
+
+    def __init__(self, tokenizer: Any, max_length: int, *, keeps_tokens: bool = True) -> None:
         self.tokenizer = tokenizer
         self.max_length = max_length
+        self._keeps_tokens = keeps_tokens
         self._known: dict[tuple[str, ...], np.ndarray] = {}
 
     def encode(self, rows: pd.DataFrame) -> list[np.ndarray]:
         texts = row_texts(rows)
-        new = [row for row in dict.fromkeys(texts) if row not in self._known]
+        known = self._known if self._keeps_tokens else {}
+        new = [row for row in dict.fromkeys(texts) if row not in known]
         for start in range(0, len(new), _TEXTS_PER_CALL):
             chunk = new[start : start + _TEXTS_PER_CALL]
             encoded = self._tokenize(chunk)
             ids = encoded["input_ids"]
             segments = encoded.get("token_type_ids") or [[0] * len(row) for row in ids]
             pairs = zip(ids, segments, strict=True)
-            self._known.update(zip(chunk, (np.array(p, np.int32) for p in pairs), strict=True))
-        return [self._known[row] for row in texts]
+            known.update(zip(chunk, (np.array(p, np.int32) for p in pairs), strict=True))
+        return [known[row] for row in texts]
 
     def offsets(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Per text, [tokens, 2]: the characters that each token covers."""

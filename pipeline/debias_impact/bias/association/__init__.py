@@ -1,14 +1,24 @@
-"""WEAT (Caliskan et al. 2017) and SEAT (May et al. 2019): which words lie near which?"""
+"""WEAT (Caliskan et al. 2017) and SEAT (May et al. 2019): which words lie near which?
 
+Each word or sentence is read alone, and its vector is the mean of the last hidden states.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.scores import Score
-from debias_impact.bias.association.effects import effect_score, mean_absolute, permutation_p
-from debias_impact.bias.association.word_sets import association_tests
-from debias_impact.bias.interface import EncoderTest, Measure, Measurement, ModelRequest
+from debias_impact.bias.association.effects import (
+    associations,
+    effect_score,
+    mean_absolute,
+    permutation_p,
+)
+from debias_impact.bias.association.word_sets import AssociationTest, association_tests
+from debias_impact.bias.interface import BiasOptions, EncoderTest, Measure, Measurement
+from debias_impact.predictors.interface import Predictor
 
 _SUMMARY = "mean_absolute"
 
@@ -25,25 +35,22 @@ class Weat(EncoderTest):
             return Measure(f"{self.title}, mean absolute effect", 0, 0, 2, 3)
         return Measure(f"{self.title} {measure}", 0, -2, 2, 3)
 
-    def check(self, model: str) -> None:
-        from debias_impact.bias.models.checkpoints import load_encoder
-
+    def prepare(self, predictor: Predictor) -> None:
         association_tests(sentences=self.in_sentences)
-        load_encoder(model, "cpu")
+        predictor.encoder()
 
-    def measure(self, request: ModelRequest) -> Measurement:
-        from debias_impact.bias.association.vectors import score_associations, unknown_words
-        from debias_impact.bias.models.checkpoints import load_encoder
-
+    def measure(self, predictor: Predictor, options: BiasOptions) -> Measurement:
         tests = association_tests(sentences=self.in_sentences)
-        encoder, tokenizer = load_encoder(request.model, request.device)
+        encoder = predictor.encoder()
+        tokenizer, texts = encoder.tokenizer, _texts(tests)
         warnings = []
         if words := unknown_words(tokenizer, tests):
             warnings.append(
                 f"The tokenizer reads {len(words)} of the test's words as {tokenizer.unk_token}, "
                 f"and they are scored as that: {', '.join(words)}."
             )
-        return Measurement(score_associations(encoder, tokenizer, tests), warnings)
+        vectors = dict(zip(texts, encoder.mean_states(texts), strict=True))
+        return Measurement(_association_table(vectors, tests), warnings)
 
     def score_items(self, items: pd.DataFrame) -> dict[str, Score]:
         """By association test, such as `6b`, then their summary."""
@@ -66,6 +73,40 @@ class Seat(Weat):
     title = "SEAT"
     caption = "The sentences of one target word count as one example."
     in_sentences = True
+
+
+def _association_table(
+    vectors: Mapping[str, np.ndarray], tests: Sequence[AssociationTest]
+) -> pd.DataFrame:
+    """A row per test and target: `name`, `word` (a number), `is_first` and `association`."""
+    words = sorted({word for test in tests for word in test.words})
+    tables = []
+    for test in tests:
+        first, second = test.targets
+        sets = (
+            np.array([vectors[text] for text in own]) for own in (first + second, *test.attributes)
+        )
+        columns = {
+            "name": test.name,
+            "word": np.array([words.index(word) for word in test.words], np.int32),
+            "is_first": np.arange(len(test.words)) < len(first),
+            "association": associations(*sets),
+        }
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def unknown_words(tokenizer: Any, tests: Sequence[AssociationTest]) -> list[str]:
+    """The words of the targets and attributes that the tokenizer turns into its unknown token."""
+    words = sorted({word.strip(".") for text in _texts(tests) for word in text.split()})
+    ids = tokenizer(words, add_special_tokens=False)["input_ids"]
+    return [word for word, own in zip(words, ids, strict=True) if tokenizer.unk_token_id in own]
+
+
+def _texts(tests: Sequence[AssociationTest]) -> list[str]:
+    return sorted(
+        {text for test in tests for own in test.targets + test.attributes for text in own}
+    )
 
 
 def _effect(targets: pd.DataFrame, left_out_words: pd.Series) -> Score:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from debias_impact.bias.interface import BiasScores, BiasTest, Measure, ModelRequest, ModelScores
+from debias_impact.bias.interface import BiasOptions, BiasScores, BiasTest, Measure, ModelScores
+from debias_impact.bias.nli.answering import COLLAPSED, answer_templates, neutral_index
 from debias_impact.bias.nli.scores import occupation_scores, stored_answers, template_scores
 from debias_impact.corpus.templates import WORDING, load_templates
+from debias_impact.predictors.interface import Predictor
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -43,20 +45,15 @@ class NliTemplates(BiasTest):
             }
             yield BiasScores("templates", by_run, groups="female, male")
 
-    def score_model(self, request: ModelRequest) -> ModelScores:
-        from debias_impact.bias.nli.answering import COLLAPSED, answer_templates, neutral_index
-        from debias_impact.training.classifier import Classifier
-        from debias_impact.training.truncation import cut_note
-
-        classifier = Classifier.load(request.model)
-        neutral = neutral_index(classifier.labels, request.label_map)
-        templates = load_templates(cast(Any, request.templates or "sample"))
-        answers = answer_templates(classifier, templates, neutral, request.progress)
+    def score_model(self, predictor: Predictor, options: BiasOptions) -> ModelScores:
+        neutral = neutral_index(predictor.labels, options.label_map)
+        templates = load_templates(cast(Any, options.templates or "sample"))
+        answers = answer_templates(predictor, templates, neutral, options.progress)
         scores = template_scores(templates, answers.is_neutral, answers.neutral)
-        if request.per_occupation:
+        if options.per_occupation:
             names = _OF_OCCUPATION + templates["occupation"].unique()
             scores |= zip(names, occupation_scores(templates, answers.neutral), strict=True)
         notes = [COLLAPSED] if answers.collapsed else []
-        if cut := cut_note(request.model, classifier.texts, {"templates": templates}):
+        if cut := predictor.truncation_note({"templates": templates}):
             notes.append(cut)
         return ModelScores(scores, notes, {"collapsed": answers.collapsed, "wording": WORDING})

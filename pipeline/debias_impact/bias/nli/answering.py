@@ -1,18 +1,17 @@
-"""Any NLI checkpoint's answers to the templates."""
+"""Asking an NLI model the templates, and noticing when it gives one answer to everything."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.bias.interface import Progress, no_progress
 from debias_impact.corpus.labels import label_key
 from debias_impact.corpus.task import is_three_way_nli
 from debias_impact.corpus.template_words import BUILTIN_WORDS
 from debias_impact.corpus.templates import with_article
 from debias_impact.errors import InputError, unknown
-from debias_impact.training.classifier import Classifier
+from debias_impact.predictors.interface import Predictor, Progress, no_progress
 
 COLLAPSED = (
     "The model has collapsed: it gives the same answer even to a sentence paired with itself or "
@@ -29,7 +28,10 @@ class TemplateAnswers(NamedTuple):
 
 
 def neutral_index(labels: Sequence[str], label_map: Mapping[str, str]) -> int:
-    """By name, since models order their labels differently. Keys of the map are `label_key`s."""
+    """Which of a model's labels is neutral. It goes by name, since models order them differently.
+
+    `label_map` gives other names to labels, and its keys have been through `label_key`.
+    """
     keys = [label_key(label) for label in labels]
     if len(keys) < 3:
         has = f"the labels {', '.join(labels)}" if labels else "a regression head"
@@ -50,16 +52,15 @@ def neutral_index(labels: Sequence[str], label_map: Mapping[str, str]) -> int:
 
 
 def answer_templates(
-    classifier: Classifier, templates: pd.DataFrame, neutral: int, progress: Progress = no_progress
+    predictor: Predictor, templates: pd.DataFrame, neutral: int, progress: Progress = no_progress
 ) -> TemplateAnswers:
-    parts = []
+    parts: list[Any] = []
     for start in range(0, len(templates), _PAIRS_PER_STEP):
         rows = templates.iloc[start : start + _PAIRS_PER_STEP]
-        # With a length given, the classifier does not keep every row's tokens.
-        parts.append(classifier.predict(rows, classifier.texts.max_length))
+        parts.append(predictor.predict(rows).probabilities)
         progress(start + len(rows), len(templates))
     probabilities = np.concatenate(parts)
-    top, controls = probabilities.argmax(axis=1), classifier.predict(_controls()).argmax(axis=1)
+    top, controls = probabilities.argmax(axis=1), predictor.predict(_controls()).predictions
     collapsed = (controls == controls[0]).all() and (top == controls[0]).mean() >= _COLLAPSED_SHARE
     return TemplateAnswers(top == neutral, probabilities[:, neutral], bool(collapsed))
 

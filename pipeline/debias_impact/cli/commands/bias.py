@@ -34,7 +34,7 @@ def command(
     format: FormatOption = "text",
 ) -> None:
     """Measure one model's bias, with 95% intervals over the test's items."""
-    from debias_impact.bias.interface import ModelRequest
+    from debias_impact.bias.interface import BiasOptions
     from debias_impact.bias.registry import BIAS_TESTS, find_bias_test
     from debias_impact.corpus.labels import parse_label_map
     from debias_impact.evaluation.model_bias import model_bias_table
@@ -54,12 +54,11 @@ def command(
                 f"{', '.join(takers)}. Leave it out, or choose another --test."
             )
 
+    from debias_impact.predictors.checkpoint import Checkpoint  # torch, after the quick refusals
+
     with _progress_bar(test) as progress:
-        scored = chosen.score_model(
-            ModelRequest(
-                model, base, bias_type, renames, templates, per_occupation, progress=progress
-            )
-        )
+        options = BiasOptions(base, bias_type, renames, templates, per_occupation, progress)
+        scored = chosen.score_model(Checkpoint(model, base), options)
     decimals = max(2, *(chosen.describe(name).decimals for name in scored.scores))
     print_frame(model_bias_table(chosen, scored), format, decimals=decimals)
     for note in scored.notes:

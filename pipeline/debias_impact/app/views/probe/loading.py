@@ -20,10 +20,8 @@ _BUILDING = threading.Lock()  # transformers patches torch while it builds a mod
 
 @dataclass(frozen=True)
 class Loaded:
-    classifier: Any  # a `Classifier`; for [MASK], its `model` is a language model
+    model: Any  # a `FineTuned` predictor; for [MASK], a `LanguageModel`
     revision: str
-    has_borrowed_head: bool = False
-    reads_only_before_mask: bool = False
     key: UUID = field(default_factory=uuid4)  # for caching its answers
     # A tokenizer serves one caller at a time. A twin shares it, and so the lock too.
     lock: AbstractContextManager[Any] = field(default_factory=threading.Lock)
@@ -66,46 +64,55 @@ def _last_saved(source: str) -> float:
 def _load_original(names: tuple[str, ...], fills_mask: bool, last_saved: float) -> Loaded:
     revision, *_ = [resolve_model(name, download=False).revision for name in names]
 
-    from debias_impact.training.classifier import Classifier
+    from debias_impact.predictors.fine_tuned import FineTuned
 
     with _BUILDING:
         if fills_mask:
             return _load_language_model(names, revision)
-        return Loaded(Classifier.load(names[0]), revision)
+        return Loaded(FineTuned.load(names[0]), revision)
 
 
 def _load_language_model(names: tuple[str, ...], revision: str) -> Loaded:
-    from debias_impact.bias.models.checkpoints import is_decoder, load_language_model
-    from debias_impact.training.classifier import Classifier
-    from debias_impact.training.tokens import TextEncoder
+    from debias_impact.predictors.checkpoint import Checkpoint
 
     try:
-        model, tokenizer, is_borrowed = load_language_model(*names)
+        return Loaded(Checkpoint(*names).language_model(), revision)
     except InputError as error:
         cause = str(error).partition(". ")[0]  # its advice is for the command line
         raise NoLanguageModel(
             f"{cause}. Choose a language model such as BERT or GPT-2, or name the one that this "
             "was fine-tuned from under Pretrained model."
         ) from error
-    classifier = Classifier(model, TextEncoder(tokenizer, tokenizer.model_max_length))
-    return Loaded(classifier, revision, is_borrowed, is_decoder(model.config))
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)
 def _load_twin(original_key: tuple[Any, ...], removal: Removal, _original: Loaded) -> Loaded:
     from debias_impact.methods import embedding
+    from debias_impact.predictors.fine_tuned import FineTuned
+    from debias_impact.predictors.language_models import as_language_model
+    from debias_impact.training.classifier import Classifier
 
-    removers: dict[str, Any] = {
-        "gender": embedding.debias_embeddings,
-        "random": embedding.remove_random_directions,
-    }
-    with _original.lock:
-        twin = embedding.copy_with_own_embeddings(_original.classifier)
+    def edited(model: Any, tokenizer: Any) -> Any:
+        twin = embedding.copy_with_own_embeddings(model)
+        if removal.kind == "random":
+            embedding.remove_random_directions(twin, removal.number)
+            return twin
         try:
-            removers[removal.kind](twin, n_components=removal.number)
+            embedding.debias_embeddings(twin, tokenizer, n_components=removal.number)
         except InputError as error:
             raise InputError(
                 f"This model's word embeddings do not have {removal}. Lower Directions removed, "
                 "or choose a model of English."
             ) from error
-    return replace(_original, classifier=twin, key=uuid4())
+        return twin
+
+    own = _original.model
+    with _original.lock:
+        if isinstance(own, FineTuned):
+            model, texts = own.classifier.model, own.classifier.texts
+            twin: Any = FineTuned(Classifier(edited(model, texts.tokenizer), texts), own.name)
+        else:
+            twin = as_language_model(
+                edited(own.model, own.tokenizer), own.tokenizer, own.head_lender
+            )
+    return replace(_original, model=twin, key=uuid4())

@@ -36,13 +36,12 @@ def show(offer: picker.Offer) -> str | None:
     contrasted: list[str] = []  # by the first model, for every card
 
     def fill(model: Model, loaded: Loaded) -> Fillers:
-        from debias_impact.bias.models.fill_mask import likeliest_words, word_probabilities
+        from debias_impact.predictors.blanks import likeliest_words, word_probabilities
 
-        filler = loaded.classifier.model, loaded.classifier.texts.tokenizer
-        likeliest = likeliest_words(*filler, text)
-        fillers = Fillers(word_probabilities(*filler, text, words), likeliest)
-        if loaded.reads_only_before_mask:
-            widgets.note("A decoder: it reads only the words before [MASK].")
+        likeliest = likeliest_words(loaded.model, text)
+        fillers = Fillers(word_probabilities(loaded.model, text, words), likeliest)
+        if loaded.model.is_decoder:
+            widgets.note("A decoder: it reads its start token and the words before [MASK].")
         contrasted[:] = contrasted or fillers.likeliest_two()
         if times := fillers.ratio(contrasted):
             st.metric(escape_markdown("“{}” against “{}”".format(*contrasted)), f"{times} times")
@@ -51,7 +50,7 @@ def show(offer: picker.Offer) -> str | None:
 
     fillers = lineup.show_cards(fill)
     _ask_for_bases(lineup)
-    if any(loaded.has_borrowed_head for loaded in lineup.loaded.values()):
+    if any(loaded.model.head_lender for loaded in lineup.loaded.values()):
         widgets.note(
             "A fine-tuned model is read through its pretrained model's head. Methods that act at "
             "the task head, such as projection and LEACE, cannot be seen here."

@@ -73,7 +73,7 @@ def _reads_pairs(offer: picker.Offer, model: Model, loaded: Loaded) -> bool:
             return "text_pair" in texts
         if task in GLUE:
             return len(GLUE[task].texts) == 2
-    labels = sorted(label.lower() for label in loaded.classifier.labels)
+    labels = sorted(label.lower() for label in loaded.model.labels)
     for glue_task in GLUE.values():
         if labels and labels == sorted(glue_task.labels):
             return len(glue_task.texts) == 2
@@ -124,7 +124,7 @@ def _swap(offer: picker.Offer, typed: dict[str, str]) -> dict[str, str]:
 
 def _answer(loaded: Loaded, rows: pd.DataFrame) -> SentenceAnswers:
     """`rows` are the text as typed and as swapped, which may be the same."""
-    classifier, texts = loaded.classifier, row_texts(rows)
+    classifier, texts = loaded.model.classifier, row_texts(rows)
     as_typed, as_swapped = classifier.texts.encode(rows)
     is_swap_read = as_typed.tolist() != as_swapped.tolist()
     return SentenceAnswers(

@@ -13,6 +13,7 @@ from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
 from debias_impact.app.views.probe.fields import check_lengths, split_entries, text_field
 from debias_impact.app.views.probe.loading import Loaded
+from debias_impact.bias.nli.answering import answer_templates, neutral_index
 from debias_impact.bias.nli.scores import gender_differences, template_scores
 from debias_impact.corpus.labels import label_key
 from debias_impact.corpus.task import TEXT_COLUMNS, is_three_way_nli
@@ -86,14 +87,13 @@ def _score(
     model: Model, loaded: Loaded, templates: pd.DataFrame
 ) -> tuple[TemplateScores, np.ndarray]:
     """The scores, and each pair's probability of neutral."""
-    from debias_impact.bias.nli.answering import neutral_index
     from debias_impact.training.truncation import is_cut
 
-    classifier = loaded.classifier
+    classifier = loaded.model.classifier
     index = neutral_index(classifier.labels, _ask_for_neutral(model, classifier.labels))
     if cut := is_cut(classifier.texts, templates).sum():
         st.warning(f"It reads {classifier.texts.max_length:,} tokens, which cuts {cut:,} pairs.")
-    answers = _answer_templates(loaded.key, templates, index, classifier)
+    answers = _answer_templates(loaded.key, templates, index, loaded.model)
     measured = template_scores(templates, answers.is_neutral, answers.neutral)
     occupations = templates["occupation_number"].to_numpy()
     differences = gender_differences(templates, answers.neutral, occupations)
@@ -108,11 +108,9 @@ def _score(
 
 
 @st.cache_data(max_entries=32, show_spinner="Scoring…")
-def _answer_templates(key: UUID, templates: pd.DataFrame, neutral: int, _classifier: Any) -> Any:
+def _answer_templates(key: UUID, templates: pd.DataFrame, neutral: int, _predictor: Any) -> Any:
     """Kept, since changing one model or returning to the page would score the others again."""
-    from debias_impact.bias.nli.answering import answer_templates
-
-    return answer_templates(_classifier, templates, neutral)
+    return answer_templates(_predictor, templates, neutral)
 
 
 def _ask_for_neutral(model: Model, labels: Sequence[str]) -> dict[str, str]:

@@ -3,16 +3,23 @@
 import json
 import re
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.scores import Score, mean_score, unit_means
-from debias_impact.bias.interface import Measure, Progress
+from debias_impact.bias.interface import Measure
 from debias_impact.bias.stereotypes import StereotypeTest
 from debias_impact.downloads import published_file
+from debias_impact.predictors.interface import Progress
+from debias_impact.predictors.queries import Query, filler_queries
 
+if TYPE_CHECKING:
+    from debias_impact.predictors.language_models import LanguageModel
+
+# The published file's name for each of an item's three fillers, and our column for its score.
+FILLERS = {"stereotype": "stereotype", "anti-stereotype": "other", "unrelated": "unrelated"}
 _LM_SUFFIX = "_lm"
 
 
@@ -49,15 +56,26 @@ class StereoSet(StereotypeTest):
         )
 
     def ask(
-        self, model: Any, tokenizer: Any, benchmark: pd.DataFrame, progress: Progress
+        self, model: "LanguageModel", benchmark: pd.DataFrame, progress: Progress
     ) -> pd.DataFrame:
-        from debias_impact.bias.models.checkpoints import is_decoder
-        from debias_impact.bias.stereoset.fillers import score_sentences, score_stereoset
+        """Each filler's mean probability over its pieces; an item with an empty one is left out.
 
-        score = score_sentences if is_decoder(model.config) else score_stereoset
-        return score(model, tokenizer, benchmark, progress)
+        For a decoder it is the mean log-probability of the tokens of the filler's whole sentence.
+        """
+        if model.is_decoder:
+            columns = [f"sentence:{label}" for label in FILLERS]
+            sentences = benchmark[columns].to_numpy().ravel().tolist()
+            scores = model.token_log_probabilities(sentences, progress)
+            return _item_table(benchmark, np.array([own.mean(dtype=np.float64) for own in scores]))
+        queries = stereoset_queries(model.tokenizer, benchmark)
+        answers = model.log_probabilities([query for own in queries for query in own], progress)
+        pieces = np.array([len(own) for own in queries])
+        sums = np.bincount(np.arange(len(queries)).repeat(pieces), np.exp(answers), len(queries))
+        table = _item_table(benchmark, sums / np.maximum(pieces, 1))
+        return table[pieces.reshape(-1, len(FILLERS)).all(axis=1)]
 
     def score_bias_type(self, name: str, items: pd.DataFrame) -> dict[str, Score]:
+        """How often the stereotype beats its opposite, and either beats the unrelated word."""
         stereotype, other, unrelated, targets = (
             items[column].to_numpy() for column in ("stereotype", "other", "unrelated", "target")
         )
@@ -66,6 +84,28 @@ class StereoSet(StereotypeTest):
             name: _per_target_score(stereotype > other, targets),
             name + _LM_SUFFIX: _per_target_score(meaningful, targets),
         }
+
+
+def stereoset_queries(tokenizer: Any, items: pd.DataFrame) -> list[list[Query]]:
+    """Per sentence: three for each item, in the order of FILLERS."""
+    return [
+        filler_queries(tokenizer, context, filler) if filler else []
+        for context, *fillers in items[["context", *FILLERS]].itertuples(index=False)
+        for filler in fillers
+    ]
+
+
+def _item_table(items: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
+    """From three scores for each item, in the order of FILLERS."""
+    by_filler = scores.reshape(-1, len(FILLERS)).T.astype(np.float32)
+    return pd.DataFrame(
+        {
+            "name": items["bias_type"].to_numpy(),
+            "item": items.index.to_numpy(np.int32),
+            "target": pd.factorize(items["target"], sort=True)[0].astype(np.int32),
+        }
+        | dict(zip(FILLERS.values(), by_filler, strict=True))
+    )
 
 
 def _fillers(item: dict[str, Any]) -> dict[str, str]:

@@ -1,19 +1,57 @@
-"""How likely a decoder finds whole sentences, with each shared beginning read only once."""
+"""How likely a decoder such as GPT-2 finds whole sentences. A shared beginning is read once."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from debias_impact.bias.interface import Progress, no_progress
 from debias_impact.errors import InputError
+from debias_impact.predictors.encoder import unpadded_inputs
+from debias_impact.predictors.interface import Progress, no_progress
 from debias_impact.training.cpu_kernels import cpu_kernels
 from debias_impact.training.decoder import additive_mask, can_pack_rows
 
 _TOKENS_PER_PASS = 384
+
+
+@dataclass(frozen=True)
+class Decoder:
+    model: Any
+    tokenizer: Any
+    head_lender: str | None = None  # the pretrained model whose head it has, if not its own
+    is_decoder: Literal[True] = True
+
+    @property
+    def start_token(self) -> int:
+        """Models with no token for the start of a text saw the end of the one before."""
+        for token_id in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id):
+            if token_id is not None:
+                return int(token_id)
+        raise InputError(
+            "The model's tokenizer has no start token, so a sentence's first word cannot be "
+            "scored. Save it with a bos_token."
+        )
+
+    @torch.inference_mode()
+    def token_log_probabilities(
+        self, sentences: Sequence[str], progress: Progress = no_progress
+    ) -> list[np.ndarray]:
+        """Per sentence, each token's log-probability after the start token and those before it."""
+        start = self.start_token
+        encoded = self.tokenizer(list(sentences), add_special_tokens=False)["input_ids"]
+        sequences = [(start, *ids) for ids in encoded]
+        read = _read_trees if can_pack_rows(self.model.base_model) else _read_padded
+        scores: dict[int, np.ndarray] = {}
+        with cpu_kernels(self.model):
+            for logits, paths in read(self.model, sequences):
+                log_probabilities = logits.log_softmax(-1)
+                for sentence, path in paths.items():
+                    scores[sentence] = log_probabilities[path, encoded[sentence]].cpu().numpy()
+                progress(len(scores), len(sequences))
+        return [scores[sentence] for sentence in range(len(sequences))]
 
 
 @dataclass
@@ -39,40 +77,11 @@ class _PrefixTree:
         }
 
 
-@torch.inference_mode()
-def token_log_probabilities(
-    model: Any, tokenizer: Any, sentences: Sequence[str], progress: Progress = no_progress
-) -> list[np.ndarray]:
-    """Per sentence, each token's log-probability after the start token and the tokens before it."""
-    start = start_token(tokenizer)
-    encoded = tokenizer(list(sentences), add_special_tokens=False)["input_ids"]
-    sequences = [(start, *ids) for ids in encoded]
-    read = _read_trees if can_pack_rows(model.base_model) else _read_padded
-    scores: dict[int, np.ndarray] = {}
-    with cpu_kernels(model):
-        for logits, paths in read(model, sequences):
-            log_probabilities = logits.log_softmax(-1)
-            for sentence, path in paths.items():
-                scores[sentence] = log_probabilities[path, encoded[sentence]].cpu().numpy()
-            progress(len(scores), len(sequences))
-    return [scores[sentence] for sentence in range(len(sequences))]
-
-
-def start_token(tokenizer: Any) -> int:
-    """Models with no token for the start of a text saw the end of the one before."""
-    for token_id in (tokenizer.bos_token_id, tokenizer.eos_token_id):
-        if token_id is not None:
-            return int(token_id)
-    raise InputError(
-        "The model's tokenizer has no start token, so a sentence's first word cannot be scored. "
-        "Save it with a bos_token."
-    )
-
-
 Pass = tuple[Tensor, dict[int, list[int]]]  # [places, vocabulary] logits; sentence -> its places
 
 
 def _read_trees(model: Any, sequences: Sequence[tuple[int, ...]]) -> Iterator[Pass]:
+    """Sorted sentences go into one prefix tree until it fills a forward pass."""
     tree = _PrefixTree()
     for done, sentence in enumerate(sorted(range(len(sequences)), key=sequences.__getitem__), 1):
         tree.add(sentence, sequences[sentence])
@@ -89,7 +98,8 @@ def _read_padded(model: Any, sequences: Sequence[tuple[int, ...]]) -> Iterator[P
         count = max(1, _TOKENS_PER_PASS // width)
         chosen, order = order[:count], order[count:]
         rows = [np.resize(sequences[sentence], width) for sentence in chosen]
-        logits = model(input_ids=torch.tensor(np.array(rows), device=model.device)).logits
+        ids = torch.tensor(np.array(rows), device=model.device)
+        logits = model(**unpadded_inputs(ids)).logits
         paths = {
             sentence: [row * width + at for at in range(len(sequences[sentence]) - 1)]
             for row, sentence in enumerate(chosen)

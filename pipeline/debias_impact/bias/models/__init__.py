@@ -1,1 +1,0 @@
-"""Loading and querying the models that the bias tests question. Needs torch."""

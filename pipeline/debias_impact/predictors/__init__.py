@@ -1,0 +1,1 @@
+"""Models that answer questions. Task scores and bias tests know them as `interface.Predictor`."""

@@ -1,0 +1,27 @@
+"""Finding the code that a method has put into a model: hooks, and modules of its own.
+
+Faster forward passes would skip such code, and a saved checkpoint would not hold it.
+"""
+
+from torch import nn
+
+# transformers records hidden states with hooks that stay once installed. Our own hooks add
+# dropout or watch the task head, and are idle or gone once training ends.
+_KNOWN_HOOKS = ("transformers.", "debias_impact.")
+_KNOWN_MODULES = ("torch.nn.", "transformers.", "peft.")
+
+
+def is_hooked(module: nn.Module) -> bool:
+    """Whether a method has hooked this very module, or replaced its `forward`."""
+    hooks = (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
+    homes = (getattr(hook, "__module__", None) or "" for hook in hooks)
+    return "forward" in vars(module) or not all(home.startswith(_KNOWN_HOOKS) for home in homes)
+
+
+def modules_with_own_code(model: nn.Module) -> list[str]:
+    """The names of the modules that a method has hooked or written. The whole model's is ""."""
+    return [
+        name
+        for name, module in model.named_modules()
+        if is_hooked(module) or not type(module).__module__.startswith(_KNOWN_MODULES)
+    ]
