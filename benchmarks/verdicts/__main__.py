@@ -11,11 +11,11 @@ import pandas as pd
 from benchmarks.verdicts import real
 from benchmarks.verdicts.simulated import FIVE_ARMS, NOISES, TWO_ARMS, WITH_SWEEP, Simulation
 from benchmarks.verdicts.studies import task_tests
-from debias_impact.analysis.intervals import intervals
+from debias_impact.analysis.intervals import intervals, variances_of
 from debias_impact.analysis.metrics import METRICS
+from debias_impact.analysis.power import MOST_SEEDS, seeds_needed
 from debias_impact.evaluation.cells import Cell
 from debias_impact.evaluation.contrasts import Contrast
-from debias_impact.evaluation.seeds_needed import power_table
 from debias_impact.report.render.tabular import markdown_table
 
 SEEDS = (2, 3, 5)
@@ -147,9 +147,8 @@ def promised_power(effort: float) -> None:
         # A loss that about twelve seeds find, so that one seed more or less matters little.
         larger = whole_sets(replace(case, seeds=12), random, trials // 10)
         loss = intervals([contrast.delta for contrast in larger])["detectable"].mean()
-        place = {"split": "", "metric": "", "subset": "", "model": "", "is_main": True}
-        rows = [(place | {"task": str(i)}, contrast) for i, contrast in enumerate(pilots)]
-        needed = round(power_table(rows, loss)["seeds_needed"].fillna(1_000).median())
+        asked = seeds_needed(variances_of([contrast.delta for contrast in pilots]), loss)
+        needed = round(np.median(np.minimum(asked, MOST_SEEDS)))
         reruns = whole_sets(replace(case, seeds=needed, loss=loss), random, trials)
         at_seeds_needed[name, seeds] = excludes_zero([contrast.delta for contrast in reruns])
     show("Power at the mean `detectable`", at_detectable)

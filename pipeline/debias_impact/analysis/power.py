@@ -1,4 +1,9 @@
-"""What an interval can find: the smallest true value, and the seeds that a given value needs."""
+"""Statistical power: the smallest true value that a study would find, and the seeds or examples
+that it needs to find a given one.
+
+A study "finds" a value if its 95% interval excludes 0 four times in five. Every function takes
+the `Variances` of any number of estimates, and returns an array with an entry for each.
+"""
 
 from collections.abc import Sequence
 
@@ -8,34 +13,61 @@ from debias_impact.analysis.variances import Variances
 
 POWER = 0.8
 MOST_SEEDS = 1_000
+MOST_EXAMPLES = 10_000_000
+_SEED_MULTIPLES = (1, 2, 4, 8, 16)  # of today's seeds, tried together with more examples
+# A seed has to be trained and an example only scored, so twice the seeds are taken to cost as much
+# as eight times the examples.
+_SEED_COST_EXPONENT = 3
 _QUANTILES = (np.arange(24) + 0.5) / 24
 _SHUFFLED = np.arange(24) * 7 % 24  # pairs the quantiles of two independent variances
 _BISECTIONS = 24
+_EXAMPLE_BISECTIONS = 11  # of the logarithm, which gives the number of examples to within 1%
 
 
 def detectable(variances: Variances) -> np.ndarray:
-    """The true value whose interval would exclude 0 four times in five, if the study were rerun."""
+    """The smallest true value that a rerun of the study would find."""
     return _detectable(_expected(variances))
 
 
+def detectable_with(variances: Variances, seeds: np.ndarray | int) -> np.ndarray:
+    """`detectable` for another number of seeds. The estimates must have at least two."""
+    return _detectable(_expected(variances).grown(seeds / variances.seeds))
+
+
 def seeds_needed(variances: Variances, value: float) -> np.ndarray:
-    """The fewest seeds that make `value` detectable; infinite if MOST_SEEDS would not."""
-    too_few, enough = np.ones(len(variances.seeds)), np.full(len(variances.seeds), MOST_SEEDS)
-    is_possible = detectable_with(variances, enough) <= value
+    """The fewest seeds that find `value` on today's examples; infinite if MOST_SEEDS would not."""
+    truth = _expected(variances)
+    too_few, enough = np.ones(len(truth.seeds)), np.full(len(truth.seeds), MOST_SEEDS)
+    is_possible = _finds(truth.grown(enough / truth.seeds), value)
     while (enough - too_few > 1).any():
         middle = np.ceil((too_few + enough) / 2)
-        finds = detectable_with(variances, middle) <= value
+        finds = _finds(truth.grown(middle / truth.seeds), value)
         too_few, enough = np.where(finds, too_few, middle), np.where(finds, middle, enough)
     return np.where(is_possible, enough, np.inf)
 
 
-def detectable_with(variances: Variances, seeds: np.ndarray | int) -> np.ndarray:
-    """`detectable` for another number of seeds, from the variances of at least two."""
-    return _detectable(_expected(variances).grown(seeds / variances.seeds))
+def examples_needed(variances: Variances, value: float) -> tuple[np.ndarray, np.ndarray]:
+    """How many times today's examples find `value`, and with how many seeds.
+
+    More examples never remove the differences between seeds, so more seeds may be needed too.
+    The answer is the cheapest pair. Where no pair would do, its multiple of the examples is
+    infinite. An estimate with one seed is about those very models, so it keeps that one.
+    """
+    truth = _expected(variances)
+    multiples = np.array([np.where(truth.seeds > 1, times, 1) for times in _SEED_MULTIPLES])
+    growths = np.array([_growth_needed(truth, times, value) for times in multiples])
+    cheapest = (
+        (growths * multiples**_SEED_COST_EXPONENT).argmin(axis=0),
+        np.arange(len(truth.seeds)),
+    )
+    return growths[cheapest], multiples[cheapest] * truth.seeds
 
 
 def typical_variances(variances: Variances, groups: Sequence[np.ndarray]) -> Variances:
-    """Per group of positions, their mean, at the most seeds that any of them has."""
+    """Each group's mean variances, after scaling its estimates to the most seeds that any has.
+
+    A group is an array of positions in `variances`.
+    """
     most_seeds = np.zeros(len(variances.seeds))
     for group in groups:
         most_seeds[group] = variances.seeds[group].max()
@@ -43,8 +75,20 @@ def typical_variances(variances: Variances, groups: Sequence[np.ndarray]) -> Var
     return Variances(*(np.array([field[group].mean() for group in groups]) for field in scaled))
 
 
+def _growth_needed(truth: Variances, seed_multiples: np.ndarray, value: float) -> np.ndarray:
+    """The smallest multiple of the examples, from 1 up, that finds `value`; infinite if none."""
+    too_little, enough = np.ones(len(truth.seeds)), np.fmax(MOST_EXAMPLES / truth.examples, 1)
+    is_possible = _finds(truth.grown(seed_multiples, enough), value)
+    enough = np.where(_finds(truth.grown(seed_multiples), value), 1, enough)
+    for _ in range(_EXAMPLE_BISECTIONS):
+        middle = np.sqrt(too_little * enough)
+        finds = _finds(truth.grown(seed_multiples, middle), value)
+        too_little, enough = np.where(finds, too_little, middle), np.where(finds, middle, enough)
+    return np.where(is_possible, enough, np.inf)
+
+
 def _expected(variances: Variances) -> Variances:
-    """With the best guess at the seeds' true variance, in place of both estimates of it."""
+    """Replaces both estimates of the variance between seeds by the best guess at the true one."""
     from scipy.special import poch
 
     # The root of an unbiased variance from a few seeds is too small on average, by this factor.
@@ -56,22 +100,38 @@ def _expected(variances: Variances) -> Variances:
     return variances._replace(observed=variance, of_peers=variance)
 
 
-def _detectable(truth: Variances) -> np.ndarray:
-    """A rerun estimates the variances anew, so its half-width is one of a range."""
-    from scipy.special import ndtr
+def _finds(truth: Variances, value: float) -> np.ndarray:
+    return _power(value, *_rerun(truth)) >= POWER
 
-    error = np.sqrt(truth.observed + truth.of_examples)
-    widths = truth._replace(  # [quantiles, estimates]
-        observed=truth.observed * _variance_quantiles(truth.own_df),
-        of_peers=truth.of_peers * _variance_quantiles(truth.peer_df)[_SHUFFLED],
-    ).half_width()
+
+def _detectable(truth: Variances) -> np.ndarray:
+    error, widths = _rerun(truth)
     missed, found = widths.min(axis=0), widths.max(axis=0) + error
     for _ in range(_BISECTIONS):
         middle = (missed + found) / 2
-        with np.errstate(divide="ignore", invalid="ignore"):
-            is_enough = ndtr((middle - widths) / error).mean(axis=0) >= POWER
+        is_enough = _power(middle, error, widths) >= POWER
         missed, found = np.where(is_enough, missed, middle), np.where(is_enough, middle, found)
     return found
+
+
+def _rerun(truth: Variances) -> tuple[np.ndarray, np.ndarray]:
+    """A rerun's [estimates] standard errors and [quantiles, estimates] half-widths.
+
+    The half-width has a range, because the rerun estimates the variances again from its own seeds.
+    """
+    widths = truth._replace(
+        observed=truth.observed * _variance_quantiles(truth.own_df),
+        of_peers=truth.of_peers * _variance_quantiles(truth.peer_df)[_SHUFFLED],
+    ).half_width()
+    return np.sqrt(truth.observed + truth.of_examples), widths
+
+
+def _power(value: np.ndarray | float, error: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """The chance that a rerun's interval excludes 0, if `value` is the truth."""
+    from scipy.special import ndtr
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return ndtr((value - widths) / error).mean(axis=0)
 
 
 def _variance_quantiles(df: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The tables that are derived from a study's outputs: read where stored, else computed."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,10 @@ from debias_impact.analysis.flags import learned_threshold
 from debias_impact.bias.nli.occupations import occupations_table
 from debias_impact.evaluation.bias_changes import bias_table
 from debias_impact.evaluation.cells import BiasCell, TaskCell, bias_cells, task_cells
-from debias_impact.evaluation.differences import compare_arms, difference_rows
+from debias_impact.evaluation.differences import compare_arms
 from debias_impact.evaluation.health import Health
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, references
 from debias_impact.evaluation.runs_table import runs_table
-from debias_impact.evaluation.seeds_needed import power_table
 from debias_impact.evaluation.split_runs import SplitRuns
 from debias_impact.frames import filtered
 from debias_impact.lexicon.subset_names import ALL
@@ -97,17 +96,6 @@ class DerivedTables:
                 metrics = split.metrics if every_metric else split.metrics[:1]
                 cells += task_cells(split, {"": {"": mask}}, metrics)
         return self._finish(compare_arms(self._study, cells, against)[0], "differences")
-
-    def power(self, points: float, view: str, methods: Collection[str]) -> pd.DataFrame:
-        """The seeds needed, going by these methods' arms."""
-        cells: list[TaskCell] = []
-        for task, name, arms in self._begun_splits():
-            split = SplitRuns(self._study, task, name, arms, self._health_on(task, name, arms))
-            subsets = self._study.membership(task, name, view)
-            cells += task_cells(split, {view: subsets}, split.metrics[:1])
-        rows = difference_rows(self._study, cells, BASELINE)
-        chosen = (row for row in rows if row[0]["method"] in methods and row[0]["rate"] != 0)
-        return self._name_model(power_table(chosen, points))
 
     def task_cells(self, view: str) -> list[TaskCell]:
         return [cell for cell in self._scored_splits[0] if cell.view == view]

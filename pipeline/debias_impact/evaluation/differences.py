@@ -13,6 +13,7 @@ from debias_impact.evaluation.cells import TaskCell
 from debias_impact.evaluation.contrasts import Contrast, Weights, interval_columns
 from debias_impact.evaluation.families import correct_task_tests
 from debias_impact.evaluation.pairing import reference_arm
+from debias_impact.evaluation.seeds_needed import variance_columns
 from debias_impact.evaluation.sweeps import SweepKey, inner_points, sweep_weights
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.design import AVERAGE, POOLED, Design
@@ -87,6 +88,8 @@ def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFra
     """The rows in the study's order, with their intervals and what their verdicts depend on."""
     contrasts = [contrast for _, contrast in rows]
     named = pd.DataFrame([columns for columns, _ in rows])
+    if name == "differences":
+        named = named.assign(**variance_columns(contrasts))
     frame = conform(pd.concat([named, interval_columns(contrasts, value)], axis=1), name).assign(
         few=np.array([contrast.few for contrast in contrasts], bool),
         is_inner=np.array([columns.get("is_inner") for columns, _ in rows], bool),

@@ -1,85 +1,209 @@
-"""The table of the `power` command: how many seeds would find a change of a given size."""
+"""How many seeds or examples would find a change of a given size.
 
-from collections.abc import Iterable
-from math import isfinite
+`power_table` is the table of the `power` command, and `find_needed` answers for the rows behind
+one sentence. Both read the variances that the table of differences stores with each row, so they
+score no run again.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from math import ceil, floor, isfinite, log10
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.analysis.intervals import Estimate, variances_of
-from debias_impact.analysis.power import (
-    MOST_SEEDS,
-    detectable,
-    detectable_with,
-    seeds_needed,
-    typical_variances,
-)
+from debias_impact.analysis import power
+from debias_impact.analysis.intervals import variances_of
+from debias_impact.analysis.variances import Variances
+from debias_impact.corpus.held_out import most_held_out
+from debias_impact.corpus.task import HELD_OUT
 from debias_impact.errors import InputError
-from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.contrasts import Contrast
-from debias_impact.evaluation.differences import Row
+from debias_impact.evaluation.verdicts import UNDEFINED
+from debias_impact.frames import each_row
+from debias_impact.lexicon.subset_names import ALL
+from debias_impact.store.design import AVERAGE, POOLED
+from debias_impact.store.plan import PlannedTask
+from debias_impact.store.reader import StoredStudy
 
 ENOUGH, MORE_SEEDS, TOO_SMALL = "enough seeds", "needs more seeds", "dev set too small"
 ONE_SEED = "needs two seeds to tell"
+VARIANCE_COLUMNS = ["few", "is_sound", "variances", "gap_variances"]
 _PLACE = ["task", "split", "metric", "subset", "model"]
+_MOST_HALVINGS = 10
+_HOLD_OUTS = np.outer(10 ** np.arange(6), np.arange(10, 100)).ravel()  # 10, 11, ... 9,900,000
 
 
-def power_table(rows: Iterable[Row], points: float) -> pd.DataFrame:
-    """A row per task, split, subset and model, for a typical arm among those of these rows."""
+@dataclass(frozen=True)
+class Needed:
+    """What would find a true change of `points` four times in five. Counts are totals."""
+
+    task: str
+    subset: str
+    points: float
+    seeds: int | None  # on today's examples. None if no number would do, or there is one seed
+    examples: int | None  # in the subset. None if no number would do
+    examples_seeds: int | None  # the seeds to go with those examples, if more than today's
+    hold_out: int | None  # the `hold_out` that brings those examples, if training can spare them
+
+
+def variance_columns(contrasts: Sequence[Contrast]) -> dict[str, Any]:
+    """What the table of differences stores for this module, with an entry per contrast."""
+    return {
+        "few": [contrast.few for contrast in contrasts],
+        "is_sound": list(map(_has_sound_runs, contrasts)),
+        "variances": list(np.transpose(variances_of([each.delta for each in contrasts]))),
+        "gap_variances": list(np.transpose(variances_of([each.gap for each in contrasts]))),
+    }
+
+
+def _has_sound_runs(contrast: Contrast) -> bool:
+    """Whether none of its runs collapsed or failed."""
+    flawed = [cell.health for cell in contrast.cells if cell.health.collapsed or cell.health.failed]
+    run_ids = contrast.run_ids(0) + contrast.run_ids(-1) if flawed else []
+    return all(health.is_sound(run_id) for health in flawed for run_id in run_ids)
+
+
+def power_table(
+    study: StoredStudy, differences: pd.DataFrame, points: float, methods: Collection[str]
+) -> pd.DataFrame:
+    """A row per task, split, subset and model, for a typical arm of these methods."""
     if not (isfinite(points) and 0 < points <= 100):
         raise InputError(f"--detect is {points:g}. Give a number above 0 and up to 100, such as 1.")
-    cells: dict[tuple[str, ...], list[Contrast]] = {}
-    for columns, contrast in rows:
-        if columns["is_main"] and contrast.seeds:
-            cells.setdefault(tuple(columns[name] for name in _PLACE), []).append(contrast)
-    groups = [_most_telling(contrasts) for contrasts in cells.values()]
-    table = pd.DataFrame(list(cells), columns=_PLACE, dtype="str").assign(
-        n=[max(contrast.n for contrast in group) for group in groups],
-        seeds=[max(len(contrast.seeds) for contrast in group) for group in groups],
+    is_chosen = differences["method"].isin(methods) & (differences["rate"] != 0)
+    rows = _most_telling(
+        differences[is_chosen & differences["is_main"] & (differences["seeds"] > 0)]
     )
-    is_few = pd.Series([group[0].few for group in groups], dtype=bool)
-    changes = _answers([[contrast.delta for contrast in group] for group in groups], points, is_few)
-    gaps = _answers([[contrast.gap for contrast in group] for group in groups], points, is_few)
-    gaps.loc[[group[0].gap is None for group in groups], "verdict"] = None
-    return pd.concat([table, changes, gaps.add_prefix("gap_")], axis=1)
-
-
-def _most_telling(contrasts: list[Contrast]) -> list[Contrast]:
-    """Those that say most about a rerun: on the most examples, of sound runs, of several seeds."""
-
-    def rank(contrast: Contrast) -> tuple[bool, bool, bool, int]:
-        run_ids = contrast.run_ids(0) + contrast.run_ids(-1)
-        is_sound = all(cell.health.is_sound(run) for cell in contrast.cells for run in run_ids)
-        return contrast.is_defined, len(contrast.seeds) > 1, is_sound, contrast.n
-
-    best = max(map(rank, contrasts))
-    return [contrast for contrast in contrasts if rank(contrast) == best]
-
-
-def _answers(groups: list[list[Estimate | None]], points: float, is_few: pd.Series) -> pd.DataFrame:
-    ends = np.cumsum([len(group) for group in groups], dtype=np.intp)
-    positions = [np.arange(end - len(group), end) for end, group in zip(ends, groups, strict=True)]
-    variances = typical_variances(
-        variances_of([estimate for group in groups for estimate in group]), positions
+    by_place = rows.groupby(_PLACE, sort=False, dropna=False)
+    groups = sorted(by_place.indices.values(), key=min)
+    places = rows.iloc[[group[0] for group in groups]].reset_index(drop=True)
+    places["seeds"] = [rows["seeds"].iloc[group].max() for group in groups]
+    held_out = _HeldOutRows(study, differences)
+    changes, gaps = (
+        _answers(places, power.typical_variances(_stored(column), groups), points, held_out)
+        for column in (rows["variances"], rows["gap_variances"])
     )
-    answers = pd.DataFrame(
-        {
-            "detectable": detectable(variances),
-            "detectable_at_best": detectable_with(variances, MOST_SEEDS),
-            "seeds_needed": seeds_needed(variances, points),
-        }
-    )
-    # One seed cannot tell the noise that more seeds would remove from that of the examples.
-    answers.loc[variances.seeds == 1, ["detectable_at_best", "seeds_needed"]] = np.nan
-    needed = answers["seeds_needed"]
-    verdict = pd.Series(ENOUGH, answers.index, "str").case_when(
-        [
-            (is_few, TOO_SMALL),
-            (answers["detectable"].isna(), verdicts.UNDEFINED),
-            (variances.seeds == 1, ONE_SEED),
-            (np.isinf(needed), TOO_SMALL),
-            (needed > variances.seeds, MORE_SEEDS),
+    gaps.loc[places["subset"] == ALL, "verdict"] = None
+    return pd.concat([places[[*_PLACE, "n", "seeds"]], changes, gaps.add_prefix("gap_")], axis=1)
+
+
+def find_needed(
+    study: StoredStudy, differences: pd.DataFrame, rows: pd.DataFrame, points: float, *, gap: bool
+) -> Needed | None:
+    """What the least precise of `rows` needs; None if none of them has a usable interval.
+
+    `rows` name rows of `differences`. Where today's size already finds `points`, an unclear change
+    is probably smaller than that, so the answer is for half as many points, or a quarter.
+    """
+    keys, prefix = [*_PLACE, "arm"], "gap_" if gap else ""
+    found = differences.merge(rows[keys].drop_duplicates(), on=keys)
+    detectable = found.loc[~found["few"], f"{prefix}detectable"].dropna()
+    if detectable.empty:
+        return None
+    hardest = found.loc[[detectable.idxmax()]].reset_index(drop=True)
+    sizes = (points / 2**halvings for halvings in range(_MOST_HALVINGS))
+    points = next((size for size in sizes if size < detectable.max()), points)
+    variances, held_out = _stored(hardest[f"{prefix}variances"]), _HeldOutRows(study, differences)
+    answer = _answers(hardest, variances, points, held_out).iloc[0]
+    seeds, examples, examples_seeds, hold_out = (
+        None if pd.isna(count) else int(count)
+        for count in answer[
+            ["seeds_needed", "examples_needed", "examples_seeds", "hold_out_needed"]
         ]
     )
-    needed = needed.where(verdict.isin([ENOUGH, MORE_SEEDS])).astype("Int64")
-    return answers.assign(seeds_needed=needed, verdict=verdict)
+    row = hardest.iloc[0]
+    more_seeds = None if examples_seeds == row["seeds"] else examples_seeds
+    return Needed(row["task"], row["subset"], points, seeds, examples, more_seeds, hold_out)
+
+
+def _stored(column: pd.Series) -> Variances:
+    return Variances(*np.array(column.tolist()).reshape(-1, len(Variances._fields)).T)
+
+
+def _most_telling(rows: pd.DataFrame) -> pd.DataFrame:
+    """In each place, the arms that say most about a rerun.
+
+    In order of importance, they have a value, several seeds, sound runs and the most examples.
+    """
+    for merit in (rows["delta"].notna(), rows["seeds"] > 1, rows["is_sound"], rows["n"]):
+        ranked = rows.assign(merit=merit.loc[rows.index])
+        best = ranked.groupby(_PLACE, dropna=False)["merit"].transform("max")
+        rows = rows[ranked["merit"] == best]
+    return rows
+
+
+class _HeldOutRows:
+    """Turns a number of examples in a subset into the `hold_out` that would bring them.
+
+    Held-out rows are taken to fall into a subset as often as a task's evaluation rows do.
+    """
+
+    def __init__(self, study: StoredStudy, differences: pd.DataFrame) -> None:
+        sizes = differences[differences["is_main"]].drop_duplicates(["task", "split", "subset"])
+        self._sizes = sizes.set_index(["task", "split", "subset"])["n"].to_dict()
+        self._study = study
+
+    def needed(self, row: Any, examples: float) -> float:
+        """NaN if the training sets cannot spare so many.
+
+        A task's held-out rows are a split of their own, and must do alone. In `pooled` they join
+        the dev sets. `average` weighs its tasks alike, so more rows of its large tasks do little.
+        """
+        if row.task == AVERAGE or np.isnan(examples):
+            return np.nan
+        tasks = list(map(self._study.task, dict.fromkeys(row.task_names)))
+        held_out = sum(self._share(task, row.subset) * self._rows_given(task) for task in tasks)
+        if row.task == POOLED:
+            examples -= sum(self._sizes[task.name, task.main_split, row.subset] for task in tasks)
+        enough = _HOLD_OUTS[held_out >= examples]
+        return enough[0] if len(enough) else np.nan
+
+    def _share(self, task: PlannedTask, subset: str) -> float:
+        split = HELD_OUT if HELD_OUT in task.splits else task.main_split
+        return self._sizes.get((task.name, split, subset), 0) / self._sizes[task.name, split, ALL]
+
+    def _rows_given(self, task: PlannedTask) -> np.ndarray:
+        """The rows that the task would hold out at each of `_HOLD_OUTS`."""
+        first_run = self._study.finished_runs(task.name)[0]
+        limit = self._study.provenance(first_run.id).get("training", {}).get("max_train_rows")
+        rows = task.full_train_rows or task.train_rows or 0
+        return most_held_out(task.name, rows, limit, _HOLD_OUTS)
+
+
+def _answers(
+    places: pd.DataFrame, variances: Variances, points: float, held_out: _HeldOutRows
+) -> pd.DataFrame:
+    """The columns of `power`, for rows of the table of differences and their variances."""
+    # One seed cannot tell the noise that more seeds would remove from that of the examples.
+    has_one_seed = variances.seeds == 1
+    detectable = power.detectable(variances)
+    at_best = np.where(has_one_seed, np.nan, power.detectable_with(variances, power.MOST_SEEDS))
+    seeds = pd.Series(power.seeds_needed(variances, points))
+    verdict = pd.Series(ENOUGH, seeds.index, "str").case_when(
+        [
+            (places["few"], TOO_SMALL),
+            (np.isnan(detectable), UNDEFINED),
+            (has_one_seed, ONE_SEED),
+            (np.isinf(seeds), TOO_SMALL),
+            (seeds > variances.seeds, MORE_SEEDS),
+        ]
+    )
+    growth, examples_seeds = power.examples_needed(variances, points)
+    would_help = ~places["few"] & np.isfinite(growth) & (growth > 1)
+    examples = (places["n"] * growth).where(would_help).map(_rounded_up, "ignore")
+    counts = {
+        "seeds_needed": seeds.where(verdict.isin([ENOUGH, MORE_SEEDS])),
+        "examples_needed": examples,
+        "examples_seeds": pd.Series(examples_seeds).where(would_help),
+        "hold_out_needed": list(map(held_out.needed, each_row(places), examples)),
+    }
+    whole = pd.DataFrame(counts).astype("float").astype("Int64")
+    sizes = pd.DataFrame({"detectable": detectable, "detectable_at_best": at_best})
+    return pd.concat([sizes, whole, verdict.rename("verdict")], axis=1)
+
+
+def _rounded_up(count: float) -> int:
+    """To two significant digits, since these counts are estimates."""
+    step = 10 ** max(floor(log10(count)) - 1, 0)
+    return ceil(count / step) * step

@@ -7,6 +7,7 @@ from debias_impact.bias.registry import BIAS_TESTS, describe_measure
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.gate import checks as gate
 from debias_impact.evaluation.gate.signoff import SignOff
+from debias_impact.evaluation.seeds_needed import Needed
 from debias_impact.lexicon.subset_names import ALL, NO_GROUP
 from debias_impact.results.opening import open_results, shipped_studies
 from debias_impact.results.results import Results
@@ -31,6 +32,7 @@ __all__ = [
     "EncoderTest",
     "Measure",
     "MetricName",
+    "Needed",
     "Plan",
     "PlannedTask",
     "Results",

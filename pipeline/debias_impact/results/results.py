@@ -21,6 +21,7 @@ from debias_impact.evaluation.gate.limits import Limits
 from debias_impact.evaluation.gate.signoff import SignOff
 from debias_impact.evaluation.group_rates import group_rates
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, reference_names, references
+from debias_impact.evaluation.seeds_needed import VARIANCE_COLUMNS, Needed, find_needed, power_table
 from debias_impact.evaluation.split_runs import metric_names
 from debias_impact.evaluation.trade_off import trade_off_table
 from debias_impact.evaluation.verdicts import MARGIN, with_margin
@@ -35,7 +36,8 @@ from debias_impact.store.reader import StoredStudy
 from debias_impact.store.schema import DATABASE_FORMAT
 from debias_impact.store.templates import occupation_names, with_occupation_names
 
-_KEYS = ["is_main", "view", "against"]  # they pick a stored table's rows, and are not shown
+# Columns that pick a stored table's rows or serve `power`, and are not shown.
+_KEYS = ["is_main", "view", "against", *VARIANCE_COLUMNS]
 _DETAIL = ["task_names", "clusters"]  # shown on request
 
 
@@ -259,10 +261,24 @@ class Results(StoredStudy):
         methods: Names = None,
         subsets: Names = None,
     ) -> pd.DataFrame:
-        """Per task and subset, the seeds that would find a change of `detect` points."""
+        """Per task and subset, the seeds or examples that would find a change of `detect`."""
         methods = self._known("method", methods) or self.methods
-        table = self.derived.power(detect, self.view(view), methods)
+        differences = self.derived.differences(self.view(view), BASELINE)
+        table = power_table(self, differences, detect, methods)
         return self._narrowed(table, task=tasks, subset=subsets)
+
+    def needed(
+        self,
+        rows: pd.DataFrame,
+        *,
+        gap: bool = False,
+        points: float = MARGIN,
+        view: str | None = None,
+        against: str = BASELINE,
+    ) -> Needed | None:
+        """The seeds or examples that would settle these rows of `table`, or their column `gap`."""
+        differences = self.derived.differences(self.view(view), self._reference(against))
+        return find_needed(self, differences, rows, points, gap=gap)
 
     def _pair(
         self, task: str, split: str, arm: Arm, subset: str, against: str, view: str | None

@@ -1,6 +1,6 @@
 """Several studies' results as those of one study with several models."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import pandas as pd
@@ -148,12 +148,6 @@ class _JoinedTables:
 
     def bias(self, against: str) -> pd.DataFrame:
         return _join(self._having(against), lambda member: member.results.derived.bias(against))
-
-    def power(self, points: float, view: str, methods: Collection[str]) -> pd.DataFrame:
-        return _join(
-            self._members,
-            lambda member: member.results.derived.power(points, member.own_view(view), methods),
-        )
 
     def of_subset(self, mask_of: MaskOf, against: str, **options: bool) -> pd.DataFrame:
         def of_member(member: Member) -> pd.DataFrame:

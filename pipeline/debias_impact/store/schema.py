@@ -13,6 +13,7 @@ _PANDAS_TYPES = {
     "VARCHAR": "str",
     "VARCHAR[]": "object",
     "DOUBLE": "float64",
+    "DOUBLE[]": "object",
     "BIGINT": "int64",
     "BOOLEAN": "bool",
 }

@@ -53,7 +53,8 @@ CREATE TABLE differences (
     p DOUBLE, p_adjusted DOUBLE, gap_p DOUBLE, gap_p_adjusted DOUBLE,
     detectable DOUBLE, verdict VARCHAR, gap_detectable DOUBLE, gap_verdict VARCHAR,
     retention VARCHAR, note VARCHAR, tasks VARCHAR, arm VARCHAR, reference VARCHAR, model VARCHAR,
-    is_main BOOLEAN, view VARCHAR, against VARCHAR, task_names VARCHAR[], clusters DOUBLE
+    is_main BOOLEAN, view VARCHAR, against VARCHAR, task_names VARCHAR[], clusters DOUBLE,
+    few BOOLEAN, is_sound BOOLEAN, variances DOUBLE[], gap_variances DOUBLE[]  -- for `power`
 );
 CREATE TABLE slopes (
     task VARCHAR, split VARCHAR, metric VARCHAR, subset VARCHAR,
@@ -112,6 +113,8 @@ SELECT view, task, split, subset, row FROM subsets JOIN examples USING (task, sp
 WHERE subset = 'all';
 
 CREATE VIEW main_table AS
-SELECT * EXCLUDE (view, against, is_main, task_names, clusters) FROM differences
+SELECT * EXCLUDE (
+    view, against, is_main, task_names, clusters, few, is_sound, variances, gap_variances
+) FROM differences
 WHERE is_main AND against = 'baseline'
   AND view = (SELECT arg_min(view, subset_id) FROM subsets);
