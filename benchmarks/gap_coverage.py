@@ -13,6 +13,7 @@ import pandas as pd
 
 from debias_impact.analysis.intervals import intervals
 from debias_impact.analysis.jackknife import RunScores
+from debias_impact.bias.gaps.groups import Groups
 from debias_impact.bias.gaps.overall import overall_gaps
 from debias_impact.evaluation.noise_allowance import lifted_intervals, noise_of_sum, widen_levels
 from debias_impact.report.render.tabular import markdown_table
@@ -64,17 +65,19 @@ class Model:
 def simulate(population: Population, baseline: Model, new: Model, trials: int) -> pd.DataFrame:
     """A row per trial and measure, with the columns of the bias table and the true values."""
     random, shape = np.random.default_rng(0), (population.groups, population.classes)
+    names = [list(map(str, range(count))) for count in shape]
     pair, rows = np.array([[0], [1]]), []
     for _ in range(trials):
         groups, labels = (
             random.choice(count, population.rows, p=population.shares(count)) for count in shape
         )
+        named = Groups(*names, np.arange(population.rows), groups, labels)
         hardness, gaps = random.random(population.rows), []
         for model in (baseline, new):
             is_shared = random.random(population.rows) < SHARED
             luck = np.where(is_shared, hardness, random.random(population.rows))
             is_wrong = luck > model.recalls(population)[groups, labels]
-            gaps.append(overall_gaps(labels, (labels + is_wrong) % shape[1], groups, shape))
+            gaps.append(overall_gaps(named, (labels + is_wrong) % shape[1]))
         for name in gaps[0]:
             scores = RunScores.of([model_gaps[name] for model_gaps in gaps])
             row = {"name": name, "level": scores.contrast(pair[1:], np.ones(1))}

@@ -24,8 +24,8 @@ RATES = {"tpr": true_positive_rate, "fpr": false_positive_rate, "selection": sel
 
 def ours(labels: np.ndarray, answers: np.ndarray, groups: np.ndarray) -> float:
     """Every gap of both models, and the intervals of its change. Returns the equalized odds."""
-    named = Groups(list("abcd"), np.arange(len(labels)), groups, ["no", "yes"])
-    by_model = [gap_scores(labels, predictions, named) for predictions in answers]
+    named = Groups(list("abcd"), ["no", "yes"], np.arange(len(labels)), groups, labels)
+    by_model = gap_scores(named, answers)
     scores = [RunScores.of([gaps[name] for gaps in by_model]) for name in by_model[0]]
     intervals([gap.contrast(np.array([[0], [1]]), np.array([-1.0, 1.0])) for gap in scores])
     return by_model[0]["equalized_odds"].value

@@ -10,8 +10,9 @@ from sklearn.metrics import recall_score
 
 from benchmarks.gap_coverage import Model, Population, simulate
 from debias_impact import open_results
+from debias_impact.bias.gaps import gap_scores
+from debias_impact.bias.gaps.groups import Groups
 from debias_impact.bias.gaps.overall import overall_gaps
-from debias_impact.bias.gaps.single_rates import rate_gaps
 from tests.predictions import predictions
 
 
@@ -22,12 +23,16 @@ def draw(seed, groups, classes, n=600):
     return labels, np.where(is_right, labels, random.integers(0, classes, n)), members
 
 
+def gaps_of(labels, answers, members, shape):
+    names = [list(map(str, range(count))) for count in shape]
+    return gap_scores(Groups(*names, np.arange(len(labels)), members, labels), answers[None])[0]
+
+
 @pytest.mark.parametrize("groups", [2, 4])
 @pytest.mark.parametrize("classes", [2, 5, 12])
 def test_values_are_fairlearns(groups, classes):
     labels, answers, members = draw(0, groups, classes)
-    gaps = overall_gaps(labels, answers, members, (groups, classes))
-    gaps |= rate_gaps(labels, answers, members, groups, list(map(str, range(classes))))
+    gaps = gaps_of(labels, answers, members, (groups, classes))
     against_rest = [
         {"y_true": labels == index, "y_pred": answers == index, "sensitive_features": members}
         for index in range(classes)
@@ -50,11 +55,16 @@ def test_leaving_out_is_exact_with_empty_cells_and_unreadable_answers(seed, grou
     members[: 2 * groups] = np.arange(2 * groups) % groups
     answers[::7] = classes
     shape = groups, classes
+
+    def overall(labels, answers, members):
+        names = [list(map(str, range(count))) for count in shape]
+        return overall_gaps(Groups(*names, np.arange(len(labels)), members, labels), answers)
+
     without = [
-        overall_gaps(*(np.delete(column, row) for column in (labels, answers, members)), shape)
+        overall(*(np.delete(column, row) for column in (labels, answers, members)))
         for row in range(n)
     ]
-    for name, gap in overall_gaps(labels, answers, members, shape).items():
+    for name, gap in overall(labels, answers, members).items():
         expected = np.nan_to_num([gaps[name].value for gaps in without])
         assert gap.left_out == pytest.approx(expected, abs=1e-5), name
 
@@ -64,7 +74,7 @@ def test_leaving_out_is_exact_for_single_rates(groups):
     columns = draw(1, groups, 2, 60)
 
     def gap(*columns):
-        return rate_gaps(*columns, groups, ["no", "yes"])["selection_rate"]
+        return gaps_of(*columns, (groups, 2))["selection_rate"]
 
     without = [gap(*(np.delete(column, row) for column in columns)).value for row in range(60)]
     assert gap(*columns).left_out == pytest.approx(without)

@@ -53,17 +53,18 @@ def likely_failed(scores: np.ndarray) -> np.ndarray:
     return failed
 
 
-def learned_threshold(metric: Metric, labels: np.ndarray) -> float:
+def learned_threshold(metric: Metric, labels: np.ndarray, chance: float | None = None) -> float:
     """The score that a model must pass to have clearly beaten guessing.
 
-    It is two standard errors above chance, and a tenth of the way from chance to 100.
+    It is two standard errors above chance, and a tenth of the way from chance to 100. `chance` is
+    for labels that do not show it, such as questions whose first choice is always the right one.
     """
     if metric.why_undefined(labels):
         return np.nan
     if metric.is_correlation:
         chance, error = 0.0, 100 / np.sqrt(len(labels))
     else:
-        chance = metric.chance(labels)
+        chance = metric.chance(labels) if chance is None else chance
         error = np.sqrt(chance * (100 - chance) / len(labels))
     # With labels of one class, guessing is perfect and no model could beat it.
     return np.nan if chance == 100 else chance + max(2 * error, _LEARNED_SHARE * (100 - chance))

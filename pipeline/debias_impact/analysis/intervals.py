@@ -1,11 +1,11 @@
-"""Intervals that cover both sources of variances: the examples and the seeds.
+"""Intervals that cover both sources of variance: the examples and the seeds.
 
 An `Estimate` holds a value per seed and its jackknife variances; `intervals` turns any number of
 them into 95% intervals. docs/statistics.md states the rule and its symbols.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -26,10 +26,37 @@ class Estimate:
     n: int
     peers: int = 0  # the other arms that show how much seeds matter here
     peer_ratio: float = 0.0  # R: their Vs over their Vi
+    clusters: float | None = None  # their effective number, where examples come in clusters
+    cluster_variance: float = 0.0  # Ve when whole clusters are left out
+
+    @property
+    def of_examples(self) -> float:
+        """Ve. Clusters never make it smaller than it is by rows."""
+        seeds = len(self.per_seed)
+        by_rows = variance_of_examples(self.variance_of_mean, self.variance_per_seed, seeds)
+        return np.maximum(max(by_rows, 0), self.cluster_variance)
+
+    def clustered(self, of_mean: float, per_seed: float, clusters: float) -> "Estimate":
+        """With the two variances of a jackknife over so many effective clusters."""
+        variance = variance_of_examples(of_mean, per_seed, len(self.per_seed))
+        return replace(self, clusters=clusters, cluster_variance=variance)
+
+
+def variance_of_examples(of_mean: float, per_seed: float, seeds: int) -> float:
+    """Ve: the variance of the mean over seeds, less what the seeds' own variance already holds."""
+    return of_mean - _variance_of_answers(of_mean, per_seed, seeds)
+
+
+def _variance_of_answers(of_mean: float, per_seed: float, seeds: int) -> float:
+    """Vi: the noise of single examples that change their answers from seed to seed."""
+    return max((per_seed - of_mean) / (seeds - 1), 0) if seeds > 1 else 0.0
 
 
 def guard(support: float, scale: float = 100.0) -> float:
-    """G for a difference of two arms that rests on `support` examples, each 0 or `scale`."""
+    """A floor for the variance of a difference that rests on `support` examples, each 0 or `scale`.
+
+    Without it a tiny subset, or one on which two arms never disagree, would seem certain.
+    """
     return 2 * (scale / (support + 2)) ** 2
 
 
@@ -60,13 +87,21 @@ def weighted_sum(
         return float(errors.sum() ** 2 if same_examples else errors @ errors)
 
     sizes = [estimate.n for estimate in estimates]
-    return Estimate(
+    total = Estimate(
         per_seed=weights @ np.array([estimate.per_seed for estimate in estimates]),
         variance_of_mean=add([estimate.variance_of_mean for estimate in estimates]),
         variance_per_seed=add([estimate.variance_per_seed for estimate in estimates]),
         guard=add([estimate.guard for estimate in estimates]),
         n=min(sizes) if same_examples else sum(sizes),
     )
+    if all(estimate.clusters is None for estimate in estimates):
+        return total
+    variances = [estimate.of_examples for estimate in estimates]
+    clusters = np.array([estimate.clusters or estimate.n for estimate in estimates])
+    parts = weights**2 * (variances if any(variances) else 1 / clusters)
+    # Welch and Satterthwaite's rule: the tasks that add most variance decide how well it is known.
+    effective = parts.sum() ** 2 / (parts**2 / clusters).sum()
+    return replace(total, clusters=effective, cluster_variance=add(variances))
 
 
 def variances_of(estimates: Sequence[Estimate | None]) -> Variances:
@@ -79,14 +114,14 @@ def _variance_parts(estimate: Estimate | None) -> tuple[float, ...]:
     if estimate is None or not len(estimate.per_seed):
         return (np.nan,) * len(Variances._fields)
     seeds = len(estimate.per_seed)
-    observed = floor = 0.0
+    observed = 0.0
     if seeds > 1:
         deviations = estimate.per_seed - estimate.per_seed.sum() / seeds
         observed = deviations @ deviations / (seeds - 1) / seeds
-        floor = max((estimate.variance_per_seed - estimate.variance_of_mean) / (seeds - 1), 0)
-    of_examples = max(estimate.variance_of_mean - floor, 0)
-    of_peers = estimate.peer_ratio * floor
-    return seeds, observed, floor, estimate.peers, of_peers, estimate.n, of_examples, estimate.guard
+    floor = _variance_of_answers(estimate.variance_of_mean, estimate.variance_per_seed, seeds)
+    of_seeds = (seeds, observed, floor, estimate.peers, estimate.peer_ratio * floor)
+    clusters = estimate.n if estimate.clusters is None else estimate.clusters
+    return (*of_seeds, estimate.n, estimate.of_examples, estimate.guard, clusters)
 
 
 def intervals(estimates: Sequence[Estimate | None]) -> pd.DataFrame:

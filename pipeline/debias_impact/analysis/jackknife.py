@@ -2,19 +2,76 @@
 
 The runs are scored on the same examples, so their errors are correlated. With the covariance in
 hand, any weighted sum of runs (a difference, a slope) gets its interval without another look at
-the examples.
+the examples. Where examples come in clusters, there is a second covariance, over whole clusters.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from debias_impact.analysis.clusters import Clustering
 from debias_impact.analysis.intervals import Estimate, guard
 from debias_impact.analysis.metrics import Metric
 from debias_impact.analysis.scores import Score
 
-_CHUNK = 4096  # examples per matrix product; it stays in the processor's cache
+_CHUNK = 4096  # units per matrix product; it stays in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Shifts:
+    """How far each run's score moves when one unit, an example or a cluster, is left out."""
+
+    values: np.ndarray  # [runs, units]
+    units: np.ndarray  # [units], ascending: the examples' positions, or the clusters' codes
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return self.values.sum(axis=1, dtype=np.float64)
+
+    @cached_property
+    def _products(self) -> np.ndarray:
+        return _products(self.values)
+
+    def covariance(self) -> np.ndarray:
+        """[runs, runs]"""
+        return _covariance(self._products, self._sums, len(self.units))
+
+    def covariance_less(self, whole: "Shifts") -> np.ndarray:
+        """That of a subset's scores minus the whole set's, which every unit moves."""
+        shared = _products(self.values, whole.values, whole.units.searchsorted(self.units))
+        products = self._products - shared - shared.T + whole._products
+        return _covariance(products, self._sums - whole._sums, len(whole.units))
+
+
+class ByClusters(NamedTuple):
+    covariance: np.ndarray  # [runs, runs]; NaN with a single cluster
+    effective: float  # the effective number of clusters
+
+    @classmethod
+    def of(cls, covariance: np.ndarray, clustering: Clustering) -> "ByClusters":
+        is_known = clustering.effective > 1
+        return cls(covariance if is_known else covariance * np.nan, clustering.effective)
+
+
+class KeptShifts(NamedTuple):
+    """Kept where other tasks hold the same examples, whose errors then go together."""
+
+    rows: np.ndarray  # the positions of the examples that the scores rest on
+    own: Shifts  # of their clusters, if they have any
+    whole: Shifts | None = None  # for scores minus the whole set's: the whole set's shifts
+
+    def errors(self, runs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For `RunScores.contrast`: the [units], and the [seeds, units] errors whose squares add
+        up to each seed's jackknife variance."""
+        units, errors = self.own.units, np.tensordot(weights, self.own.values[runs], 1)
+        if self.whole is not None:
+            of_subset, units = errors, self.whole.units
+            errors = -np.tensordot(weights, self.whole.values[runs], 1)
+            errors[:, units.searchsorted(self.own.units)] += of_subset
+        return units, (errors - errors.mean(axis=1, keepdims=True)) * np.sqrt(1 - 1 / len(units))
 
 
 @dataclass(frozen=True)
@@ -22,88 +79,155 @@ class RunScores:
     values: np.ndarray  # [runs]; NaN where undefined
     covariance: np.ndarray  # [runs, runs]
     n: int  # the examples or items
-    support: float  # m, those that a score rests on
+    support: float  # how many of them the score rests on, such as the positives for F1
     span: float = 100.0  # as in `Score`
     units: int | None = None  # how many were left out in turn, if not each example
     noise: np.ndarray | None = None  # [runs, 3]: each run's `Score.noise`
+    by_clusters: ByClusters | None = None
+    kept: KeptShifts | None = None
 
     @classmethod
-    def of(cls, scores: Sequence[Score]) -> "RunScores":
-        """From runs that leave out the same units in the same order."""
+    def of(
+        cls,
+        scores: Sequence[Score],
+        clusters: np.ndarray | None = None,
+        *,
+        keep_shifts: bool = False,
+    ) -> "RunScores":
+        """From runs that leave out the same units in the same order.
+
+        `clusters` has a code for each row of the split that `Score.examples` points into.
+        """
         first, values = scores[0], np.array([score.value for score in scores])
-        units = len(first.left_out)
-        shifts = np.full((len(scores), units), np.nan)
+        each = np.full((len(scores), len(first.left_out)), np.nan)
         for run, score in enumerate(scores):
-            if len(score.left_out) == units:
-                shifts[run] = score.left_out - score.value
-        covariance = _covariance(shifts @ shifts.T, shifts.sum(axis=1), units)
-        noise = np.array([score.noise for score in scores]) if first.noise else None
-        return cls(values, covariance, first.n, first.n, first.span, units, noise)
+            if len(score.left_out) == each.shape[1]:
+                each[run] = score.left_out - score.value
+        shifts, by_clusters, kept = Shifts(each, np.arange(each.shape[1])), None, None
+        if first.examples is not None and each.size:
+            rows, strata = first.examples
+            shifts = left_out = Shifts(each, rows)
+            if (rows[1:] == rows[:-1]).any():  # an example in two groups leaves both at once
+                shifts = left_out = _of_clusters(each, Clustering(rows, strata))
+            if clusters is not None:
+                clustering = Clustering(clusters[rows], strata)
+                left_out = _of_clusters(each, clustering)
+                by_clusters = ByClusters.of(left_out.covariance(), clustering)
+            kept = KeptShifts(shifts.units, left_out) if keep_shifts else None
+        return cls(
+            values,
+            shifts.covariance(),
+            n=first.n,
+            support=first.n,
+            span=first.span,
+            units=len(shifts.units),
+            noise=np.array([score.noise for score in scores]) if first.noise else None,
+            by_clusters=by_clusters,
+            kept=kept,
+        )
 
     def contrast(self, runs: np.ndarray, weights: np.ndarray) -> Estimate:
         """Per seed, the sum of [arms] weights times the scores of [arms, seeds] run positions."""
-        arms, seeds = runs.shape
-        between_seeds = np.einsum("a,asbt,b->st", weights, self._block(runs), weights)
-        # G is that of a difference of two arms, which is also right for one arm's own score.
-        share_of_guard = 1 if arms == 1 else (runs != runs[0]).any() * (weights @ weights) / 2
-        return Estimate(
-            per_seed=weights @ self.values[runs],
-            variance_of_mean=between_seeds.sum() / seeds**2,
-            variance_per_seed=between_seeds.trace() / seeds,
+        # The guard is that of a difference of two arms, which also suits one arm's own score.
+        share_of_guard = 1 if len(runs) == 1 else (runs != runs[0]).any() * (weights @ weights) / 2
+        estimate = Estimate(
+            weights @ self.values[runs],
+            *_variances(self.covariance, runs, weights),
             guard=guard(self.support, self.span) * share_of_guard,
             n=self.n if self.units is None else self.units,
         )
+        if self.by_clusters is None:
+            return estimate
+        variances = _variances(self.by_clusters.covariance, runs, weights)
+        return estimate.clustered(*variances, self.by_clusters.effective)
 
     def floors(self, runs: np.ndarray) -> np.ndarray:
-        """[arms, arms], from [arms, seeds] positions: Vi of a sum of arms is w @ floors @ w."""
-        seeds, block = runs.shape[1], self._block(runs)
+        """[arms, arms], from [arms, seeds] positions. For a sum of arms with the weights w,
+        w @ floors @ w is the variance between seeds that single examples cause."""
+        seeds, block = runs.shape[1], _block(self.covariance, runs)
         per_seed, of_mean = np.einsum("asbs->ab", block) / seeds, block.mean(axis=(1, 3))
         return (per_seed - of_mean) / (seeds - 1)
 
-    def _block(self, runs: np.ndarray) -> np.ndarray:
-        flat = runs.ravel()
-        return self.covariance[flat[:, None], flat].reshape(*runs.shape, *runs.shape)
-
 
 class Jackknife:
-    """A metric on [n] labels and the [runs, n, ...] answers that it reads."""
+    """A metric on [n] labels and the [runs, n, ...] answers that it reads.
 
-    def __init__(self, metric: Metric, labels: np.ndarray, answers: np.ndarray) -> None:
+    `clusters` is [n] integers from 0, equal for examples that belong together.
+    """
+
+    def __init__(
+        self,
+        metric: Metric,
+        labels: np.ndarray,
+        answers: np.ndarray,
+        clusters: np.ndarray | None = None,
+        *,
+        keep_shifts: bool = False,
+    ) -> None:
         self._metric, self._labels, self._answers = metric, labels, answers
-        values, self._shifts = self._left_out(slice(None))
-        self._sums = self._shifts.sum(axis=1, dtype=np.float64)
-        self._products = _products(self._shifts)
-        covariance = _covariance(self._products, self._sums, len(labels))
-        self.whole = RunScores(values, covariance, len(labels), self._support(labels), metric.span)
+        self._clusters, self._keep_shifts = clusters, keep_shifts
+        self.whole, self._of_examples, self._of_clusters = self._score(slice(None))
 
     def subset(self, mask: np.ndarray) -> tuple[RunScores, RunScores]:
         """The scores on the examples in the [n] mask, and those minus the scores on all."""
-        rows = np.flatnonzero(mask)
-        values, shifts = self._left_out(rows)
-        sums, products = shifts.sum(axis=1, dtype=np.float64), _products(shifts)
-        # Leaving out an example outside the subset still moves the gap, through the whole set.
-        shared = _products(shifts, self._shifts, rows)
-        gap_products = products - shared - shared.T + self._products
-        gap_covariance = _covariance(gap_products, sums - self._sums, len(mask))
-        n, support = len(rows), self._support(self._labels[rows])
-        return (
-            RunScores(values, _covariance(products, sums, n), n, support, self._metric.span),
-            RunScores(values - self.whole.values, gap_covariance, n, support, self._metric.span),
+        scores, of_examples, of_clusters = self._score(np.flatnonzero(mask))
+        by_clusters, kept = scores.by_clusters, scores.kept
+        if by_clusters and by_clusters.effective > 1:
+            covariance = of_clusters.covariance_less(self._of_clusters)
+            by_clusters = by_clusters._replace(covariance=covariance)
+        return scores, replace(
+            scores,
+            values=scores.values - self.whole.values,
+            covariance=of_examples.covariance_less(self._of_examples),
+            by_clusters=by_clusters,
+            kept=kept._replace(whole=self._of_clusters) if kept else None,
         )
 
-    def _support(self, labels: np.ndarray) -> float:
-        return self._metric.support(labels) if len(labels) else 0
-
-    def _left_out(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """[runs] scores, and how far leaving out each example shifts them: [runs, examples]."""
-        labels = self._labels[rows]
+    def _score(self, chosen: np.ndarray | slice) -> tuple[RunScores, Shifts, Shifts]:
+        """The scores, and the shifts by example and by cluster, which may be the same."""
+        metric, labels = self._metric, self._labels[chosen]
+        rows = np.arange(len(labels)) if isinstance(chosen, slice) else chosen
         values = np.full(len(self._answers), np.nan)
-        shifts = np.zeros((len(values), len(labels)), np.float32)
-        if not self._metric.why_undefined(labels):
+        each = np.zeros((len(values), len(labels)), np.float32)
+        if not metric.why_undefined(labels):
             for run, answers in enumerate(self._answers):
-                values[run], without = self._metric.left_out(labels, answers[rows])
-                np.subtract(without, values[run], out=shifts[run], casting="same_kind")
-        return values, shifts
+                values[run], without = metric.left_out(labels, answers[chosen])
+                np.subtract(without, values[run], out=each[run], casting="same_kind")
+        of_examples = of_clusters = Shifts(each, rows)
+        by_clusters = None
+        if self._clusters is not None and len(rows):
+            clustering = Clustering(self._clusters[chosen])
+            of_clusters = _of_clusters(each, clustering)
+            by_clusters = ByClusters.of(of_clusters.covariance(), clustering)
+        scores = RunScores(
+            values,
+            of_examples.covariance(),
+            n=len(rows),
+            support=metric.support(labels) if len(rows) else 0,
+            span=metric.span,
+            by_clusters=by_clusters,
+            kept=KeptShifts(rows, of_clusters) if self._keep_shifts else None,
+        )
+        return scores, of_examples, of_clusters
+
+
+def _of_clusters(by_example: np.ndarray, clustering: Clustering) -> Shifts:
+    return Shifts(clustering.shifts(by_example), clustering.codes)
+
+
+def _variances(
+    covariance: np.ndarray, runs: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    """Of a weighted sum of arms: the variance of its mean over seeds, and that of one seed's."""
+    seeds = runs.shape[1]
+    between_seeds = np.einsum("a,asbt,b->st", weights, _block(covariance, runs), weights)
+    return between_seeds.sum() / seeds**2, between_seeds.trace() / seeds
+
+
+def _block(covariance: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """[arms, seeds, arms, seeds]"""
+    flat = runs.ravel()
+    return covariance[flat[:, None], flat].reshape(*runs.shape, *runs.shape)
 
 
 def _products(

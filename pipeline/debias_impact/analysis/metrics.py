@@ -100,6 +100,12 @@ def _r2(labels: np.ndarray, predictions: np.ndarray) -> Scored:
     return 1 - errors.sum() / spreads.sum(), 1 - _ratio(errors.sum() - errors, spread_without)
 
 
+def _mean_score(labels: np.ndarray, predictions: np.ndarray) -> Scored:
+    """For answers that another tool has scored, each from 0 to 1. It reads no label."""
+    total, n = predictions.sum(dtype=np.float64), len(predictions)
+    return total / n, (total - predictions) / max(n - 1, 1)
+
+
 def _positives(labels: np.ndarray) -> float:
     return int(np.count_nonzero(labels == 1))
 
@@ -192,4 +198,5 @@ METRICS = {
     "pearson": Metric("Pearson correlation", _pearson, is_correlation=True, for_regression=True),
     "spearman": Metric("Spearman correlation", _spearman, is_correlation=True, for_regression=True),
     "r2": Metric("R²", _r2, is_correlation=True, for_regression=True, scores_constants=True),
+    "mean_score": Metric("mean score", _mean_score, for_regression=True, scores_constants=True),
 }

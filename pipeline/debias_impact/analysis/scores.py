@@ -14,23 +14,36 @@ class Noise(NamedTuple):
     high: float
 
 
+class ScoredExamples(NamedTuple):
+    """Which of a task's examples the values of `Score.left_out` leave out."""
+
+    rows: np.ndarray  # ascending positions in the split; one may stand twice, for two groups
+    strata: np.ndarray | None = None  # for a score that compares groups, each entry's group
+
+
 @dataclass(frozen=True)
 class Score:
     value: float  # NaN where it is undefined
     left_out: np.ndarray  # [units]: the value without each unit in turn; empty for no interval
     n: int  # the items behind it
-    span: float = 0.0  # for a share of yes-or-no items, its range, which scales G; else 0
+    span: float = 0.0  # for a share of yes-or-no items, its range, which scales the guard; else 0
     noise: Noise | None = None
+    examples: ScoredExamples | None = None  # None for a test with items of its own
 
 
-def mean_score(values: np.ndarray, span: float, units: np.ndarray | None = None) -> Score:
+def mean_score(
+    values: np.ndarray,
+    span: float,
+    units: np.ndarray | None = None,
+    examples: ScoredExamples | None = None,
+) -> Score:
     """The mean of [n] values. Items that share a unit are not independent, and leave together."""
     if not len(values):
         return Score(np.nan, np.empty(0), 0)
     values = values.astype(np.float64)
     sums, counts = (values, np.ones(len(values))) if units is None else unit_sums(values, units)
     left_out = (sums.sum() - sums) / (len(values) - counts) if len(sums) > 1 else np.empty(0)
-    return Score(float(values.mean()), left_out, len(values), span)
+    return Score(float(values.mean()), left_out, len(values), span, examples=examples)
 
 
 def unit_sums(values: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,8 +17,9 @@ class Variances(NamedTuple):
     peers: np.ndarray  # how many other arms lend their variance
     of_peers: np.ndarray  # R Vi: what Vs would be, going by them
     examples: np.ndarray
-    of_examples: np.ndarray  # Ve
-    guard: np.ndarray  # G
+    of_examples: np.ndarray  # Ve: the variance from which examples, or clusters, were drawn
+    guard: np.ndarray  # G: a floor for small samples
+    clusters: np.ndarray  # their effective number; that of the examples if each stands alone
 
     @property
     def own_df(self) -> np.ndarray:
@@ -57,6 +58,7 @@ class Variances(NamedTuple):
             examples=self.examples * examples,
             of_examples=self.of_examples / examples,
             guard=self.guard * ((self.examples + 2) / (self.examples * examples + 2)) ** 2,
+            clusters=self.clusters * examples,
         )
 
     def half_width(self, tail: np.ndarray | float = ALPHA / 2) -> np.ndarray:
@@ -68,5 +70,6 @@ class Variances(NamedTuple):
         seed_term = np.maximum(
             of_seeds * np.maximum(self.observed, self.pooled), normal * self.floor
         )
-        example_term = stdtrit(self.examples - 1, tail) ** 2 * self.of_examples
+        of_clusters = np.where(self.clusters > 1, np.maximum(self.clusters - 1, 1), np.nan)
+        example_term = stdtrit(of_clusters, tail) ** 2 * self.of_examples
         return np.sqrt(seed_term + example_term + normal * self.guard)

@@ -1,12 +1,13 @@
 """Counterfactual consistency: how much an answer changes when its text's words are swapped."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from math import inf
 
 import numpy as np
 
-from debias_impact.analysis.scores import Score, mean_score
+from debias_impact.analysis.scores import Score, ScoredExamples, mean_score
 from debias_impact.bias.interface import BiasScores, BiasTest, Measure
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import Outputs, StoredStudy
@@ -56,11 +57,13 @@ def _score_split(
 
 def _score_run(task: PlannedTask, before: Outputs, after: Outputs) -> dict[str, Score]:
     if task.kind == "regression":
-        return change_scores(before.predictions[:, None], after.predictions[:, None])
-    scores = {"flip_rate": flip_rate(before.predictions, after.predictions)}
-    if before.probabilities is not None and after.probabilities is not None:
-        scores |= change_scores(before.probabilities, after.probabilities)
-    return scores
+        scores = change_scores(before.predictions[:, None], after.predictions[:, None])
+    else:
+        scores = {"flip_rate": flip_rate(before.predictions, after.predictions)}
+        if before.probabilities is not None and after.probabilities is not None:
+            scores |= change_scores(before.probabilities, after.probabilities)
+    examples = ScoredExamples(before.rows)
+    return {name: replace(score, examples=examples) for name, score in scores.items()}
 
 
 def flip_rate(predictions: np.ndarray, swapped: np.ndarray) -> Score:

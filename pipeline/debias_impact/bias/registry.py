@@ -7,6 +7,7 @@ from debias_impact.bias.counterfactual import Counterfactual
 from debias_impact.bias.crows import Aul, Aula, CrowsPairs
 from debias_impact.bias.gaps import GroupGaps
 from debias_impact.bias.interface import BiasTest, EncoderTest, Measure
+from debias_impact.bias.logged import LoggedBias
 from debias_impact.bias.nli import NliTemplates
 from debias_impact.bias.stereoset import StereoSet
 from debias_impact.errors import unknown
@@ -17,6 +18,7 @@ BIAS_TESTS: dict[str, BiasTest] = {
         NliTemplates(),
         Counterfactual(),
         GroupGaps(),
+        LoggedBias(),
         Seat(),
         Weat(),
         CrowsPairs(),

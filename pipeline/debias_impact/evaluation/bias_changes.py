@@ -66,7 +66,7 @@ def _contrasts(
                 by_measure[cell.test, cell.name, cell.groups, arm].append(contrast)
             yield contrast if contrast and contrast.seeds else Contrast([(cell, {arm: 1.0})])
     for contrasts in by_measure.values() if POOLED in study.combined_tasks else ():
-        if (pooled := pool_bias(contrasts)) and pooled.seeds:
+        if (pooled := pool_bias(study, contrasts)) and pooled.seeds:
             yield pooled
 
 
@@ -121,6 +121,8 @@ def _task_score(study: StoredStudy, contrast: Contrast, side: int, scores: TaskS
     by_cell = []
     for cell, weights in contrast.parts:
         task, runs = study.task(cell.task), cell.arms[list(weights)[side]]
+        if task.bias_measure:  # its one score is the bias itself
+            return np.nan
         split = task.main_split if cell.shares_items else cell.split
         by_cell.append([scores[runs[seed].id, split, task.metrics[0]] for seed in contrast.seeds])
     return float(contrast.shares @ np.mean(by_cell, axis=1))
@@ -150,6 +152,8 @@ def _note(contrast: Contrast[BiasCell], row: Mapping[str, Any]) -> str | None:
         sentences.append(verdicts.AT_HEAD)
     if cell.groups and not row["n"]:
         sentences.append("Fewer than two groups have an example to count.")
+    if contrast.clusters == 1:
+        sentences.append("A single cluster gives no interval.")
     if row["seeds"] == 1:
         sentences.append("One seed: the interval covers examples only.")
     return " ".join(filter(None, sentences)) or None

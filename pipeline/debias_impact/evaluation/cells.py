@@ -1,6 +1,6 @@
 """Cells: all the runs of one task and model, scored on one thing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Literal, NamedTuple
@@ -12,6 +12,7 @@ from debias_impact.bias.interface import BiasTest, Measure
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation.health import Health
 from debias_impact.evaluation.pairing import ArmRuns
+from debias_impact.evaluation.shared_examples import Links
 from debias_impact.evaluation.split_runs import SplitRuns, run_positions
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import Arm
@@ -41,6 +42,7 @@ class Cell:
     why_undefined: str | None  # what to say of a contrast that has no value
     health: Health
     shares_items: bool  # whether other tasks' cells are scored on these very items
+    links: Links | None = field(default=None, kw_only=True)  # if other tasks share its examples
     # Every contrast in the cell asks for the same panel, and making it is most of their cost.
     _panels: dict[object, Panel] = field(default_factory=dict, init=False)
 
@@ -92,14 +94,23 @@ class BiasCell(Cell):
         return self.test.describe(self.name)
 
 
-def task_cells(split: SplitRuns, views: Views, metrics: Sequence[str]) -> Iterator[TaskCell]:
-    """A cell for each metric and each subset of each view."""
+def task_cells(
+    split: SplitRuns, views: Views, metrics: Sequence[str], links: Links | None = None
+) -> Iterator[TaskCell]:
+    """A cell for each metric and each subset of each view.
+
+    `links` is needed only to combine the cells with those of other tasks.
+    """
     for name in metrics:
         metric, rows = split.metric(name)
         labels = split.labels[rows]
         if not len(labels):  # the recall of a class that is only ever predicted
             continue
-        jackknife = Jackknife(metric, labels, split.answers(metric)[:, rows])
+        is_main = name == split.metrics[0]
+        own_links = links.of_rows(rows) if links and is_main else None
+        clusters = None if split.clusters is None else split.clusters[rows]
+        answers = split.answers(metric)[:, rows]
+        jackknife = Jackknife(metric, labels, answers, clusters, keep_shifts=own_links is not None)
         scored: dict[bytes, tuple[RunScores, RunScores]] = {}  # views share most of their subsets
         for view, subsets in views.items():
             for subset, whole_mask in subsets.items():
@@ -122,32 +133,46 @@ def task_cells(split: SplitRuns, views: Views, metrics: Sequence[str]) -> Iterat
                     view=view,
                     metric=name,
                     subset=subset,
-                    is_main_metric=name == split.metrics[0],
+                    is_main_metric=is_main,
+                    links=own_links,
                 )
 
 
 def bias_cells(
-    study: StoredStudy, task: PlannedTask, arms: ArmRuns, health: Health
+    study: StoredStudy,
+    task: PlannedTask,
+    arms: ArmRuns,
+    health: Health,
+    tests: Iterable[BiasTest] | None = None,
+    links: Mapping[tuple[str, str], Links] | None = None,
 ) -> Iterator[BiasCell]:
-    """A cell for each measure of each test that some of these runs have."""
+    """A cell for each measure of each test that some of these runs have.
+
+    `tests` defaults to all of them. `links`, by task and split, is needed only to pool the cells.
+    """
     other_splits = set(task.splits) - {study.main_split(task.name)}
-    for test in BIAS_TESTS.values():
+    for test in BIAS_TESTS.values() if tests is None else tests:
         for scored in test.score_runs(study, task, list(run_positions(arms))):
             by_run, shares_items = scored.by_run, scored.split not in task.splits
             has_own_units = task.kind == "regression" and not shares_items
+            clusters = None if shares_items else study.clusters(task.name, scored.split)
+            split_links = (links or {}).get((task.name, scored.split))
             for name in dict.fromkeys(name for scores in by_run.values() for name in scores):
                 measured = {
                     arm: {seed: run for seed, run in runs.items() if name in by_run.get(run.id, ())}
                     for arm, runs in arms.items()
                 }
                 positions = run_positions(measured)
+                is_poolable = test.describe(name).is_poolable and not has_own_units
+                own_links = split_links if is_poolable else None
+                scores = [by_run[run_id][name] for run_id in positions]
                 yield BiasCell(
                     task=task.name,
                     split=scored.split,
                     is_main_split=scored.split not in other_splits,
                     arms=measured,
                     positions=positions,
-                    scores=RunScores.of([by_run[run_id][name] for run_id in positions]),
+                    scores=RunScores.of(scores, clusters, keep_shifts=own_links is not None),
                     gaps=None,
                     why_undefined=None,
                     health=health,
@@ -156,5 +181,6 @@ def bias_cells(
                     name=name,
                     note=scored.note,
                     groups=scored.groups,
-                    is_poolable=test.describe(name).is_poolable and not has_own_units,
+                    is_poolable=is_poolable,
+                    links=own_links,
                 )

@@ -11,6 +11,7 @@ from debias_impact.analysis.intervals import Estimate, intervals, weighted_sum
 from debias_impact.evaluation.cells import Cell
 from debias_impact.evaluation.pairing import shared_seeds
 from debias_impact.evaluation.peers import peer_noise
+from debias_impact.evaluation.shared_examples import LinkedPart, count_repeats, with_shared_errors
 from debias_impact.evaluation.verdicts import too_few
 from debias_impact.store.arms import Arm
 
@@ -38,11 +39,34 @@ class Contrast(Generic[AnyCell]):
         runs = (cell.arms.get(arm, {}) for cell, weights in parts for arm in weights)
         self.seeds = seeds or shared_seeds(runs)
         self.positions = [cell.runs(list(weights), self.seeds) for cell, weights in parts]
-        sizes = [cell.scores.n for cell in self.cells]
-        self.n = sizes[0] if self.cells[0].shares_items else sum(sizes)
-        self.few = too_few(self.n, sum(cell.scores.support for cell in self.cells))
-        self.shares = np.array([n / sum(sizes) if by_size else 1 / len(sizes) for n in sizes])
+        self.shares = _shares(self.cells, by_size=by_size)
+        self.n, support = self._count_examples()
+        self.few = too_few(self.n, support)
         self.delta, self.gap = self._estimate("scores"), self._estimate("gaps")
+
+    def _count_examples(self) -> tuple[int, float]:
+        """The distinct examples, and how many of them the score rests on."""
+        n = sum(cell.scores.n for cell in self.cells)
+        support = sum(cell.scores.support for cell in self.cells)
+        if self.cells[0].shares_items:
+            return self.cells[0].scores.n, support
+        if linked := self._linked_parts("scores"):
+            in_linked = sum(cell.scores.n for cell in self.cells if cell.links and cell.scores.kept)
+            distinct = round(n - in_linked + in_linked / count_repeats(linked))
+            return distinct, support * distinct / n
+        return n, support
+
+    def _linked_parts(self, of: Literal["scores", "gaps"]) -> list[LinkedPart]:
+        """The parts whose tasks share examples with others, if there are several."""
+        if len(self.parts) == 1:
+            return []
+        by_cell = zip(self.parts, self.positions, self.shares, strict=True)
+        linked = [
+            LinkedPart(cell.links, kept, runs, share * np.array(list(weights.values())))
+            for (cell, weights), runs, share in by_cell
+            if cell.links and (kept := getattr(cell, of).kept)
+        ]
+        return linked if len(linked) > 1 else []
 
     def reweighted(self, *weights: float) -> "Contrast[AnyCell]":
         """The same runs with other weights, one for each arm. An arm of weight 0 is left out."""
@@ -63,6 +87,8 @@ class Contrast(Generic[AnyCell]):
         if len(estimates) > 1:
             same_examples = self.cells[0].shares_items
             estimate = weighted_sum(estimates, self.shares, same_examples=same_examples)
+            if linked := self._linked_parts(of):
+                estimate = with_shared_errors(estimate, linked)
         # Peers show the noise of differences. An arm's own score also has what its seed shares.
         is_difference = abs(sum(self.parts[0][1].values())) < 1e-9
         if len(self.seeds) == 1 or not is_difference:
@@ -97,17 +123,17 @@ class Contrast(Generic[AnyCell]):
 
     @property
     def has_interval(self) -> bool:
-        return self.delta is not None and not np.isnan(self.delta.variance_of_mean)
+        return self.delta is not None and not np.isnan(self.delta.of_examples)
 
     @property
     def clusters(self) -> float | None:
         """The effective number of clusters behind its interval; None if that is by rows."""
-        return None
+        return self.delta.clusters if self.delta else None
 
     @property
     def coverage(self) -> dict[str, Any]:
         """The columns that say what it rests on. `tasks` is for readers, and only for several."""
-        names = tuple(cell.task for cell in self.cells)
+        names = tuple(dict.fromkeys(cell.task for cell in self.cells))
         return {
             "n": self.n,
             "seeds": len(self.seeds),
@@ -124,7 +150,20 @@ class Contrast(Generic[AnyCell]):
             return self.cells[0].why_undefined
         if self.n == 1:
             return "one example gives no interval"
+        if self.clusters == 1:
+            return "one cluster gives no interval"
         return _ONE_SEED if len(self.seeds) == 1 else None
+
+
+def _shares(cells: Sequence[Cell], *, by_size: bool) -> np.ndarray:
+    """Each cell's weight. A task's dev set and held-out rows divide its weight by their sizes."""
+    if len(cells) == 1:
+        return np.ones(1)
+    sizes = np.array([cell.scores.n for cell in cells])
+    if by_size:
+        return sizes / sizes.sum()
+    tasks, task_of_cell = np.unique([cell.task for cell in cells], return_inverse=True)
+    return sizes / np.bincount(task_of_cell, sizes)[task_of_cell] / len(tasks)
 
 
 def interval_columns(contrasts: Sequence[Contrast], value: str) -> pd.DataFrame:

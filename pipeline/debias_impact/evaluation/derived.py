@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from debias_impact.analysis.flags import learned_threshold
 from debias_impact.bias.nli.occupations import occupations_table
 from debias_impact.evaluation.bias_changes import bias_table
 from debias_impact.evaluation.cells import BiasCell, TaskCell, bias_cells, task_cells
@@ -16,6 +15,7 @@ from debias_impact.evaluation.differences import compare_arms
 from debias_impact.evaluation.health import Health
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, references
 from debias_impact.evaluation.runs_table import runs_table
+from debias_impact.evaluation.shared_examples import Links, link_examples
 from debias_impact.evaluation.split_runs import SplitRuns
 from debias_impact.frames import filtered
 from debias_impact.lexicon.subset_names import ALL
@@ -91,14 +91,26 @@ class DerivedTables:
         """The differences on a new subset, corrected among themselves."""
         cells: list[TaskCell] = []
         for task, name, arms in self._begun_splits():
-            if (mask := mask_of(task, name)) is not None:
+            if self._has_task_score(task) and (mask := mask_of(task, name)) is not None:
                 split = SplitRuns(self._study, task, name, arms, self._health_on(task, name, arms))
                 metrics = split.metrics if every_metric else split.metrics[:1]
-                cells += task_cells(split, {"": {"": mask}}, metrics)
+                cells += task_cells(split, {"": {"": mask}}, metrics, self._links.get((task, name)))
         return self._finish(compare_arms(self._study, cells, against)[0], "differences")
 
     def task_cells(self, view: str) -> list[TaskCell]:
-        return [cell for cell in self._scored_splits[0] if cell.view == view]
+        return [
+            cell
+            for cell in self._scored_splits[0]
+            if cell.view == view and self._has_task_score(cell.task)
+        ]
+
+    def _has_task_score(self, task: str) -> bool:
+        """A task that only measures bias has no score to lose."""
+        return self._study.task(task).bias_measure is None
+
+    @cached_property
+    def _links(self) -> dict[tuple[str, str], Links]:
+        return link_examples(self._study)
 
     @cached_property
     def bias_cells(self) -> list[BiasCell]:
@@ -106,7 +118,9 @@ class DerivedTables:
         return [
             cell
             for (task, model), arms in self._begun.items()
-            for cell in bias_cells(study, study.task(task), arms, health[task, model])
+            for cell in bias_cells(
+                study, study.task(task), arms, health[task, model], links=self._links
+            )
         ]
 
     @property
@@ -161,7 +175,9 @@ class DerivedTables:
         return table, self._stored("slopes", "view = ?", (view,))
 
     def _compute(self, view: str, against: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-        table, slopes = compare_arms(self._study, self.task_cells(view), against)
+        first = self._study.view(None)
+        settled = None if view == first else self._differences_and_slopes(first, against)
+        table, slopes = compare_arms(self._study, self.task_cells(view), against, settled)
         return (
             self._finish(table.assign(view=view, against=against), "differences"),
             self._finish(slopes.assign(view=view), "slopes"),
@@ -176,7 +192,7 @@ class DerivedTables:
         for task, name, arms in self._begun_splits():
             split = SplitRuns(study, task, name, arms)
             views = {view: study.membership(task, name, view) for view in study.views}
-            for cell in task_cells(split, views, split.metrics):
+            for cell in task_cells(split, views, split.metrics, self._links.get((task, name))):
                 cells.append(cell)
                 if (cell.subset, cell.view) == (ALL, study.views[0]):
                     scores += _run_scores(split, cell)
@@ -206,13 +222,13 @@ class DerivedTables:
 
 
 def _run_scores(split: SplitRuns, cell: TaskCell) -> Iterator[dict[str, Any]]:
-    (metric, rows), health = split.metric(cell.metric), split.health
+    health = split.health
     shared = {
         "task": cell.task,
         "split": cell.split,
         "metric": cell.metric,
         "is_main": cell.is_main_metric and cell.is_main_split,
-        "learned_above": learned_threshold(metric, split.labels[rows]),
+        "learned_above": split.learned_above(cell.metric),
     }
     for run_id, position in split.positions.items():
         score = cell.scores.values[position]

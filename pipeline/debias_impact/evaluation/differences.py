@@ -11,7 +11,7 @@ from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import combine_tasks
 from debias_impact.evaluation.cells import TaskCell
 from debias_impact.evaluation.contrasts import Contrast, Weights, interval_columns
-from debias_impact.evaluation.families import correct_task_tests
+from debias_impact.evaluation.families import Compared, correct_task_tests
 from debias_impact.evaluation.pairing import reference_arm
 from debias_impact.evaluation.seeds_needed import variance_columns
 from debias_impact.evaluation.sweeps import SweepKey, inner_points, sweep_weights
@@ -26,13 +26,16 @@ Row = tuple[dict[str, Any], Contrast[TaskCell]]  # the columns that name it, and
 
 
 def compare_arms(
-    design: Design, cells: Sequence[TaskCell], against: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """One view's differences and slopes. Slopes are against the baseline only."""
+    design: Design, cells: Sequence[TaskCell], against: str, first_view: Compared | None = None
+) -> Compared:
+    """One view's differences and slopes. Slopes are against the baseline only.
+
+    The whole sets are the same in every view, so they keep the verdicts of the study's first.
+    """
     slope_rows = _slope_rows(design, cells if against == BASELINE else [])
     table = _table(design, list(difference_rows(design, cells, against)), "differences", "delta")
     slopes = _table(design, list(slope_rows), "slopes", "slope")
-    correct_task_tests(table, slopes)
+    correct_task_tests(table, slopes, first_view)
     _add_verdicts(table, "delta", verdicts.DELTA_WORDS)
     _add_verdicts(slopes, "slope", verdicts.SLOPE_WORDS)
     retention = pd.Series(map(verdicts.retention, table["baseline"], table["delta"]), dtype="str")
@@ -78,7 +81,7 @@ def _placed_contrasts(design: Design, parts: Parts) -> Iterator[Row]:
         place = {"task": cell.task, "split": cell.split, "metric": cell.metric}
         yield place | {"subset": cell.subset, "is_main": cell.is_main_metric}, contrast
     for subset, contrasts in by_subset.items():
-        for task, metric, contrast in combine_tasks(contrasts):
+        for task, metric, contrast in combine_tasks(design, contrasts):
             if task in design.combined_tasks:
                 place = {"task": task, "split": "", "metric": metric}
                 yield place | {"subset": subset, "is_main": True}, contrast

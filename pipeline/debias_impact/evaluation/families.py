@@ -11,10 +11,16 @@ from debias_impact.analysis.variances import ALPHA
 from debias_impact.lexicon.subset_names import ALL
 
 Tests = tuple[pd.DataFrame, str, pd.Series]  # a table, its p column, and which rows
+Compared = tuple[pd.DataFrame, pd.DataFrame]  # one view's differences and slopes
 
 
-def correct_task_tests(table: pd.DataFrame, slopes: pd.DataFrame) -> None:
-    """Fills in `p_adjusted` and `gap_p_adjusted` of the differences and the slopes."""
+def correct_task_tests(
+    table: pd.DataFrame, slopes: pd.DataFrame, first_view: Compared | None
+) -> None:
+    """Fills in `p_adjusted` and `gap_p_adjusted` of the differences and the slopes.
+
+    The rows of whole sets take theirs from `first_view`, if given, which has them in this order.
+    """
     is_whole, is_combined = table["subset"] == ALL, table["tasks"].notna()
     inner = table["is_inner"] & table["is_main"]
     full = ~table["is_inner"] & table["is_main"]
@@ -28,6 +34,9 @@ def correct_task_tests(table: pd.DataFrame, slopes: pd.DataFrame) -> None:
     _correct(*_both(table, inner))
     _correct(*_both(table, other_whole))
     _correct(*_both(table, other))
+    for frame, first in zip((table, slopes), first_view or (), strict=False):
+        settled = first.loc[first["subset"] == ALL, "p_adjusted"].to_numpy()
+        frame.loc[frame["subset"] == ALL, "p_adjusted"] = settled
 
     whole_sets = table["is_main"] & is_whole
     _look_again(table, whole_sets, whole_sets, ["arm"], [])

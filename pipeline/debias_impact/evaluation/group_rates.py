@@ -18,7 +18,7 @@ def group_rates(study: StoredStudy, task: str, split: str, arm: Arm) -> pd.DataF
     sides = {"baseline": finished.get(arm.baseline, {}), "score": finished.get(arm, {})}
     if not groups or not (seeds := shared_seeds(sides.values())):
         return pd.DataFrame(columns=["group", "label", "n", *sides])
-    labels, columns = study.labels(task, split)[groups.rows], {}
+    labels, columns = groups.labels, {}
     for side, runs in sides.items():
         answers = study.predictions([runs[seed].id for seed in seeds], split)[:, groups.rows]
         rates = [count_class_rates(labels, run, groups.indexes, groups.shape)[0] for run in answers]

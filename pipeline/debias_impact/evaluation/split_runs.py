@@ -43,6 +43,7 @@ class SplitRuns:
         self.is_main = split == study.main_split(task)
         self.metrics = metric_names(self.task)
         self.labels = study.labels(task, split)  # [n]
+        self.clusters = study.clusters(task, split)  # [n] codes, or None
         self.positions = run_positions(arms)
         self.predictions = np.empty((0, len(self.labels)), self.labels.dtype)  # [runs, n]
         if self.positions:
@@ -64,10 +65,24 @@ class SplitRuns:
         return Health.of(
             self.arms,
             {run: metric.score(labels, answers[at]) for run, at in self.positions.items()},
-            learned_threshold(metric, labels),
+            self.learned_above(self.metrics[0]),
             collapsed=[run for run in by_run if is_collapsed(by_run[run], self.labels)],
             useful=[run for run in by_run if is_useful(self.labels, by_run[run])],
         )
+
+    def learned_above(self, name: str) -> float:
+        """The score on a metric that clearly beats guessing; NaN where none can."""
+        if self.task.bias_measure:
+            return np.nan
+        metric, rows = self.metric(name)
+        chance = self.task.chance if name == "accuracy" else None
+        return learned_threshold(metric, self.labels[rows], chance)
+
+    def clustered_by(self, clusters: np.ndarray | None) -> Self:
+        """The same runs, with other [n] codes for which examples belong together."""
+        other = copy(self)
+        other.clusters = clusters
+        return other
 
     def reread(self, predictions: np.ndarray, kept: np.ndarray | slice = slice(None)) -> Self:
         """The runs with other [runs, n] answers, on the examples in the [n] mask.
@@ -77,6 +92,7 @@ class SplitRuns:
         other = copy(self)
         other._health = self.health
         other.labels, other.predictions = self.labels[kept], predictions[:, kept]
+        other.clusters = None if self.clusters is None else self.clusters[kept]
         other._rows = np.arange(self._size)[self._rows][kept]
         return other
 

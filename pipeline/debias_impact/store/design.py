@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 
+from debias_impact.corpus.task import HELD_OUT
 from debias_impact.errors import unknown
 from debias_impact.store.arms import RATE, Arm
 from debias_impact.store.plan import BASELINE, Plan, PlannedTask
@@ -32,6 +33,11 @@ class Design:
     def main_split(self, task: str) -> str:
         """The split that stands for a task."""
         return self.task(task).main_split
+
+    def stands_for_task(self, task: str, split: str) -> bool:
+        """Whether the split counts when tasks are combined: the main one, and held-out rows."""
+        is_held_out = split == HELD_OUT and self.plan.source == "training"
+        return is_held_out or split == self.main_split(task)
 
     def view(self, name: str | None) -> str:
         if name is not None and name not in self.views:

@@ -14,6 +14,7 @@ from debias_impact.bias.gaps.overall import (
 )
 from debias_impact.bias.gaps.single_rates import rate_gaps
 from debias_impact.bias.interface import BiasScores, BiasTest, Measure
+from debias_impact.store.names import MetricName
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -33,7 +34,7 @@ class GroupGaps(BiasTest):
     def describe(self, measure: str) -> Measure:
         if measure in OVERALL_TITLES:
             return Measure(OVERALL_TITLES[measure], 0, 0, 100, 1)
-        rate, _, label = measure.partition(":")
+        rate, label = MetricName.of(measure)
         title = f"{rate.replace('_', ' ').capitalize()} gap{f' ({label})' if label else ''}"
         return Measure(title, 0, -100, 100, 1, is_poolable=rate == "error_rate")
 
@@ -42,20 +43,18 @@ class GroupGaps(BiasTest):
     ) -> Iterator[BiasScores]:
         for split in task.splits:
             if groups := find_groups(study, task, split):
-                labels = study.labels(task.name, split)[groups.rows]
-                answers = study.predictions(run_ids, split)[:, groups.rows]
-                by_run = {
-                    run_id: gap_scores(labels, predictions, groups)
-                    for run_id, predictions in zip(run_ids, answers, strict=True)
-                }
+                scores = gap_scores(groups, study.predictions(run_ids, split)[:, groups.rows])
+                by_run = dict(zip(run_ids, scores, strict=True))
                 yield BiasScores(split, by_run, _note(groups), ", ".join(groups.names))
 
 
-def gap_scores(labels: np.ndarray, predictions: np.ndarray, groups: Groups) -> dict[str, Score]:
-    """Every measure, in points, from the labels and predictions of `groups.rows`."""
-    return overall_gaps(labels, predictions, groups.indexes, groups.shape) | rate_gaps(
-        labels, predictions, groups.indexes, len(groups.names), groups.classes
-    )
+def gap_scores(groups: Groups, predictions: np.ndarray) -> list[dict[str, Score]]:
+    """Per run, every measure in points, from the [runs, entries of `groups`] answers."""
+    by_run = [overall_gaps(groups, answers) for answers in predictions]
+    for name, gaps in rate_gaps(groups, predictions):
+        for scores, gap in zip(by_run, gaps, strict=True):
+            scores[name] = gap
+    return by_run
 
 
 def _note(groups: Groups) -> str:

@@ -65,6 +65,6 @@ def _fair_spreads(rates: Rates) -> np.ndarray:
     """[draws, rates that have a spread] of a model that treats all groups alike."""
     has_spread = ~np.isnan(rates.spreads)
     hits, totals = rates.hits[:, has_spread], rates.totals[:, has_spread]
-    shares = hits.sum(axis=0) / totals.sum(axis=0)
+    shares = np.minimum(hits.sum(axis=0) / totals.sum(axis=0), 1)
     draws = np.random.default_rng(0).binomial(totals, shares, (_DRAWS, *totals.shape))
     return spread(percent(draws, totals))

@@ -4,12 +4,14 @@ Examples with the same group, label and answer have the same leave-one-out value
 kind is worked out once, from the counts.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.scores import Score
+from debias_impact.bias.gaps.groups import Groups
 from debias_impact.bias.gaps.noise import noise_of_largest, noise_of_root_mean_square
 from debias_impact.bias.gaps.rates import Rates, count_class_rates
 
@@ -24,13 +26,12 @@ class _Kinds(NamedTuple):
     answer: np.ndarray  # the number of classes for an answer that names none
 
 
-def overall_gaps(
-    labels: np.ndarray, predictions: np.ndarray, groups: np.ndarray, shape: tuple[int, int]
-) -> dict[str, Score]:
-    """In points, from [n] indexes. `shape` is (groups, classes), and no group is empty."""
-    true, false, selection = count_class_rates(labels, predictions, groups, shape)
+def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
+    """In points, from one run's answer for each entry of `groups`."""
+    labels, shape = groups.labels, groups.shape
+    true, false, selection = count_class_rates(labels, predictions, groups.indexes, shape)
     sizes = (*shape, shape[1] + 1)
-    codes = np.ravel_multi_index((groups, labels, np.minimum(predictions, shape[1])), sizes)
+    codes = np.ravel_multi_index((groups.indexes, labels, np.minimum(predictions, shape[1])), sizes)
     kind_of_example, distinct = pd.factorize(codes)
     kinds = _Kinds(*np.unravel_index(distinct, sizes))
     if shape[1] == 2:
@@ -49,16 +50,29 @@ def overall_gaps(
         if np.isnan(value):
             return undefined
         noise = noise_of_root_mean_square(rates, value) if is_rms else noise_of_largest(rates)
-        return Score(float(value), np.nan_to_num(by_kind)[kind_of_example], smallest, 100, noise)
+        left_out = np.nan_to_num(by_kind)[kind_of_example]
+        return Score(float(value), left_out, smallest, 100, noise, groups.examples)
 
-    both = Rates(np.hstack([true.hits, false.hits]), np.hstack([true.totals, false.totals]))
+    def independent(rates: Rates, counted: Callable[[int], np.ndarray | bool]) -> Rates:
+        masks = ((predictions == index, counted(index)) for index in range(shape[1]))
+        return rates.as_independent(groups.clustering, masks)
+
+    # Noise depends on how many independent examples the rates are worth.
+    true_worth = independent(true, lambda index: labels == index)
+    false_worth = independent(false, lambda index: labels != index)
+    both_worth = Rates(
+        np.hstack([true_worth.hits, false_worth.hits]),
+        np.hstack([true_worth.totals, false_worth.totals]),
+    )
     other_classes = _largest_except(np.broadcast_to(true.spreads, shape), kinds.group, kinds.label)
     odds = np.fmax.reduce([own_class, other_classes, _without_false_positive(false, kinds)])
     return {
-        TPR_RMS: score(*_root_mean_square(true, kinds, own_class), true, is_rms=True),
-        EQUALIZED_ODDS: score(np.fmax.reduce(both.spreads), odds, both),
+        TPR_RMS: score(*_root_mean_square(true, kinds, own_class), true_worth, is_rms=True),
+        EQUALIZED_ODDS: score(np.fmax.reduce([*true.spreads, *false.spreads]), odds, both_worth),
         DEMOGRAPHIC_PARITY: score(
-            np.fmax.reduce(selection.spreads), _without_selection(selection, kinds), selection
+            np.fmax.reduce(selection.spreads),
+            _without_selection(selection, kinds),
+            independent(selection, lambda index: True),
         ),
     }
 

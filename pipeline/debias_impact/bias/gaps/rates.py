@@ -1,6 +1,10 @@
 """Rates per group, and their spread: the highest group's rate minus the lowest's, in points."""
 
+from collections.abc import Iterable
+
 import numpy as np
+
+from debias_impact.analysis.clusters import Clustering
 
 
 class Rates:
@@ -10,6 +14,19 @@ class Rates:
         self.values = percent(hits, totals)
         # [rates]; NaN where fewer than two groups have the rate
         self.spreads = np.where((totals > 0).sum(axis=0) > 1, spread(self.values), np.nan)
+
+    def as_independent(
+        self, clustering: Clustering | None, masks: Iterable[tuple[np.ndarray, np.ndarray | bool]]
+    ) -> "Rates":
+        """The same rates, with the counts of independent examples that would be as precise.
+
+        `masks` has, for each rate, which examples are hits and which are counted.
+        """
+        if clustering is None:
+            return self
+        effects = np.column_stack([clustering.design_effects(*rate) for rate in masks])
+        totals = np.ceil(self.totals / effects).astype(np.int64)
+        return Rates(np.nan_to_num(self.values) / 100 * totals, totals)
 
     def spreads_without(self, *, hit: bool) -> np.ndarray:
         """[groups, rates] spreads, were one of that group's hits or misses left out."""
