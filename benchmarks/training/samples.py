@@ -13,6 +13,7 @@ from debias_impact.training.loading import load_tokenizer
 from debias_impact.training.models import resolve_model
 from debias_impact.training.tokens import Batch, TextEncoder
 
+BASE, TINY = "google-bert/bert-base-cased", "google/bert_uncased_L-2_H-128_A-2"
 BATCH, MAX_LENGTH = 32, 128
 WARM_UP_ON_GPU = 32  # steps
 MEGABATCH = 50  # batches that Trainer sorts together when it groups by length
