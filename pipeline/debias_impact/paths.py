@@ -20,7 +20,7 @@ def expand_home(path: str | Path) -> Path:
 
 
 def is_folder(path: str | Path) -> bool:
-    """False too for text that cannot be a path at all, for which Path.is_dir may raise."""
+    """Like Path.is_dir, but False where that raises, as for text too long to be a path."""
     return os.path.isdir(path)  # noqa: PTH112
 
 

@@ -80,3 +80,48 @@ def test_a_later_array_waits_and_the_time_limit_is_named(tmp_path, cli):
         subprocess.run(["scontrol", "update", f"job={job}", "EndTime=now+1"], check=True)
     wait_until(lambda: not queue())
     assert "Raise `minutes`" in cli("status", out).stderr
+
+
+COUNTER = """
+import os
+from pathlib import Path
+from debias_impact.methods.base import Method
+
+class Counter(Method):
+    def prepare_model(self, run):
+        if job := os.environ.get("SLURM_JOB_ID"):
+            told = os.popen(f"squeue --noheader --job {job} --format='%j %l %C'").read()
+            Path(__file__).with_name(f"copy-{os.getpid()}").write_text(told)
+"""
+
+
+def test_a_run_with_a_whole_node_is_one_process_whatever_the_shell_sets(tmp_path, cli, monkeypatch):
+    (tmp_path / "counter.py").write_text(COUNTER)
+    settings = '[[methods]]\nname = "counter.py:Counter"\n[slurm]\nminutes = 20\n'
+    study = write_study(tmp_path, settings + "options.exclusive = true\n")
+    # Slurm before 22.05 and after 23.02 passes the CPUs on to srun, as this does for the others.
+    monkeypatch.setenv("SRUN_CPUS_PER_TASK", "1")
+    for name, value in {"JOB_NAME": "mine", "TIMELIMIT": "7", "ARRAY_INX": "0"}.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    assert cli("run", study, "--out", tmp_path / "out", "--slurm").returncode == 0
+    copies = [path.read_text().split() for path in tmp_path.glob("copy-*")]
+    assert copies == [["debias-impact", "20:00", "2"]]
+
+
+def test_a_users_settings_for_squeue_hide_no_job(tmp_path, cli, monkeypatch):
+    study, out = write_study(tmp_path, "[slurm]\noptions.hold = true\n"), tmp_path / "out"
+    monkeypatch.setenv("SBATCH_JOB_NAME", "mine")
+    submitter = start("run", study, "--out", out, "--slurm")
+    try:
+        wait_until(lambda: list(StudyFolder(out).slurm_job_paths()))
+    finally:
+        submitter.kill()
+        submitter.communicate()
+    (job_file,) = StudyFolder(out).slurm_job_paths()
+    job = job_file.read_text().strip()
+    try:
+        for name, value in {"STATES": "RUNNING", "USERS": "nobody", "PARTITION": "other"}.items():
+            monkeypatch.setenv(f"SQUEUE_{name}", value)
+        assert json.loads(cli("status", out, "--format", "json").stdout)[0]["queued"] == 1
+    finally:
+        subprocess.run(["scancel", job], check=True)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from submitit.core.utils import DelayedSubmission
 
 from debias_impact.runner import slurm, slurm_queue, slurm_waiting
 from debias_impact.store.folder import StudyFolder
@@ -162,3 +163,23 @@ def test_a_job_that_ended_unwatched_names_the_setting_to_raise(cluster, logged, 
     states, message = cluster.status()
     assert (states, key in message) == ({"failed"}, True)
     assert key in cluster.submit().stderr
+
+
+def test_the_study_wins_over_the_shell_and_the_shell_fills_in_the_rest(cluster, monkeypatch):
+    shell = ["JOB_NAME", "OUTPUT", "TIMELIMIT", "PARTITION", "QOS", "ACCOUNT"]
+    for name in shell:
+        monkeypatch.setenv(f"SBATCH_{name}", "mine")
+    sbatch = cluster.root / "sbatch"
+    sbatch.write_text(sbatch.read_text() + "env >environment\n")
+    cluster.submit('partition = "gpu"\noptions.qos = "long"')
+    seen = re.findall(r"^SBATCH_(\w+)=mine", (cluster.root / "environment").read_text(), re.M)
+    assert seen == ["ACCOUNT"]
+
+
+def test_a_job_whose_gpu_cannot_be_used_fails_at_once(cluster, monkeypatch):
+    cluster.submit("gpus = 1")
+    monkeypatch.setattr(slurm, "accelerators", list)
+    (pickled,) = cluster.folder.slurm_path.glob("*_submitted.pkl")
+    DelayedSubmission.load(pickled).result()
+    states, message = cluster.status()
+    assert (states, "cannot use the GPU" in message) == ({"failed"}, True)

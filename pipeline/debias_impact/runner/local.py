@@ -1,4 +1,8 @@
-"""Running jobs on this machine. Each worker has a pool of its own, so its death costs one run."""
+"""Running jobs in worker processes on this machine.
+
+A process pool breaks as a whole when one process dies. So each worker has a pool of its own, and
+its death fails only the run that it was training.
+"""
 
 import multiprocessing
 import os
@@ -26,6 +30,8 @@ _shared: dict[str, Any] = {}  # in a worker: where it posts its progress
 
 
 class Watcher(Protocol):
+    """Is told of each job's progress and end, as a progress bar needs."""
+
     def advanced(self, job: Job, fraction: float) -> None: ...
     def ended(self, job: Job, failure: str | None) -> None: ...
 
@@ -64,7 +70,7 @@ class _Worker:
 
 
 def _visible_gpu(index: int) -> str:
-    """What CUDA calls our GPU of this index. A worker sees no other, so nothing can stray."""
+    """The value of CUDA_VISIBLE_DEVICES that shows a worker only our GPU of this index."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[index].strip() if visible else str(index)
 
@@ -106,10 +112,11 @@ def _hand_out(jobs: Sequence[Job], everyone: list[_Worker], watcher: Watcher) ->
 
 
 def _failure(future: Future[str | None], job: Job) -> str | None:
+    """Why a finished job failed, or None."""
     try:
         return future.result()
     except BrokenProcessPool:
-        reason = "Its worker died, most often for want of memory. Try fewer --workers."
+        reason = "Its worker died, most often because memory ran out. Try fewer --workers."
     except (Exception, SystemExit) as error:  # its log could not be written, or a plug-in exited
         reason = f"{type(error).__name__}: {error}"
     record_failure(job.folder, job.run.id, reason)
@@ -117,7 +124,8 @@ def _failure(future: Future[str | None], job: Job) -> str | None:
 
 
 def _set_up(fraction: Any, pid: Any, environment: dict[str, str], gpu_lock: Path | None) -> None:
-    os.environ.update(environment)  # the fork server's is as old as the server
+    """Runs once in each new worker process."""
+    os.environ.update(environment)  # the fork server has the environment that it started with
     gpu_turns.lock_path = gpu_lock
     _shared["fraction"], pid.value = fraction, os.getpid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle

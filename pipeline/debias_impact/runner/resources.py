@@ -17,9 +17,9 @@ _LIBRARY_BYTES = 2**30
 _COPIES_OF_WEIGHTS = 6  # weights, gradients, two moments, bfloat16 casts, a method's own copy
 _ACTIVATION_BYTES_PER_UNIT = 64  # per token, layer and unit of width, if every row is longest
 _SMALL_MODEL_BYTES = 2**26  # below this a second thread gains nothing
-# On an H100, six workers of bert-base kept it busy and held up to 9 GB each, as this allows.
+# Six workers of bert-base kept an H100 90% busy, and held up to 9 GB of its memory each.
 _MOST_WORKERS_PER_GPU = 6
-_GPU_MEMORY_FACTOR = 1.6
+_GPU_MEMORY_FACTOR = 1.6  # those 9 GB over the estimate of `_memory_per_run`
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,18 @@ class Workers:
 
     @property
     def training_at_once(self) -> int:
-        """Workers that share a GPU take turns."""
+        """How many runs train at a time. Workers that share a GPU take turns."""
         return len(self.devices) if self.devices[0] == "cpu" else len(set(self.devices))
 
 
 def choose_workers(
     workloads: Collection[tuple[ModelSource, Training]], planned_runs: int, limit: int | None
 ) -> Workers:
-    """Threads change the order of sums. So their number follows from the machine and the whole
-    study, never from --workers or the runs left, and a resumed study gives the same table."""
+    """As many workers as the cores and the memory allow, and at most `limit` (--workers).
+
+    The thread count changes floating-point rounding. So it depends only on the machine and the
+    whole study, never on `limit` or the runs left, and a resumed study gives the same table.
+    """
     cores = usable_cores()
     need = max(_memory_per_run(model, training) for model, training in workloads)
     memory = psutil.virtual_memory()
@@ -53,7 +56,7 @@ def choose_workers(
 
 
 def _share_devices(devices: list[torch.device], need: int) -> list[str]:
-    """A device for each worker that would fit, dealt in rounds so that any first few are spread."""
+    """A device for each worker that fits, in round-robin order, so that a prefix is balanced."""
     counts = {str(device): _workers_fitting(device, need) for device in devices}
     turns = range(_MOST_WORKERS_PER_GPU)
     return [device for turn in turns for device, count in counts.items() if turn < count]
@@ -67,13 +70,14 @@ def _workers_fitting(device: torch.device, need: int) -> int:
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, within a container's quota."""
+    """How many cores this process may run on, within a container's quota."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, min(allowed or 1, cpu_limit() or allowed or 1))
 
 
 def _memory_per_run(model: ModelSource, training: Training) -> int:
-    config = load_config(model)
+    """An upper estimate, in bytes."""
+    config = load_config(model).get_text_config()  # a model that also reads images nests it
     units = (
         training.batch_size * training.max_length * config.num_hidden_layers * config.hidden_size
     )

@@ -1,5 +1,9 @@
-"""What has become of a folder's Slurm jobs. Without accounting, only squeue and their logs know."""
+"""Which of a study's Slurm jobs are still queued, and why the others ended.
 
+A cluster may keep no accounts, so we ask only squeue and read the jobs' logs.
+"""
+
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +16,7 @@ from debias_impact.store.folder import StudyFolder
 JOB_NAME = "debias-impact"
 _ANSWER_SECONDS = 60
 _RETRY_SECONDS = (5, 15, 40)
-# What Slurm writes in the log of a job that it ends, and what the user can do. The first counts.
+# What Slurm logs when it ends a job, and what we then tell the user. The first match wins.
 _ENDINGS = {
     "DUE TO TIME LIMIT": "reached its time limit. Raise `minutes` under [slurm] in the study.",
     "oom.kill|Exceeded .* memory limit": "ran out of memory. Raise `memory_gb` under [slurm].",
@@ -27,7 +31,7 @@ class QueueError(InputError):
 
 
 def submitted_jobs(folder: StudyFolder) -> dict[str, str]:
-    """The Slurm job of each run whose end no command has seen yet, by run id."""
+    """Maps run ids to Slurm's job ids, for the submitted jobs that are not known to have ended."""
     jobs = {}
     for path in folder.slurm_job_paths():
         with suppress(FileNotFoundError):
@@ -40,8 +44,12 @@ def find_queued(jobs: dict[str, str]) -> dict[str, str]:
     if not jobs or not shutil.which("squeue"):
         return {}
     command = ["squeue", "--noheader", "--array", "--all", f"--name={JOB_NAME}", "--format=%i"]
+    # A user's SQUEUE_STATES, SQUEUE_USERS and the like would filter out live jobs.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}
     try:
-        answer = subprocess.run(command, capture_output=True, text=True, timeout=_ANSWER_SECONDS)
+        answer = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=_ANSWER_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise QueueError(f"squeue failed ({error}).") from error
     if answer.returncode:
@@ -51,7 +59,7 @@ def find_queued(jobs: dict[str, str]) -> dict[str, str]:
 
 
 def insist_on_queue(folder: StudyFolder) -> dict[str, str]:
-    """The folder's queued jobs, by run id. Asks a few times: a guess could start a run twice."""
+    """`find_queued` for a folder, with retries. Guessing instead could submit a run twice."""
     jobs = submitted_jobs(folder)
     for seconds in _RETRY_SECONDS:
         with suppress(QueueError):
@@ -82,7 +90,7 @@ def explain_endings(folder: StudyFolder, jobs: dict[str, str]) -> dict[str, str]
 
 
 def forget_ended_jobs(folder: StudyFolder, queued: dict[str, str]) -> dict[str, str]:
-    """Forgets the jobs that ended while no command waited. Returns their `explain_endings`."""
+    """Deletes our record of each job that has left the queue, and returns why Slurm ended it."""
     ended = {run_id: job for run_id, job in submitted_jobs(folder).items() if run_id not in queued}
     for run_id in ended:
         folder.slurm_job_path(run_id).unlink()

@@ -60,7 +60,7 @@ def _read_outcome(job: Job) -> tuple[bool, str | None]:
 
 
 def _explain_absence(job: Job, slurm_id: str, seconds_gone: float) -> str | None:
-    """Records why a job left the queue with no files. None while they may still appear."""
+    """Records and returns why a job ended with no files. None while NFS may still show them."""
     folder = job.folder
     reason = explain_ending(folder, slurm_id)
     if not reason and seconds_gone >= _FILE_DELAY_SECONDS:

@@ -1,8 +1,10 @@
-"""What `[slurm.options]` may hold. Each entry becomes an #SBATCH line."""
+"""Which of sbatch's options a study may set in `[slurm.options]`, and which ones we need."""
 
 import re
+from collections.abc import Iterable
 
 _LONG_NAME = re.compile(r"[a-z][a-z0-9-]+")
+# Options that have a key of their own in the study's [slurm] table.
 _KEYS_OF_SLURM = {
     "partition": "partition",
     "account": "account",
@@ -18,6 +20,8 @@ _NEEDED_BY_US = (
     *("parsable", "quiet", "test-only", "wait", "wrap"),
 )
 _PROCESS_COUNTS = ("nodes", "ntasks", "ntasks-per-node")
+# sbatch reads most options from SBATCH_<OPTION> too. These have variables of another name.
+_IRREGULAR_VARIABLES = {"array": "ARRAY_INX", "mem": "MEM_PER_NODE", "time": "TIMELIMIT"}
 
 
 def check_sbatch_option(name: str, value: object) -> None:
@@ -30,6 +34,15 @@ def check_sbatch_option(name: str, value: object) -> None:
     if name in _KEYS_OF_SLURM:
         raise ValueError(f"in place of '{name}', set `{_KEYS_OF_SLURM[name]}` under [slurm]")
     if name in _NEEDED_BY_US:
-        raise ValueError(f"leave out '{name}', with which the jobs could not be followed")
+        raise ValueError(f"leave out '{name}': with it, we could not find the jobs or their logs")
     if name in _PROCESS_COUNTS and str(value) != "1":
         raise ValueError(f"a run is one process, so '{name}' can only be 1")
+
+
+def overriding_variables(options: Iterable[str]) -> list[str]:
+    """The environment variables that would override these options, or one that we need.
+
+    sbatch prefers a variable to the #SBATCH line in a script.
+    """
+    names = (_IRREGULAR_VARIABLES.get(name, name) for name in (*options, "array", *_NEEDED_BY_US))
+    return [f"SBATCH_{name.replace('-', '_').upper()}" for name in names]

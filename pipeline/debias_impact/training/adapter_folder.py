@@ -1,4 +1,4 @@
-"""A folder that peft saved, read as the whole checkpoint that it stands for."""
+"""Reading an adapter that peft saved as an ordinary model: its base with the adapter merged in."""
 
 import re
 from typing import Any
@@ -23,16 +23,22 @@ _WORD_TABLE = re.compile(r".*\.(word_embeddings|wte|embed_tokens|embed_in)\.weig
 
 def describe_adapted(config: Any, adapter: ModelSource) -> None:
     """Edit the config to fit the adapter, which records its sizes only in its weights' shapes."""
+    # QLoRA quantizes its base while loading, and notes that in any config.json that it saves.
+    vars(config).pop("quantization_config", None)
     config.architectures = [_trained_class(_read_settings(adapter), config)]
     for name, weight in _read_weights(adapter).items():
         if _WORD_TABLE.fullmatch(_plain_name(name)):
-            config.vocab_size = len(weight)
+            config.get_text_config().vocab_size = len(weight)
         if _LAST_HEAD_LAYER.fullmatch(_plain_name(name)) and len(weight) != config.num_labels:
             config.num_labels, config.problem_type = len(weight), None
 
 
 def merged_weights(adapter: ModelSource, model: Any, fresh: list[str]) -> dict[str, Tensor]:
-    """The weights of `model` with the adapter merged in, but for those that neither had saved."""
+    """The weights of the base `model` with the adapter merged in.
+
+    `fresh` names the weights that the base's files lack. Those that the adapter lacks too are
+    random, and are left out.
+    """
     import peft
 
     wrapped = peft.get_peft_model(model, _read_settings(adapter)).eval()
@@ -69,6 +75,7 @@ def _read_weights(adapter: ModelSource) -> dict[str, Tensor]:
 
 
 def _plain_name(saved_name: str) -> str:
+    """A weight's name without what peft's wrappers add to it."""
     return saved_name.removeprefix("base_model.model.").replace(".base_layer.", ".")
 
 

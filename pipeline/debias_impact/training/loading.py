@@ -31,8 +31,12 @@ transformers.logging.disable_progress_bar()
 
 @contextmanager
 def explained(source: ModelSource) -> Iterator[None]:
+    """Turns the libraries' errors while loading `source` into an InputError that names it."""
     try:
         yield
+    except ImportError as error:  # as for a quantized model, or a tokenizer such as MeCab
+        reason = " ".join(str(error).split())
+        raise InputError(f"'{source.name}' needs a package that is missing. {reason}") from error
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(
@@ -42,12 +46,22 @@ def explained(source: ModelSource) -> Iterator[None]:
 
 
 def load_config(source: ModelSource) -> Any:
+    if source.adapted and _is_quantized(load_config(source.adapted)):
+        raise InputError(
+            f"'{source.name}' is an adapter of '{source.adapted.name}', which is quantized, and "
+            "cannot be merged into it. Name the unquantized model as base_model_name_or_path in "
+            "adapter_config.json, or save the adapter's predictions and `import` them."
+        )
     with explained(source):
         folder = source.config_folder
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if source.adapted:
             describe_adapted(config, source)
     return config
+
+
+def _is_quantized(config: Any) -> bool:
+    return getattr(config, "quantization_config", None) is not None
 
 
 def load_tokenizer(source: ModelSource) -> Any:
@@ -58,8 +72,8 @@ def load_tokenizer(source: ModelSource) -> Any:
 
 
 def longest_input(config: Any, tokenizer: Any) -> int:
-    """In tokens. XLNet and others with relative positions have no limit but their tokenizer's."""
-    positions = getattr(config, "max_position_embeddings", None) or 0
+    """The most tokens that the model reads. XLNet and its kin have only their tokenizer's limit."""
+    positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 0
     if positions <= 0:
         return int(min(tokenizer.model_max_length, _MOST_TOKENS))
     with torch.device("meta"):  # the model's shape, with no weights
@@ -79,17 +93,22 @@ def check_trainable(source: ModelSource, max_length: int) -> None:
             f"'{source.name}' is a {config.model_type} model, not a text encoder or decoder that "
             "can classify. Choose one such as BERT, RoBERTa, GPT-2 or SmolLM2."
         )
+    if _is_quantized(config):
+        raise InputError(
+            f"'{source.name}' is quantized, so its weights cannot be fine-tuned. Give the model "
+            "that it was made from."
+        )
     if max_length > (longest := longest_input(config, tokenizer)):
         raise InputError(f"'{source.name}' reads at most {longest} tokens. Lower max_length.")
 
 
 def usable_precision(config: Any, wanted: torch.dtype) -> torch.dtype:
-    """DeBERTa v1 masks its attention with float32's lowest number, which overflows bfloat16."""
+    """`wanted`, but float32 for DeBERTa v1, whose attention mask overflows bfloat16."""
     return torch.float32 if config.model_type == "deberta" else wanted
 
 
 def load_trained(source: ModelSource) -> Any:
-    """A fine-tuned classifier, whole."""
+    """A fine-tuned classifier with its own task head."""
     config = load_config(source)
     if other_job := _other_job(config):
         raise InputError(
@@ -149,7 +168,7 @@ def load_weights(
         more = f" and {len(unread) - 3} more" if len(unread) > 3 else ""
         raise InputError(
             f"'{source.name}' has weights that {type(model).__name__} does not use "
-            f"({', '.join(unread[:3])}{more}), and without them it would be another model. Merge "
+            f"({', '.join(unread[:3])}{more}), and leaving them out may change its answers. Merge "
             "them into the others, or, if they are not needed, save the model without them."
         )
     mismatched = [name for name, *_ in loading["mismatched_keys"]]
@@ -190,7 +209,7 @@ def _load_classifier(
 
 
 def _fuse_gelu(model: Any) -> None:
-    """GPT-2 and ALBERT spell theirs out in eight operations, a tenth of a training step."""
+    """Use torch's GELU. GPT-2 and ALBERT write it as eight operations, a tenth of a step's time."""
     for parent in model.modules():
         for name, child in parent.named_children():
             if type(child) is NewGELUActivation:
@@ -198,7 +217,7 @@ def _fuse_gelu(model: Any) -> None:
 
 
 def _padding_id(source: ModelSource, vocabulary_size: int) -> int:
-    """A token that ends no text, since a decoder answers at the last token that is not padding."""
+    """A token to pad with. It must not end a text, as a decoder's head reads the last real one."""
     tokenizer = load_tokenizer(source)
     ending = tokenizer("a")["input_ids"][-1]
     for token_id in (tokenizer.pad_token_id, tokenizer.eos_token_id, *tokenizer.all_special_ids):

@@ -16,12 +16,14 @@ from debias_impact.training.fast_bert.steps import open_fast_step
 from debias_impact.training.plain_step import PlainStep
 from debias_impact.training.schedule import Loss, Schedule
 
-# Part of every run's id. Raise it when runs learn something else on average: another loss, order,
-# schedule or optimizer. Other rounding or other dropout draws act as another seed, and leave it.
+# Part of every run's id. Raise it when a change alters what runs learn on average: the loss, the
+# order, the schedule or the optimizer. New rounding or dropout masks only act like another seed.
 LOOP_VERSION = 1
 
 
 class TrainingStep(Protocol):
+    """Takes a schedule's steps: `PlainStep` on any device, or `CapturedStep` as CUDA graphs."""
+
     name: str
     losses: Tensor  # [steps]
 
@@ -50,8 +52,9 @@ def fit(
 ) -> list[float]:
     """Minimise `loss_of`, and return each epoch's mean loss.
 
-    `is_static` allows the fast step. It promises that the loss is tensor arithmetic of fixed shapes
-    on `classifier.forward`, that nothing else touches the model, and that no other weight trains.
+    `is_static` allows the step to be captured as a CUDA graph. It promises that the loss is tensor
+    arithmetic of fixed shapes on `classifier.forward`, that nothing else touches the model, and
+    that no other weight trains.
     """
     schedule = Schedule(len(sequences), settings, seed)
     mean_losses = []

@@ -22,7 +22,7 @@ def unwrap(model: Any) -> Any:
 
 
 def add_lora(model: Any, rank: int, seed: int, *, freeze: Collection[Tensor]) -> None:
-    """Puts adapters into the model and freezes `freeze`, but for a pooler, which is half a head."""
+    """Puts adapters into the model and freezes `freeze`. BERT's pooler trains with the head."""
     import peft
     from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
     from transformers.pytorch_utils import Conv1D
@@ -53,6 +53,7 @@ def add_lora(model: Any, rank: int, seed: int, *, freeze: Collection[Tensor]) ->
 
 
 def check_mergeable(configs: Iterable[Any], whose: str) -> None:
+    """Refuse prompt tuning and its kin. `whose` names the adapter, and starts the message."""
     for config in configs:
         if config.is_prompt_learning or config.is_adaption_prompt:
             raise InputError(
@@ -62,7 +63,7 @@ def check_mergeable(configs: Iterable[Any], whose: str) -> None:
 
 
 def merge_adapters(model: Any) -> Any:
-    """The plain transformers model that answers as `model` does, made of its modules."""
+    """Merges the adapters into the weights, in place, and returns the plain transformers model."""
     plain = unwrap(model)
     _merge_children(plain)
     del plain.peft_config

@@ -8,7 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HFValidationError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import validate_repo_id
 
 from debias_impact.downloads import limit_hub_waits
@@ -36,11 +41,13 @@ class NotDownloaded(InputError):
 
 @dataclass(frozen=True)
 class ModelSource:
+    """A model whose files are on this machine."""
+
     name: str
     folder: Path
     revision: str  # the hub's commit, or a digest of a folder's files
     location: str  # the hub name or the absolute path: finds it again from anywhere
-    adapted: "ModelSource | None" = None  # where `folder` is a peft adapter: the model under it
+    adapted: "ModelSource | None" = None  # if `folder` is a peft adapter: its base model
 
     @property
     def config_folder(self) -> Path:
@@ -52,7 +59,7 @@ class ModelSource:
 
     @cached_property
     def weight_bytes(self) -> int:
-        """In float32, as they are loaded. Most decoders are published in half of that."""
+        """The weights' size once loaded in float32. Most decoders are published in 16 bits."""
         folder = (self.adapted or self).folder
         sizes = (sum(file.stat().st_size for file in folder.glob(kind)) for kind in _WEIGHTS)
         config = json.loads((folder / "config.json").read_bytes())
@@ -60,6 +67,7 @@ class ModelSource:
         return next(filter(None, sizes)) * (2 if is_half else 1)
 
     def _folder_with(self, *patterns: str) -> Path:
+        """An adapter's own folder if it has such a file, or else its base model's."""
         if self.adapted and not _holds(self.folder, patterns):
             return self.adapted.folder
         return self.folder
@@ -74,17 +82,18 @@ def resolve_model(name: str, base: Path = Path(), *, download: bool = True) -> M
     return replace(source, revision=digest(source.revision, adapted.revision), adapted=adapted)
 
 
-def _find_files(name: str, base: Path, download: bool) -> ModelSource:
+def _find_files(name: str, base: Path, download: bool, pin: str | None = None) -> ModelSource:
+    """`pin` is a branch, tag or commit on the hub."""
     local = base / expand_home(name)
     is_local = is_folder(local)
-    folder = local.resolve() if is_local else _hub_snapshot(name, local, download)
+    folder = local.resolve() if is_local else _hub_snapshot(name, local, download, pin)
     if missing := _missing_part(folder):
         raise InputError(
             f"The model '{name}' has no {missing}. Save both the model and its tokenizer there "
             "with save_pretrained."
         )
     if not is_local:
-        return ModelSource(name, folder, folder.name, name)
+        return ModelSource(name, folder, folder.name, str(folder) if pin else name)
     kinds = _SETTINGS + _WEIGHTS + _ADAPTER_WEIGHTS
     files = sorted(file for kind in kinds for file in folder.glob(kind))
     revision = digest({file.name: file_digest(file) for file in files})
@@ -92,6 +101,7 @@ def _find_files(name: str, base: Path, download: bool) -> ModelSource:
 
 
 def _find_adapted(adapter: ModelSource, download: bool) -> ModelSource:
+    """The adapter's base model, at the revision that the adapter names."""
     settings = adapter.folder / _ADAPTER_CONFIG
     if _holds(adapter.folder, _WEIGHTS):
         raise InputError(
@@ -99,16 +109,18 @@ def _find_adapted(adapter: ModelSource, download: bool) -> ModelSource:
             "may or may not be merged. Keep the one that you mean in a folder of its own."
         )
     try:
-        name = json.loads(settings.read_bytes())["base_model_name_or_path"]
+        saved = json.loads(settings.read_bytes())
+        name = saved["base_model_name_or_path"]
         # peft records the path as it was typed, from a folder that it does not record.
         beside = adapter.folder.parent
-        adapted = _find_files(name, beside if is_folder(beside / name) else Path(), download)
+        start = beside if is_folder(beside / name) else Path()
+        adapted = _find_files(name, start, download, saved.get("revision"))
     except NotDownloaded:
         raise
     except (InputError, ValueError, LookupError, TypeError) as error:
         raise InputError(
-            f"'{adapter.name}' is an adapter, and the model under it cannot be found. Check "
-            f"base_model_name_or_path in {settings}. {error}"
+            f"'{adapter.name}' is an adapter, and its base model cannot be found. Check "
+            f"base_model_name_or_path and revision in {settings}. {error}"
         ) from error
     if _is_adapter(adapted.folder):
         raise InputError(
@@ -134,11 +146,14 @@ def _missing_part(folder: Path) -> str | None:
     return next((part for part, patterns in parts.items() if not _holds(folder, patterns)), None)
 
 
-def _hub_snapshot(name: str, local: Path, download: bool) -> Path:
+def _hub_snapshot(name: str, local: Path, download: bool, pin: str | None) -> Path:
+    """The model's folder in the hub's cache. `local` is the folder that was looked for first."""
+
     def snapshot(weights: str, *, cached: bool) -> Path:
         return Path(
             snapshot_download(
                 name,
+                revision=pin,
                 allow_patterns=[*_SETTINGS, weights, _ADAPTER_WEIGHTS[_WEIGHTS.index(weights)]],
                 ignore_patterns="*/*",
                 local_files_only=cached,
@@ -159,6 +174,14 @@ def _hub_snapshot(name: str, local: Path, download: bool) -> Path:
         for weights in _WEIGHTS:
             if _missing_part(folder := snapshot(weights, cached=False)) != "weights":
                 break
+    except GatedRepoError as error:  # a kind of RepositoryNotFoundError
+        raise NotDownloaded(
+            name,
+            f"The model '{name}' is gated. Ask for access at https://huggingface.co/{name}, and "
+            "log in with `hf auth login` or set HF_TOKEN.",
+        ) from error
+    except RevisionNotFoundError as error:
+        raise InputError(f"The model '{name}' has no revision '{pin or 'main'}'.") from error
     except RepositoryNotFoundError as error:
         raise _unknown_model(name, local) from error
     except Exception as error:  # the hub's client raises its HTTP library's errors too

@@ -9,9 +9,13 @@ from torch.optim.adam import adam
 MAX_GRADIENT_NORM = 1.0
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
+# Here the fused kernel divides the gradients itself, which saves clipping a pass over memory.
+# Before torch 2.13, MPS's kernel takes the divisor and ignores it.
+_DEVICES_THAT_SCALE = ("cpu", "cuda")
 
 
 def clipping_divisor(squared_norm: Tensor) -> Tensor:
+    """What to divide the gradients by, so that their norm is at most MAX_GRADIENT_NORM."""
     return ((squared_norm.sqrt() + 1e-6) / MAX_GRADIENT_NORM).clamp(min=1)
 
 
@@ -22,8 +26,14 @@ def fused_adam(
     *,
     capturable: bool = False,
 ) -> None:
-    """Each update is a weight, its gradient, its two moments and its count of steps."""
+    """One Adam step in place, on the gradients divided by `divisor`.
+
+    Each update is a weight, its gradient, its two moments and its count of steps.
+    """
     values, gradients, means, squares, steps = map(list, zip(*updates, strict=True))
+    does_kernel_scale = divisor.device.type in _DEVICES_THAT_SCALE
+    if not does_kernel_scale:
+        torch._foreach_div_(gradients, divisor)
     adam(
         values,
         gradients,
@@ -33,8 +43,7 @@ def fused_adam(
         steps,
         fused=True,
         capturable=capturable,
-        # The fused kernel divides by this, which saves clipping its own pass over memory.
-        grad_scale=divisor,
+        grad_scale=divisor if does_kernel_scale else None,
         lr=learning_rate,
         beta1=BETAS[0],
         beta2=BETAS[1],
@@ -46,9 +55,10 @@ def fused_adam(
 
 
 class _UsedRows:
-    """The rows of the word table that have had a gradient, kept side by side.
+    """The rows of the word embedding matrix that have had a gradient, copied side by side.
 
-    With no weight decay the other rows never move, so updating just these is exact.
+    With no weight decay the other rows never move, so updating just these is exact. `words` maps
+    a slot of `state` to its row of the matrix, and `slots` maps back, with -1 for an unused row.
     """
 
     def __init__(self, table: Tensor) -> None:
@@ -77,6 +87,7 @@ class _UsedRows:
         return self.slots[distinct]
 
     def write_back(self, touched: Tensor) -> None:
+        """Clear the gradients of the `touched` slots, and copy the new values to the matrix."""
         self.state[1].index_fill_(0, touched, 0)
         # numpy copies whole rows, three times as fast as index_copy_.
         words, values = self.words[: self.count].numpy(), self.state[0, : self.count].numpy()
@@ -84,6 +95,8 @@ class _UsedRows:
 
 
 class Optimizer:
+    """On a CPU it updates only the used rows of `word_table`, the word embedding matrix."""
+
     def __init__(self, parameters: Iterable[Tensor], word_table: Tensor) -> None:
         self._parameters = list(parameters)
         self._rows = _UsedRows(word_table) if word_table.device.type == "cpu" else None

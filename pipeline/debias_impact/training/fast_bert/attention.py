@@ -1,4 +1,7 @@
-"""Self-attention within each row of one packed batch: by flash attention, or on any device."""
+"""Self-attention in a packed batch, whose rows lie end to end and must not see each other.
+
+`rate` is the dropout rate of the attention weights, and `qkv` is query, key and value side by side.
+"""
 
 import numpy as np
 import torch
@@ -17,7 +20,7 @@ from debias_impact.training.packing import PackedBatch
 
 
 class FlashAttention:
-    """Needs half precision on Ampere or newer, and can be captured."""
+    """Needs half precision and an Ampere or newer GPU. It can be recorded in a CUDA graph."""
 
     def __init__(self, batch: PackedBatch, heads: int) -> None:
         self._batch = batch
@@ -36,12 +39,12 @@ class FlashAttention:
     def attend_from(
         self, tokens: Tensor, inputs: Tensor, qkv: LinearProjection, rate: float
     ) -> Tensor:
-        """[rows, width]: the context of one token of each row."""
+        """[rows, width]: attention's output for just `tokens`, one of each row."""
         return self.attend(qkv(inputs), rate).index_select(0, tokens)
 
 
 class GroupedAttention:
-    """Reads the rows' lengths on the host, so it cannot be captured."""
+    """The same on any device. It reads the rows' lengths on the host, so no graph can record it."""
 
     def __init__(
         self, batch: PackedBatch, heads: int, precision: torch.dtype, masks: Masks
@@ -58,8 +61,10 @@ class GroupedAttention:
     def attend_from(
         self, tokens: Tensor, inputs: Tensor, qkv: LinearProjection, rate: float
     ) -> Tensor:
-        """With one query per row, the key and value weights can be applied to it and to its
-        weighted sum instead of to every token. The key bias shifts all scores alike and drops out.
+        """[rows, width]: attention's output for just `tokens`, one of each row.
+
+        With one query per row, the key weights can be applied to the query, and the value weights
+        to the weighted sum, instead of to every token. The key bias cancels in the softmax.
         """
         heads, width = self._heads, inputs.shape[1]
         size = width // heads
@@ -77,7 +82,7 @@ class GroupedAttention:
         return torch.baddbmm(total_bias, mixed, value_weight.mT).transpose(0, 1).flatten(1)
 
     def _pad_rows(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """[rows, length, width] inputs with no filler, and their [rows, 1, length] key bias."""
+        """The inputs padded to [rows, length, width], and a [rows, 1, length] mask to add."""
         lengths = self._lengths[:-1]
         offsets = np.arange(lengths.max() + -lengths.max() % self._multiple)
         is_real = offsets < lengths[:, None]

@@ -1,4 +1,7 @@
-"""A static step as CUDA graphs, one for each room, so that the GPU never waits for Python."""
+"""Replaying the training step as CUDA graphs, since at batch 32 a GPU would wait for Python.
+
+A graph has fixed shapes. So there is one for each *room*: a batch's token count, rounded up.
+"""
 
 from collections.abc import Iterator
 
@@ -10,7 +13,7 @@ _STEPS_PER_REPORT = 32  # the host waits for the GPU this often, so that progres
 
 
 class CapturedStep:
-    """Making it takes the first step as usual, which warms the libraries up."""
+    """Takes the schedule's first step directly, as a warm-up, and then records the graphs."""
 
     def __init__(self, step: StaticStep, seed: int, name: str) -> None:
         self.name = name

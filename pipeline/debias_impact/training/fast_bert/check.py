@@ -1,4 +1,7 @@
-"""Checking the packed encoder against the stock model, on the hardware that is about to use it."""
+"""Checking our padding-free encoder against transformers' own (stock) forward pass.
+
+Each run does this first, on the hardware that it is about to train on.
+"""
 
 from collections.abc import Iterator
 
@@ -14,8 +17,8 @@ from debias_impact.training.tokens import Batch
 _ROW_LENGTHS = (32, 19, 11, 6)  # short, since the stock pass is slow on a CPU
 # On a rare batch, bfloat16 alone changes XLM-RoBERTa's gradients entirely. A fault shows on all.
 _ATTEMPTS = 3
-# Shares of the stock value's size, by precision. bfloat16 moves roberta-base's loss by 0.1% and its
-# gradients by up to 10%; a wrong kernel changes gradients entirely.
+# Relative errors, by precision. bfloat16 moves roberta-base's loss by 0.1% and its gradients by up
+# to 10%; a wrong kernel changes gradients entirely.
 _OUTPUT_TOLERANCES = {torch.float32: 0.01, torch.bfloat16: 0.05}
 _GRADIENT_TOLERANCES = {torch.float32: 0.01, torch.bfloat16: 0.4}
 
@@ -46,6 +49,7 @@ def _sample_batches(classifier: Classifier, rows: pd.DataFrame) -> Iterator[Batc
 
 
 def _find_difference(classifier: Classifier, batch: Batch, precision: torch.dtype) -> str | None:
+    """What the packed encoder got wrong on this batch, in words, or None."""
     base = classifier.model.base_model
     # The lowest weights, whose gradients pass through every layer.
     weights = [

@@ -1,4 +1,4 @@
-"""Dropout masks. torch's own take ten times as long on a CPU as these, cut from raw bits."""
+"""Dropout masks made from raw random bits, which on a CPU is ten times as fast as torch's."""
 
 import math
 
@@ -24,8 +24,10 @@ class Masks:
         return torch.from_numpy(kept).view(like.shape).to(like.dtype)
 
     def drop(self, values: Tensor, rate: float) -> Tensor:
+        """Dropout: zeroes values at `rate`, and scales the others up to keep the mean."""
         return values * self.keep(values, rate).mul_(1 / (1 - rate)) if rate else values
 
 
 def live_rate(dropout: nn.Dropout) -> float:
+    """The rate that the module applies now: 0 outside training."""
     return dropout.p if dropout.training else 0.0

@@ -1,4 +1,4 @@
-"""The two stretches of a CUDA step that gain from being compiled into one pass over memory."""
+"""The two parts of a GPU training step that torch.compile speeds up by fusing their operations."""
 
 from collections.abc import Callable
 from functools import cache
@@ -14,7 +14,7 @@ from debias_impact.training.packing import CAPTURED_TOKEN_MULTIPLE
 def add_and_norm(
     update: Tensor, residual: Tensor, weight: Tensor, bias: Tensor, rate: float, eps: float
 ) -> tuple[Tensor, Tensor]:
-    """The residual stream in float32, and its copy in the precision of the next product."""
+    """LayerNorm(residual + dropout(update)): in float32, and again in the type of `update`."""
     summed = residual + functional.dropout(update, rate)
     hidden = functional.layer_norm(summed, weight.shape, weight, bias, eps)
     return hidden, hidden.to(update.dtype)
@@ -40,7 +40,7 @@ def update_weights(
     step_size: Tensor,
     root_correction: Tensor,
 ) -> None:
-    """Clipping, Adam and the cast to half precision."""
+    """Clips the gradient, takes an Adam step on `master`, and casts the result into `copy`."""
     clipped = gradient / divisor
     mean.lerp_(clipped, 1 - BETAS[0])
     square.lerp_(clipped * clipped, 1 - BETAS[1])

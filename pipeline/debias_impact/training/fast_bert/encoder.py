@@ -1,4 +1,4 @@
-"""BERT's and RoBERTa's forward pass on real tokens only, over the stock model's own weights."""
+"""BERT's and RoBERTa's forward pass with no padding, on the transformers model's own weights."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,15 +21,15 @@ from debias_impact.training.lora import unwrap
 from debias_impact.training.packing import PackedBatch, as_packed
 from debias_impact.training.tokens import Batch
 
-# [tokens, width] twice: in float32, and in the precision of the products.
+# The hidden states, [tokens, width], twice: in float32, and in the matrix products' precision.
 Stream = tuple[Tensor, Tensor]
 
 
 class PackedEncoder:
     """Matrix products run in `precision`, and the residual stream in float32.
 
-    The products' weights are read when it is made, unless `copies` of them are given, which
-    their owner keeps up to date.
+    It casts the linear layers' weights once, when it is made, so it serves for one training step.
+    To keep it for longer, give it `copies` of those weights and keep them up to date.
     """
 
     def __init__(
@@ -60,7 +60,10 @@ class PackedEncoder:
         return states
 
     def first_states(self, batch: Batch | PackedBatch, at: np.ndarray | None = None) -> Tensor:
-        """[rows, width]: the last layer at one position each; a task head reads only [CLS]."""
+        """[rows, width]: each row's last-layer state at position `at`, by default [CLS].
+
+        The last layer is computed for that position alone, since a task head reads no other.
+        """
         batch = as_packed(batch, self._device)
         attention, stream = self._attention_for(batch), self._embed(batch)
         *lower, (last, projections) = self._layers

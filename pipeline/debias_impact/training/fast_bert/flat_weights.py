@@ -1,4 +1,4 @@
-"""A model's trained weights in one buffer, with a kept copy in the precision of the products."""
+"""A model's trainable weights in one flat tensor, so that Adam updates them in one GPU kernel."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ from debias_impact.training.fast_bert.projections import join_parts, projection_
 
 
 class FlatWeights:
-    """The model's parameters become views of `master`, so the stock model stays up to date."""
+    """`master` has the weights in float32, `copy` in half precision, and `gradient` their gradient.
+
+    The model's parameters become views of `master`, so the model itself stays up to date.
+    """
 
     def __init__(self, model: Any, precision: torch.dtype) -> None:
         products = projection_parameters(model)
@@ -30,7 +33,7 @@ class FlatWeights:
             self._starts[weight] = start
             weight.data = self._view(self.master, [weight])
             start += weight.numel()
-        # The encoder's weights. Each trained one is a leaf, so no cast is differentiated.
+        # The linear layers read these views of `copy`. As autograd leaves, they need no cast back.
         self.projection_copies = [
             self._view(self.copy.data, parts).detach().requires_grad_()
             if parts[0].requires_grad

@@ -20,10 +20,10 @@ _TOLERANCE = 0.05  # in logits
 
 
 def predict_in_half(classifier: "Classifier", sequences: Sequence[np.ndarray]) -> Tensor | None:
-    """Logits, or None where float32 must serve.
+    """Logits, or None if the caller has to predict in float32 instead.
 
-    Every call is checked against the stock model, since whether a model's values fit float16
-    depends on its weights and on the texts.
+    Every call is checked against transformers' own forward pass, since whether values fit
+    float16 depends on its weights and on the texts.
     """
     is_possible = classifier.can_pack() and can_use_flash(classifier.model, torch.float16)
     if not is_possible or requested_precision() == torch.float32:
@@ -37,7 +37,7 @@ def predict_in_half(classifier: "Classifier", sequences: Sequence[np.ndarray]) -
     else:
         if _agree_with_stock(classifier, sequences, logits):
             return logits
-        problem = "strayed from the stock model"
+        problem = "differed from the stock model"
     warning = f"Prediction in float16 {problem}, so it was done in float32."
     if warning not in classifier.warnings:
         classifier.warnings.append(warning)

@@ -1,4 +1,7 @@
-"""An encoder layer's four matrix products. Query, key and value make one."""
+"""The linear layers of a BERT layer, as four matrix products. Query, key and value share one.
+
+On a CPU they go through oneDNN, where that is faster than MKL, which torch would use.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -38,7 +41,7 @@ class LinearProjection:
 
 
 class AdaptedProjection:
-    """Linear layers side by side, run as the modules that they are, since some have adapters."""
+    """Calls the layers' own modules, which may hold LoRA adapters, and joins their outputs."""
 
     def __init__(self, layers: Sequence[nn.Module], precision: torch.dtype) -> None:
         self._layers = layers
@@ -57,7 +60,7 @@ class LayerProjections(NamedTuple):
 
 
 def projection_layers(model: Any) -> list[list[nn.Linear]]:
-    """Per layer and product, the stock modules that it stands for."""
+    """The model's linear modules, as one list for each matrix product: four lists to a layer."""
     groups = []
     for layer in unwrap(model).base_model.encoder.layer:
         attention = layer.attention.self
@@ -71,7 +74,7 @@ def projection_layers(model: Any) -> list[list[nn.Linear]]:
 
 
 def projection_parameters(model: Any) -> list[list[Tensor]]:
-    """Per product, the parts of its weight, and then those of its bias."""
+    """Two lists for each matrix product: its modules' weights, and then their biases."""
     return [
         [getattr(linear, name) for linear in linears]
         for linears in projection_layers(model)
@@ -87,7 +90,7 @@ def join_parts(parts: Sequence[Tensor], precision: torch.dtype, dim: int = 0) ->
 def read_projections(
     model: Any, precision: torch.dtype, copies: Sequence[Tensor] = ()
 ) -> list[LayerProjections]:
-    """Per layer. `copies` has one tensor for each entry of `projection_parameters`, or none."""
+    """Each layer's products. `copies`, if given, has a tensor per `projection_parameters` list."""
     projections: list[LinearProjection | AdaptedProjection]
     if has_adapters(model):
         projections = [AdaptedProjection(group, precision) for group in projection_layers(model)]
@@ -109,7 +112,7 @@ def onednn_predicts_faster() -> bool:
 
 
 def _onednn_trains_faster() -> bool:
-    """Its backward products lag its forward ones, so only where MKL is slow is a gain sure."""
+    """oneDNN's backward pass gains less than its forward one, so it only beats MKL on AMD."""
     return onednn_predicts_faster() and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 
 

@@ -1,4 +1,8 @@
-"""A training step that can be captured: its rows, their order and its counter are on the device."""
+"""A training step that can be recorded as a CUDA graph.
+
+The training rows, their order and the step counter are all on the GPU, so that replaying the same
+operations trains on the next batch.
+"""
 
 from collections.abc import Sequence
 
@@ -13,7 +17,10 @@ from debias_impact.training.schedule import Loss, Schedule
 
 
 class StaticStep:
-    """Its shapes depend only on the batch's room, and no value goes to or from the host."""
+    """Its shapes depend only on the batch's *room*: its token count, rounded up to a multiple.
+
+    No value goes to or from the host during a step.
+    """
 
     def __init__(
         self,
@@ -39,7 +46,7 @@ class StaticStep:
         self.losses = torch.zeros(len(schedule), device=device)
 
     def advance(self, room: int) -> None:
-        """Take the next step, whose room the caller knows from `rooms`."""
+        """Take the next step. `room` is that step's entry in `rooms`."""
         batch = self._table.pack_into(room, self._rows[self._step][0])
         loss = self._loss_of(batch, self._shares[self._step][0])
         self._weights.fill_gradient(loss)
@@ -48,6 +55,7 @@ class StaticStep:
         self._step += 1
 
     def _update(self) -> None:
+        """Clip the gradient, take an Adam step, and refresh the half-precision copy."""
         weights, step = self._weights, self._step[0]
         rate = self._schedule.rate_at(step)
         divisor = clipping_divisor(weights.gradient.dot(weights.gradient))

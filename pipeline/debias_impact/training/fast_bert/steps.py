@@ -1,4 +1,4 @@
-"""Choosing the fastest step that a model and its device allow."""
+"""Capturing the training step as CUDA graphs, where the model and its GPU allow it."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ def open_fast_step(
     schedule: Schedule,
     precision: torch.dtype,
 ) -> Iterator[CapturedStep | None]:
-    """None where the plain step must serve, with the model's weights as they were."""
+    """Yields the captured step, or None if the plain step is needed. Then no weight has changed."""
     model = classifier.model
     if not (classifier.can_pack() and can_flatten(model) and can_use_flash(model, precision)):
         yield None
@@ -58,7 +58,7 @@ def _capture(
     loss_of: Loss,
     schedule: Schedule,
 ) -> CapturedStep | None:
-    """Compiled where that pays and works, else as it is. None, with a warning, if neither works."""
+    """Tries torch.compile for a long run, then a capture without it. None if both fail."""
     precision, start = weights.copy.dtype, weights.master.clone()
     for is_compiled in [True, False] if len(schedule) >= STEPS_WORTH_COMPILING else [False]:
         name = "compiled" if is_compiled else "captured"

@@ -1,4 +1,4 @@
-"""Which models and devices the packed encoder, its flat weights and flash attention can serve."""
+"""Which models and devices the fast paths support. "Stock" means as transformers defines it."""
 
 from typing import Any
 
@@ -14,8 +14,9 @@ _FLASH_HEAD_SIZES = range(8, 129, 8)
 
 
 def can_pack(model: Any) -> bool:
-    """False for other architectures, and once a method has replaced or hooked an inner module.
+    """Whether `PackedEncoder` computes what the model's own forward pass would.
 
+    False for other architectures, and once a method has replaced or hooked an inner module.
     An adapter on a linear layer does not count as replacing it.
     """
     config, base = model.config, unwrap(model).base_model
@@ -40,7 +41,7 @@ def can_pack(model: Any) -> bool:
 
 
 def can_flatten(model: Any) -> bool:
-    """Whether a model that can be packed is stock throughout, so that no Python need run in a step.
+    """Whether `FlatWeights` and a CUDA graph can train the model: no hook or tied weight in it.
 
     Its weights may be frozen, but query, key and value only together, since they become one.
     """
@@ -60,6 +61,7 @@ def can_flatten(model: Any) -> bool:
 
 
 def can_use_flash(model: Any, precision: torch.dtype) -> bool:
+    """Whether flash attention supports this precision, head size and device."""
     head_size = model.config.hidden_size // model.config.num_attention_heads
     is_half = precision != torch.float32
     return is_half and head_size in _FLASH_HEAD_SIZES and is_ampere_or_newer(model.device)
@@ -76,7 +78,7 @@ def describe_error(error: Exception) -> str:
 
 
 def _adapted_modules(model: Any) -> set[nn.Module]:
-    """peft's layers in the encoder, with their parts. Only on a CPU are they run packed."""
+    """peft's modules in the encoder. Empty on a GPU, where adapters take the stock forward pass."""
     if not has_adapters(model) or model.device.type != "cpu":
         return set()
     layers = unwrap(model).base_model.encoder.modules()
