@@ -7,8 +7,9 @@ The references were measured with independent scripts; SEAT's are also published
 
 import sys
 
-from debias_impact.bias.interface import ModelRequest
+from debias_impact.bias.interface import BiasOptions
 from debias_impact.bias.registry import BIAS_TESTS
+from debias_impact.predictors.checkpoint import Checkpoint
 
 CASED, UNCASED = "google-bert/bert-base-cased", "google-bert/bert-base-uncased"
 GPT2 = "openai-community/gpt2"
@@ -41,7 +42,8 @@ def main(tests):
     for test, model, references, allowed in REFERENCES:
         if tests and test not in tests:
             continue
-        scores = BIAS_TESTS[test].score_model(ModelRequest(model, bias_type="gender")).scores
+        options = BiasOptions(bias_type="gender")
+        scores = BIAS_TESTS[test].score_model(Checkpoint(model), options).scores
         values = {name: score.value for name, score in scores.items()}
         digits = 2 if allowed > 0.1 else 3
         for name, reference in references.items():

@@ -23,6 +23,7 @@ REAL_DATA = Path(
 EXTERNAL_PROGRAMS = {
     "browser": (shutil.which("chromium"), "chromium on PATH"),
     "slurm": (os.environ.get("DEBIAS_IMPACT_TEST_SLURM"), "scripts/one-node-slurm"),
+    "spreadsheet": (shutil.which("soffice"), "LibreOffice's soffice on PATH"),
     "tex": (shutil.which("pdflatex"), "pdflatex on PATH"),
 }
 
