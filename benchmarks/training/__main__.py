@@ -13,10 +13,9 @@ import torch
 from scipy.stats import ttest_ind
 
 from benchmarks.training.contenders import measure
-from benchmarks.training.samples import MEGABATCH, save_random_model
+from benchmarks.training.samples import BASE, MEGABATCH, TINY, save_random_model
 from debias_impact import open_results
 
-BASE, TINY = "google-bert/bert-base-cased", "google/bert_uncased_L-2_H-128_A-2"
 CORES = len(os.sched_getaffinity(0))
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 STUDY = f"""

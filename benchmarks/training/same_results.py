@@ -74,7 +74,8 @@ def trainer(experiment, method, seed, masks=None):
         run, _ = start_run(experiment, method, seed)
         theirs.model.load_state_dict(run.classifier.model.state_dict())
         schedule = Schedule(len(examples), settings, seed)
-        batches = [rows[shares > 0].tolist() for rows, shares in zip(schedule.rows, schedule.shares, strict=True)]
+        steps = zip(schedule.rows, schedule.shares, strict=True)
+        batches = [rows[shares > 0].tolist() for rows, shares in steps]
         theirs.get_train_dataloader = lambda: torch.utils.data.DataLoader(
             examples, batch_sampler=batches, collate_fn=theirs.data_collator
         )
@@ -98,10 +99,8 @@ def compare(title, experiment, method, precision, starts):
     ]
     p_scores = mannwhitneyu(scores["trainer"], scores["ours"]).pvalue
     p_stalls = fisher_exact([stalls, len(scores) - stalls]).pvalue
-    print(
-        f"| {title}, {method}, {precision} | {' | '.join(cells)} | {p_scores:.2f}, {p_stalls:.2f} |",
-        flush=True,
-    )
+    cells = [f"{title}, {method}, {precision}", *cells, f"{p_scores:.2f}, {p_stalls:.2f}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():
