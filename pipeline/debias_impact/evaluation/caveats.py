@@ -59,7 +59,12 @@ def _seed_caveats(study: StoredStudy, tasks: list[PlannedTask], methods: set[str
             single += [name] * (len(seeds) == 1)
             repaired += [name] * any(runs[seed].seed != seed for seed in seeds)
             left_out += [name] * (study.plan.source != "training" and len(runs) != len(baseline))
-    if single:
+    if single and len(single) == arms and study.plan.source != "training":
+        yield (
+            "The intervals cover the examples only, so they speak of these models and not of the "
+            "method that made them."
+        )
+    elif single:
         where = "" if len(single) == arms else f" ({_some_of(single)})"
         yield (
             f"One seed{where}: the intervals cover the examples only, so they speak of these "

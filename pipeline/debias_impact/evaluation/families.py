@@ -35,8 +35,9 @@ def correct_task_tests(
     _correct(*_both(table, other_whole))
     _correct(*_both(table, other))
     for frame, first in zip((table, slopes), first_view or (), strict=False):
-        settled = first.loc[first["subset"] == ALL, "p_adjusted"].to_numpy()
-        frame.loc[frame["subset"] == ALL, "p_adjusted"] = settled
+        if not frame.empty:  # there are slopes only against the baseline
+            settled = first.loc[first["subset"] == ALL, "p_adjusted"].to_numpy()
+            frame.loc[frame["subset"] == ALL, "p_adjusted"] = settled
 
     whole_sets = table["is_main"] & is_whole
     _look_again(table, whole_sets, whole_sets, ["arm"], [])

@@ -10,7 +10,7 @@ from debias_impact.store.plan import PlannedRun
 from debias_impact.store.reader import StoredStudy
 
 CONSTANT = "It gives one answer to all examples, or nearly all."
-LIKELY_FAILED = "It scores far below this arm's other seeds: likely a failed run. It is kept."
+LIKELY_FAILED = "It scores far below this method's other seeds: likely a failed run. It is kept."
 
 
 def runs_table(
