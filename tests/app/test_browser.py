@@ -1,17 +1,16 @@
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import CHROMIUM, chromium, pick, serving, settle
+from benchmarks.browser import pick, settle
 from benchmarks.synthetic import write_study
 from debias_impact.store.arms import Arm
+from tests.app.tabs import opening_tabs
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-PATIENCE_MS = 25_000
 ARMS = [Arm("cda", 1.0), Arm("dropout")]
-expect.set_options(timeout=PATIENCE_MS)
 
 
 def write(path, **options):
@@ -26,20 +25,8 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def open_tab(study):
-    elsewhere = []
-    with serving(study.root) as (url, _), chromium() as browser:
-        window = browser.new_context(viewport={"width": 1400, "height": 1200})
-        window.set_default_timeout(PATIENCE_MS)
-        window.on("request", lambda sent: url in sent.url or elsewhere.append(sent.url))
-
-        def opened(path):
-            tab = window.new_page()
-            tab.goto(f"{url}/{path}")
-            settle(tab)
-            return tab
-
+    with opening_tabs(study.root) as opened:
         yield opened
-    assert not elsewhere
 
 
 def test_filter_click_a_cell_reload_and_download(open_tab):
@@ -128,3 +115,10 @@ def test_two_tabs_and_an_arriving_run_leave_each_other_alone(open_tab, study):
     assert watching.url.endswith("/runs")
     watching.close()
     working.close()
+
+
+def test_what_the_user_typed_is_shown_as_typed(open_tab):
+    typed = "a :smile: :+1: :material/home: :red[b] -> <- <-> -- >= <= ~= *c* $d$ 12:30:45"
+    tab = open_tab(f"runs?study={quote(typed)}")
+    expect(tab.get_by_test_id("stAlert").first).to_contain_text(f"“{typed}” is not open here")
+    tab.close()

@@ -7,7 +7,7 @@ from debias_impact.app.choices import choose
 from debias_impact.report.exhibits import NEEDS_PAIR
 from debias_impact.report.rows import NOT_GROUPS, at_highest_rate, distinct
 from debias_impact.report.selection import Selection
-from debias_impact.report.view_titles import view_title
+from debias_impact.report.text.words import view_title
 from debias_impact.results import COMBINED_TASKS, verdicts
 
 CELL_CHOICES = {"split": "task_title", "arm": "arm_title", "subset": "subset_title"}

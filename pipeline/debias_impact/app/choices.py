@@ -1,7 +1,10 @@
-"""Controls whose value lives in the URL, so that a link, a reload and Back all restore it.
+"""Controls whose value is kept in the URL, so that a link, a reload and Back all restore it.
 
-The URL is the one truth: a control is drawn from it, and writes to it once when it is changed.
-Streamlit's own binding writes once per parameter, and each write is a step of Back.
+The tab's session holds the choices, and the URL mirrors them. The URL cannot hold them alone:
+each click and each timer sends the URL as the browser has it, and until the answer to the last
+click has arrived, that URL lacks the last choice. So it is read only when the user goes somewhere.
+
+Streamlit's own binding to the URL writes once per parameter, and each write is a step of Back.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -9,9 +12,14 @@ from typing import Any
 from uuid import uuid4
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+SHARED = ("study", "task", "method", "view")  # the choices that follow from page to page
+_PAGE_NUMBER = "page"
 _WIDTH = 165
-_WIDGET_KEYS = "widget_keys"
+_WIDGET_KEYS, _CHOICES, _MADE_ON = "widget_keys", "choices", "choices_made_on_page"
+
+Choices = dict[str, list[str]]  # the values of each parameter of the URL
 
 
 def choose(
@@ -37,7 +45,7 @@ def choose(
 def choose_afresh(label: str, options: Sequence[str], key: str, **style: Any) -> str:
     """As `choose`, and a change drops every other choice."""
     name = _among(key, options)
-    settings = _bound(key, name, lambda chosen: st.query_params.from_dict({key: chosen}))
+    settings = _bound(key, name, lambda chosen: replace_choices(**{key: chosen}))
     return st.selectbox(label, options, options.index(name), **settings | style)
 
 
@@ -57,7 +65,7 @@ def choose_segment(label: str, options: Mapping[str, str], key: str, **style: An
 
 def choose_several(label: str, options: Mapping[str, str], key: str, **style: Any) -> list[str]:
     """Any of `options`, which maps names to titles. None stands for all."""
-    chosen = [name for name in dict.fromkeys(st.query_params.get_all(key)) if name in options]
+    chosen = [name for name in dict.fromkeys(current_choices().get(key, [])) if name in options]
     return st.multiselect(
         label,
         list(options),
@@ -71,29 +79,67 @@ def choose_several(label: str, options: Mapping[str, str], key: str, **style: An
 
 def switch(label: str, key: str, **style: Any) -> bool:
     """A toggle, off by default."""
-    is_on = st.query_params.get(key) == "true"
+    is_on = choice(key) == "true"
     settings = _bound(key, is_on, lambda chosen: set_choices(**{key: "true" * chosen}))
     return st.toggle(label, is_on, **settings | style)
 
 
 def typed(label: str, key: str, **style: Any) -> str:
     """A line of text, empty by default."""
-    text = st.query_params.get(key, "")
+    text = choice(key)
     return st.text_input(label, text, **_bound(key, text) | style).strip()
 
 
+def choose_page_number(pages: int, **style: Any) -> int:
+    """A page of a long list, from 1. Any other choice makes another list, and so resets it."""
+    asked = choice(_PAGE_NUMBER)
+    number = int(asked) if asked in map(str, range(1, pages + 1)) else 1
+    settings = _bound(_PAGE_NUMBER, number, lambda new: set_choices(**{_PAGE_NUMBER: str(new)}))
+    return st.number_input(f"Page, of {pages:,}", 1, pages, number, **settings | style)
+
+
+def choice(key: str) -> str:
+    """The value of one choice, or "" if none was made."""
+    return current_choices().get(key, [""])[-1]
+
+
 def set_choices(**values: str | list[str]) -> None:
-    """Puts `values` in the URL in one step of Back. An empty one leaves it."""
-    query = current_choices() | values
-    st.query_params.from_dict({key: value for key, value in query.items() if value})
+    """Changes some choices, in one step of Back. An empty value takes a choice back."""
+    replace_choices(**{**current_choices(), _PAGE_NUMBER: "", **values})
 
 
-def current_choices() -> dict[str, Any]:
-    return {key: st.query_params.get_all(key) for key in st.query_params}
+def replace_choices(**values: str | list[str]) -> None:
+    """As `set_choices`, and drops every other choice."""
+    st.session_state[_CHOICES] = choices = {
+        key: [value] if isinstance(value, str) else value for key, value in values.items() if value
+    }
+    if choices != _choices_in_url():
+        st.query_params.from_dict(choices)
+
+
+def current_choices() -> Choices:
+    """The session's choices. If the browser sent an outdated URL, this also corrects it."""
+    run, state = get_script_run_ctx(), st.session_state
+    assert run, "Choices exist only while Streamlit runs a page."
+    if _CHOICES not in state or run.is_history_navigation:
+        state[_CHOICES] = _choices_in_url()
+    elif state[_MADE_ON] != run.page_script_hash:
+        # A link to another page. It may have been drawn before the last change of a filter.
+        shared = {key: values for key, values in state[_CHOICES].items() if key in SHARED}
+        own = {key: values for key, values in _choices_in_url().items() if key not in SHARED}
+        state[_CHOICES] = shared | own
+    state[_MADE_ON] = run.page_script_hash
+    replace_choices(**state[_CHOICES])
+    return state[_CHOICES]
+
+
+def _choices_in_url() -> Choices:
+    given = {key: list(filter(None, st.query_params.get_all(key))) for key in st.query_params}
+    return {key: values for key, values in given.items() if values}
 
 
 def _among(key: str, names: Sequence[str], default: str | None = None) -> str:
-    name = st.query_params.get(key, "")
+    name = choice(key)
     return name if name in names else default or names[0]
 
 
@@ -101,14 +147,16 @@ def _bound(key: str, value: Any, write: Callable[[Any], None] | None = None) -> 
     """The arguments of a control that starts at `value`, and `write`s its changes to the URL."""
     widget_keys = st.session_state.setdefault(_WIDGET_KEYS, {})
     if st.session_state.get(widget_keys.setdefault(key, key), value) != value:
-        # The URL has moved on, so the control is replaced. Were it set, a browser that is a step
-        # behind would send its old value back, as if the user had chosen that.
+        # The choice was changed by something else, such as Back. A new control replaces this one,
+        # whose old value a browser that is a step behind would send back as the user's choice.
         widget_keys[key] = f"{key}-{uuid4().hex}"
     widget_key, write = widget_keys[key], write or (lambda chosen: set_choices(**{key: chosen}))
 
     def on_change() -> None:
+        nonlocal value  # a control can change again, and back, before it is drawn again
         # Streamlit also takes it for a change when a browser still sends a control that is gone.
         if (chosen := st.session_state.get(widget_key, value)) != value:
+            value = chosen
             write(chosen)
 
     return {"key": widget_key, "on_change": on_change}

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from debias_impact.app.choices import current_choices
+from debias_impact.app.choices import SHARED, Choices, choice, current_choices
 from debias_impact.report.selection import Selection
 
 
@@ -32,7 +32,6 @@ VIEWS = {
     "upload": View("Upload", "What about my predictions?", needs_study=False, has_caveats=False),
 }
 _FIRST = next(iter(VIEWS))
-_SHARED = ("study", "task", "method", "view")  # the parameters that follow from page to page
 _LEFT_AT = "choices_by_page"
 
 
@@ -44,8 +43,8 @@ def draw_menu(open_name: str) -> None:
     """A link to each page as it was left. Streamlit's own menu would drop the URL's parameters."""
     choices = current_choices()
     left_at = st.session_state.setdefault(_LEFT_AT, {})
-    study = st.query_params.get("study")
-    left_at[study, open_name] = {key: choices[key] for key in choices if key not in _SHARED}
+    study = choice("study")
+    left_at[study, open_name] = {key: choices[key] for key in choices if key not in SHARED}
     with st.container(key="menu", horizontal=True, gap="xxsmall", vertical_alignment="center"):
         st.html('<span class="brand">debias-impact</span>', width="content")
         for name in VIEWS:
@@ -54,16 +53,18 @@ def draw_menu(open_name: str) -> None:
 
 def link_to(name: str, label: str, **choices: Any) -> None:
     """A link to a page, with the study and the filters, and with these choices of its own."""
-    st.page_link(page(name), label=label, query_params=shared_choices() | choices)
+    st.page_link(page(name), label=label, query_params=_shared_choices() | choices)
 
 
 def go_to(name: str) -> None:
     """Opens a page, with the study and the filters."""
-    st.switch_page(page(name), query_params=shared_choices())
+    # Streamlit changes the URL's parameters before it leaves. Were any dropped, Back would lead to
+    # this page without them.
+    st.switch_page(page(name), query_params=current_choices())
 
 
-def shared_choices() -> dict[str, Any]:
-    return {key: value for key, value in current_choices().items() if key in _SHARED}
+def _shared_choices() -> Choices:
+    return {key: value for key, value in current_choices().items() if key in SHARED}
 
 
 def page(name: str) -> Any:

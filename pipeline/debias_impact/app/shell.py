@@ -7,12 +7,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from debias_impact.app import navigation, widgets
-from debias_impact.app.choices import choose_afresh, choose_several
+from debias_impact.app.choices import choice, choose_afresh, choose_several
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.studies import Sources, available_studies
 from debias_impact.app.watching import open_watched, watch_study
 from debias_impact.app.window import watch_window
 from debias_impact.errors import InputError
-from debias_impact.report.render.escaping import escape_html, escape_markdown
+from debias_impact.report.render.escaping import escape_html
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.words import counted
 
@@ -60,16 +61,16 @@ def _page(name: str, sources: Sequence[str]) -> None:
                 "debias-impact demo\ndebias-impact app RESULTS",
             )
     except (InputError, OSError) as error:
-        st.error(escape_markdown(str(error)), icon=":material/error:")
+        st.error(as_markdown(str(error)), icon=":material/error:")
 
 
 def _filters(studies: dict[str, Sources], places: list, notices: DeltaGenerator) -> Selection:
     with places[0]:
         # The last study's filters would hide some of the next, unasked.
         name = choose_afresh("Study", list(studies), "study", **_FILTER_STYLE)
-    if (asked := st.query_params.get("study", name)) != name:
+    if (asked := choice("study") or name) != name:
         notices.warning(
-            escape_markdown(
+            as_markdown(
                 f"“{asked}” is not open here, so this is {name}. An upload lasts only until its "
                 "tab is reloaded or closed: upload it again to see it."
             )

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import streamlit as st
 
+from debias_impact.app.choices import replace_choices
 from debias_impact.results import shipped_studies
 
 Sources = tuple[str, ...]
-_ADDED, _JUST_ADDED = "added_studies", "just_added_study"
+_ADDED, _GIVEN = "added_studies", "given_studies"
 _FIRST_SHIPPED = "bert-base"
 
 
@@ -17,6 +18,7 @@ def available_studies(sources: Sequence[str]) -> dict[str, Sources]:
 
     Last come the given ones side by side, and the shipped ones.
     """
+    st.session_state[_GIVEN] = sources
     shipped = sorted(shipped_studies(), key=lambda name: name != _FIRST_SHIPPED)
     studies: dict[str, str] = {}
     for source in dict.fromkeys([*sources, *shipped, *st.session_state.get(_ADDED, [])]):
@@ -27,15 +29,13 @@ def available_studies(sources: Sequence[str]) -> dict[str, Sources]:
             copies += 1
             name = f"{stem} ({copies})"
         studies[name] = source
-        if st.session_state.get(_JUST_ADDED) == source:
-            del st.session_state[_JUST_ADDED]
-            st.query_params.from_dict({"study": name})
     names = {source: name for name, source in studies.items()}
     groups = [*((source,) for source in names), tuple(dict.fromkeys(sources)), tuple(shipped)]
     return {" + ".join(map(names.__getitem__, group)): group for group in groups if group}
 
 
 def add_study(folder: Path) -> None:
-    """Offer a study in this tab only, and select it on the next run of the script."""
+    """Offers a study in this tab only, and selects it."""
     st.session_state.setdefault(_ADDED, []).append(str(folder))
-    st.session_state[_JUST_ADDED] = str(folder)
+    studies = available_studies(st.session_state[_GIVEN])
+    replace_choices(study=next(name for name in studies if studies[name] == (str(folder),)))

@@ -6,9 +6,9 @@ from functools import partial
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import SHIPPED_LEXICONS, lexicon_at_hand, load_lexicon
-from debias_impact.report.render.escaping import escape_markdown
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.words import listed
 
@@ -47,6 +47,6 @@ def _download_on_click(label: str, downloads: Sequence[Callable[[], object]]) ->
             for download in downloads:
                 download()
     except InputError as error:
-        st.error(escape_markdown(str(error)))
+        st.error(as_markdown(str(error)))
     else:
         st.rerun()

@@ -82,17 +82,25 @@ class ArmPair:
         )
 
     def changed_by_most(self, change: str, seed: int | None = None) -> np.ndarray:
-        """Which of [n] rows were "broken", or "fixed", in more than half of the seeds."""
+        """Which of [n] rows were "broken", or "fixed", in more than half of the seeds.
+
+        In a regression, the mean error and the error of the mean answer must move that way too.
+        """
         changes = self.changes(seed)
-        return (2 * changes[change] > changes["seeds"]).to_numpy()
+        in_most = (2 * changes[change] > changes["seeds"]).to_numpy()
+        if self.split.task.kind != "regression" or not in_most.any():
+            return in_most
+        before, after = np.abs(_mean_answers(self._of_seed(seed)) - self.split.labels)
+        sign = 1 if change == "fixed" else -1
+        return in_most & (sign * changes["change"].to_numpy() > 0) & (sign * (before - after) > 0)
 
     def answers(self, rows: np.ndarray, seed: int | None) -> pd.DataFrame:
-        """The label, and each side's answers: by seed, and their commonest class or their mean."""
+        """The label, and each side's answers: by seed, and as one answer for all seeds."""
         labels, predictions = self.split.labels[rows], self._of_seed(seed)[:, :, rows]
         if self.split.task.kind == "regression":
-            answers = [labels, *predictions.sum(axis=1) / max(predictions.shape[1], 1)]
+            answers = [labels, *_mean_answers(predictions)]
         else:
-            commonest = [[np.bincount(row).argmax() for row in side.T] for side in predictions]
+            commonest = [list(map(_usual_answer, side.T, labels)) for side in predictions]
             names = pd.array(self.split.task.labels, "str")
             answers = [names[np.array(classes, np.intp)] for classes in (labels, *commonest)]
             predictions = np.array(self.split.task.labels, object)[predictions]
@@ -106,3 +114,14 @@ class ArmPair:
         if seed not in self.seeds:
             raise unknown("seed", str(seed), map(str, self.seeds))
         return self.predictions[:, [self.seeds.index(seed)]]
+
+
+def _mean_answers(predictions: np.ndarray) -> np.ndarray:
+    """[sides, seeds, n] -> [sides, n]"""
+    return predictions.sum(axis=1) / max(predictions.shape[1], 1)
+
+
+def _usual_answer(by_seed: np.ndarray, label: int) -> int:
+    """The label if at least half of the seeds are right, and else the commonest wrong answer."""
+    wrong = by_seed[by_seed != label]
+    return int(np.bincount(wrong).argmax()) if 2 * len(wrong) > len(by_seed) else label

@@ -333,11 +333,13 @@ class Results(StoredStudy):
         view: str | None = None,
         limit: int = 200,
         search: str = "",
+        match: str = "substring",
     ) -> pd.DataFrame:
         """Rows that the arm broke or fixed in most seeds, the clearest first.
 
-        `search` keeps the rows with that id, or with that text in any case. `attrs["total"]` is
-        their number before the limit, and `attrs["seeds"]` the order of the answers by seed.
+        `search` keeps the rows with that id, or with that text in any case; with `match="word"`,
+        only as whole words. `attrs["total"]` is their number before the limit, and
+        `attrs["seeds"]` the order of the answers by seed.
         """
         from debias_impact.store import texts
 
@@ -345,7 +347,8 @@ class Results(StoredStudy):
         if change is not None:
             mask = mask & pair.changed_by_most(change, seed)
         if search:
-            mask = mask & texts.matching_rows(self, task, split, search, self.texts(task, split))
+            at_hand = self.texts(task, split)
+            mask = mask & texts.matching_rows(self, task, split, search, match, at_hand)
         changes = pair.changes(seed)[mask & bool(pair.seeds)]
         direction = 1 if change == "fixed" else -1
         rows = (direction * changes["change"]).nlargest(limit).index.to_numpy()

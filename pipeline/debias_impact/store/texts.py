@@ -6,6 +6,7 @@ import pandas as pd
 from debias_impact.corpus import glue
 from debias_impact.corpus.task import text_columns, text_hashes
 from debias_impact.lexicon.lexicon import lexicon_that_swapped
+from debias_impact.lexicon.matching import in_subsets
 from debias_impact.lexicon.swapping import swap_rows
 from debias_impact.store.reader import StoredStudy
 
@@ -47,11 +48,16 @@ def split_texts(study: StoredStudy, task: str, split: str) -> pd.DataFrame | Non
 
 
 def matching_rows(
-    study: StoredStudy, task: str, split: str, search: str, texts: pd.DataFrame | None
+    study: StoredStudy, task: str, split: str, search: str, match: str, texts: pd.DataFrame | None
 ) -> np.ndarray:
-    """Which of a split's [n] rows have `search` as their id, or anywhere in their `texts`."""
+    """Which of a split's [n] rows have `search` as their id, or in their `texts`.
+
+    `match` is "word" or "substring".
+    """
     ids = study.stored_table("examples", "task = ? AND split = ?", (task, split), "id")["id"]
     matches = (ids == search).to_numpy()
+    if texts is not None and match != "substring":
+        return matches | in_subsets(texts, {"found": [search]}, match)["found"]
     for _, column in () if texts is None else texts.items():
         matches = matches | column.str.contains(search, case=False, regex=False).to_numpy()
     return matches

@@ -6,13 +6,13 @@ from tempfile import mkdtemp
 import streamlit as st
 
 from debias_impact.app import navigation, widgets
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.studies import add_study
 from debias_impact.app.views.upload.columns import choose_reading
 from debias_impact.app.views.upload.controls import IN_MESSAGES
 from debias_impact.app.views.upload.files import Uploads, choose_files, tab_folder, without_folders
 from debias_impact.corpus.predictions.options import Reading
 from debias_impact.errors import InputError, rename_options
-from debias_impact.report.render.escaping import escape_markdown
 from debias_impact.report.selection import Selection
 from debias_impact.runner.importing import import_predictions
 from debias_impact.runner.outside_study import Destination
@@ -72,10 +72,10 @@ def _import_and_open(uploads: Uploads, reading: Reading) -> None:
         advice = import_predictions(uploads.sources, Destination(out, subsets=subsets), reading)
     add_study(out)
     if not advice:
-        st.switch_page(navigation.page("overview"))
+        navigation.go_to("overview")
     st.warning(_for_this_page(" ".join(["Imported.", *advice])), icon=":material/warning:")
-    st.page_link(navigation.page("overview"), label="Open the results")
+    navigation.link_to("overview", "Open the results")
 
 
 def _for_this_page(message: str) -> str:
-    return escape_markdown(rename_options(without_folders(message), IN_MESSAGES))
+    return as_markdown(rename_options(without_folders(message), IN_MESSAGES))
