@@ -70,6 +70,7 @@ def test_a_link_takes_along_a_filter_that_was_changed_after_it_was_drawn(open_ta
     tab.get_by_role("combobox", name=re.compile("Methods$")).click()
     option = tab.get_by_role("option", name="Dropout", exact=True)
     click_both(tab, option, tab.locator("a", has_text="Coverage"))
+    tab.keyboard.press("Escape")
     expect(tab.get_by_role("heading", name="Can this benchmark tell?")).to_be_visible()
     assert choices(tab) == {"method": "dropout"}
     tab.close()

@@ -11,7 +11,7 @@ from debias_impact.report.text.words import view_title
 from debias_impact.results import COMBINED_TASKS, verdicts
 
 CELL_CHOICES = {"split": "task_title", "arm": "arm_title", "subset": "subset_title"}
-_LABELS = {"split": "Task", "arm": "Arm", "subset": "Subset"}
+_LABELS = {"split": "Task", "arm": "Method", "subset": "Subset"}
 
 
 def pick_view(selection: Selection) -> str:

@@ -34,7 +34,7 @@ def offer_texts(selection: Selection, tasks: Sequence[str]) -> bool:
 def offer_word_lists(lexicon: str) -> None:
     """Offers a published lexicon that is not on this machine. The text can be read without it."""
     if lexicon in SHIPPED_LEXICONS and lexicon_at_hand(lexicon) is None:
-        label = f"Download the {lexicon} word lists, to mark their words"
+        label = f"Download the {lexicon} word lists"
         _download_on_click(label, [partial(load_lexicon, lexicon)])
 
 
