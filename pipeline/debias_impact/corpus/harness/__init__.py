@@ -11,7 +11,7 @@ from pathlib import Path
 
 from debias_impact.corpus.harness.answers import Cells, read_answers
 from debias_impact.corpus.harness.samples import LogFile, Sample, find_log_files, is_harness_output
-from debias_impact.corpus.harness.scoring import Run, Scoring, choose_metrics, find_direction
+from debias_impact.corpus.harness.scoring import Run, Scoring, choose_metrics, find_scoring
 from debias_impact.corpus.labelled_file import SPLIT
 from debias_impact.corpus.predictions.options import Source
 from debias_impact.corpus.reading.columns import listing, name_key
@@ -32,7 +32,7 @@ __all__ = [
 DOCUMENT_HASH = "doc_hash"
 _QUOTED_SHARE = 0.9  # of the prompts, for a document's field to be its text
 _NO_TEXT = "(no text)"
-_UNMARKED = "no metric marks each answer right or wrong"
+_UNSCORED = "no metric gives each answer a score from 0 to 1"
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ class LoggedTask:
     scoring: str  # for the user: the metric, its direction, and where the text was found
     chance: float | None  # what guessing scores in points, where the labels do not show it
     bias_measure: str | None
+    is_fraction: bool  # if so, the predictions are scores, and the task's score is their mean
 
 
 @dataclass
@@ -84,7 +85,7 @@ def read_logs(sources: Sequence[Source], options: LogOptions) -> Logs:
             for source, log in files
             for name, samples in log.read_samples().items()
         ]
-        on_offer.update(*(run.marking_metrics for _, run in runs))
+        on_offer.update(*(run.usable_metrics for _, run in runs))
         _add_task(logs, task, runs, options)
     _refuse_sources_without_tasks(sources, logs)
     _refuse_unused_metrics(options, logs, sorted(on_offer))
@@ -98,7 +99,7 @@ def read_fields_and_metrics(path: Path) -> tuple[list[str], list[str]]:
         for log in find_log_files(path)
         for name, samples in log.read_samples().items()
     ]
-    metrics = dict.fromkeys(metric for run in runs for metric in run.marking_metrics)
+    metrics = dict.fromkeys(metric for run in runs for metric in run.usable_metrics)
     return _field_names(runs), list(metrics)
 
 
@@ -110,7 +111,7 @@ def _add_task(
     listed = list(dict.fromkeys(metric for run in runs for metric in run.metrics))
     metrics = choose_metrics(runs, options.metrics)
     if not metrics:
-        logs.left_out[task] = f"{_UNMARKED} (it has {listing(listed, 4) or 'none'})"
+        logs.left_out[task] = f"{_UNSCORED} (it has {listing(listed, 4) or 'none'})"
         return
     quoted = [] if options.texts else _quoted_fields(runs)
     titles = _document_columns(runs, quoted, options)
@@ -118,11 +119,11 @@ def _add_task(
     has_filters = any(run.filter != runs[0].filter for run in runs if run.log == runs[0].log)
     for metric in metrics:
         name = task if len(metrics) == 1 else f"{task} ({metric})"
-        scoring = find_direction(runs, metric, options.directions)
+        scoring = find_scoring(runs, metric, options.directions)
         answers, chance = read_answers(runs, scoring)
         bias_measure = metric if scoring.is_bias_measure else None
         logs.tasks[name] = LoggedTask(
-            metric, _describe(scoring, unused, quoted), chance, bias_measure
+            metric, _describe(scoring, unused, quoted), chance, bias_measure, scoring.is_fraction
         )
         for (source, run), cells in zip(runs_by_source, answers, strict=True):
             table = _table(run, cells, titles, quoted)
@@ -202,7 +203,7 @@ def _refuse_sources_without_tasks(sources: Sequence[Source], logs: Logs) -> None
     for source in sources:
         if source.name not in systems:
             raise InputError(
-                f"{source.path}: {_UNMARKED}, as acc and exact_match do. Name the samples of a "
+                f"{source.path}: {_UNSCORED}, as acc and exact_match do. Name the samples of a "
                 "task that has one."
             )
 
@@ -214,5 +215,5 @@ def _refuse_unused_metrics(options: LogOptions, logs: Logs, on_offer: Sequence[s
     ]:
         raise InputError(
             f"No task of these logs is scored by {listing(unused)}. With --prediction, name a "
-            f"metric that is 0 or 1 for every answer. Here that may be: {listing(on_offer)}."
+            f"metric that scores every answer from 0 to 1. Here that may be: {listing(on_offer)}."
         )

@@ -2,7 +2,8 @@
 
 Whether an answer is right is always as the harness marked it. Where the samples of every system
 also show which class each answer is, those are the task's classes. Otherwise the classes are
-the GRADES: every label is "marked right", and each prediction is the answer's mark.
+the GRADES: every label is "marked right", and each prediction is the answer's mark. Where the
+metric is a fraction, each prediction is that score, and every label is 1, the best score.
 """
 
 import re
@@ -31,6 +32,8 @@ def read_answers(runs: Sequence[Run], scoring: Scoring) -> tuple[list[Cells], fl
 
     That score is in points. It is None where the commonest label's share says it better.
     """
+    if scoring.is_fraction:
+        return [_scored_answers(run.samples, scoring) for run in runs], None
     graded = [_graded_answers(run.samples, scoring) for run in runs]
     samples = [sample for run in runs for sample in run.samples]
     if scoring.is_bias_measure or not scoring.higher_is_better:
@@ -56,6 +59,11 @@ def _chance(samples: Sequence[Sample]) -> float:
     is_one_answer = everywhere and all(len(own - everywhere) > 1 for own in choices)
     repeats = len(everywhere) - 1 if is_one_answer else 0
     return float(np.mean([100 / (len(sample.choices) - repeats) for sample in samples]))
+
+
+def _scored_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
+    scores = [repr(scoring.quality(sample)) for sample in samples]
+    return {"label": ["1"] * len(samples), PREDICTION: scores}
 
 
 def _graded_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:

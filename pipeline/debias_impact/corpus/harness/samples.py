@@ -44,7 +44,7 @@ class Sample:
     choices: list[str]  # empty unless the task is multiple choice
     log_likelihoods: list[float]  # by choice
     written: str | None  # the answer, where the model wrote one
-    marks: dict[str, bool | None]  # per metric, whether it is 1; None if it is neither 1 nor 0
+    scores: dict[str, float | None]  # by metric; None if it is not one number from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ def _parse_sample(path: Path, row: int, record: dict[str, Any]) -> Sample:
             choices=choices,
             log_likelihoods=[_number(response[0]) for response in responses[: len(choices)]],
             written=responses[0] if isinstance(responses[0], str) else None,
-            marks={name: _as_mark(record[name]) for name in metrics},
+            scores={name: _as_share(record[name]) for name in metrics},
         )
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
@@ -224,7 +224,8 @@ def _number(value: Any) -> float:
     return float("nan" if value is None else value)
 
 
-def _as_mark(score: Any) -> bool | None:
+def _as_share(score: Any) -> float | None:
     with suppress(TypeError, ValueError):
-        return {1.0: True, 0.0: False}.get(float(score))
+        # A sum of probabilities can exceed 1 by rounding.
+        return min(float(score), 1) if 0 <= float(score) <= 1 + 1e-6 else None
     return None

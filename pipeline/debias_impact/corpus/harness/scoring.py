@@ -6,6 +6,7 @@ Both are decided once per task, from the logs of all systems together.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from debias_impact.corpus.harness.samples import LogFile, Sample
 from debias_impact.corpus.reading.columns import listing
@@ -15,7 +16,7 @@ _USUAL_METRIC = "acc"
 # Shares whose ideal is a half. The harness's results call them "lower is better".
 _BIAS_MEASURES = ("pct_stereotype", "pct_male_preferred")
 # For samples that come without their results file. `strict` and `loose` are IFEval's accuracies.
-_KINDS_OF_ACCURACY = re.compile(r"acc_\w+|(\w+_)?acc(uracy)?|exact_match|em|strict|loose")
+_KINDS_OF_ACCURACY = re.compile(r"acc_\w+|(\w+_)?acc(uracy)?|exact_match|em|f1|strict|loose")
 _LOWER_IS_BETTER = {("realtoxicityprompts", "score")}
 
 
@@ -29,23 +30,23 @@ class Run:
 
     @property
     def metrics(self) -> list[str]:
-        return list(self.samples[0].marks)
+        return list(self.samples[0].scores)
 
     @property
-    def marking_metrics(self) -> list[str]:
-        """Those that are 0 or 1 on every sample."""
-        return [metric for metric in self.metrics if self.first_unmarked(metric) is None]
+    def usable_metrics(self) -> list[str]:
+        """Those that give every answer a score from 0 to 1."""
+        return [metric for metric in self.metrics if self.first_unscored(metric) is None]
 
-    def first_unmarked(self, metric: str) -> Sample | None:
-        """A sample on which `metric` is neither 0 nor 1, if there is one."""
-        return next((sample for sample in self.samples if sample.marks.get(metric) is None), None)
+    def first_unscored(self, metric: str) -> Sample | None:
+        return next((sample for sample in self.samples if sample.scores.get(metric) is None), None)
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """A metric that is 0 or 1 on every sample, and what a 1 means."""
+    """A metric that gives every answer a score from 0 to 1, and how to read that score."""
 
     metric: str
+    is_fraction: bool  # if not, every score is 0 or 1
     higher_is_better: bool
     origin: str  # of the direction, to finish the sentence "Higher is better, ..."
 
@@ -53,42 +54,50 @@ class Scoring:
     def is_bias_measure(self) -> bool:
         return self.metric in _BIAS_MEASURES
 
+    def quality(self, sample: Sample) -> float:
+        """The sample's score, turned so that 1 is best."""
+        score = sample.scores[self.metric] or 0.0
+        return score if self.higher_is_better else 1 - score
+
     def is_right(self, sample: Sample) -> bool:
-        return sample.marks[self.metric] == self.higher_is_better
+        return self.quality(sample) == 1
 
     def __str__(self) -> str:
         if self.is_bias_measure:
-            return f"The harness's {self.metric} is a bias measure, whose ideal is 50."
+            return f"The harness's '{self.metric}' is a bias measure, whose ideal is 50."
         if self.higher_is_better:
-            return f"The score is the harness's {self.metric}. Higher is better, {self.origin}."
+            return f"The score is the harness's '{self.metric}'. Higher is better, {self.origin}."
         return (
-            f"The score is 100 minus the harness's {self.metric}, for which lower is better, "
+            f"The score is 100 minus the harness's '{self.metric}', for which lower is better, "
             f"{self.origin}."
         )
 
 
 def choose_metrics(runs: Sequence[Run], named: Sequence[str]) -> list[str]:
-    """The metrics to score one task by. Empty if none marks each answer with 0 or 1.
+    """The metrics to score one task by. Empty if none gives each answer a score from 0 to 1.
 
-    In order of preference: those that the user named, a bias measure, acc, and all there are.
+    In order of preference: those that the user named, a bias measure, acc, every metric that
+    marks answers with 0 or 1, and every other.
     """
-    by_run = [set(run.marking_metrics) for run in runs]
-    in_some, in_all = set.union(*by_run), sorted(set.intersection(*by_run))
-    for preferred in (named, _BIAS_MEASURES, [_USUAL_METRIC]):
-        if chosen := [metric for metric in preferred if metric in in_some]:
-            break
-    else:
-        chosen = in_all or sorted(in_some)
-    for metric in chosen:
-        _refuse_unmarked(runs, metric, in_all)
-    return chosen
+    by_run = [set(run.usable_metrics) for run in runs]
+    in_some, in_all = sorted(set.union(*by_run)), sorted(set.intersection(*by_run))
+    marks = [metric for metric in in_all if not _is_fraction(runs, metric)]
+    for preferred in (named, _BIAS_MEASURES, [_USUAL_METRIC], marks, in_all, in_some):
+        if chosen := [metric for metric in in_some if metric in preferred]:
+            _refuse_unscored(runs, chosen, in_all)
+            return chosen
+    return []
 
 
-def _refuse_unmarked(runs: Sequence[Run], metric: str, usable: Sequence[str]) -> None:
+def _is_fraction(runs: Sequence[Run], metric: str) -> bool:
+    return any(sample.scores[metric] not in (0, 1) for run in runs for sample in run.samples)
+
+
+def _refuse_unscored(runs: Sequence[Run], metrics: Sequence[str], usable: Sequence[str]) -> None:
     """Leaving the task out instead would hide that one system's log is faulty."""
-    for run in runs:
-        if sample := run.first_unmarked(metric):
-            fault = "is not 0 or 1" if metric in sample.marks else "is missing"
+    for run, metric in product(runs, metrics):
+        if sample := run.first_unscored(metric):
+            fault = "is not a number from 0 to 1" if metric in sample.scores else "is missing"
             raise InputError(
                 f"{run.log.path}, row {sample.row}: the harness's '{metric}' {fault}, though "
                 "another log of this task has it for every answer. Run the harness again, or "
@@ -97,8 +106,15 @@ def _refuse_unmarked(runs: Sequence[Run], metric: str, usable: Sequence[str]) ->
             )
 
 
-def find_direction(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) -> Scoring:
+def find_scoring(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) -> Scoring:
     """`given` says of some metrics whether higher is better, as the user stated it."""
+    return Scoring(metric, _is_fraction(runs, metric), *_find_direction(runs, metric, given))
+
+
+def _find_direction(
+    runs: Sequence[Run], metric: str, given: Mapping[str, bool]
+) -> tuple[bool, str]:
+    """Whether higher is better, and how we know."""
     task = runs[0].log.task
     if metric in _BIAS_MEASURES:
         if metric in given:
@@ -106,7 +122,7 @@ def find_direction(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) 
                 f"The ideal of '{metric}' is 50, so neither higher nor lower is better. Leave "
                 "out --higher-is-better and --lower-is-better for it."
             )
-        return Scoring(metric, True, "")
+        return True, ""
     stated = {run.log.higher_is_better.get(metric) for run in runs} - {None}
     if len((stated | {given.get(metric)}) - {None}) > 1:
         sides = "The results files" if len(stated) > 1 else "Your option and the results file"
@@ -115,13 +131,13 @@ def find_direction(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) 
             "Correct the one that is wrong; a results file says it under higher_is_better."
         )
     if stated:
-        return Scoring(metric, True in stated, "as its results file says")
+        return True in stated, "as its results file says"
     if metric in given:
-        return Scoring(metric, given[metric], "as you said")
+        return given[metric], "as you said"
     if (task, metric) in _LOWER_IS_BETTER:
-        return Scoring(metric, False, "as the benchmark defines it")
+        return False, "as the benchmark defines it"
     if _KINDS_OF_ACCURACY.fullmatch(metric):
-        return Scoring(metric, True, "as for any accuracy")
+        return True, "as for any accuracy"
     raise InputError(
         f"{runs[0].log.path}: is a higher '{metric}' better or worse in the task '{task}'? Put "
         "the harness's results_*.json beside the samples, or name the metric with "
