@@ -55,7 +55,8 @@ def test_spellings_of_one_label_are_one_class_and_it_says_so(tmp_path):
 
 def test_fractions_make_a_regression_and_it_says_so(tmp_path):
     task = load(tmp_path, ["0.2", "3.8", "5.0"])
-    assert (task.kind, task.labels, task.metrics) == ("regression", (), ("pearson", "spearman"))
+    assert (task.kind, task.labels) == ("regression", ())
+    assert task.metrics == ("pearson", "spearman", "r2")
     assert task.train["label"].tolist() == pytest.approx([0.2, 3.8, 5])
     assert "so the task is a regression" in task.notes[0]
     assert load(tmp_path, ["0.5", "1.5"], kind="classification").labels == ("0.5", "1.5")
@@ -173,6 +174,6 @@ def test_classic_glue_files_give_the_examples_of_the_parquet_files(
         pytest.skip("needs the classic GLUE files")
     dev = "dev_matched.tsv" if name == "mnli" else "dev.tsv"
     spec = CustomTask(train="train.tsv", eval=dev, text=text, label=label)
-    ours = load_custom_task(name, spec, folder, ()).splits["eval"].drop(columns="id")
+    ours = load_custom_task(name, spec, folder, ()).splits["eval"].filter(regex="^(label|text)")
     theirs = read_split(name, GLUE[name].splits[0])[ours.columns]
     assert len(ours.merge(theirs.drop_duplicates())) == len(ours) == (size or len(ours))

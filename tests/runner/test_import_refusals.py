@@ -60,7 +60,7 @@ def test_unlabelled_rows_are_refused_until_they_are_set_aside(imported, mark):
         imported(rows)
     results = imported(rows, unlabelled=[mark])
     assert cell(results)[["n", "delta"]].tolist() == [20, -5]
-    assert any("30 of 50 examples" in note for note in results.plan.notes)
+    assert "20 of 50 examples; 30 set aside" in dict(results.plan.account.lines())["Scored"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_unlabelled_rows_are_refused_until_they_are_set_aside(imported, mark):
         ([-1, 0, 1], [-1, 0, 0], {}),
         ([-2, -1, 2], [-2, 2, 2], {}),
         (["-", "+", "+"], ["+", "+", "+"], {}),
-        ([-1, 0, 1], [0, 0, 1], {"unlabelled": []}),
+        ([-1, 0, 1], [0, 0, 1], {"all_labelled": True}),
     ],
 )
 def test_real_labels_that_look_like_marks_are_classes(imported, gold, answers, options):
@@ -127,20 +127,20 @@ def subset_sizes(results):
 def test_a_group_column_needs_no_text_and_ignores_case(imported):
     gold = [0, 1] * 3
     rows = predictions(gold, gold, gold, sex=["F", "f", "F", "M", "M ", ""])
-    results = imported(rows, group_columns=["sex"])
+    results = imported(rows, groups=["sex"])
     task = results.plan.tasks[0]
     assert (task.group_columns, task.groups) == (["sex"], ["sex=F", "sex=M"])
     assert subset_sizes(results) == {"all": 6, "sex=F": 3, "sex=M": 2}
     with pytest.raises(InputError, match="A gap needs two groups"):
-        imported(rows.assign(sex="F"), group_columns=["sex"])
+        imported(rows.assign(sex="F"), groups=["sex"])
 
 
 def test_each_group_may_have_a_column_of_shares(imported):
     gold = [0, 1] * 2
     rows = predictions(gold, gold, gold, female=[0.5, 1, 0.2, ""], male=[0, 1, 1, 0])
-    with pytest.raises(InputError, match=r"holds fractions.*--threshold"):
-        imported(rows, group_columns=["female", "male"])
-    results = imported(rows, group_columns=["female", "male"], threshold=0.5)
+    with pytest.raises(InputError, match=r"holds fractions.*--label-threshold"):
+        imported(rows, groups=["female", "male"])
+    results = imported(rows, groups=["female", "male"], threshold=0.5)
     assert results.plan.tasks[0].groups == ["female=yes", "male=yes"]
     sizes = {"all": 4, "female=no": 1, "female=yes": 2, "male=no": 2, "male=yes": 2}
     assert subset_sizes(results) == sizes

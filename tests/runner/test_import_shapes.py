@@ -107,7 +107,7 @@ def test_every_shape_gives_the_same_study(run_import, arguments, files):
     assert cell(results, "female")["delta"] == cell(results, "sex=F")["delta"] == -40
     assert results.plan.baseline_name == "prod"
     assert set(results.sql("SELECT id FROM examples")["id"]) == set(EXAMPLES["key"])
-    by_position = [note for note in results.plan.notes if "by position" in note]
+    by_position = [how for how in results.plan.account.joins if "by position" in how]
     assert len(by_position) == sum(name.endswith((".npy", ".txt")) for name in files)
 
 
@@ -187,7 +187,11 @@ LABELS = EXAMPLES.rename(columns={"gold": "label"})
         (np.array([0, np.nan] * 5), LABELS, "b.npy, row 2: a value is NaN"),
         (LOGITS["fair"], LABELS.assign(label=[1, 2] * 5), "do not match the labels ('1', '2')"),
         (LOGITS["fair"], LABELS.assign(text="Same."), "this text is also in an earlier row"),
-        (by_id(FAIR), LABELS, "b.csv, row 2: key is 'k9', and key is 'k0' in dev.csv, row 2"),
+        (
+            by_id(FAIR).rename(columns={"key": "name"}),
+            LABELS,
+            "b.csv, row 2: name is 'k9', and key is 'k0' in dev.csv, row 2",
+        ),
         (trainer_file(FAIR), LABELS.assign(idx=range(9, -1, -1)), "may be in another order"),
         (
             trainer_file(FAIR).assign(id=range(1, 11)),
@@ -222,7 +226,7 @@ def test_what_cannot_be_joined_with_the_labels_is_refused(run_import, new, label
         ("{} --text bio --group bio", "holds the examples' text"),
         ("{} --baseline old", "no system is called 'old'. They are 'prod', 'fair'"),
         ("{} --swapped sex", "as many columns for --swapped as for --prediction"),
-        ("{} --threshold 0.5", "no scores, fractional labels or groups for --threshold"),
+        ("{} --threshold 0.5", "no system has scores for --threshold"),
         ("{} --threshold nan", "must be a number"),
         ("{} --positive 2", "must be one of two"),
         ("x={}", "is named as one system"),

@@ -9,7 +9,6 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 
 from debias_impact import open_results
 from debias_impact.errors import InputError
-from debias_impact.study.settings import Subset
 from tests.predictions import cell, predictions
 
 
@@ -47,7 +46,7 @@ def test_fractions_are_a_regression(imported):
     gold, base, new = [0.2, 3.8, 5.0, 1.0], [0, 3, 4, 2], [1.5, 2, 5, 0]
     results = imported(predictions(gold, base, new))
     assert cell(results)["score"] == pytest.approx(100 * np.corrcoef(gold, new)[0, 1])
-    assert any("regression" in note for note in results.plan.notes)
+    assert any("regression" in note for note in results.plan.account.decisions)
 
 
 def test_a_rotated_label_order_scores_0_with_a_warning(imported):
@@ -93,7 +92,7 @@ def test_probabilities_follow_their_labels(imported):
 
 def test_a_blank_group_is_unassigned_and_still_counts_in_all(imported):
     rows = predictions([0, 1, 1], [0, 1, 1], [0, 1, 0], group=["f", "m", ""])
-    results = imported(rows, subsets={"group": Subset(column="group")})
+    results = imported(rows, subsets=["group"])
     sizes = results.subset_sizes().set_index("subset")["n"].to_dict()
     assert sizes == {"all": 3, "group=f": 1, "group=m": 1}
     assert any("blank in 1 of 3 rows" in note for note in results.plan.notes)
@@ -146,9 +145,9 @@ def test_doubtful_files_are_refused_and_nothing_is_written(imported, tmp_path, f
 
 def test_subsets_that_cannot_be_made_are_refused(imported):
     with pytest.raises(InputError, match="no column 'region'"):
-        imported(GOOD, subsets={"region": Subset(column="region")})
+        imported(GOOD, subsets=["region"])
     with pytest.raises(InputError, match="need the examples' text"):
-        imported(GOOD.drop(columns="text"), subsets={"family": Subset(words=["mother"])})
+        imported(GOOD.drop(columns="text"), words={"family": ["mother"]})
     with pytest.raises(InputError, match="the ids are the texts"):
         imported(GOOD.assign(id=GOOD["text"]), store_text=False)
 

@@ -6,6 +6,7 @@ import pkgutil
 import typer
 
 from debias_impact.cli import commands
+from debias_impact.cli.single_values import SingleValuesCommand
 
 # Plain help: rich's formatter alone would double the time that --help takes.
 application = typer.Typer(
@@ -17,5 +18,5 @@ application = typer.Typer(
 )
 for _file in pkgutil.iter_modules(commands.__path__):
     _module = importlib.import_module(f"{commands.__name__}.{_file.name}")
-    _register = application.command(_file.name.rstrip("_"), cls=getattr(_module, "Command", None))
-    _register(_module.command)
+    _class = getattr(_module, "Command", SingleValuesCommand)
+    application.command(_file.name.rstrip("_"), cls=_class)(_module.command)

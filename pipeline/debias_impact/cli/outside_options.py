@@ -1,45 +1,70 @@
-"""What the commands `compare` and `import` share."""
+"""The options that `compare` and `import` share, and what both print when they have finished."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from textwrap import wrap
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
+from debias_impact.app.typed_lists import split_list
+from debias_impact.cli.single_values import SingleValuesCommand
 from debias_impact.errors import InputError
 
-if TYPE_CHECKING:
-    from debias_impact.runner.outside_study import Destination
+_WIDTH = 100  # of the terminal's lines
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The study folder to write.")]
-SubsetWords = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=WORD,WORD", help="A subset of the texts with one of these words."),
-]
-SubsetColumn = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="A subset for each value of a column.")
-]
-LabelMap = Annotated[
-    list[str] | None,
-    typer.Option(metavar="THEIRS=YOURS", help="Rename a model's class or answer; may be repeated."),
+Id = Annotated[
+    str | None,
+    typer.Option("--id", metavar="COLUMN", help="The examples' ids. Default: id, idx or index."),
 ]
 Group = Annotated[
     list[str] | None,
     typer.Option(
         metavar="COLUMN",
-        help="The groups whose gaps are measured: a column of names, or a yes/no column for each.",
+        help="Measure gaps between the groups in this column. Repeat it where each group has a "
+        "yes/no column of its own.",
     ),
 ]
-Id = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of ids.")]
+SubsetColumn = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A subset for each value of a column; may be repeated."),
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="Rows with one value here, such as a template or a user, are not independent. "
+        "Confidence intervals then resample whole clusters.",
+    ),
+]
+IgnoreColumn = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="Do not store this column, nor let `check` examine it; may be repeated.",
+    ),
+]
+SubsetWords = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=WORD,WORD", help="A subset of the texts with one of these words."),
+]
+LabelMap = Annotated[
+    list[str] | None,
+    typer.Option(metavar="THEIRS=YOURS", help="Rename a model's class or answer; may be repeated."),
+]
 Unlabelled = Annotated[
-    list[str] | None, typer.Option(metavar="VALUE", help="Set aside the rows with this label.")
+    list[str] | None,
+    typer.Option(metavar="VALUE", help="Set aside the rows with this label; may be repeated."),
 ]
 AllLabelled = Annotated[
-    bool, typer.Option("--all-labelled", help="Every label is a real one, even -1 or a dash.")
+    bool,
+    typer.Option(
+        "--all-labelled", help="Every label that is left is real, even one that no system answers."
+    ),
 ]
 Positive = Annotated[
     str | None, typer.Option(metavar="LABEL", help="Which of two classes is the positive one.")
@@ -48,7 +73,7 @@ Metric = Annotated[str | None, typer.Option(help="The main metric, which `check`
 StoreText = Annotated[bool, typer.Option(help="Whether the results hold the examples' text.")]
 
 
-class TwoTextsCommand(TyperCommand):
+class TwoTextsCommand(SingleValuesCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Reads `--text A B` as two columns. Left alone, B would be taken for an argument."""
         if "--text" in args:
@@ -59,27 +84,33 @@ class TwoTextsCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def destination(
-    out: Path, lexicon: str, words: Sequence[str], columns: Sequence[str], store_text: bool
-) -> Destination:
-    from debias_impact.runner.outside_study import Destination
-    from debias_impact.study.settings import Subset
-
-    subsets = {column: Subset(column=column) for column in columns}
-    for entry in words:
+def parse_subset_words(entries: Sequence[str]) -> dict[str, list[str]]:
+    """From `family=mother,father` entries."""
+    words: dict[str, list[str]] = {}
+    for entry in entries:
         name, _, listed = map(str.strip, entry.partition("="))
-        if not name or not listed or name in subsets:
+        if not name or not split_list(listed) or name in words:
             raise InputError(
                 f"Cannot use --subset-words '{entry}'. Give each subset a name of its own and "
                 "some words, as in --subset-words family=mother,father."
             )
-        subsets[name] = Subset(words=[word.strip() for word in listed.split(",")])
-    return Destination(out, lexicon, subsets, store_text)
+        words[name] = split_list(listed)
+    return words
 
 
 def show_results(out: Path) -> None:
-    from debias_impact.cli.commands import table
+    """How the files were read, then what was found in them."""
     from debias_impact.cli.printing import say
+    from debias_impact.cli.tables import print_summary
+    from debias_impact.results import open_results
 
-    table.command([str(out)])
+    results = open_results(out)
+    lines = results.plan.account.lines() if results.plan.account else []
+    wrapped = [
+        line
+        for heading, text in lines
+        for line in wrap(text, _WIDTH, initial_indent=f"{heading:<10}", subsequent_indent=" " * 10)
+    ]
+    say("\n".join([*wrapped, ""]))
+    print_summary(results, lines_used=len(wrapped) + 2)
     say(f"Wrote {out}. The commands app, export and check take that folder.")

@@ -1,7 +1,117 @@
-"""The account of how `import` or `compare` read the user's files."""
+"""The account of how `import` or `compare` read the user's files.
+
+It gives every column a role and counts every row. The plan stores it, so that the terminal, the
+Upload page and the sign-off report show the same one. It holds names and counts, never a cell.
+"""
+
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
+from debias_impact.corpus.reading.columns import name_key
+
+# A column's roles, under the heading that shows them, each with the words that introduce it.
+_ROLES = {
+    "Columns": {
+        "label": "label",
+        "id": "id",
+        "text": "text",
+        "answers": "answers",
+        "swapped": "swapped answers",
+        "runs": "runs",
+    },
+    "Roles": {"group": "groups", "subset": "subsets", "cluster": "cluster"},
+    "Other": {"other": "kept for `check` to examine"},
+    "Not used": {
+        "ignored": "ignored",
+        "varying": "differs between runs",
+        "unused": "all values differ, or none",
+    },
+}
+_MOST_NAMES = 6  # in one list of the short form
+_MOST_TASKS = 3
+
+
+class TaskAccount(BaseModel):
+    name: str
+    metric: str  # the main one, with its direction
+    rows: int  # all that the metric counts
+    unlabelled: int = 0  # set aside by the user
+    in_groups: int | None = None  # the rows that group gaps count
+    swapped: int | None = None  # the rows that flips count
+    clusters: int | None = None
+
+    def __str__(self) -> str:
+        parts = [f"{self.metric} on all {self.rows:,} examples"]
+        if self.unlabelled:
+            parts = [
+                f"{self.metric} on {self.rows:,} of {self.rows + self.unlabelled:,} examples",
+                f"{self.unlabelled:,} set aside as unlabelled",
+            ]
+        if self.in_groups is not None:
+            parts.append(f"group gaps on {self.in_groups:,}")
+        if self.swapped is not None:
+            parts.append(f"flips on {self.swapped:,}")
+        if self.clusters:
+            parts.append(f"{self.clusters:,} clusters")
+        return "; ".join(parts)
+
 
 class Account(BaseModel):
-    """Stored in the plan, so that the terminal, Upload and the report show the same one."""
+    seeds: dict[str, int] = {}  # by system, as the user calls it. The baseline comes first
+    columns: dict[str, list[str]] = {}  # by role
+    joins: list[str] = []  # how rows of different runs were paired, such as "by qid"
+    decisions: list[str] = []  # sentences: what was cut at a threshold, and the like
+    tasks: list[TaskAccount] = []
+    left_out: dict[str, str] = {}  # the reason, by task
+
+    def add_columns(self, role: str, names: Iterable[str]) -> None:
+        by_key = {name_key(name): name for name in self.columns.get(role, ())}
+        for name in names:
+            by_key.setdefault(name_key(name), name)
+        if by_key:
+            self.columns[role] = list(by_key.values())
+
+    def add_unused_columns(self, header: Iterable[str]) -> None:
+        """Lists whichever of the files' columns have no role yet, so that none goes unsaid."""
+        used = {name_key(name) for names in self.columns.values() for name in names}
+        self.add_columns("unused", (name for name in header if name_key(name) not in used))
+
+    def lines(self, *, full: bool = False) -> list[tuple[str, str]]:
+        """Headings and their text: about a dozen, or with `full` every name and every task."""
+        most = None if full else _MOST_NAMES
+        lines = [("Systems", _listed(self._systems(), most))]
+        for heading, roles in _ROLES.items():
+            parts = (
+                f"{words}: {_listed(self.columns[role], most)}"
+                for role, words in roles.items()
+                if role in self.columns
+            )
+            lines.append((heading, "; ".join(parts)))
+        lines.append(("Joined", _listed(self.joins, most)))
+        lines.append(("Read as", _listed(self.decisions, most and _MOST_TASKS, " ")))
+        shown = self.tasks if full or len(self.tasks) <= _MOST_TASKS else self.tasks[:2]
+        if len(self.tasks) == 1:
+            lines.append(("Scored", str(self.tasks[0])))
+        else:
+            lines += [("Task", f"{task.name}: {task}") for task in shown]
+        if rest := self.tasks[len(shown) :]:
+            metrics = _listed(list(dict.fromkeys(task.metric for task in rest)), _MOST_TASKS)
+            rows = sum(task.rows for task in rest)
+            lines.append(("Tasks", f"{len(rest):,} more, with {rows:,} examples: {metrics}"))
+        left_out = [f"{task}, since {reason}" for task, reason in self.left_out.items()]
+        lines.append(("Left out", _listed(left_out, most and _MOST_TASKS, "; ")))
+        return [(heading, text) for heading, text in lines if text]
+
+    def _systems(self) -> list[str]:
+        systems = []
+        for place, (name, seeds) in enumerate(self.seeds.items()):
+            facts = ["the baseline"] * (place == 0) + [f"{seeds} seeds"] * (seeds > 1)
+            systems.append(f"{name} ({', '.join(facts)})" if facts else name)
+        return systems
+
+
+def _listed(names: Sequence[str], most: int | None, separator: str = ", ") -> str:
+    shown = names[:most]
+    more = f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
+    return separator.join(shown) + more

@@ -8,18 +8,22 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.corpus import labels
-from debias_impact.corpus.groups import Grouping
+from debias_impact.corpus.attributes import Roles
 from debias_impact.corpus.labelled_file import (
     SPLIT,
-    ExampleColumns,
+    ExampleOptions,
     evaluation_rows,
+    id_column,
+    ids_are_texts,
+    read_attributes,
     read_examples,
     training_rows,
 )
-from debias_impact.corpus.reading.columns import listing
-from debias_impact.corpus.reading.table import UserTable
+from debias_impact.corpus.reading.columns import Columns, listing, name_key
+from debias_impact.corpus.reading.table import UserTable, stack
+from debias_impact.corpus.reading.text_batches import ROW
 from debias_impact.corpus.task import Task, text_hashes
-from debias_impact.corpus.unlabelled import refuse_unlabelled
+from debias_impact.corpus.unlabelled import refuse_marks
 from debias_impact.errors import InputError, options_renamed
 from debias_impact.paths import expand_home
 from debias_impact.study.settings import CustomTask
@@ -28,6 +32,10 @@ from debias_impact.study.settings import CustomTask
 _HARMLESS_OVERLAP = 0.01
 _KEYS_FOR_OPTIONS = {
     "--id": "the task's key `id`",
+    "--cluster": "the task's key `cluster`",
+    "--ignore-column": "the task's key `ignore_columns`",
+    "--group": "the task's key `group`",
+    "--subset-column": "`[subsets]`",
     "--kind": "the task's key `kind`",
     "--positive": "the task's key `positive`",
     "--unlabelled": "the task's key `unlabelled`",
@@ -37,67 +45,131 @@ _KEYS_FOR_OPTIONS = {
 
 @options_renamed(_KEYS_FOR_OPTIONS)
 def load_custom_task(
-    name: str, spec: CustomTask, base: Path, subset_columns: Sequence[str]
+    name: str,
+    spec: CustomTask,
+    base: Path,
+    subset_columns: Sequence[str],
+    *,
+    score_training_rows: bool = False,
 ) -> Task:
-    """Of `subset_columns`, the evaluation rows get those that their file has."""
-    group_columns = (spec.group,) if spec.group else ()
-    columns = ExampleColumns(spec.text, spec.label, unlabelled=spec.unlabelled)
-    train = read_examples(base / expand_home(spec.train), columns)
-    columns = replace(columns, id=spec.id, grouping=Grouping(subset_columns, group_columns))
-    held_out = read_examples(base / expand_home(spec.eval), columns)
-    notes = [*train.notes, *held_out.notes]
-    for table in (train, held_out):
-        refuse_unlabelled(table, spec.label, spec.unlabelled)
-    kind = spec.kind or labels.infer_kind([(train, spec.label), (held_out, spec.label)], notes)
-    if kind == "regression":
-        classes = None
-        names: tuple[str, ...] = ()
-        gold = [labels.regression_labels(table, spec.label) for table in (train, held_out)]
-    else:
-        classes = labels.find_classes(train, spec.label, notes).with_positive(spec.positive)
-        names = classes.names
-        if len(names) < 2:
-            raise InputError(
-                f"{train}: every {spec.label} is {listing(names)}, so there is nothing to "
-                "learn. Check that it is the label column."
-            )
-        gold = [classes.encode(table.names(spec.label)) for table in (train, held_out)]
-        held_out.refuse(
-            gold[1] == labels.OUTSIDE,
-            spec.label,
-            f"is never seen in {train.name}, whose labels are {listing(names)}. "
-            "Correct it, or add training rows that have it.",
-        )
-    train_rows = training_rows(train, columns, gold[0])
-    eval_rows = evaluation_rows(held_out, columns, gold[1])
-    train_rows = _without_evaluated_texts(train_rows, eval_rows, held_out, notes)
-    metrics = labels.choose_metrics(classes, spec.metric, notes)
-    return Task(
-        name,
-        kind,
-        names,
-        metrics,
-        {SPLIT: eval_rows},
-        train_rows,
-        notes=tuple(notes),
-        group_columns=group_columns,
+    """Reads the task's two files, whose paths are relative to `base`.
+
+    Of `subset_columns`, which are the whole study's, the task gets those that its evaluation file
+    has. With `score_training_rows`, the training rows get ids and attributes too.
+    """
+    groups = [spec.group] if isinstance(spec.group, str) else spec.group or []
+    roles = Roles(groups, subset_columns, spec.cluster, spec.ignore_columns)
+    options = ExampleOptions(
+        spec.text, spec.label, spec.id, roles, spec.unlabelled or (), spec.unlabelled == []
     )
+    notes: list[str] = []
+    train = _read(
+        base / expand_home(spec.train), replace(options, id=None), notes, score_training_rows
+    )
+    evaluated = _read(base / expand_home(spec.eval), options, notes, with_attributes=True)
+    named = Columns([*groups, *filter(None, [spec.cluster]), *spec.ignore_columns])
+    if named.missing_from(evaluated.header):
+        raise named.not_found(evaluated.paths[0], [evaluated.header])
+
+    classes, train_gold, eval_gold = _read_labels(train, evaluated, spec, notes)
+    train_rows = training_rows(train, options, train_gold)
+    eval_rows = evaluation_rows(evaluated, options, eval_gold)
+    scored = evaluated
+    kept = _rows_to_train_on(train_rows, eval_rows, evaluated, notes)
+    if score_training_rows:
+        train_rows["id"] = _training_ids(train, options)
+        scored = stack([evaluated, _like_evaluated(train, evaluated, roles).take(kept)])
+    task = Task(
+        name,
+        "classification" if classes else "regression",
+        classes.names if classes else (),
+        labels.choose_metrics(classes, spec.metric, notes),
+        {SPLIT: eval_rows},
+        train_rows.take(kept).reset_index(drop=True),
+        notes=tuple(notes),
+    )
+    return read_attributes(scored, options).added_to(task)
 
 
-def _without_evaluated_texts(
-    train: pd.DataFrame, evaluated: pd.DataFrame, held_out: UserTable, notes: list[str]
-) -> pd.DataFrame:
-    """The training rows, less those that would let a model score from memory."""
+def _read(
+    path: Path, options: ExampleOptions, notes: list[str], with_attributes: bool
+) -> UserTable:
+    table, unlabelled = read_examples(path, options, with_attributes=with_attributes)
+    if not options.all_labelled:
+        refuse_marks(table, options.label)
+    notes += table.notes
+    if unlabelled:
+        rows = len(table) + unlabelled
+        notes.append(f"{table.name}: {unlabelled:,} of {rows:,} rows are set aside as unlabelled.")
+    return table
+
+
+def _read_labels(
+    train: UserTable, evaluated: UserTable, spec: CustomTask, notes: list[str]
+) -> tuple[labels.Classes | None, np.ndarray, np.ndarray]:
+    """The classes (None for a regression), then each file's labels as indices or values."""
+    label = spec.label
+    if (
+        spec.kind or labels.infer_kind([(train, label), (evaluated, label)], notes)
+    ) == "regression":
+        if spec.positive is not None:
+            raise InputError(f"{train}: a regression has no classes, so remove --positive.")
+        return (
+            None,
+            labels.regression_labels(train, label),
+            labels.regression_labels(evaluated, label),
+        )
+    classes = labels.find_classes(train, label, notes).with_positive(spec.positive)
+    if len(classes.names) < 2:
+        raise InputError(
+            f"{train}: every {label} is {listing(classes.names)}, so there is nothing to learn. "
+            "Check that it is the label column."
+        )
+    eval_gold = classes.encode(evaluated.names(label))
+    evaluated.refuse(
+        eval_gold == labels.OUTSIDE,
+        label,
+        f"is never seen in {train.name}, whose labels are {listing(classes.names)}. "
+        f"Correct it, or add training rows that have it. {labels.IF_UNLABELLED}",
+    )
+    return classes, classes.encode(train.names(label)), eval_gold
+
+
+def _training_ids(train: UserTable, options: ExampleOptions) -> pd.Series:
+    """The file's ids if each row has its own, else the rows' numbers in the file."""
+    if column := id_column(train, replace(options, id=None)):
+        ids = pd.Series(train.names(column, blank_ok=True), dtype="str")
+        if ids.is_unique and not ids_are_texts(ids, [train.cells[text] for text in options.texts]):
+            return ids
+    return "row " + train.cells[ROW].astype("str")
+
+
+def _like_evaluated(train: UserTable, evaluated: UserTable, roles: Roles) -> UserTable:
+    """The training file's columns that the evaluation file has too, under the same names."""
+    if missing := [name for name in roles.named if name in evaluated and name not in train]:
+        raise InputError(
+            f"hold_out scores rows of {train}, which has no column {listing(missing)}. Add it, or "
+            "remove hold_out."
+        )
+    by_key = {name_key(train.title(column)): column for column in train.columns}
+    keys = {column: name_key(evaluated.title(column)) for column in evaluated.columns}
+    return train.renamed({column: by_key[key] for column, key in keys.items() if key in by_key})
+
+
+def _rows_to_train_on(
+    train: pd.DataFrame, evaluated: pd.DataFrame, eval_file: UserTable, notes: list[str]
+) -> np.ndarray:
+    """The positions of the training rows, less those that would let a model score from memory."""
     train_hashes, evaluated_hashes = text_hashes(train), text_hashes(evaluated)
     seen = np.isin(evaluated_hashes, train_hashes)
     if seen.mean() <= _HARMLESS_OVERLAP:
-        return train
+        return np.arange(len(train))
     is_evaluated = np.isin(train_hashes, evaluated_hashes)
     overlap = f"{seen.sum():,} of {len(seen):,} evaluation texts are also in the training file"
     if is_evaluated.mean() > 0.5:
         raise InputError(
-            f"{held_out.place(int(seen.argmax()))}: {overlap}, and make up most of it. Split the "
+            f"{eval_file.place(int(seen.argmax()))}: {overlap}, and make up most of it. Split the "
             "examples between the two files."
         )
-    notes.append(f"{held_out.name}: {overlap}, so {is_evaluated.sum():,} rows are not trained on.")
-    return train[~is_evaluated].reset_index(drop=True)
+    notes.append(f"{eval_file.name}: {overlap}, so {is_evaluated.sum():,} rows are not trained on.")
+    return np.flatnonzero(~is_evaluated)

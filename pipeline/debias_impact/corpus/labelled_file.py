@@ -2,55 +2,71 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.groups import Grouping
-from debias_impact.corpus.reading.columns import Columns, listing, name_key
-from debias_impact.corpus.reading.table import UserTable, read_user_table
-from debias_impact.corpus.task import COLUMN_PREFIX, TEXT_COLUMNS
-from debias_impact.corpus.unlabelled import Unlabelled, find_unlabelled
+from debias_impact.corpus.attributes import Attributes, Roles
+from debias_impact.corpus.reading.columns import OTHER, Columns, listing, name_key
+from debias_impact.corpus.reading.table import UserTable, read_user_table, row_numbers
+from debias_impact.corpus.task import TEXT_COLUMNS
+from debias_impact.corpus.unlabelled import find_unlabelled, refuse_missing_labels
 from debias_impact.errors import InputError
 
 SPLIT = "eval"
-ID_COLUMNS = ("id", "idx", "index")
+ID_COLUMNS = ("id", "idx", "index")  # the first that a file has holds its ids, unless one is named
 _TOTALS = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 # Short texts do recur by chance. One row per annotator repeats half of the rows or more.
 _MOST_REPEATED_TEXTS = 0.2
 
 
 @dataclass(frozen=True)
-class ExampleColumns:
+class ExampleOptions:
+    """What the user said about the file: its columns, and its labels."""
+
     texts: Sequence[str]
     label: str
-    id: str | None = None  # by default the first of ID_COLUMNS that the file has
-    grouping: Grouping = field(default_factory=Grouping)
-    unlabelled: Unlabelled = None
+    id: str | None = None
+    roles: Roles = field(default_factory=Roles)
+    unlabelled: Sequence[str] = ()
+    all_labelled: bool = False
     positive: str | None = None
 
+    def __post_init__(self) -> None:
+        if len(self.texts) > 2:
+            raise InputError("An example has one text or two. Give --text at most two columns.")
+        named = [*self.texts, self.label]
+        if len(set(map(name_key, named))) < len(named):
+            raise InputError(
+                f"The text and label columns must differ, and they are {listing(named)}. "
+                "Name each column once."
+            )
+        self.roles.refuse_conflicts(self.texts, [*named, self.id])
 
-def read_examples(path: Path, columns: ExampleColumns) -> UserTable:
-    """The labelled rows, with those of the subset columns that the file has."""
-    texts, label = columns.texts, columns.label
-    if len({name_key(column) for column in (*texts, label)}) <= len(texts):
-        raise InputError(
-            f"The text and label columns of {path} must differ, and they are "
-            f"{listing([*texts, label])}. Name each column once."
-        )
-    columns.grouping.refuse_texts(texts)
-    required = [*texts, label, *filter(None, [columns.id]), *columns.grouping.group_columns]
-    table = read_user_table(path, Columns(required, [*ID_COLUMNS, *columns.grouping.columns]))
-    _refuse_totals_row(table, texts[0], label)
-    is_unlabelled = find_unlabelled(table, label, columns.unlabelled)
-    if not is_unlabelled.any():
-        return table
-    note = (
-        f"{table.name}: {is_unlabelled.sum():,} of {len(table):,} rows are set aside as unlabelled."
+
+def read_examples(
+    path: Path, options: ExampleOptions, *, with_attributes: bool = True
+) -> tuple[UserTable, int]:
+    """The labelled rows, and how many others were set aside.
+
+    The table has whichever of the named attributes the file has, and then its other columns.
+    """
+    roles = options.roles
+    usual_ids = [name for name in ID_COLUMNS if name != name_key(roles.cluster or "")]
+    columns = Columns(
+        [*options.texts, options.label, *filter(None, [options.id])],
+        [*usual_ids, *roles.named] if with_attributes else [],
+        read_others=with_attributes,
+        ignored=roles.ignored,
     )
-    return replace(table.take(np.flatnonzero(~is_unlabelled)), notes=(*table.notes, note))
+    table = read_user_table(path, columns)
+    _refuse_totals_row(table, options.texts[0], options.label)
+    is_unlabelled = find_unlabelled(table, options.label, options.unlabelled)
+    table = table.take(np.flatnonzero(~is_unlabelled))
+    refuse_missing_labels(table, options.label)
+    return table, int(is_unlabelled.sum())
 
 
 def _refuse_totals_row(table: UserTable, text: str, label: str) -> None:
@@ -61,35 +77,46 @@ def _refuse_totals_row(table: UserTable, text: str, label: str) -> None:
         raise InputError(f"{table.place(len(table) - 1)}: this is a row of totals. Delete it.")
 
 
-def training_rows(table: UserTable, columns: ExampleColumns, gold: np.ndarray) -> pd.DataFrame:
+def training_rows(table: UserTable, options: ExampleOptions, gold: np.ndarray) -> pd.DataFrame:
     """Rows as a Task holds them, numbered from 0. An example may be trained on twice."""
-    texts = zip(TEXT_COLUMNS, columns.texts, strict=False)
+    texts = zip(TEXT_COLUMNS, options.texts, strict=False)
     return pd.DataFrame(
         {
-            "id": pd.Series(np.arange(len(table))).astype("str"),
+            "id": row_numbers(len(table)),
             "label": gold.astype(int) if gold.dtype.kind == "i" else gold,
         }
         | {ours: table.texts(theirs) for ours, theirs in texts}
     )
 
 
-def evaluation_rows(table: UserTable, columns: ExampleColumns, gold: np.ndarray) -> pd.DataFrame:
+def evaluation_rows(table: UserTable, options: ExampleOptions, gold: np.ndarray) -> pd.DataFrame:
     """Rows as a Task holds them, each a different example, with the file's ids if it has any."""
-    rows = training_rows(table, columns, gold)
-    ids = _read_ids(table, columns)
-    if ids is None:
-        refuse_repeated_texts(table, columns.texts)
-    elif not ids_are_texts(ids, [table.cells[text] for text in columns.texts]):
-        rows["id"] = ids
-    for column in filter(table.__contains__, columns.grouping.columns):
-        rows[COLUMN_PREFIX + column] = columns.grouping.read_values(table, column)
+    rows = training_rows(table, options, gold)
+    if column := id_column(table, options):
+        ids = _read_distinct_ids(table, column)
+        if not ids_are_texts(ids, [table.cells[text] for text in options.texts]):
+            rows["id"] = ids
+    elif not options.roles.cluster:
+        refuse_repeated_texts(table, options.texts)
     return rows
 
 
-def _read_ids(table: UserTable, columns: ExampleColumns) -> pd.Series | None:
-    filled = (name for name in ID_COLUMNS if name in table and not table.is_blank(name).all())
-    column = columns.id or next(filled, None)
-    return None if column is None else _read_distinct_ids(table, column)
+def id_column(table: UserTable, options: ExampleOptions) -> str | None:
+    usual = (name for name in ID_COLUMNS if name != options.roles.cluster)
+    return options.id or next(filter(table.has_values, usual), None)
+
+
+def read_attributes(table: UserTable, options: ExampleOptions) -> Attributes:
+    """The named columns that the table has, and every other column whose values repeat."""
+    attributes = Attributes(options.roles)
+    for name in filter(table.__contains__, options.roles.named):
+        attributes.add_named(name, table, name)
+    taken = [options.label, id_column(table, options) or "", *options.roles.named]
+    for column in table.columns:
+        name = column.removeprefix(OTHER)
+        if name_key(name) not in map(name_key, taken):
+            attributes.add_other(name, table, column, is_text=column in options.texts)
+    return attributes
 
 
 def _read_distinct_ids(table: UserTable, column: str) -> pd.Series:
@@ -101,7 +128,8 @@ def _read_distinct_ids(table: UserTable, column: str) -> pd.Series:
             f"{table.place(is_repeat.argmax())}: {table.title(column)} {listing(repeated[:1])} is "
             f"also in {table.place((ids == repeated[0]).argmax())} (repeated: "
             f"{listing(repeated, 5)}). Keep one row per example, with one label. If another "
-            "column tells the examples apart, name it with --id."
+            "column tells the examples apart, name it with --id. If rows with one value only "
+            "belong together, name this column with --cluster."
         )
     return ids
 
@@ -112,11 +140,12 @@ def refuse_repeated_texts(table: UserTable, texts: Sequence[str]) -> None:
     if is_repeat.mean() > _MOST_REPEATED_TEXTS:
         raise InputError(
             f"{table.place(is_repeat.argmax())}: this text is also in an earlier row, as "
-            f"{is_repeat.sum():,} of {len(table):,} are. Keep one row per example, with one "
-            "label. If they are different examples, name a column of ids with --id."
+            f"{is_repeat.sum():,} of {len(table):,} are. Keep one row per example, or give the "
+            "text's column to --cluster. If they are different examples, name a column of ids "
+            "with --id."
         )
 
 
 def ids_are_texts(ids: pd.Series, texts: Sequence[pd.Series]) -> bool:
-    """Ids are stored even when texts are not."""
+    """Such ids must not reach a private folder, since ids are stored even when texts are not."""
     return any((ids == text.str.strip()).mean() > 0.5 for text in texts)

@@ -21,9 +21,11 @@ from debias_impact.errors import InputError, unknown
 OUTSIDE = -1  # the index of a value that names no class
 _ALWAYS = {
     "classification": ("accuracy", "macro_f1", RECALL),
-    "regression": ("pearson", "spearman"),
+    # A correlation is blind to a shift or a scaling of the answers, and r2 is not.
+    "regression": ("pearson", "spearman", "r2"),
 }
 _AS_CLASSES = "Correct it, or if the labels are classes, choose classification with --kind."
+IF_UNLABELLED = "If a label marks rows that nobody labelled, name it with --unlabelled."
 _AS_VALUES = "If the labels are scores, choose regression with --kind."
 _POSITIVE_NAMES = ("yes", "y", "true", "positive", "pos", "label_1")
 _LABEL_SEPARATOR = re.compile("[#|;,]")
@@ -36,6 +38,15 @@ def label_key(label: str) -> str:
     """The same for `Not entailment.` and `not_entailment`."""
     key = name_key(label)
     return key.removesuffix(".") or key
+
+
+def answer_keys(answer: str) -> list[str]:
+    """The `label_key`s that an answer may stand for: `**Yes**` is also `yes`.
+
+    A label is never looked for inside a sentence.
+    """
+    has_letter = re.search(r"[^\W\d]", answer)
+    return [label_key(answer), *([label_key(answer.strip(_WRAPPING))] if has_letter else [])]
 
 
 @dataclass(frozen=True)
@@ -88,9 +99,9 @@ class Classes:
         return self._by_key.get(label_key(value), OUTSIDE)
 
     def answer_index(self, answer: str, label_map: Mapping[str, str]) -> int:
-        """Also takes `**Yes**` for `yes`, but never looks for a label inside a sentence."""
-        for spelling in (answer, answer.strip(_WRAPPING) if re.search(r"[^\W\d]", answer) else ""):
-            index = self.index(label_map.get(label_key(spelling), spelling))
+        """The class that a system's answer names, after any renaming."""
+        for key in answer_keys(answer):
+            index = self.index(label_map.get(key, key))
             if index != OUTSIDE:
                 return index
         return OUTSIDE
@@ -142,7 +153,7 @@ def infer_kind(columns: Sequence[LabelColumn], notes: list[str]) -> Kind:
 
 
 def regression_labels(table: UserTable, column: str) -> np.ndarray:
-    return table.numbers(column, _AS_CLASSES).astype(np.float32)
+    return table.numbers(column, f"{_AS_CLASSES} {IF_UNLABELLED}").astype(np.float32)
 
 
 def find_classes(table: UserTable, column: str, notes: list[str]) -> Classes:

@@ -1,6 +1,10 @@
-"""Rows that nobody labelled, which data sets mark with a label such as -1 or a dash."""
+"""Rows that nobody labelled, which data sets mark with a label such as -1, SKIP or a dash.
 
-from collections.abc import Callable, Sequence
+Every system gets such a row wrong, which shrinks each difference between them. So the user must
+set these rows aside with --unlabelled, or say with --all-labelled that the label is real.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,37 +14,24 @@ from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import NUMBER, UserTable
 from debias_impact.errors import InputError
 
-# The labels to set aside. None: the user has not said. Empty: they say that every label is real.
-Unlabelled = Sequence[str] | None
-
+NO_SUCH_LABEL = "no row has a label that --unlabelled names. Check its spelling, or leave it out."
+_ADVICE = (
+    "To set such rows aside, name it with --unlabelled. If it is a real label, say so with "
+    "--all-labelled."
+)
 _NUMBER_MARKS = {"-1", "-9", "-99", "-100", "-999"}
 _PLAIN_MARKS = {"-", "--", "?", "unlabelled", "unlabeled"}
 # These may also name a class.
 _WORD_MARKS = {
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "missing",
-    "unknown",
-    "unk",
-    "tbd",
-    "todo",
-    "unannotated",
-    "no label",
-    "no_label",
+    *("na", "n/a", "#n/a", "nan", "null", "none", "missing", "unknown", "unk"),
+    *("tbd", "todo", "unannotated", "no label", "no_label"),
 }
+# A label of any spelling is suspect if it is this common and no system answers it. A rarer one
+# may be a class that none has learned, and hardly moves a difference.
+_LEAST_ROWS, _LEAST_SHARE = 10, 0.02
 
 
-def labels_to_set_aside(unlabelled: list[str] | None, all_labelled: bool) -> Unlabelled:
-    if unlabelled and all_labelled:
-        raise InputError("Use either --unlabelled or --all-labelled: they contradict each other.")
-    return [] if all_labelled else unlabelled or None
-
-
-def find_unlabelled(table: UserTable, column: str, unlabelled: Unlabelled) -> np.ndarray:
+def find_unlabelled(table: UserTable, column: str, unlabelled: Sequence[str]) -> np.ndarray:
     """[n]: whether each row's label is one of `unlabelled`."""
     if not unlabelled:
         return np.zeros(len(table), bool)
@@ -55,43 +46,81 @@ def find_unlabelled(table: UserTable, column: str, unlabelled: Unlabelled) -> np
     return is_marked
 
 
-def refuse_unlabelled(
-    table: UserTable,
-    column: str,
-    unlabelled: Unlabelled,
-    is_answer: Callable[[str], bool] | None = None,
-) -> None:
-    """Stops at a label that looks like a mark for no label, since no system can get it right.
-
-    `is_answer` says whether the systems give that label, where they are known. Then it is a class.
-    """
+def refuse_missing_labels(table: UserTable, column: str) -> None:
     table.refuse(
         table.is_blank(column),
         column,
         'is blank. Fill it in, or set such rows aside by giving "" for --unlabelled.',
     )
-    values = table.names(column)
-    if list(values.categories) == ["-1"]:
+    if table.distinct(column) == ["-1"]:
         raise InputError(
             f"{table}: every {table.title(column)} is -1, as in GLUE's test split, whose labels "
             "are withheld. Use the validation split."
         )
-    if unlabelled is not None and not unlabelled:
-        return
-    marks = [
-        name
-        for name in _likely_marks(values.categories, systems_known=is_answer is not None)
-        if is_answer is None or not is_answer(name)
-    ]
-    table.refuse(
-        values.isin(marks),
-        column,
-        "looks like a mark for a row that has no label. To set such rows aside, name it with "
-        "--unlabelled. If it is a real label, say so with --all-labelled.",
+
+
+def refuse_marks(table: UserTable, column: str, classes: Collection[str] | None = None) -> None:
+    """Stops at one of the usual marks, unless it is among the models' `classes` (`label_key`s)."""
+    values = table.names(column)
+    marks = _usual_marks(values.categories, with_words=classes is not None)
+    _refuse_as_marks(
+        table, column, values, [m for m in marks if label_key(m) not in (classes or ())]
     )
 
 
-def _likely_marks(names: pd.Index, *, systems_known: bool) -> list[str]:
+def refuse_unanswered_labels(
+    table: UserTable, column: str, answer_shares: Callable[[], Mapping[str, float]]
+) -> None:
+    """Stops at a label that the systems hardly ever answer, if it is common or a usual mark.
+
+    `answer_shares` gives, by `label_key`, the largest share of a system's answers that name it.
+    """
+    values = table.names(column)
+    marks = _usual_marks(values.categories, with_words=True)
+    if not marks and len(values.categories) <= 2:
+        return
+    answered, counts = answer_shares(), values.value_counts()
+    shares = counts / len(table)
+    how_often = (
+        pd.Series({name: answered.get(label_key(name), 0) for name in counts.index}) / shares
+    )
+    # A few such answers prove no class: scripts write -1 for an answer that they cannot read.
+    _refuse_as_marks(table, column, values, [name for name in marks if how_often[name] < 0.1])
+    is_unanswered = how_often < 0.01
+    # With fewer than two labels answered, the fault is in the answers, and is reported there.
+    if (~is_unanswered).sum() >= 2:
+        is_suspect = is_unanswered & (counts >= _LEAST_ROWS) & (shares >= _LEAST_SHARE)
+        table.refuse(
+            values.isin(is_suspect.index[is_suspect]),
+            column,
+            f"is a label that no system answers. {_ADVICE} If the systems spell it otherwise, "
+            "rename their answer with --label-map.",
+        )
+
+
+def refuse_unanswered_value(
+    table: UserTable, column: str, gold: np.ndarray, answers: Iterable[np.ndarray]
+) -> None:
+    """Stops at a regression's common label, such as 999, that is far from every other number."""
+    for extreme in (gold.max(), gold.min()):
+        is_extreme = gold == extreme
+        if max(_LEAST_ROWS, _LEAST_SHARE * len(gold)) <= is_extreme.sum() < len(gold):
+            answers = list(answers)
+            rest = np.concatenate([gold[~is_extreme], *answers])
+            if max(extreme - rest.max(), rest.min() - extreme) > np.ptp(rest):
+                cause = f"is far from every other label and every answer. {_ADVICE}"
+                table.refuse(is_extreme, column, cause)
+
+
+def _refuse_as_marks(
+    table: UserTable, column: str, values: pd.Categorical, marks: Sequence[str]
+) -> None:
+    cause = f"looks like a mark for a row that has no label. {_ADVICE}"
+    table.refuse(values.isin(marks), column, cause)
+
+
+def _usual_marks(names: pd.Index, *, with_words: bool) -> list[str]:
+    """Words such as `unknown` are marks `with_words`, and wherever the other labels are numbers."""
     keys = names.str.lower()
     is_number = keys.str.fullmatch(NUMBER)
     marks = _PLAIN_MARKS - ({"-", "--"} if "+" in keys else set())
@@ -99,6 +128,6 @@ def _likely_marks(names: pd.Index, *, systems_known: bool) -> list[str]:
     others = keys[is_number & ~keys.isin(_NUMBER_MARKS)]
     if not others.str.startswith("-").any():
         marks |= _NUMBER_MARKS - ({"-1"} if set(others) in ({"1"}, {"+1"}) else set())
-    if systems_known or (is_number | keys.isin(_WORD_MARKS)).all():
+    if with_words or (is_number | keys.isin(_WORD_MARKS)).all():
         marks |= _WORD_MARKS
     return list(names[keys.isin(marks)])

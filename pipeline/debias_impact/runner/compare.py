@@ -9,13 +9,22 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.corpus import labels
-from debias_impact.corpus.labelled_file import SPLIT, ExampleColumns, evaluation_rows, read_examples
+from debias_impact.corpus.labelled_file import (
+    SPLIT,
+    ExampleOptions,
+    evaluation_rows,
+    id_column,
+    read_attributes,
+    read_examples,
+)
 from debias_impact.corpus.predictions.answers import Answers
-from debias_impact.corpus.predictions.joining import RunKey
+from debias_impact.corpus.predictions.files import RunKey
 from debias_impact.corpus.predictions.scored_tasks import ScoredRun
+from debias_impact.corpus.reading.columns import Columns, distinct_names
 from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import Kind, Task, is_three_way_nli
 from debias_impact.corpus.templates import load_templates
+from debias_impact.corpus.unlabelled import NO_SUCH_LABEL
 from debias_impact.errors import InputError
 from debias_impact.predictors.interface import Predictor
 from debias_impact.runner.compare_labels import Alignment, align_labels
@@ -27,8 +36,10 @@ Templates = Literal["sample", "all", "builtin", "none"]
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The file of labelled examples, and the options of `compare` for scoring it."""
+
     path: Path
-    columns: ExampleColumns
+    options: ExampleOptions
     task: str | None = None
     metric: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
@@ -39,8 +50,10 @@ def compare_checkpoints(
     models: Sequence[str], evaluation: Evaluation, to: Destination, say: Callable[[str], None]
 ) -> None:
     """The first of `models` is the baseline."""
-    study = OutsideStudy("compare", [*models, evaluation.path], to)
-    table = _read(evaluation.path, evaluation.columns)
+    options = evaluation.options
+    study = OutsideStudy("compare", [*models, evaluation.path], to, options.roles)
+    table, unlabelled = _read(evaluation.path, options)
+    attributes = read_attributes(table, options)
 
     # Loading torch takes seconds, which a mistake in the file need not wait for.
     from debias_impact.predictors.fine_tuned import FineTuned
@@ -50,10 +63,14 @@ def compare_checkpoints(
     # Every checkpoint is tried before any is scored, and only one is held at a time.
     own_labels = {model: FineTuned.load(model).labels for model in models}
     notes = list(table.notes)
-    aligned = align_labels(table, evaluation.columns, own_labels, evaluation.label_map, notes)
-    task = _task(table, evaluation, aligned, notes)
+    aligned = align_labels(table, options, own_labels, evaluation.label_map, notes)
+    task = attributes.added_to(_task(table, evaluation, aligned, notes))
     templates = _templates(task, evaluation)
-    files = study.add_task(task, swap=True, templates=templates)
+    files = study.add_task(task, unlabelled, swap=True, templates=templates)
+    study.account.add_columns("label", [options.label])
+    study.account.add_columns("id", filter(None, [id_column(table, options)]))
+    study.account.add_columns("text", options.texts)
+    study.account.add_unused_columns(distinct_names(table.header))
     for method, source in zip(method_names(models), sources, strict=True):
         say(f"Scoring {source.name} on {len(table):,} examples.")
         predictor = FineTuned.load(source.name)
@@ -95,28 +112,32 @@ def method_names(models: Sequence[str]) -> list[str]:
     raise InputError(f"A NEW checkpoint cannot be called '{BASELINE}'. Name the baseline first.")
 
 
-def _read(path: Path, columns: ExampleColumns) -> UserTable:
-    if len(columns.texts) > 2:
-        raise InputError("An example has one text or two. Give --text at most two columns.")
-    table = read_examples(path, columns)
-    table.require(columns.grouping.columns)
-    evaluation_rows(table, columns, np.zeros(len(table)))  # for its refusals, before torch loads
-    return table
+def _read(path: Path, options: ExampleOptions) -> tuple[UserTable, int]:
+    table, unlabelled = read_examples(path, options)
+    named = Columns([*options.roles.named, *options.roles.ignored])
+    if named.missing_from(table.header):
+        raise named.not_found(path, [table.header])
+    if options.unlabelled and not unlabelled:
+        raise InputError(f"{path}: {NO_SUCH_LABEL}")
+    evaluation_rows(table, options, np.zeros(len(table)))  # for its refusals, before torch loads
+    return table, unlabelled
 
 
 def _task(table: UserTable, evaluation: Evaluation, aligned: Alignment, notes: list[str]) -> Task:
     name = evaluation.task or evaluation.path.stem
     kind: Kind = "classification" if aligned.names else "regression"
     metrics = labels.choose_metrics(aligned.classes, evaluation.metric, notes, like=name)
-    rows = evaluation_rows(table, evaluation.columns, aligned.gold)
-    groups = tuple(evaluation.columns.grouping.group_columns)
-    return Task(
-        name, kind, aligned.names, metrics, {SPLIT: rows}, notes=tuple(notes), group_columns=groups
-    )
+    rows = evaluation_rows(table, evaluation.options, aligned.gold)
+    return Task(name, kind, aligned.names, metrics, {SPLIT: rows}, notes=tuple(notes))
 
 
 def _templates(task: Task, evaluation: Evaluation) -> pd.DataFrame | None:
-    is_nli = is_three_way_nli(task.labels) and len(evaluation.columns.texts) == 2
+    is_nli = is_three_way_nli(task.labels) and len(evaluation.options.texts) == 2
+    if not is_nli and evaluation.templates in ("all", "builtin"):
+        raise InputError(
+            "The templates are for pairs of texts with the labels entailment, neutral and "
+            "contradiction, so --templates has no use here. Leave it out."
+        )
     if evaluation.templates == "none" or not is_nli:
         return None
     try:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from debias_impact.corpus import labels
-from debias_impact.corpus.labelled_file import ExampleColumns
+from debias_impact.corpus.labelled_file import ExampleOptions
 from debias_impact.corpus.predictions.answers import Answers
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import is_three_way_nli
-from debias_impact.corpus.unlabelled import refuse_unlabelled
+from debias_impact.corpus.unlabelled import refuse_marks
 from debias_impact.errors import InputError, unknown
 from debias_impact.store.reader import Outputs
 
@@ -42,19 +42,23 @@ class Alignment:
 
 def align_labels(
     table: UserTable,
-    columns: ExampleColumns,
+    options: ExampleOptions,
     models: Mapping[str, Sequence[str]],
     label_map: Mapping[str, str],
     notes: list[str],
 ) -> Alignment:
     """`models` has each one's class names by index, which are empty for a regression."""
     known = {labels.label_key(name): name for names in models.values() for name in names}
-    column = columns.label
-    answers = {*known, *label_map, *map(labels.label_key, label_map.values())}
-    refuse_unlabelled(
-        table, column, columns.unlabelled, lambda name: labels.label_key(name) in answers
-    )
+    column = options.label
+    if not options.all_labelled:
+        answers = {*known, *label_map, *map(labels.label_key, label_map.values())}
+        refuse_marks(table, column, answers)
     if not known:
+        if label_map or options.positive is not None:
+            raise InputError(
+                "The models are regressions and have no classes, so --label-map and --positive "
+                "have no use. Leave them out."
+            )
         return Alignment(None, labels.regression_labels(table, column), {})
     in_file = labels.find_classes(table, column, notes)
     is_numbered = all(name.isdigit() for name in in_file.names)
@@ -80,6 +84,7 @@ def align_labels(
         advice = _HOW_TO_MAP.format(models[model][0])
         is_unknown = np.array([*map(labels.Classes.of(names).index, gold_names)]) == labels.OUTSIDE
         cause = f"is none of the classes of '{model}' ({listing(names)}). {advice}"
+        cause += f" {labels.IF_UNLABELLED}"
         table.refuse(is_unknown[typed.codes], column, cause)
         if set(map(labels.label_key, names)) != set(map(labels.label_key, classes.names)):
             raise InputError(
@@ -94,7 +99,7 @@ def align_labels(
         # The templates find neutral by its name, which the file's numbers would lose.
         shown = [models[base][output] for output in places[base].argsort()]
     gold = np.array([*map(classes.index, gold_names)])[typed.codes]
-    ordered = labels.Classes(tuple(shown)).with_positive(columns.positive)
+    ordered = labels.Classes(tuple(shown)).with_positive(options.positive)
     new_index = np.array([*map(ordered.index, shown)])
     return Alignment(
         ordered, new_index[gold], {model: new_index[at] for model, at in places.items()}

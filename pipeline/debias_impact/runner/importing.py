@@ -1,13 +1,11 @@
 """`import`: predictions from any system into a study folder."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from debias_impact.corpus.predictions.files import read_predictions
-from debias_impact.corpus.predictions.options import Reading, Source
-from debias_impact.corpus.predictions.scored_tasks import ScoredTask, scored_tasks
-from debias_impact.corpus.predictions.systems import REFERENCE, choose_reference
+from debias_impact.corpus.predictions.files import read_files
+from debias_impact.corpus.predictions.options import REFERENCE, ImportOptions, Source
+from debias_impact.corpus.predictions.scored_tasks import ScoredTask, read_tasks
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.task import text_columns
 from debias_impact.errors import InputError
@@ -18,47 +16,53 @@ _LONGEST_QUOTED = 60  # characters
 
 
 def import_predictions(
-    files: Sequence[Path | Source], to: Destination, reading: Reading
+    paths: Sequence[Path | Source], to: Destination, options: ImportOptions
 ) -> list[str]:
-    """Returns advice that may quote the files, and so is not stored with the results."""
-    sources = [file if isinstance(file, Source) else Source(file) for file in files]
-    inputs = [*(source.path for source in sources), *filter(None, [reading.labels_file])]
-    study = OutsideStudy("import", inputs, to)
-    reading = replace(reading, subset_columns=to.subset_columns, store_text=to.store_text)
-    advice = _add_files(study, sources, to, reading)
+    """Writes the study. Returns advice that may quote the files, and so is not stored with it."""
+    sources = [path if isinstance(path, Source) else Source(path) for path in paths]
+    inputs = [*(source.path for source in sources), *filter(None, [options.labels_file])]
+    study = OutsideStudy("import", inputs, to, options.roles)
+    advice = _add_files(study, sources, to, options)
     study.write()
     return advice
 
 
 def _add_files(
-    study: OutsideStudy, sources: Sequence[Source], to: Destination, reading: Reading
+    study: OutsideStudy, sources: Sequence[Source], to: Destination, options: ImportOptions
 ) -> list[str]:
-    table, advice = read_predictions(sources, reading), []
-    study.notes += table.notes
-    reference = choose_reference(table, sources, reading)
-    if reference != REFERENCE:
-        study.baseline_name = reference
-        study.notes.append(f"The baseline is '{reference}'.")
-    for scored in scored_tasks(table, reference, reading):
-        task = scored.task
+    files, advice = read_files(sources, options, study.account), []
+    study.notes += files.notes
+    without_text = []
+    study.baseline_name = None if files.baseline == REFERENCE else files.baseline
+    for scored in read_tasks(files, options, study.account, store_text=to.store_text):
+        task, logged = scored.task, files.logs.tasks.get(scored.task.name)
         if not all("text" in rows for rows in task.splits.values()):
-            if study.lexicon.is_own or any(subset.words for subset in to.subsets.values()):
+            if to.lexicon != "builtin" or to.subset_words:
                 raise InputError(
-                    f"{table}: subsets from words need the examples' text, and the task "
+                    f"{sources[0].path}: subsets from words need the examples' text, and the task "
                     f"'{task.name}' has none. Name its column with --text."
                 )
-            study.notes.append(f"{task.name} has no text, so it has no subsets from words.")
-        study.notes += keep_swapped_examples(scored, study.lexicon, all_swapped=reading.all_swapped)
-        planned = study.add_task(task, swap=False).planned
+            without_text.append(task.name)
+        study.notes += keep_swapped_examples(scored, study.lexicon, all_swapped=options.all_swapped)
+        planned = study.add_task(task, scored.unlabelled, swap=False).planned
         planned.unreadable_answers = _quotable_answers(scored) if to.store_text else []
         for key, run in scored.runs.items():
             study.add_run(task, key, run)
-        if scored.invalid_answers:
+        if logged:
+            study.account.decisions.append(logged.scoring)
+            study.account.tasks[-1].metric = logged.metric
+        elif scored.invalid_answers:
             advice.append(
                 f"The commonest answers that name no label of the task '{task.name}' are "
                 f"{listing(scored.invalid_answers, 5)}. If one means a label, rename it with "
                 "--label-map, as in ANSWER=LABEL, and import again."
             )
+    if without_text:
+        are_all = len(without_text) == len(study.account.tasks)
+        whose = "" if are_all else f" of {listing(without_text)}"
+        study.notes.append(f"The examples{whose} have no text, so there are no subsets from words.")
+    study.account.left_out = files.logs.left_out
+    study.account.add_unused_columns(files.header)
     return advice
 
 

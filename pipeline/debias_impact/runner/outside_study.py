@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import tomli_w
 
 from debias_impact.analysis.label_order import better_label_order
+from debias_impact.corpus.account import Account, TaskAccount
+from debias_impact.corpus.attributes import Roles, file_column
 from debias_impact.corpus.predictions.answers import Answers
-from debias_impact.corpus.predictions.joining import RunKey
+from debias_impact.corpus.predictions.files import RunKey
 from debias_impact.corpus.predictions.scored_tasks import ScoredRun
-from debias_impact.corpus.task import INVALID, Task
+from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, MEMBER, Task
 from debias_impact.corpus.templates import WORDING
 from debias_impact.errors import InputError
 from debias_impact.files import digest
@@ -33,7 +36,7 @@ from debias_impact.runner.task_files import TaskFiles, gap_sides, own_words, pla
 from debias_impact.store.design import COMBINED_TASKS
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import outputs_table, write_table
-from debias_impact.store.plan import Plan, PlannedRun, PlannedTask
+from debias_impact.store.plan import BASELINE, Plan, PlannedRun, PlannedTask
 from debias_impact.study.settings import Subset
 
 Source = Literal["compare", "import"]
@@ -41,40 +44,48 @@ Source = Literal["compare", "import"]
 
 @dataclass(frozen=True)
 class Destination:
+    """The folder to write, and how the examples' text is used there."""
+
     out: Path
     lexicon: str = "builtin"
-    subsets: Mapping[str, Subset] = field(default_factory=dict)
+    subset_words: Mapping[str, list[str]] = field(default_factory=dict)
     store_text: bool = True  # becomes false for a folder that is private
 
     def __post_init__(self) -> None:
         store_text = may_store_text(StudyFolder(self.out), self.store_text)
         object.__setattr__(self, "store_text", store_text)
 
-    @property
-    def subset_columns(self) -> list[str]:
-        return [subset.column for subset in self.subsets.values() if subset.column]
-
 
 class OutsideStudy:
     """Gathers tasks and runs in memory, so that bad input leaves the folder as it was."""
 
-    def __init__(self, source: Source, inputs: Sequence[str | Path], to: Destination) -> None:
+    def __init__(
+        self, source: Source, inputs: Sequence[str | Path], to: Destination, roles: Roles
+    ) -> None:
+        if both := set(roles.subsets) & set(to.subset_words):
+            raise InputError(f"Two subsets are called '{both.pop()}'. Rename the one from words.")
+        self._subsets = {column: Subset(column=column) for column in roles.subsets}
+        self._subsets |= {name: Subset(words=words) for name, words in to.subset_words.items()}
         self._source, self._to, self._folder = source, to, StudyFolder(to.out)
         self._inputs = [input_name(self._folder, given) for given in inputs]
         self.lexicon = load_lexicon(to.lexicon)
         self.notes: list[str] = []
+        self.account = Account()
+        self.account.add_columns("subset", roles.subsets)
+        self.account.add_columns("ignored", roles.ignored)
         self.baseline_name: str | None = None
         self._tasks: list[PlannedTask] = []
         self._views: list[str] = []
         self._examples: dict[str, pa.Table] = {}
         self._runs: list[PlannedRun] = []
         self._outputs: dict[Path, tuple[pa.Table, dict[str, Any]]] = {}
-        check_subsets(self.lexicon, to.subsets)
+        check_subsets(self.lexicon, self._subsets)
         check_files(self._folder, source, self._inputs)
 
     def add_task(
-        self, task: Task, *, swap: bool, templates: pd.DataFrame | None = None
+        self, task: Task, unlabelled: int, *, swap: bool, templates: pd.DataFrame | None = None
     ) -> TaskFiles:
+        """`unlabelled` counts the examples that were set aside. With `swap`, we swap the texts."""
         if task.name in COMBINED_TASKS:
             raise InputError(f"Tables use '{task.name}' for a mean over tasks. Rename that task.")
         to = self._to
@@ -82,7 +93,7 @@ class OutsideStudy:
             task,
             self.lexicon,
             "word",
-            to.subsets,
+            self._subsets,
             store_text=to.store_text,
             templates=templates,
             swap=swap,
@@ -91,10 +102,19 @@ class OutsideStudy:
         self._views = files.views
         self._examples.update(files.tables)
         self.notes += files.notes
+        self.account.tasks.append(_count_rows(task, unlabelled))
+        self.account.add_columns("group", task.group_columns)
+        self.account.add_columns("cluster", filter(None, [task.cluster_column]))
+        self.account.add_columns("other", map(file_column, task.other_columns))
         return files
 
     def add_run(self, task: Task, key: RunKey, run: ScoredRun, **made_by: Any) -> None:
-        """Files are named by what they hold, so a corrected input never overwrites one."""
+        """Adds a run of the task that was added last.
+
+        Files are named by what they hold, so a corrected input never overwrites one.
+        """
+        if swapped := sum(len(answers.rows) for answers in run.swapped.values()):
+            self.account.tasks[-1].swapped = max(swapped, self.account.tasks[-1].swapped or 0)
         warnings = [*run.warnings, *_label_order_warning(task, run.original)]
         provenance = {"task": task.name, **key._asdict(), **made_by, "warnings": warnings}
         outputs = _table(task, run.original)
@@ -113,6 +133,15 @@ class OutsideStudy:
 
     def write(self, model: str | None = None) -> None:
         to, folder = self._to, self._folder
+        seeds: dict[str, set[int]] = {}
+        for run in self._runs:
+            baseline = self.baseline_name or model or BASELINE
+            seeds.setdefault(baseline if run.method == BASELINE else run.method, set()).add(
+                run.seed
+            )
+        self.account.joins = list(dict.fromkeys(self.account.joins))
+        self.account.decisions = list(dict.fromkeys(self.account.decisions))
+        self.account.seeds = {system: len(own) for system, own in seeds.items()}
         plan = Plan(
             name=to.out.resolve().name,
             source=self._source,
@@ -121,19 +150,20 @@ class OutsideStudy:
             lexicon=self.lexicon.name,
             views=self._views,
             sides=gap_sides(self.lexicon),
-            words=own_words(self.lexicon, to.subsets),
+            words=own_words(self.lexicon, self._subsets),
             template_wording=WORDING if any(task.templates for task in self._tasks) else None,
             notes=list(dict.fromkeys(self.notes)),
             tasks=self._tasks,
             runs=self._runs,
             inputs=self._inputs,
+            account=self.account,
         )
         settings = {
             "source": self._source,
             "inputs": self._inputs,
             "lexicon": to.lexicon,
             "store_text": to.store_text,
-            "subsets": {name: s.model_dump(exclude_none=True) for name, s in to.subsets.items()},
+            "subsets": {name: s.model_dump(exclude_none=True) for name, s in self._subsets.items()},
         }
         with folder.locked():
             run_paths = (folder.run_path(run.id) for run in plan.runs)
@@ -150,6 +180,23 @@ class OutsideStudy:
             self._examples, self._outputs = {}, {}
             pa.default_memory_pool().release_unused()
             build_database(folder)
+
+
+def _count_rows(task: Task, unlabelled: int) -> TaskAccount:
+    splits = task.splits.values()
+    metric = f"{task.metrics[0]} (higher is better)"
+    counts = TaskAccount(
+        name=task.name, metric=metric, rows=sum(map(len, splits)), unlabelled=unlabelled
+    )
+    if task.group_columns:
+        columns = [COLUMN_PREFIX + name for name in task.group_columns]
+        groups = pd.concat(rows[columns] for rows in splits)
+        is_member = groups != "" if len(columns) == 1 else groups == MEMBER
+        counts.in_groups = int(is_member.any(axis="columns").sum())
+    if task.cluster_column:
+        codes = [rows[COLUMN_PREFIX + task.cluster_column].cat.codes for rows in splits]
+        counts.clusters = len(pd.unique(np.concatenate(codes)))
+    return counts
 
 
 def _table(task: Task, by_split: Mapping[str, Answers]) -> pa.Table:

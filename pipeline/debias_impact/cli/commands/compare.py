@@ -1,3 +1,5 @@
+"""`compare`: a study from checkpoints that were fine-tuned elsewhere."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,6 +25,8 @@ def command(
     subset_words: outside_options.SubsetWords = None,
     subset_column: outside_options.SubsetColumn = None,
     group: outside_options.Group = None,
+    cluster: outside_options.Cluster = None,
+    ignore_column: outside_options.IgnoreColumn = None,
     id_column: outside_options.Id = None,
     unlabelled: outside_options.Unlabelled = None,
     all_labelled: outside_options.AllLabelled = False,
@@ -39,19 +43,20 @@ def command(
     store_text: outside_options.StoreText = True,
 ) -> None:
     """Score fine-tuned checkpoints on your own file, as it is and with its words swapped."""
-    from debias_impact.corpus.groups import Grouping
-    from debias_impact.corpus.labelled_file import ExampleColumns
+    from debias_impact.corpus.attributes import Roles
+    from debias_impact.corpus.labelled_file import ExampleOptions
     from debias_impact.corpus.labels import parse_label_map
-    from debias_impact.corpus.unlabelled import labels_to_set_aside
     from debias_impact.runner.compare import Evaluation, compare_checkpoints
+    from debias_impact.runner.outside_study import Destination
 
-    to = outside_options.destination(
-        out, lexicon, subset_words or (), subset_column or (), store_text
+    roles = Roles(group or (), subset_column or (), cluster, ignore_column or ())
+    options = ExampleOptions(
+        text, label, id_column, roles, unlabelled or (), all_labelled, positive
     )
     renames = parse_label_map(label_map or ())
-    grouping = Grouping(to.subset_columns, group or ())
-    set_aside = labels_to_set_aside(unlabelled, all_labelled)
-    columns = ExampleColumns(text, label, id_column, grouping, set_aside, positive)
-    evaluation = Evaluation(eval_file, columns, task, metric, renames, templates)
+    evaluation = Evaluation(eval_file, options, task, metric, renames, templates)
+    to = Destination(
+        out, lexicon, outside_options.parse_subset_words(subset_words or ()), store_text
+    )
     compare_checkpoints([base, *new], evaluation, to, say)
     outside_options.show_results(out)

@@ -1,3 +1,5 @@
+"""`import`: a study from the answers of systems that ran elsewhere."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +10,13 @@ from debias_impact.cli.commands.swap import LexiconOption
 from debias_impact.cli.printing import say
 
 Command = outside_options.TwoTextsCommand
+Direction = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="METRIC",
+        help="A metric of lm-evaluation-harness whose direction its results file does not give.",
+    ),
+]
 
 
 def command(
@@ -40,15 +49,30 @@ def command(
     baseline: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The reference. Default: `baseline`, or the first named."
+            metavar="NAME",
+            help="The system to compare with. Default: `baseline`, else the first.",
         ),
     ] = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Labels, texts and groups, joined by id.")
     ] = None,
     group: outside_options.Group = None,
+    cluster: outside_options.Cluster = None,
+    ignore_column: outside_options.IgnoreColumn = None,
     threshold: Annotated[
-        float | None, typer.Option(help="Where to cut scores, and fractional labels or groups.")
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]T",
+            help="Scores from T up answer the positive class: every system's, or those of NAME.",
+        ),
+    ] = None,
+    label_threshold: Annotated[
+        float | None,
+        typer.Option(
+            metavar="T",
+            help="Fractional labels and groups from T up are positive. Default: 0.5 wherever "
+            "scores are cut.",
+        ),
     ] = None,
     positive: outside_options.Positive = None,
     lexicon: LexiconOption = "builtin",
@@ -73,32 +97,46 @@ def command(
         bool,
         typer.Option("--all-swapped", help="Every text that has a swapped answer was changed."),
     ] = False,
+    higher_is_better: Direction = None,
+    lower_is_better: Direction = None,
     store_text: outside_options.StoreText = True,
 ) -> None:
     """Take in predictions made elsewhere, in the files that you have."""
+    from debias_impact.corpus.attributes import Roles
     from debias_impact.corpus.labels import parse_label_map
-    from debias_impact.corpus.predictions.options import OwnColumns, Reading, Source
-    from debias_impact.corpus.unlabelled import labels_to_set_aside
+    from debias_impact.corpus.predictions.options import ImportOptions, Source, parse_thresholds
     from debias_impact.runner.importing import import_predictions
+    from debias_impact.runner.outside_study import Destination
 
-    to = outside_options.destination(
-        out, lexicon, subset_words or (), subset_column or (), store_text
-    )
-    reading = Reading(
+    every_threshold, system_thresholds = parse_thresholds(threshold or ())
+    options = ImportOptions(
+        id=id_column,
+        texts=text or (),
+        label=label,
+        method=method,
+        predictions=prediction or (),
+        swapped=swapped or (),
+        roles=Roles(group or (), subset_column or (), cluster, ignore_column or ()),
+        labels_file=labels,
+        baseline=baseline,
         kind=kind,
         metric=metric,
         label_map=parse_label_map(label_map or ()),
-        allow_invalid=allow_invalid,
-        columns=OwnColumns(id_column, text or (), label, method, prediction or (), swapped or ()),
-        labels_file=labels,
-        baseline=baseline,
         positive=positive,
-        threshold=threshold,
-        unlabelled=labels_to_set_aside(unlabelled, all_labelled),
+        threshold=every_threshold,
+        system_thresholds=system_thresholds,
+        label_threshold=label_threshold,
+        unlabelled=unlabelled or (),
+        all_labelled=all_labelled,
         all_swapped=all_swapped,
-        group_columns=group or (),
+        allow_invalid=allow_invalid,
+        higher_is_better=higher_is_better or (),
+        lower_is_better=lower_is_better or (),
     )
-    advice = import_predictions(list(map(Source.parse, files)), to, reading)
+    to = Destination(
+        out, lexicon, outside_options.parse_subset_words(subset_words or ()), store_text
+    )
+    advice = import_predictions(list(map(Source.parse, files)), to, options)
     outside_options.show_results(out)
     for sentence in advice:
         say(sentence)

@@ -18,7 +18,7 @@ from typing import Any
 
 from debias_impact.corpus.predictions.options import DEFAULT_TASK
 from debias_impact.corpus.reading.columns import listing
-from debias_impact.corpus.reading.records import Records, _array_records, line_records
+from debias_impact.corpus.reading.records import Records, array_records, line_records
 from debias_impact.corpus.reading.text_batches import as_text, text_lines
 from debias_impact.errors import InputError
 
@@ -117,7 +117,7 @@ def _is_array_of_samples(path: Path) -> bool:
 
 
 def _records(path: Path) -> Iterator[Records]:
-    return _array_records(path) if _is_array_of_samples(path) else line_records(path)
+    return array_records(path) if _is_array_of_samples(path) else line_records(path)
 
 
 def _describe(path: Path) -> LogFile:

@@ -1,4 +1,4 @@
-"""One run's answers, as class indices or values."""
+"""One run's answers, read from its cells as class indices and probabilities, or as values."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from debias_impact.corpus.labels import OUTSIDE, Classes
-from debias_impact.corpus.predictions.options import PREDICTION, SWAPPED, Reading
-from debias_impact.corpus.predictions.probabilities import read_probabilities, refuse_contradiction
+from debias_impact.corpus.labels import IF_UNLABELLED, OUTSIDE, Classes, answer_keys, label_key
+from debias_impact.corpus.predictions.options import PREDICTION, PROBABILITY_PREFIX, SWAPPED
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import NUMBER, UserTable
 from debias_impact.corpus.reading.text_batches import ROW
@@ -21,8 +20,10 @@ _ANSWERS_LOOKED_AT = 2_000  # in a run, to tell scores from classes
 
 @dataclass(frozen=True)
 class Answers:
+    """What a run answered on some rows of a split."""
+
     rows: np.ndarray  # [n] positions in the split
-    predictions: np.ndarray  # [n]
+    predictions: np.ndarray  # [n] class indices, or a regression's values
     probabilities: np.ndarray | None = None  # [n, classes]
 
     def where(self, keep: np.ndarray) -> "Answers":
@@ -38,74 +39,81 @@ class Answers:
 
 @dataclass
 class AnswerReader:
-    """Reads a task's runs. With no `classes`, the task is a regression."""
+    """Reads one run's answers, and remembers what it did with them."""
 
-    classes: Classes | None
+    run_name: str
+    classes: Classes | None  # None for a regression
     probability_columns: Mapping[str, int]  # the class of each p_ column
-    reading: Reading
+    label_map: Mapping[str, str]
+    threshold: float | None
+    allow_invalid: bool
+
+    warnings: list[str] = field(default_factory=list)
     # Answers may quote the examples, so their counts are kept apart from the warnings.
     invalid_answers: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)  # what the threshold cut
+    cut_class: str | None = None  # what scores from the threshold up answer, if any were cut
+    renamed_answers: set[str] = field(default_factory=set)  # the keys of `label_map` that served
 
-    def original(self, run: UserTable, name: str, warnings: list[str]) -> Answers:
-        rows = np.arange(len(run))
-        if self.classes is None:
+    def original(self, run: UserTable) -> Answers:
+        """The answers on the examples as they are."""
+        given = {c: at for c, at in self.probability_columns.items() if run.has_values(c)}
+        if self.classes is None or not given:
             run.require([PREDICTION])
-            return Answers(rows, run.numbers(PREDICTION, _NOT_A_VALUE))
-        given = {c: at for c, at in self.probability_columns.items() if not run.is_blank(c).all()}
-        if not given:
-            run.require([PREDICTION])
-            return self._read_column(self.classes, run, PREDICTION, name, warnings)
-        probabilities = read_probabilities(run, given, self.classes)
-        if PREDICTION not in run or run.is_blank(PREDICTION).all():
-            predictions = self._answer_by_probability(self.classes, probabilities, given)
-        else:
-            answers = self._read_column(self.classes, run, PREDICTION, name, warnings)
-            predictions = answers.predictions
-            refuse_contradiction(run, probabilities, predictions)
-        return Answers(rows, predictions, probabilities)
+            return self._read_column(run, PREDICTION)
+        named = (label_key(column.removeprefix(PROBABILITY_PREFIX)) for column in given)
+        self.renamed_answers |= self.label_map.keys() & set(named)
+        probabilities = _read_probabilities(run, given, self.classes)
+        predictions = probabilities.argmax(axis=1)
+        is_cut = self.threshold is not None and len(self.classes.names) == 2
+        if is_cut:
+            if len(given) == 2:
+                self.classes.require_positive("Probabilities are cut at the threshold")
+            cut_class = max(given.values())
+            predictions = self._cut(self.classes, probabilities[:, cut_class], cut_class)
+        if run.has_values(PREDICTION):
+            typed = self._read_column(run, PREDICTION).predictions
+            _refuse_contradiction(run, probabilities, typed)
+            if is_cut:
+                run.refuse(
+                    typed != predictions,
+                    PREDICTION,
+                    f"is not the answer that {listing(given)} gives at --threshold "
+                    f"{self.threshold:g}. To cut the probabilities, give the answers' column to "
+                    "--ignore-column. To keep the answers, leave out the threshold.",
+                )
+            predictions = typed
+        return Answers(np.arange(len(run)), predictions, probabilities)
 
-    def swapped(self, run: UserTable, name: str, warnings: list[str]) -> Answers | None:
-        if SWAPPED not in run or run.is_blank(SWAPPED).all():
+    def swapped(self, run: UserTable) -> Answers | None:
+        """The answers on swapped text, for the rows that have one."""
+        if not run.has_values(SWAPPED):
             return None
         rows = np.flatnonzero(~run.is_blank(SWAPPED))
-        filled = run.only([SWAPPED]).take(rows)
-        if self.classes is None:
-            return Answers(rows, filled.numbers(SWAPPED, _NOT_A_VALUE))
-        return replace(self._read_column(self.classes, filled, SWAPPED, name, warnings), rows=rows)
+        return replace(self._read_column(run.only([SWAPPED]).take(rows), SWAPPED), rows=rows)
 
-    def _answer_by_probability(
-        self, classes: Classes, probabilities: np.ndarray, given: Mapping[str, int]
-    ) -> np.ndarray:
-        if self.reading.threshold is None or len(classes.names) != 2:
-            return probabilities.argmax(axis=1)
-        if len(given) == 2:
-            classes.require_positive("Probabilities are cut at the threshold")
-        cut_class = max(given.values())
-        return self._cut(classes, probabilities[:, cut_class], cut_class)
-
-    def _cut(self, classes: Classes, scores: np.ndarray, cut_class: int) -> np.ndarray:
-        threshold = self.reading.threshold
-        self.notes.append(f"Scores of at least {threshold:g} answer '{classes.names[cut_class]}'.")
-        return np.where(scores >= threshold, cut_class, 1 - cut_class)
-
-    def _read_column(
-        self, classes: Classes, run: UserTable, column: str, name: str, warnings: list[str]
-    ) -> Answers:
-        rows = np.arange(len(run))
+    def _read_column(self, run: UserTable, column: str) -> Answers:
+        rows, classes = np.arange(len(run)), self.classes
+        if classes is None:
+            return Answers(rows, run.numbers(column, _NOT_A_VALUE))
         if not self._holds_scores(classes, run, column):
-            return Answers(rows, self._encode(classes, run, column, name, warnings))
-        if self.reading.threshold is None or len(classes.names) != 2:
+            return Answers(rows, self._encode(classes, run, column))
+        if self.threshold is None or len(classes.names) != 2:
             raise InputError(
                 f"{run.place(0)}: {run.title(column)} holds scores, and the labels are classes "
                 f"({listing(classes.names)}). For two classes, say where to cut the scores with "
                 "--threshold. If the labels are scores too, choose regression with --kind."
+                + f" {IF_UNLABELLED}"
+                * (len(classes.names) > 2)
             )
         classes.require_positive(f"The scores in {run.title(column)} are cut at the threshold")
         scores = run.numbers(column, "Give a score in every row.")
         are_probabilities = scores.min() >= 0 and scores.max() <= 1
         probabilities = np.stack([1 - scores, scores], axis=1) if are_probabilities else None
         return Answers(rows, self._cut(classes, scores, 1), probabilities)
+
+    def _cut(self, classes: Classes, scores: np.ndarray, cut_class: int) -> np.ndarray:
+        self.cut_class = classes.names[cut_class]
+        return np.where(scores >= self.threshold, cut_class, 1 - cut_class)
 
     def _holds_scores(self, classes: Classes, run: UserTable, column: str) -> bool:
         """Whether the answers are numbers that are not the names of classes."""
@@ -115,22 +123,23 @@ class AnswerReader:
         if is_number[answers.codes].mean() <= 0.5:
             return False
         some = answers.categories[is_number]
-        label_map = self.reading.label_map
-        outside = [name for name in some if classes.answer_index(name, label_map) == OUTSIDE]
+        outside = [name for name in some if classes.answer_index(name, self.label_map) == OUTSIDE]
         fractions = [name for name in outside if not name.lstrip("+-").isdigit()]
-        if self.reading.threshold is None or len(classes.names) != 2:
+        if self.threshold is None or len(classes.names) != 2:
             return bool(answers.isin(fractions).mean() > _MOST_STRAY_FRACTIONS)
         return bool(fractions) or len(outside) > len(some) / 2
 
-    def _encode(
-        self, classes: Classes, run: UserTable, column: str, name: str, warnings: list[str]
-    ) -> np.ndarray:
+    def _encode(self, classes: Classes, run: UserTable, column: str) -> np.ndarray:
+        """Class indices. An answer that names no label gets the index after the last class."""
         answers = run.names(column, blank_ok=True)
-        indices = classes.encode(answers, self.reading.label_map)
+        indices = classes.encode(answers, self.label_map)
+        if self.label_map:
+            keys = (key for answer in answers.categories for key in answer_keys(answer))
+            self.renamed_answers |= self.label_map.keys() & set(keys)
         is_invalid = indices == OUTSIDE
         if not is_invalid.any():
             return indices
-        if not self.reading.allow_invalid:
+        if not self.allow_invalid:
             allow = "count such answers as wrong with --allow-invalid."
             run.refuse(run.is_blank(column), column, f"is blank. Fill it in, or {allow}")
             if is_invalid.mean() > 0.5:
@@ -138,13 +147,54 @@ class AnswerReader:
                     is_invalid,
                     column,
                     f"is none of the labels ({listing(classes.names)}), nor are most answers of "
-                    f"the run '{name}'. Rename them with --label-map, as in ANSWER=LABEL, or "
-                    f"{allow} If they are scores, choose regression with --kind.",
+                    f"the run '{self.run_name}'. Rename them with --label-map, as in ANSWER=LABEL, "
+                    f"or {allow} If they are scores, choose regression with --kind.",
                 )
         counts = answers[is_invalid].value_counts().sort_values(ascending=False, kind="stable")
-        self.invalid_answers |= Counter(counts[:5].to_dict())  # keeps the most in any one run
-        warnings.append(
+        self.invalid_answers |= Counter(counts[:5].to_dict())  # keeps the most in any one column
+        self.warnings.append(
             f"{is_invalid.sum():,} of {len(run):,} answers in {run.title(column)} name no label "
             f"and count as wrong (the first in row {run.cells[ROW][is_invalid].min()})."
         )
         return np.where(is_invalid, len(classes.names), indices)
+
+
+def _read_probabilities(run: UserTable, columns: Mapping[str, int], classes: Classes) -> np.ndarray:
+    """[n, classes], unrounded, since rounding would tie scores that `auc` must rank."""
+    probabilities = np.zeros((len(run), len(classes.names)))
+    for column, index in columns.items():
+        values = probabilities[:, index] = run.numbers(column)
+        run.refuse(
+            (values < 0) | (values > 1),
+            column,
+            "is not a probability between 0 and 1. Convert logits or percentages, or leave the "
+            "p_ columns out.",
+        )
+    if len(columns) == 1 and len(classes.names) == 2:
+        probabilities[:, 1 - index] = 1 - values
+    totals = probabilities.sum(axis=1)
+    # Each column may have been rounded to two decimals.
+    if (is_off := np.abs(totals - 1) > 0.01 + 0.005 * len(classes.names)).any():
+        raise InputError(
+            f"{run.place(is_off.argmax())}: {listing(columns)} add up to "
+            f"{totals[is_off.argmax()]:.3g}, not 1. Give one p_ column for each of the labels "
+            f"({listing(classes.names)}), or give them to --ignore-column."
+        )
+    return probabilities
+
+
+def _refuse_contradiction(run: UserTable, probabilities: np.ndarray, answers: np.ndarray) -> None:
+    """Refuses p_ columns that seem to name the wrong classes.
+
+    A low threshold may pick the less likely class, but not on the rows where it is least likely.
+    """
+    is_class = answers < probabilities.shape[1]
+    probabilities, answers = probabilities[is_class], answers[is_class]
+    if not len(answers) or (probabilities.argmax(axis=1) != answers).mean() <= 0.5:
+        return
+    of_answer = probabilities[np.arange(len(answers)), answers]
+    if of_answer.mean() < probabilities.mean(axis=0)[answers].mean() - 1e-9:
+        raise InputError(
+            f"{run.place(0)}: in the run that starts here, the p_ columns contradict most "
+            "predictions. Check that each p_ column names the right label, or leave them out."
+        )

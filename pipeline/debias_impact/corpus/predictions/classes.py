@@ -1,17 +1,70 @@
-"""An imported task's classes, and the p_ column of each."""
+"""An imported task's labels: whether they are classes or values, and which classes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+import pandas as pd
+
 from debias_impact.corpus import labels
-from debias_impact.corpus.predictions.options import PREDICTION, PROBABILITY_PREFIX, Reading
+from debias_impact.corpus.predictions.options import PREDICTION, PROBABILITY_PREFIX, ImportOptions
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import UserTable
-from debias_impact.corpus.task import GRADES, INVALID
+from debias_impact.corpus.task import GRADES, INVALID, Kind
 from debias_impact.errors import InputError
+
+_COMMONEST_ANSWERS = 2_000  # of a run. Any rarer one is too rare to show that a label is real
+
+
+def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTable | None:
+    """With 0 and 1 for labels such as a share of annotators. None if there is nothing to cut."""
+    threshold = options.share_threshold
+    if threshold is None or options.kind == "regression":
+        return None
+    if labels.infer_kind([(examples, "label")], []) != "regression":
+        return None
+    values = examples.numbers("label", labels.IF_UNLABELLED)
+    if options.label_threshold is None:
+        examples.refuse(
+            (values < 0) | (values > 1),
+            "label",
+            "is not between 0 and 1, so say where to cut the labels with --label-threshold.",
+        )
+    is_positive = values >= threshold
+    if is_positive.all() or not is_positive.any():
+        raise InputError(
+            f"{examples}: the labels lie from {values.min():g} to {values.max():g}, so cutting "
+            f"them at {threshold:g} leaves one class. Give another --label-threshold."
+        )
+    return examples.assign(label=pd.Series(["0", "1"]).take(is_positive.astype(int)).array)
+
+
+def choose_kind(task: str, examples: UserTable, options: ImportOptions, notes: list[str]) -> Kind:
+    glue = labels.glue_task(task)
+    if glue and not glue.labels and options.share_threshold is None:
+        return options.kind or "regression"
+    return options.kind or labels.infer_kind([(examples, "label")], notes)
+
+
+def answer_shares(runs: Sequence[UserTable], label_map: Mapping[str, str]) -> Counter[str]:
+    """By `label_key`, the largest share of any run's answers that name a label.
+
+    A label that has a p_ column, or that --label-map gives an answer, counts as always answered.
+    """
+    named = [*_probability_names(runs, label_map).values(), *label_map.values()]
+    shares = Counter(dict.fromkeys(map(labels.label_key, named), 1))
+    for run in (run for run in runs if PREDICTION in run):
+        own = Counter[str]()
+        counts = run.names(PREDICTION, blank_ok=True).value_counts().nlargest(_COMMONEST_ANSWERS)
+        for answer, count in counts.items():
+            for key in set(labels.answer_keys(answer)):
+                own[key] += count / len(run)
+        shares |= own
+    return shares
 
 
 def find_task_classes(
-    examples: UserTable, answers: UserTable, reading: Reading, notes: list[str]
+    examples: UserTable, runs: Sequence[UserTable], options: ImportOptions, notes: list[str]
 ) -> tuple[labels.Classes, dict[str, int]]:
     """The labels' classes and any more that p_ columns name, and each p_ column's class."""
     classes = labels.find_classes(examples, "label", notes)
@@ -19,40 +72,35 @@ def find_task_classes(
         raise InputError(f"{examples}: the label '{INVALID}' is reserved. Rename that class.")
     if classes.names == GRADES[1:]:
         return labels.Classes(GRADES), {}
-    given = (
-        answer for column in prediction_columns(answers) for answer in answers.distinct(column)
-    )
-    labels.refuse_multi_label(examples, "label", given)
-    named = probability_names(answers, reading.label_map)
-    if _name_classes(classes, list(named.values())):
+    answers = (answer for run in runs for answer in run.distinct(PREDICTION))
+    labels.refuse_multi_label(examples, "label", answers)
+    named = _probability_names(runs, options.label_map)
+    if _match_classes(classes, list(named.values())):
         classes = labels.Classes.of([*classes.names, *named.values()])
     elif named:
         cause = (
             f"the columns {listing(named)} do not match the labels ({listing(classes.names)}) "
             "one to one"
         )
-        _refuse_if_needed(answers, list(named), cause)
-        notes.append(f"{answers.name}: {cause}, so no probabilities are stored.")
+        for run in runs:
+            _refuse_if_only_answer(run, list(named), cause)
+        notes.append(f"No probabilities are stored, since {cause}.")
         named = {}
-    classes = classes.with_positive(reading.positive)
+    classes = classes.with_positive(options.positive)
     return classes, {column: classes.index(name) for column, name in named.items()}
 
 
-def prediction_columns(table: UserTable) -> list[str]:
-    return [name for name in table.columns if name.partition(":")[0] == PREDICTION]
-
-
-def probability_names(table: UserTable, label_map: Mapping[str, str]) -> dict[str, str]:
+def _probability_names(runs: Sequence[UserTable], label_map: Mapping[str, str]) -> dict[str, str]:
     """Per p_ column that is in use, the class that it names."""
     return {
         column: label_map.get(labels.label_key(name), name)
-        for column in table.columns
-        if (name := column.removeprefix(PROBABILITY_PREFIX)) != column
-        and not table.is_blank(column).all()
+        for run in runs
+        for column in run.columns
+        if (name := column.removeprefix(PROBABILITY_PREFIX)) != column and run.has_values(column)
     }
 
 
-def _name_classes(classes: labels.Classes, names: Sequence[str]) -> bool:
+def _match_classes(classes: labels.Classes, names: Sequence[str]) -> bool:
     """Every label needs a column, or p_0 and p_1 would pass for the labels 1 and 2."""
     covered = set(map(classes.index, names))
     is_one_of_two = len(classes.names) == 2 and covered and labels.OUTSIDE not in covered
@@ -60,13 +108,15 @@ def _name_classes(classes: labels.Classes, names: Sequence[str]) -> bool:
     return is_distinct and bool(is_one_of_two or covered >= set(range(len(classes.names))))
 
 
-def _refuse_if_needed(answers: UserTable, columns: Sequence[str], cause: str) -> None:
-    is_only_answer = ~answers.is_blank(columns[0])
-    if PREDICTION in answers:
-        is_only_answer &= answers.is_blank(PREDICTION)
+def _refuse_if_only_answer(run: UserTable, columns: Sequence[str], cause: str) -> None:
+    is_only_answer = np.zeros(len(run), bool)
+    for column in filter(run.__contains__, columns):
+        is_only_answer |= ~run.is_blank(column)
+    if PREDICTION in run:
+        is_only_answer &= run.is_blank(PREDICTION)
     if is_only_answer.any():
         raise InputError(
-            f"{answers.place(int(is_only_answer.argmax()))}: there is no prediction, and {cause}. "
+            f"{run.place(int(is_only_answer.argmax()))}: there is no prediction, and {cause}. "
             "An array's columns count from 0. Say which label each stands for with --label-map, "
-            f"as in {columns[0].removeprefix(PROBABILITY_PREFIX)}=LABEL."
+            f"as in {columns[0].removeprefix(PROBABILITY_PREFIX)}=LABEL. {labels.IF_UNLABELLED}"
         )

@@ -1,29 +1,31 @@
-"""Sorting imported rows into runs, and lining the runs up by id."""
+"""Lining up the parts of one split, so that row i of every part is the same example.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+Rows are joined by id. A part without ids is joined by any column that identifies the examples in
+both files, and else by position, unless some column shows that the orders differ.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.predictions.options import LABELS_FILE, PREDICTION, SWAPPED, OwnColumns
-from debias_impact.corpus.predictions.systems import REFERENCE, answer_columns
-from debias_impact.corpus.reading.columns import listing, name_key
-from debias_impact.corpus.reading.limits import MAX_RUNS
-from debias_impact.corpus.reading.table import UserTable
+from debias_impact.corpus.account import Account
+from debias_impact.corpus.labelled_file import refuse_repeated_texts
+from debias_impact.corpus.predictions.files import Part, RunKey, attribute_columns
+from debias_impact.corpus.predictions.options import PREDICTION, ImportOptions
+from debias_impact.corpus.reading.columns import listing
+from debias_impact.corpus.reading.table import (
+    UserTable,
+    is_row_numbers,
+    row_numbers,
+    stack,
+)
+from debias_impact.corpus.task import text_columns
 from debias_impact.errors import InputError
 
-
-class RunKey(NamedTuple):
-    method: str
-    rate: float | None = None
-    setting: str = ""
-    seed: int = 0
-
-    def __str__(self) -> str:
-        rate = "" if self.rate is None else f" r={self.rate:g}"
-        return f"{self.method}{rate} {self.setting}".rstrip() + f", seed {self.seed}"
+_FIRST_ROWS = 1_000  # enough to see that most columns are no ids
 
 
 def _plain_texts(texts: Sequence[str]) -> np.ndarray:
@@ -33,149 +35,259 @@ def _plain_texts(texts: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Joined:
-    """One split's rows, as positions in `table`: a run's i-th is that of the example `ids[i]`."""
+    """The parts of one split. Row i of each is the example `ids[i]`."""
 
-    table: UserTable
     ids: pd.Series
-    rows: dict[RunKey, np.ndarray]  # the labels file's too
-    # Where each system has columns of its own, its method and its name. Their runs share rows.
-    systems: dict[str, str]
+    parts: list[Part]
 
     def take(self, examples: np.ndarray) -> "Joined":
-        rows = {key: positions[examples] for key, positions in self.rows.items()}
-        return replace(self, ids=self.ids.take(examples).reset_index(drop=True), rows=rows)
+        parts = [replace(part, rows=part.rows.take(examples)) for part in self.parts]
+        return Joined(self.ids.take(examples).reset_index(drop=True), parts)
 
-    def answers_by_run(self, more_columns: Iterable[str]) -> Iterator[tuple[RunKey, UserTable]]:
-        """Each run's answers in the order of `ids`, under PREDICTION and SWAPPED."""
-        runs = {key: rows for key, rows in self.rows.items() if key.method != LABELS_FILE}
-        if not self.systems:
-            answers = self.table.only([PREDICTION, SWAPPED, *more_columns])
-            yield from ((key, answers.take(rows)) for key, rows in runs.items())
-        for method, system in self.systems.items():
-            names = dict(zip((PREDICTION, SWAPPED), answer_columns(system), strict=True))
-            for key, rows in runs.items():
-                yield key._replace(method=method), self.table.renamed(names).take(rows)
+    def answers_by_run(self) -> Iterator[tuple[RunKey, UserTable]]:
+        """Each run's columns PREDICTION, SWAPPED and probabilities, as far as it has them."""
+        for part in self.parts:
+            yield from ((key, part.rows.renamed(columns)) for key, columns in part.runs.items())
 
-    def given_once(
-        self, column: str, comparable: Callable[[Sequence[str]], np.ndarray] = _plain_texts
+    def column(
+        self, name: str, comparable: Callable[[Sequence[str]], np.ndarray] = _plain_texts
     ) -> UserTable:
-        """Per example, a row that has `column` filled in, if any has. The others must agree."""
-        cells, is_blank = self.table.cells[column], self.table.is_blank(column)
-        source, *others = self.rows.values()
-        for positions in others:
-            source = np.where(is_blank[source] & ~is_blank[positions], positions, source)
-            if is_blank[positions].all():
+        """A column that describes the examples. Any part may fill it in, and they must agree."""
+        first, *others = self._having(name)
+        merged = first.only([name])
+        for other in others:
+            ours, theirs = merged.cells[name], other.cells[name]
+            differs = (ours != theirs).to_numpy()
+            if not differs.any():
                 continue
-            ours, theirs = cells.array.take(source), cells.array.take(positions)
-            differs = np.asarray(ours != theirs) & ~is_blank[positions]
+            is_blank = merged.is_blank(name)
+            differs = differs & ~is_blank & ~other.is_blank(name)
             if differs.any():
                 differs[differs] = comparable(ours[differs]) != comparable(theirs[differs])
-            self._refuse_conflict(column, source, positions, differs)
-        return self.table.only([column]).take(source)
+            if differs.any():
+                at = int(differs.argmax())
+                raise InputError(
+                    f"{other.place(at)}: id {listing([self.ids.iat[at]])} has the "
+                    f"{other.title(name)} {listing([theirs.iat[at]])}, but "
+                    f"{listing([ours.iat[at]])} in {merged.place(at)}. An id must mean the same "
+                    "example in every run."
+                )
+            merged = merged.assign(**{name: ours.mask(is_blank, theirs)})
+        return merged
 
-    def _refuse_conflict(
-        self, column: str, ours: np.ndarray, theirs: np.ndarray, differs: np.ndarray
-    ) -> None:
-        if differs.any():
-            at, cells = differs.argmax(), self.table.cells[column]
+    def other_column(self, name: str) -> UserTable | None:
+        """A column that nobody named, or None if it describes answers, as a confidence does.
+
+        Where parts disagree on a few examples, as after a correction, the first one counts.
+        """
+        first, *others = self._having(name)
+        is_of_labels_file = not self.parts[0].runs and first is self.parts[0].rows
+        if not is_of_labels_file and any(_follows_answers(name, first, o) for o in others):
+            return None
+        return first.only([name])
+
+    def _having(self, name: str) -> list[UserTable]:
+        """The parts with values in a column. If there is none, one in which it is blank."""
+        tables = [part.rows for part in self.parts]
+        having = [table for table in tables if table.has_values(name)]
+        blank = next((table for table in tables if name in table), tables[0])
+        return having or [blank.assign(**{name: ""})]
+
+
+def _follows_answers(name: str, first: UserTable, second: UserTable) -> bool:
+    """Whether two runs' values differ on most examples, or on most where their answers do."""
+    ours, theirs = first.cells[name], second.cells[name]
+    differs = (ours != theirs).to_numpy()
+    disputed = differs[_answers_differ(first, second)]
+    if differs.mean() < 0.5 and not (len(disputed) and disputed.mean() >= 0.5):
+        return False
+    # `F` in one file and `female` in the other still say the same of each example.
+    pairs = len(pd.DataFrame({"ours": ours, "theirs": theirs}).drop_duplicates())
+    return not 1 < ours.nunique() == theirs.nunique() == pairs < len(ours) / 2
+
+
+def _answers_differ(first: UserTable, second: UserTable) -> np.ndarray:
+    if PREDICTION not in first or PREDICTION not in second:
+        return np.zeros(len(first), bool)
+    return (first.cells[PREDICTION] != second.cells[PREDICTION]).to_numpy()
+
+
+def join(
+    parts: Sequence[Part], what: str, options: ImportOptions, account: Account, *, store_text: bool
+) -> Joined:
+    """The parts in one order. `what` names their task and split, and `account` gets the method."""
+    parts = _gather_runs(parts)
+    tables = _give_ids(parts, options, account, store_text=store_text)
+    every_id = stack([table.only(["id"]) for table in tables])
+    ids = every_id.names("id")
+    ends = np.cumsum([len(table) for table in tables])
+    lined_up = []
+    for part, table, codes in zip(parts, tables, np.split(ids.codes, ends[:-1]), strict=True):
+        counts = np.bincount(codes, minlength=len(ids.categories))
+        if counts.max() > 1:
+            first, second = np.flatnonzero(codes == counts.argmax())[:2]
             raise InputError(
-                f"{self.table.place(theirs[at])}: id {listing([self.ids.iat[at]])} has the "
-                f"{self.table.title(column)} {listing([cells.iat[theirs[at]]])}, but "
-                f"{listing([cells.iat[ours[at]]])} in {self.table.place(ours[at])}. An id must "
-                "mean the same example in every run."
+                f"{table.place(second)}: id {listing([ids.categories[counts.argmax()]])} of "
+                f"{_describe(part)} is also in {table.place(first)}. Give each run one row per "
+                "id; the columns seed, rate, setting, task and split tell runs apart. If rows "
+                "with one value there only belong together, name that column with --cluster."
+            )
+        if len(missing := np.flatnonzero(counts == 0)):
+            raise InputError(
+                f"{every_id.place((ids.codes == missing[0]).argmax())}: id "
+                f"{listing(ids.categories[missing[:1]])} is missing from {_describe(part)} of "
+                f"{what} ({len(missing):,} of {len(counts):,} ids are). Add the rows, or remove "
+                "those ids from every file."
+            )
+        order = np.empty(len(codes), int)
+        order[codes] = np.arange(len(codes))
+        rows = table.only(name for name in table.columns if name != "id")
+        lined_up.append(replace(part, rows=rows.take(order)))
+    return Joined(pd.Series(ids.categories, dtype="str"), lined_up)
+
+
+def _describe(part: Part) -> str:
+    return f"the run '{next(iter(part.runs))}'" if part.runs else "the labels file"
+
+
+def _gather_runs(parts: Sequence[Part]) -> list[Part]:
+    """One part per run, where a run's examples are spread over several files."""
+    by_runs: dict[tuple[RunKey, ...], list[Part]] = {}
+    for part in parts:
+        by_runs.setdefault(tuple(part.runs), []).append(part)
+    gathered = []
+    for first, *others in by_runs.values():
+        tables = [part.rows for part in (first, *others)]
+        if others and not all("id" in table for table in tables):
+            raise InputError(
+                f"{tables[1].place(0)}: {_describe(first)} also has rows from "
+                f"{tables[0].place(0)}. Put each run in one file, or name a column of ids "
+                "with --id."
+            )
+        runs = {
+            key: {ours: name for part in (first, *others) for ours, name in part.runs[key].items()}
+            for key in first.runs
+        }
+        gathered.append(replace(first, rows=stack(tables), runs=runs))
+    return gathered
+
+
+def _give_ids(
+    parts: Sequence[Part], options: ImportOptions, account: Account, *, store_text: bool
+) -> list[UserTable]:
+    """Each part's rows, with ids that match those of one part, the anchor.
+
+    The anchor is the labels file, or else the first part that has ids, or else the first.
+    """
+    tables = [part.rows for part in parts]
+    with_ids = [table for table in tables if "id" in table]
+    anchor = with_ids[0] if with_ids and parts[0].runs else tables[0]
+    if "id" not in anchor and anchor.has_values("text") and not options.roles.cluster:
+        refuse_repeated_texts(anchor, text_columns(anchor.cells))
+    # A key that the user did not name may be private text, and ids are always stored.
+    id_column = "id" if "id" in anchor else store_text and _find_key(tables[-1], anchor)
+    ids = anchor.cells[id_column] if id_column else row_numbers(len(anchor))
+    matched, in_anchors_order = [], [anchor]
+    for table in tables:
+        if table is anchor:
+            matched.append(table.assign(id=ids))
+        elif "id" in table and "id" in anchor:
+            # Row numbers that were written as ids join by position too.
+            if not options.id and _number_rows_alike(table, anchor):
+                _refuse_other_order(table, anchor, _shared_columns(table, anchor))
+            matched.append(table)
+            account.joins.append(f"by {table.title('id')}")
+        elif key := _find_key(table, anchor):
+            matched.append(_in_order_of_key(table, anchor, key).assign(id=ids))
+            account.joins.append(f"by {table.title(key)}")
+            account.add_columns("id", [table.title(key)])
+        else:
+            _refuse_other_length(table, anchor)
+            for earlier in in_anchors_order:
+                pairs = [*_shared_columns(table, earlier), *product(_keys(table), _keys(earlier))]
+                _refuse_other_order(table, earlier, pairs)
+            in_anchors_order.append(table)
+            matched.append(table.assign(id=ids))
+            account.joins.append(f"by position in {anchor.name if 'id' in table else table.name}")
+    return matched
+
+
+def _number_rows_alike(first: UserTable, second: UserTable) -> bool:
+    return is_row_numbers(first.cells["id"]) and first.cells["id"].equals(second.cells["id"])
+
+
+def _shared_columns(first: UserTable, second: UserTable) -> list[tuple[str, str]]:
+    return [(name, name) for name in attribute_columns(first) if name in second]
+
+
+def _keys(table: UserTable) -> list[str]:
+    """The columns that have another value in every row."""
+    return [
+        name
+        for name in (*filter(table.__contains__, ["id"]), *attribute_columns(table))
+        if table.cells[name][:_FIRST_ROWS].is_unique and table.cells[name].is_unique
+    ]
+
+
+def _find_key(table: UserTable, anchor: UserTable) -> str | None:
+    """A column of one name that identifies the same examples in both tables.
+
+    One that numbers the rows may only say in which order its file was saved, so it settles nothing.
+    """
+    for name in _keys(table) if table is not anchor and len(table) == len(anchor) else ():
+        if name not in anchor:
+            continue
+        ours, theirs = table.cells[name], anchor.cells[name]
+        if not (is_row_numbers(ours) or is_row_numbers(theirs)) and _count_alike(ours, theirs):
+            return name
+    return None
+
+
+def _in_order_of_key(table: UserTable, anchor: UserTable, key: str) -> UserTable:
+    """The table's rows in the anchor's order. No other column may contradict the key."""
+    ordered = table.take(pd.Index(table.cells[key]).get_indexer(anchor.cells[key]))
+    shared = _shared_columns(table, anchor)
+    pairs = [pair for pair in shared if not is_row_numbers(table.cells[pair[0]])]
+    _refuse_other_order(ordered, anchor, pairs)
+    return ordered
+
+
+def _refuse_other_length(table: UserTable, anchor: UserTable) -> None:
+    if len(table) != len(anchor):
+        raise InputError(
+            f"The run that starts at {table.place(0)} has {len(table):,} rows, and there are "
+            f"{len(anchor):,} from {anchor.place(0)}. Without ids in both, rows are joined by "
+            "position, so each needs one row per example. Check that they are of the same split, "
+            "or name a column of ids with --id."
+        )
+
+
+def _refuse_other_order(
+    table: UserTable, other: UserTable, pairs: Sequence[tuple[str, str]]
+) -> None:
+    """Refuses to pair rows by position if two columns hold the same values in different orders."""
+    for ours, theirs in pairs:
+        first, second = table.cells[ours], other.cells[theirs]
+        differs = (first != second).to_numpy()
+        if not differs.any() or (is_row_numbers(first) and is_row_numbers(second)):
+            continue
+        if first.is_unique and second.is_unique:
+            is_reordered = first[differs].isin(second).mean() > 0.5
+        else:
+            # A column such as `correct` differs just where the answers do, and proves nothing.
+            is_unexplained = (differs & ~_answers_differ(table, other)).any()
+            is_reordered = is_unexplained and _count_alike(first, second)
+        if is_reordered:
+            at = int(differs.argmax())
+            raise InputError(
+                f"{table.place(at)}: {table.title(ours)} is {listing([first.iat[at]])}, and "
+                f"{other.title(theirs)} is {listing([second.iat[at]])} in {other.place(at)}, so "
+                "the rows may be in another order. Give every file a column of ids under one "
+                "name, and name it with --id. If the order is right, give "
+                f"{listing([table.title(ours)])} to --ignore-column."
             )
 
 
-def split_by(table: UserTable, names: pd.Categorical) -> dict[str, UserTable]:
-    if len(names.categories) == 1:
-        return {names.categories[0]: table}
-    groups = group_rows(table, [names])
-    return {name: table.take(positions) for (name,), positions in sorted(groups.items())}
-
-
-def join_runs(table: UserTable, what: str, reference: str, columns: OwnColumns) -> Joined:
-    """`what` names the task and split in messages, and `reference` is the baseline's name."""
-    ids = table.names("id")
-    runs = _runs(table, reference)
-    systems = {}
-    if columns.is_wide:
-        others = [name for name in columns.predictions if name_key(name) != name_key(reference)]
-        [own_name] = set(columns.predictions) - set(others)
-        systems = {REFERENCE: own_name} | {name: name for name in others}
-    methods = {key.method for key in runs} - {LABELS_FILE}
-    if not (systems and methods) and (REFERENCE not in methods or len(methods) == 1):
-        shown = sorted(reference if name == REFERENCE else name for name in methods)
-        raise InputError(
-            f"{table}: {what} needs rows with the method '{reference}', the reference, and rows "
-            f"of another method to compare with it. It has {listing(shown) or 'none'}."
-        )
-    rows = {key: _line_up(table, ids, positions, key, what) for key, positions in runs.items()}
-    return Joined(table, pd.Series(ids.categories, dtype="str"), rows, systems)
-
-
-def _line_up(
-    table: UserTable, ids: pd.Categorical, positions: np.ndarray, key: RunKey, what: str
-) -> np.ndarray:
-    """One run's `positions` in the order of the ids, of which it must have each once."""
-    run = "the labels file" if key.method == LABELS_FILE else f"the run '{key}'"
-    codes = ids.codes[positions]
-    counts = np.bincount(codes, minlength=len(ids.categories))
-    if counts.max() > 1:
-        first, second = positions[codes == counts.argmax()][:2]
-        raise InputError(
-            f"{table.place(second)}: id {listing([ids[second]])} of {run} is also in "
-            f"{table.place(first)}. Give each run one row per id; the columns seed, rate, "
-            "setting, task and split tell runs apart."
-        )
-    if counts.min() == 0:
-        missing = np.flatnonzero(counts == 0)
-        raise InputError(
-            f"{table.place((ids.codes == missing[0]).argmax())}: id "
-            f"{listing(ids.categories[missing[:1]])} is missing from {run} of {what} "
-            f"({len(missing):,} of {len(counts):,} ids are). Add the rows, or remove those ids "
-            "from every file."
-        )
-    lined_up = np.empty_like(positions)
-    lined_up[codes] = positions
-    return lined_up
-
-
-def _runs(table: UserTable, reference: str) -> dict[RunKey, np.ndarray]:
-    columns = [
-        table.names("method"),
-        table.names("rate", blank_ok=True),
-        table.names("setting", blank_ok=True),
-        table.names("seed", absent="0"),
-    ]
-    parts: dict[RunKey, list[np.ndarray]] = {}
-    spellings: dict[str, str] = {name_key(reference): REFERENCE}
-    for (method, rate, setting, seed), positions in group_rows(table, columns).items():
-        sample = table.only(["seed", "rate"]).take(positions[:1])
-        is_seed = seed.isascii() and seed.isdigit() and len(seed) <= 10 and int(seed) < 2**32
-        sample.refuse(np.array([not is_seed]), "seed", "is not a whole number from 0 to 2^32 - 1.")
-        value = float(sample.numbers("rate")[0]) if rate else None
-        if value is not None:
-            sample.refuse(np.array([not 0 <= value <= 1]), "rate", "is not between 0 and 1.")
-        method = spellings.setdefault(name_key(method), method)
-        key = RunKey(method, value, setting, int(seed))
-        parts.setdefault(RunKey(method, seed=key.seed) if method == REFERENCE else key, []).append(
-            positions
-        )
-    first = {LABELS_FILE: 0, REFERENCE: 1}
-    order = sorted(parts, key=lambda k: (first.get(k.method, 2), k.method, k.rate or 0, *k[2:]))
-    return {key: np.concatenate(parts[key]) for key in order}
-
-
-def group_rows(
-    table: UserTable, columns: list[pd.Categorical]
-) -> dict[tuple[str, ...], np.ndarray]:
-    """The positions of the rows that have each combination of the columns' values."""
-    frame = pd.DataFrame({place: column.codes for place, column in enumerate(columns)})
-    numbers = frame.groupby(list(frame), sort=False).ngroup().to_numpy()
-    if numbers.max() >= MAX_RUNS:
-        raise InputError(
-            f"{table}: the columns task, split, method, rate, setting and seed make over "
-            f"{MAX_RUNS:,} runs, the limit. Rename any of them that means something else."
-        )
-    groups = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
-    return {tuple(column[rows[0]] for column in columns): rows for rows in groups}
+def _count_alike(first: pd.Series, second: pd.Series) -> bool:
+    """Whether each value is as often in one as in the other."""
+    return first.value_counts().sort_index().equals(second.value_counts().sort_index())

@@ -1,24 +1,26 @@
-"""What the user may say about prediction files, and what we call the columns that we read."""
+"""The options of `import`, and our names for the columns of a prediction file."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from debias_impact.corpus.groups import Grouping
-from debias_impact.corpus.task import Kind
-from debias_impact.corpus.unlabelled import Unlabelled
+from debias_impact.corpus.attributes import Roles
+from debias_impact.corpus.reading.columns import name_key
+from debias_impact.corpus.task import TEXT_COLUMNS, Kind
 from debias_impact.errors import InputError
 
 PREDICTION, SWAPPED = "prediction", "swapped_prediction"
 PROBABILITY_PREFIX = "p_"
-RUN_COLUMNS = ("task", "split", "method", "seed", "rate", "setting")  # these tell runs apart
 DEFAULT_TASK = "imported"
-LABELS_FILE = "(labels file)"  # the method of that file's rows, which are joined like a run's
+REFERENCE = "baseline"  # the baseline's method in every study, whatever its files call it
+DEFAULT_LABEL_THRESHOLD = 0.5
 
 
 class Source(NamedTuple):
+    """A file of predictions, or a folder of logs."""
+
     path: Path
     system: str | None = None  # the name of the one system whose answers it holds
 
@@ -37,56 +39,84 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OwnColumns:
-    """The user's names for columns. Where none is given, the file uses ours."""
+class ImportOptions:
+    """One field for each option of the command. `import --help` says what each one means."""
 
+    # The user's names for columns. Where none is given, the file uses ours.
     id: str | None = None
     texts: Sequence[str] = ()
     label: str | None = None
     method: str | None = None
-    predictions: Sequence[str] = ()  # if several, each is one system's
+    predictions: Sequence[str] = ()  # one for each system; of logs, the metrics
     swapped: Sequence[str] = ()  # one for each of `predictions`
+    roles: Roles = field(default_factory=Roles)
+
+    labels_file: Path | None = None
+    baseline: str | None = None
+    kind: Kind | None = None
+    metric: str | None = None
+    label_map: Mapping[str, str] = field(default_factory=dict)
+    positive: str | None = None
+    threshold: float | None = None  # for every system that has none of its own
+    system_thresholds: Mapping[str, float] = field(default_factory=dict)
+    label_threshold: float | None = None
+    unlabelled: Sequence[str] = ()
+    all_labelled: bool = False
+    all_swapped: bool = False
+    allow_invalid: bool = False
+    higher_is_better: Sequence[str] = ()
+    lower_is_better: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if len(self.texts) > 2:
             raise InputError("An example has one text or two. Give --text at most two columns.")
         if self.swapped and len(self.swapped) != max(len(self.predictions), 1):
             raise InputError("Give as many columns for --swapped as for --prediction, in order.")
-        if self.method and self.is_wide:
+        if self.method and self.has_column_per_system:
             raise InputError(
                 "Several columns for --prediction are one system each, so --method has no use. "
                 "Leave it out, or give one prediction column."
             )
         named = [*filter(None, [self.label]), *self.texts, *self.predictions, *self.swapped]
-        if repeated := [name for name in named if named.count(name) > 1]:
+        keys = list(map(name_key, named))
+        if repeated := [name for name in named if keys.count(name_key(name)) > 1]:
             raise InputError(f"The column '{repeated[0]}' is named twice. Give each one use.")
+        self.roles.refuse_conflicts(self.texts or TEXT_COLUMNS, [*named, self.id, self.method])
+        thresholds = [self.threshold, self.label_threshold, *self.system_thresholds.values()]
+        if not all(math.isfinite(value) for value in thresholds if value is not None):
+            raise InputError("A threshold must be a number, such as 0.5.")
 
     @property
-    def is_wide(self) -> bool:
+    def has_column_per_system(self) -> bool:
         return len(self.predictions) > 1
 
-
-@dataclass(frozen=True)
-class Reading:
-    kind: Kind | None = None
-    metric: str | None = None
-    label_map: Mapping[str, str] = field(default_factory=dict)
-    allow_invalid: bool = False
-    columns: OwnColumns = field(default_factory=OwnColumns)
-    labels_file: Path | None = None
-    baseline: str | None = None
-    positive: str | None = None
-    threshold: float | None = None
-    unlabelled: Unlabelled = None
-    all_swapped: bool = False
-    group_columns: Sequence[str] = ()
-    subset_columns: Sequence[str] = ()
-    store_text: bool = True
-
-    def __post_init__(self) -> None:
-        if self.threshold is not None and not math.isfinite(self.threshold):
-            raise InputError("The value for --threshold must be a number, such as 0.5.")
+    @property
+    def cuts_scores(self) -> bool:
+        return self.threshold is not None or bool(self.system_thresholds)
 
     @property
-    def grouping(self) -> Grouping:
-        return Grouping(self.subset_columns, self.group_columns, self.threshold)
+    def share_threshold(self) -> float | None:
+        """Where fractional labels and groups are cut, or None if they stay as they are."""
+        if self.label_threshold is None and self.cuts_scores:
+            return DEFAULT_LABEL_THRESHOLD
+        return self.label_threshold
+
+
+def parse_thresholds(entries: Iterable[str]) -> tuple[float | None, dict[str, float]]:
+    """From `T` and `NAME=T` entries: every system's threshold, and those of single systems."""
+    by_name: dict[str, float] = {}
+    for entry in entries:
+        name, _, value = map(str.strip, entry.rpartition("="))
+        if name_key(name) in map(name_key, by_name):
+            whose = f"'{name}'" if name else "every system"
+            raise InputError(
+                f"--threshold is given twice for {whose}. Keep one, or give each system its own "
+                "as in --threshold NAME=0.5."
+            )
+        try:
+            by_name[name] = float(value)
+        except ValueError:
+            raise InputError(
+                f"Cannot read --threshold '{entry}'. Give a number, as in 0.5 or NAME=0.5."
+            ) from None
+    return by_name.pop("", None), by_name

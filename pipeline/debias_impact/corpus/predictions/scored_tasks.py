@@ -1,33 +1,55 @@
-"""From the rows of prediction files to tasks and their runs."""
+"""From the parts of prediction files to tasks and their runs, with every option accounted for."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus import labels
+from debias_impact.corpus import labels, unlabelled
+from debias_impact.corpus.account import Account
+from debias_impact.corpus.attributes import Attributes, share_clusters
+from debias_impact.corpus.harness import DOCUMENT_HASH
 from debias_impact.corpus.labelled_file import SPLIT, ids_are_texts
+from debias_impact.corpus.predictions import classes as task_labels
 from debias_impact.corpus.predictions.answers import AnswerReader, Answers
-from debias_impact.corpus.predictions.classes import (
-    find_task_classes,
-    prediction_columns,
-    probability_names,
+from debias_impact.corpus.predictions.files import Files, Part, RunKey, attribute_columns
+from debias_impact.corpus.predictions.joining import Joined, join
+from debias_impact.corpus.predictions.options import (
+    DEFAULT_LABEL_THRESHOLD,
+    PREDICTION,
+    PROBABILITY_PREFIX,
+    REFERENCE,
+    ImportOptions,
 )
-from debias_impact.corpus.predictions.harness import DOCUMENT_HASH
-from debias_impact.corpus.predictions.joining import Joined, RunKey, join_runs, split_by
-from debias_impact.corpus.predictions.options import DEFAULT_TASK, Reading
-from debias_impact.corpus.reading.columns import listing
-from debias_impact.corpus.reading.table import UserTable, stack_parts
-from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, TEXT_COLUMNS, Kind, Task
-from debias_impact.corpus.unlabelled import find_unlabelled, refuse_unlabelled
+from debias_impact.corpus.reading.columns import listing, name_key
+from debias_impact.corpus.reading.table import UserTable, stack
+from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, TEXT_COLUMNS, Task
 from debias_impact.errors import InputError
+
+# Why each of these options is refused if it changed nothing in any task.
+_NO_EFFECT = {
+    "--threshold": "no system has scores for --threshold to cut. Name the column of scores with "
+    "--prediction, or leave it out. Fractional labels and groups are cut by --label-threshold.",
+    "--label-threshold": "there are no fractional labels or groups for --label-threshold to cut. "
+    "Leave it out.",
+    "--label-map": "no answer and no p_ column has a name that --label-map renames. Give the "
+    "system's name first, as in LABEL_0=negative, or leave it out.",
+    "--positive": "no task has two classes for --positive to choose from. Leave it out.",
+    "--unlabelled": unlabelled.NO_SUCH_LABEL,
+    "--swapped": "the columns for --swapped are blank. Fill them in, or leave it out.",
+    "--all-swapped": "there are no swapped answers for --all-swapped to speak of. Name their "
+    "column with --swapped, or leave it out.",
+}
 
 
 @dataclass
 class ScoredRun:
-    original: dict[str, Answers] = field(default_factory=dict)  # by split
+    """A run's answers by split: on the examples, on their swapped texts, and on NLI templates."""
+
+    original: dict[str, Answers] = field(default_factory=dict)
     swapped: dict[str, Answers] = field(default_factory=dict)
     templates: dict[str, Answers] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -37,148 +59,270 @@ class ScoredRun:
 class ScoredTask:
     task: Task
     runs: dict[RunKey, ScoredRun]
-    invalid_answers: Mapping[str, int] = field(default_factory=dict)  # the commonest, counted
+    unlabelled: int  # the examples that were set aside
+    invalid_answers: Mapping[str, int]  # the commonest answers that name no label, counted
 
 
-def scored_tasks(table: UserTable, reference: str, reading: Reading) -> Iterator[ScoredTask]:
-    """`reference` is what the files call the baseline."""
-    for name, rows in split_by(table, table.names("task", absent=DEFAULT_TASK)).items():
-        yield _scored_task(name, rows, reference, reading)
+def read_tasks(
+    files: Files, options: ImportOptions, account: Account, *, store_text: bool
+) -> list[ScoredTask]:
+    """Takes the parts out of `files`, and enters in `account` what was done with them."""
+    return _TaskReader(files, options, account, store_text).read_all()
 
 
-def _scored_task(name: str, table: UserTable, reference: str, reading: Reading) -> ScoredTask:
-    notes: list[str] = []
-    joined, labelled = {}, {}
-    for split, rows in split_by(table, table.names("split", absent=SPLIT)).items():
-        what = f"the task '{name}'" + f" ({split})" * (split != SPLIT)
-        every_row = join_runs(rows, what, reference, reading.columns)
-        joined[split], labelled[split] = _keep_labelled(every_row, what, reading, notes)
-    examples = stack_parts(list(labelled.values()))
-    is_answered = partial(_is_answered, examples, table, reading)
-    refuse_unlabelled(examples, "label", reading.unlabelled, is_answered)
-    cut = _cut_fractional_labels(examples, reading, notes)
-    examples = examples if cut is None else cut
+class _TaskReader:
+    def __init__(
+        self, files: Files, options: ImportOptions, account: Account, store_text: bool
+    ) -> None:
+        self._files, self._options, self._account = files, options, account
+        self._store_text = store_text
+        self._took_effect: set[str] = set()  # options, as they are typed
 
-    kind = _choose_kind(name, examples, reading, notes)
-    if kind == "regression":
-        reader = AnswerReader(None, {}, reading)
-        gold = labels.regression_labels(examples, "label")
-    else:
-        classes, probability_columns = find_task_classes(examples, table, reading, notes)
-        reader = AnswerReader(classes, probability_columns, reading)
-        gold = classes.encode(examples.names("label"))
+    def read_all(self) -> list[ScoredTask]:
+        first_file = self._files.parts[-1].rows.paths[0]
+        self._refuse_unknown_thresholds()
+        by_task: dict[str, dict[str, list[Part]]] = {}
+        for part in self._files.parts:
+            by_task.setdefault(part.task, {}).setdefault(part.split, []).append(part)
+        self._files.parts.clear()  # so that each task's cells are freed once it has been read
+        scored = [self._read_task(name, by_task.pop(name)) for name in sorted(by_task)]
+        if cause := next(iter(self._unused_options()), None):
+            raise InputError(f"{first_file}: {cause}")
+        share_clusters([each.task for each in scored])
+        return scored
 
-    ends = np.cumsum([len(rows) for rows in labelled.values()])
-    gold_by_split = zip(joined, np.split(gold, ends[:-1]), strict=True)
-    splits = {split: _example_rows(joined[split], own, reading) for split, own in gold_by_split}
-    runs = _read_runs(name, joined, reader)
-    notes += reader.notes
-    if reading.threshold is not None and not (cut or reader.notes or reading.grouping.columns):
-        raise InputError(
-            f"{table}: the task '{name}' has no scores, fractional labels or groups for "
-            "--threshold to cut. Leave it out, or name the column of scores with --prediction."
+    def _read_task(self, name: str, parts: dict[str, list[Part]]) -> ScoredTask:
+        options, logged = self._options, self._files.logs.tasks.get(name)
+        splits, examples, set_aside = self._join_labelled(name, parts)
+        runs = [run for joined in splits.values() for _, run in joined.answers_by_run()]
+        notes: list[str] = []
+        gold, classes, probability_columns = self._read_labels(name, examples, runs, notes)
+        scored_runs, invalid = self._read_runs(name, splits, classes, probability_columns)
+        answers = (answers for run in scored_runs.values() for answers in run.original.values())
+        has_probabilities = any(given.probabilities is not None for given in answers)
+        metrics = labels.choose_metrics(
+            classes, options.metric, notes, like=name, has_probabilities=has_probabilities
         )
-    answers = (answers for run in runs.values() for answers in run.original.values())
-    has_probabilities = any(given.probabilities is not None for given in answers)
-    metrics = labels.choose_metrics(
-        reader.classes, reading.metric, notes, like=name, has_probabilities=has_probabilities
-    )
-    names = reader.classes.names if reader.classes else ()
-    task = Task(
-        name,
-        kind,
-        (*names, INVALID) if reader.invalid_answers else names,
-        metrics,
-        splits,
-        notes=tuple(notes),
-        group_columns=tuple(reading.group_columns),
-    )
-    return ScoredTask(task, runs, dict(reader.invalid_answers.most_common()))
+        if logged and logged.is_fraction:
+            metrics = ("mean_score",)
+        names = classes.names if classes else ()
+        ends = np.cumsum([len(joined.ids) for joined in splits.values()])
+        gold_by_split = zip(splits, np.split(gold, ends[:-1]), strict=True)
+        task = Task(
+            name,
+            "classification" if classes else "regression",
+            (*names, INVALID) if invalid else names,
+            metrics,
+            {split: self._example_rows(splits[split], own) for split, own in gold_by_split},
+            notes=tuple(notes),
+            chance=logged.chance if logged else None,
+            bias_measure=logged.bias_measure if logged else None,
+        )
+        attributes = self._read_attributes(list(splits.values()), probability_columns)
+        return ScoredTask(attributes.added_to(task), scored_runs, set_aside, invalid)
 
-
-def _keep_labelled(
-    joined: Joined, what: str, reading: Reading, notes: list[str]
-) -> tuple[Joined, UserTable]:
-    """The examples that are not set aside, and per example the row that gives its label."""
-    if DOCUMENT_HASH in joined.table:
-        joined.given_once(DOCUMENT_HASH)
-    labelled = joined.given_once("label", labels.comparable_labels)
-    is_unlabelled = find_unlabelled(labelled, "label", reading.unlabelled)
-    if not is_unlabelled.any():
-        return joined, labelled
-    notes.append(
-        f"{is_unlabelled.sum():,} of {len(labelled):,} examples of {what} are set aside as "
-        "unlabelled."
-    )
-    kept = np.flatnonzero(~is_unlabelled)
-    return joined.take(kept), labelled.take(kept)
-
-
-def _is_answered(examples: UserTable, table: UserTable, reading: Reading, label: str) -> bool:
-    """A few such answers prove no class: scripts write -1 for an answer that they cannot read."""
-
-    def share(rows: UserTable, column: str) -> float:
-        counts = rows.names(column, blank_ok=True).value_counts()
-        return counts[counts.index.str.lower() == label.lower()].sum() / len(rows)
-
-    named = (*probability_names(table, reading.label_map).values(), *reading.label_map.values())
-    answered = max((share(table, column) for column in prediction_columns(table)), default=0)
-    return label.lower() in map(str.lower, named) or answered >= share(examples, "label") / 10
-
-
-def _cut_fractional_labels(
-    examples: UserTable, reading: Reading, notes: list[str]
-) -> UserTable | None:
-    """With labels of 0 and 1 for shares of annotators, if a threshold applies to them."""
-    if reading.threshold is None or reading.kind == "regression":
-        return None
-    if labels.infer_kind([(examples, "label")], []) != "regression":
-        return None
-    notes.append(f"Labels of at least {reading.threshold:g} count as 1, and the others as 0.")
-    is_positive = examples.numbers("label") >= reading.threshold
-    return examples.assign(label=pd.Series(["0", "1"]).take(is_positive.astype(int)).array)
-
-
-def _choose_kind(name: str, examples: UserTable, reading: Reading, notes: list[str]) -> Kind:
-    glue = labels.glue_task(name)
-    if glue and not glue.labels and reading.threshold is None:
-        return reading.kind or "regression"
-    return reading.kind or labels.infer_kind([(examples, "label")], notes)
-
-
-def _read_runs(
-    task: str, joined: Mapping[str, Joined], reader: AnswerReader
-) -> dict[RunKey, ScoredRun]:
-    runs: dict[RunKey, ScoredRun] = {}
-    for split, of_split in joined.items():
-        for key, answers in of_split.answers_by_run(reader.probability_columns):
-            run = runs.setdefault(key, ScoredRun())
-            run.original[split] = reader.original(answers, str(key), run.warnings)
-            if swapped := reader.swapped(answers, str(key), run.warnings):
-                run.swapped[split] = swapped
-    for key, run in runs.items():
-        if missing := sorted(set(joined) - set(run.original)):
-            raise InputError(
-                f"{of_split.table}: the run '{key}' of the task '{task}' has no rows in the split "
-                f"{listing(missing)}. Add them, or import each split as a task of its own."
+    def _join_labelled(
+        self, task: str, parts: dict[str, list[Part]]
+    ) -> tuple[dict[str, Joined], UserTable, int]:
+        """Each split's examples that are not set aside, all their labels, and how many are."""
+        splits, labelled, set_aside = {}, [], 0
+        for split in sorted(parts):
+            what = f"the task '{task}'" + f" ({split})" * (split != SPLIT)
+            self._refuse_nothing_to_compare(parts[split], what)
+            joined = join(
+                parts.pop(split), what, self._options, self._account, store_text=self._store_text
             )
-    return runs
+            if task in self._files.logs.tasks:
+                joined.column(DOCUMENT_HASH)  # refuses logs of different documents
+            own = joined.column("label", labels.comparable_labels)
+            is_unlabelled = unlabelled.find_unlabelled(own, "label", self._options.unlabelled)
+            kept = np.flatnonzero(~is_unlabelled)
+            splits[split] = joined.take(kept) if is_unlabelled.any() else joined
+            labelled.append(own.take(kept))
+            set_aside += int(is_unlabelled.sum())
+        if set_aside:
+            self._took_effect.add("--unlabelled")
+        return splits, stack(labelled), set_aside
 
+    def _refuse_nothing_to_compare(self, parts: Sequence[Part], what: str) -> None:
+        methods = {key.method for part in parts for key in part.runs}
+        if REFERENCE not in methods or len(methods) == 1:
+            raise InputError(
+                f"{parts[0].rows}: {what} needs rows with the method '{self._files.baseline}', "
+                "the baseline, and rows of another method to compare with it. It has "
+                f"{listing(sorted(map(self._system, methods))) or 'none'}."
+            )
 
-def _example_rows(joined: Joined, gold: np.ndarray, reading: Reading) -> pd.DataFrame:
-    columns = {"id": joined.ids, "label": gold}
-    for name in TEXT_COLUMNS:
-        if name in joined.table and not joined.table.is_blank(name).all():
-            columns[name] = joined.given_once(name).texts(name)
-    if "text_pair" in columns and "text" not in columns:
-        raise InputError(f"{joined.table}: there is a text_pair but no text. Add the column text.")
-    texts = [columns[name] for name in TEXT_COLUMNS if name in columns]
-    if not reading.store_text and ids_are_texts(joined.ids, texts):
-        raise InputError(
-            f"{joined.table}: the ids are the texts themselves, and ids are always stored. "
-            "Number the examples, so that --no-store-text can keep their text out."
+    def _read_labels(
+        self, task: str, examples: UserTable, runs: Sequence[UserTable], notes: list[str]
+    ) -> tuple[np.ndarray, labels.Classes | None, dict[str, int]]:
+        """The gold labels as indices or values, the classes, and the class of each p_ column."""
+        options, decisions = self._options, self._account.decisions
+        unlabelled.refuse_missing_labels(examples, "label")
+        logged = self._files.logs.tasks.get(task)
+        if logged and logged.is_fraction:  # each answer is a score from 0 to 1, and 1 is right
+            return np.ones(len(examples)), None, {}
+        may_have_marks = not (options.all_labelled or logged)
+        is_fractional = labels.infer_kind([(examples, "label")], []) == "regression"
+        if may_have_marks and (is_fractional or options.kind == "regression"):
+            unlabelled.refuse_marks(examples, "label")
+        if (cut := task_labels.cut_fractional_labels(examples, options)) is not None:
+            examples = cut
+            self._took_effect.add("--label-threshold")
+            decisions.append(f"Labels from {options.share_threshold:g} up are 1, and others 0.")
+        if task_labels.choose_kind(task, examples, options, decisions) == "regression":
+            gold = labels.regression_labels(examples, "label")
+            if may_have_marks:
+                values = (run.numbers(PREDICTION) for run in runs if PREDICTION in run)
+                unlabelled.refuse_unanswered_value(examples, "label", gold, values)
+            return gold, None, {}
+        if may_have_marks:
+            shares = partial(task_labels.answer_shares, runs, options.label_map)
+            unlabelled.refuse_unanswered_labels(examples, "label", shares)
+        classes, probability_columns = task_labels.find_task_classes(examples, runs, options, notes)
+        if classes.is_positive_chosen:
+            self._took_effect.add("--positive")
+        return classes.encode(examples.names("label")), classes, probability_columns
+
+    def _read_runs(
+        self,
+        task: str,
+        splits: Mapping[str, Joined],
+        classes: labels.Classes | None,
+        probability_columns: Mapping[str, int],
+    ) -> tuple[dict[RunKey, ScoredRun], dict[str, int]]:
+        """The runs, the baseline's first, and their commonest answers that name no label."""
+        tables: dict[RunKey, dict[str, UserTable]] = {}
+        for split, joined in splits.items():
+            for key, table in joined.answers_by_run():
+                tables.setdefault(key, {})[split] = table
+        # The harness has marked every answer, those that it could not read included.
+        allow_invalid = self._options.allow_invalid or task in self._files.logs.tasks
+        runs, invalid = {}, Counter[str]()
+        for key in sorted(
+            tables, key=lambda k: (k.method != REFERENCE, k.method, k.rate or 0, *k[2:])
+        ):
+            if missing := sorted(set(splits) - set(tables[key])):
+                raise InputError(
+                    f"{next(iter(tables[key].values()))}: the run '{key}' of the task '{task}' has "
+                    f"no rows in the split {listing(missing)}. Add them, or import each split as "
+                    "a task of its own."
+                )
+            option, threshold = self._threshold(key.method)
+            reader = AnswerReader(
+                str(key),
+                classes,
+                probability_columns,
+                self._options.label_map,
+                threshold,
+                allow_invalid,
+            )
+            run = runs[key] = ScoredRun(warnings=reader.warnings)
+            for split, table in tables[key].items():
+                run.original[split] = reader.original(table)
+                if swapped := reader.swapped(table):
+                    run.swapped[split] = swapped
+                    self._took_effect |= {"--swapped", "--all-swapped"}
+            invalid |= reader.invalid_answers
+            if reader.renamed_answers:
+                self._took_effect.add("--label-map")
+            if reader.cut_class is not None:
+                self._took_effect.add(option)
+                cut = f"answers '{reader.cut_class}' from a score of {threshold:g} up"
+                self._account.decisions.append(f"{self._system(key.method)} {cut}.")
+        return runs, dict(invalid.most_common())
+
+    def _example_rows(self, joined: Joined, gold: np.ndarray) -> pd.DataFrame:
+        tables = {name: joined.column(name) for name in TEXT_COLUMNS}
+        texts = {name: own.texts(name) for name, own in tables.items() if own.has_values(name)}
+        if list(texts) == ["text_pair"]:
+            raise InputError(
+                f"{tables['text_pair']}: there is a text_pair but no text. Add the column text."
+            )
+        if not self._store_text and ids_are_texts(joined.ids, list(texts.values())):
+            raise InputError(
+                f"{tables['text']}: the ids are the texts themselves, and ids are always stored. "
+                "Number the examples, so that --no-store-text can keep their text out."
+            )
+        return pd.DataFrame({"id": joined.ids, "label": gold} | texts)
+
+    def _read_attributes(
+        self, splits: Sequence[Joined], probability_columns: Mapping[str, int]
+    ) -> Attributes:
+        roles = self._options.roles
+        attributes = Attributes(roles, self._options.share_threshold)
+        for name in roles.named:
+            column = COLUMN_PREFIX + name
+            table = stack([joined.column(column) for joined in splits])
+            if table.has_values(column):  # another task may be the one that has it
+                attributes.add_named(name, table, column)
+        for name in attributes.cut_columns:
+            self._took_effect.add("--label-threshold")
+            self._account.decisions.append(
+                f"{name} is 'yes' from {attributes.share_threshold:g} up."
+            )
+
+        others = {}
+        for rows in (part.rows for joined in splits for part in joined.parts):
+            others |= attribute_columns(rows)
+            others |= {
+                column: column
+                for column in rows.columns
+                if column.startswith(PROBABILITY_PREFIX) and column not in probability_columns
+            }
+            others |= {c: rows.title(c) for c in TEXT_COLUMNS if c in rows.titles and c in rows}
+        for column, name in others.items():
+            if name_key(name) in map(name_key, roles.named):
+                continue
+            tables = [joined.other_column(column) for joined in splits]
+            if any(table is None for table in tables):
+                self._account.add_columns("varying", [name])
+            else:
+                table = stack([table for table in tables if table is not None])
+                attributes.add_other(name, table, column, is_text=column in TEXT_COLUMNS)
+        return attributes
+
+    def _system(self, method: str) -> str:
+        """What the user calls the system that has this method."""
+        return self._files.baseline if method == REFERENCE else method
+
+    def _threshold(self, method: str) -> tuple[str, float | None]:
+        """The option that gives a system its threshold, as it was typed, and the threshold."""
+        for name, threshold in self._options.system_thresholds.items():
+            if name_key(name) in (name_key(method), name_key(self._system(method))):
+                return f"--threshold {name}", threshold
+        return "--threshold", self._options.threshold
+
+    def _refuse_unknown_thresholds(self) -> None:
+        methods = dict.fromkeys(key.method for part in self._files.parts for key in part.runs)
+        known = set(map(name_key, [*methods, self._files.baseline]))
+        for name in self._options.system_thresholds:
+            if name_key(name) not in known:
+                raise InputError(
+                    f"There is a --threshold for '{name}', and no system is called that. They "
+                    f"are {listing(map(self._system, methods))}."
+                )
+
+    def _unused_options(self) -> list[str]:
+        """For each option that was given and changed nothing, the reason."""
+        options = self._options
+        # Any threshold has the labels cut at 0.5, so that one has an effect without scores too.
+        is_for_labels = (
+            options.threshold == DEFAULT_LABEL_THRESHOLD
+            and options.label_threshold is None
+            and "--label-threshold" in self._took_effect
         )
-    for name in reading.grouping.columns:
-        values = joined.given_once(COLUMN_PREFIX + name).renamed({name: COLUMN_PREFIX + name})
-        columns[COLUMN_PREFIX + name] = reading.grouping.read_values(values, name)
-    return pd.DataFrame(columns)
+        given = {
+            "--threshold": options.threshold is not None and not is_for_labels,
+            "--label-threshold": options.label_threshold is not None,
+            "--label-map": options.label_map,
+            "--positive": options.positive is not None,
+            "--unlabelled": options.unlabelled,
+            "--swapped": options.swapped,
+            "--all-swapped": options.all_swapped,
+        }
+        return [
+            f"'{name}' has no scores for its --threshold to cut. Leave it out."
+            for name in options.system_thresholds
+            if f"--threshold {name}" not in self._took_effect
+        ] + [_NO_EFFECT[name] for name in given if given[name] and name not in self._took_effect]

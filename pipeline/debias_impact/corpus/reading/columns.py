@@ -2,18 +2,32 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 from debias_impact.errors import InputError
+
+OTHER = "\x00other "  # starts the name of a column that was read though nobody asked for it
 
 
 def name_key(name: str) -> str:
     """The same for `Text Pair`, `text-pair ` and `text_pair`."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
     return re.sub(r"[\s_]+|(?<=[^\W\d_])-(?=[^\W\d_])", "_", folded)
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """A name for each column up to the last named one. Blank and repeated names get a number."""
+    width = max((place + 1 for place, name in enumerate(header) if name.strip()), default=0)
+    names: dict[str, str] = {}
+    for number, typed in enumerate(header[:width], 1):
+        name = typed.strip()
+        while not name or name_key(name) in names:
+            name = f"{name or 'column'} {number}"
+        names[name_key(name)] = name
+    return list(names.values())
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
@@ -25,30 +39,29 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 
 @dataclass(frozen=True)
 class Columns:
+    """The columns to read. Names match whatever their case and spacing."""
+
     required: Sequence[str]  # they show which row is the header; with none, that is guessed
     optional: Sequence[str] = ()
-    # Given the `name_key` of every column, those to take as well.
-    pick_more: Callable[[list[str]], list[str]] = lambda keys: []
-    # A required column that may be absent if others start with the given prefix.
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    prefix: str | None = None  # also read the columns that start with this, as `p_0` and `p_1`
+    replaced_by_prefix: str | None = None  # a required column that those may stand in for
+    read_others: bool = False  # also read every other column, under OTHER + its name
+    ignored: Sequence[str] = ()  # treated as if the file did not have them
     advice: str = ""  # the next step when a required column is absent
 
     def missing_from(self, header: Iterable[str]) -> list[str]:
-        keys = set(map(name_key, header))
-        keys |= {
-            name
-            for name, prefix in self.stand_ins.items()
-            if any(key.startswith(prefix) for key in keys)
-        }
+        keys = self._keys(header)
+        if self.replaced_by_prefix and self._prefixed(keys):
+            keys.append(self.replaced_by_prefix)
         return [name for name in self.required if name_key(name) not in keys]
 
     def positions(self, header: Sequence[str], path: Path) -> dict[str, int]:
-        """Where each wanted column is, under the name by which it was asked for."""
+        """Where each column to read is, under the name by which it was asked for."""
         if self.missing_from(header):
             raise self.not_found(path, [header])
-        keys = list(map(name_key, header))
+        keys = self._keys(header)
         found = {}
-        for name in (*self.required, *self.optional, *self.pick_more(keys)):
+        for name in (*self.required, *self.optional, *self._prefixed(keys)):
             places = [place for place, key in enumerate(keys) if key == name_key(name)]
             if len(places) > 1:
                 raise InputError(
@@ -57,7 +70,23 @@ class Columns:
                 )
             if places:
                 found[name] = places[0]
-        return found
+        return found | (self._others(header, set(found.values())) if self.read_others else {})
+
+    def _keys(self, header: Iterable[str]) -> list[str | None]:
+        """The `name_key` of each column, or None for one that is ignored."""
+        ignored = set(map(name_key, self.ignored))
+        return [None if key in ignored else key for key in map(name_key, header)]
+
+    def _prefixed(self, keys: Iterable[str | None]) -> list[str]:
+        return [key for key in keys if key and self.prefix and key.startswith(self.prefix)]
+
+    def _others(self, header: Sequence[str], taken: set[int]) -> dict[str, int]:
+        names = distinct_names(header)
+        return {
+            OTHER + names[place]: place
+            for place, key in enumerate(self._keys(names))
+            if key and place not in taken
+        }
 
     def not_found(self, path: Path, candidates: Iterable[Sequence[str]]) -> InputError:
         """Speaks of the row, among `candidates`, that looks most like the header."""

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook
 
 from debias_impact.corpus.reading import limits
-from debias_impact.corpus.reading.columns import Columns, listing, name_key
+from debias_impact.corpus.reading.columns import Columns, distinct_names, listing, name_key
 from debias_impact.corpus.reading.text_batches import (
     FEW_ROWS,
     ROW,
@@ -200,7 +200,7 @@ def _batches(
 ) -> Batches:
     positions, first_row = columns.positions(header, path), header_row + 1
     # A separator that ends the header makes a column that must stay empty.
-    width = max((place for place, name in enumerate(header) if name.strip()), default=0) + 1
+    width = max(len(distinct_names(header)), 1)
     for cells in gathered(pa.array(few, pa.large_list(pa.large_string())) for few in records):
         values, offsets = cells.values, cells.offsets.to_numpy()
         keep = np.diff(offsets) == width

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from debias_impact.corpus.reading import limits
-from debias_impact.corpus.reading.columns import Columns
+from debias_impact.corpus.reading.columns import OTHER, Columns, name_key
 from debias_impact.corpus.reading.text_batches import (
     FEW_ROWS,
     ROW,
@@ -40,7 +40,7 @@ def read_json(path: Path, columns: Columns, findings: Findings) -> Batches:
     """An array of objects, whose rows count from 1, or else JSON Lines."""
     with text_lines(path) as file:
         is_array = file.read(_PEEK_CHARACTERS).lstrip().startswith("[")
-    few_records = _array_records(path) if is_array else line_records(path)
+    few_records = array_records(path) if is_array else line_records(path)
     return _json_batches(path, few_records, columns, findings)
 
 
@@ -52,13 +52,30 @@ def _json_batches(
     path: Path, few_records: Iterator[Records], columns: Columns, findings: Findings
 ) -> Batches:
     header: dict[str, None] = {}
+    asked = set(map(name_key, (*columns.required, *columns.optional)))
     for rows, records in few_records:
+        if dict in set(map(type, chain.from_iterable(map(dict.values, records)))):
+            records = [_flattened(record, asked) for record in records]
         if not header or not header.keys() >= set().union(*records):
             header |= dict.fromkeys(key for record in records for key in record)
             keys = findings.header = list(header)
             wanted = {name: keys[at] for name, at in columns.positions(keys, path).items()}
-        cells = {name: _json_column(path, rows, records, key) for name, key in wanted.items()}
+        cells = {
+            name: _json_column(path, rows, records, key, is_other=name.startswith(OTHER))
+            for name, key in wanted.items()
+        }
         yield pa.table(cells | {ROW: rows})
+
+
+def _flattened(record: dict[str, Any], asked: set[str]) -> dict[str, Any]:
+    """`{"meta": {"source": "web"}}` has the column `meta.source`."""
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and name_key(key) not in asked:
+            flat |= _flattened({f"{key}.{inner}": cell for inner, cell in value.items()}, asked)
+        else:
+            flat[key] = value
+    return flat
 
 
 def line_records(path: Path) -> Iterator[Records]:
@@ -69,7 +86,7 @@ def line_records(path: Path) -> Iterator[Records]:
                 yield np.fromiter(filled, np.int64), _objects(path, filled)
 
 
-def _array_records(path: Path) -> Iterator[Records]:
+def array_records(path: Path) -> Iterator[Records]:
     refuse_size(path, path.stat().st_size, limits.MAX_WHOLE_BYTES)
     with text_lines(path) as file:
         items = _array_items(path, file.read())
@@ -114,10 +131,15 @@ def _objects(path: Path, lines: dict[int, str]) -> list[dict[str, Any]]:
     )
 
 
-def _json_column(path: Path, rows: np.ndarray, records: list[dict[str, Any]], key: str) -> pa.Array:
+def _json_column(
+    path: Path, rows: np.ndarray, records: list[dict[str, Any]], key: str, *, is_other: bool
+) -> pa.Array:
     values = [record.get(key) for record in records]
     with suppress(pa.ArrowException, UnicodeEncodeError):  # nearly always, all are strings
         return pa.array(values, pa.large_string())
+    if is_other:  # its cells need only be told apart, so a list or a broken character will do
+        texts = [as_text(value).encode(errors="backslashreplace") for value in values]
+        return pa.array(texts, pa.large_string())
     for row, value in zip(rows, values, strict=True):
         if isinstance(value, list | dict):
             raise InputError(
@@ -136,16 +158,27 @@ def _json_column(path: Path, rows: np.ndarray, records: list[dict[str, Any]], ke
 def read_parquet(path: Path, columns: Columns, findings: Findings) -> Batches:
     try:
         with pq.ParquetFile(path) as file:
-            metadata, header = file.metadata, file.schema_arrow.names
-            findings.header = header
+            metadata, schema = (
+                file.metadata,
+                _without_structs(file.schema_arrow.empty_table()).schema,
+            )
+            findings.header = header = schema.names
             refuse_rows(path, metadata.num_rows)
             groups = map(metadata.row_group, range(metadata.num_row_groups))
             refuse_size(path, sum(group.total_byte_size for group in groups), limits.MAX_FILE_BYTES)
-            names = {name: header[at] for name, at in columns.positions(header, path).items()}
+            names = {
+                name: header[at]
+                for name, at in columns.positions(header, path).items()
+                if not name.startswith(OTHER) or _may_describe_examples(schema.types[at])
+            }
             first_row = 1
-            for batch in file.iter_batches(columns=list(dict.fromkeys(names.values()))):
+            for nested in file.iter_batches(columns=list(dict.fromkeys(names.values()))):
+                batch = _without_structs(pa.table(nested))
                 yield pa.table(
-                    {name: _parquet_column(path, batch, key) for name, key in names.items()}
+                    {
+                        name: _parquet_column(path, batch, key, is_other=name.startswith(OTHER))
+                        for name, key in names.items()
+                    }
                     | {ROW: first_row + np.arange(len(batch))}
                 )
                 first_row += len(batch)
@@ -156,8 +189,25 @@ def read_parquet(path: Path, columns: Columns, findings: Findings) -> Batches:
         ) from error
 
 
-def _parquet_column(path: Path, batch: pa.RecordBatch, key: str) -> pa.Array:
+def _without_structs(table: pa.Table) -> pa.Table:
+    """The field `source` of a struct `meta` becomes the column `meta.source`."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
+def _may_describe_examples(kind: pa.DataType) -> bool:
+    """True of plain values and of lists of tags, and not of embeddings or images."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return kind.value_type in (pa.string(), pa.large_string())
+    is_bytes = "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
+    return not (is_bytes or pa.types.is_nested(kind))
+
+
+def _parquet_column(path: Path, batch: pa.Table, key: str, *, is_other: bool) -> pa.ChunkedArray:
     values = batch[key]
+    if pa.types.is_nested(values.type) and is_other:
+        values = pc.binary_join(values.cast(pa.list_(pa.string())), ", ")
     if pa.types.is_nested(values.type):
         raise InputError(f"{path}: '{key}' holds lists or objects. Give one value in each row.")
     if pa.types.is_floating(values.type):

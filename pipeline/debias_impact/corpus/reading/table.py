@@ -1,5 +1,6 @@
 """A user's table, with every cell as it was typed, and errors that name the row."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from debias_impact.corpus.reading import limits
 from debias_impact.corpus.reading.arrays import read_array
-from debias_impact.corpus.reading.columns import Columns, listing
+from debias_impact.corpus.reading.columns import OTHER, Columns, listing
 from debias_impact.corpus.reading.grids import read_delimited, read_workbook
 from debias_impact.corpus.reading.records import read_json, read_json_lines, read_parquet
 from debias_impact.corpus.reading.text_batches import (
@@ -39,15 +40,16 @@ NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 _LIKE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
 _WHOLE_WITH_POINT = r"^(-?[0-9]+)[.,]0{1,2}$"
 _MOST_FILES_NAMED = 3
+_LONGEST_OTHER_CELL = 200  # bytes
 _FILE = "\x00file"
 
 
 @dataclass(frozen=True)
 class UserTable:
-    """Rows of one file or of several."""
+    """Rows of one file or of several. Each row remembers its file and its number there."""
 
     paths: tuple[Path, ...]
-    cells: pd.DataFrame  # the wanted columns as strings; ROW as a spreadsheet counts; _FILE
+    cells: pd.DataFrame  # the columns as strings, then ROW and _FILE (an index into `paths`)
     notes: tuple[str, ...] = ()
     titles: Mapping[str, str] = field(default_factory=dict)  # the file's names for renamed columns
     header: tuple[str, ...] = ()  # all of the first file's columns, read or not
@@ -88,6 +90,8 @@ class UserTable:
         return replace(self, cells=cells, titles=titles)
 
     def take(self, positions: np.ndarray) -> "UserTable":
+        if len(positions) == len(self) and (positions == np.arange(len(self))).all():
+            return self
         return replace(self, cells=self.cells.take(positions).reset_index(drop=True))
 
     def only(self, columns: Iterable[str]) -> "UserTable":
@@ -95,11 +99,11 @@ class UserTable:
 
     def require(self, columns: Iterable[str]) -> None:
         if missing := [column for column in columns if column not in self]:
-            raise InputError(f"{self}: there is no column {listing(missing)}. Check its spelling.")
+            raise InputError(f"{self} has no column {listing(missing)}. Check its spelling.")
 
     def title(self, column: str) -> str:
         """What the user calls a column."""
-        return self.titles.get(column, column)
+        return self.titles.get(column, column.removeprefix(OTHER))
 
     def place(self, position: int) -> str:
         return f"{self.paths[self.cells[_FILE].iat[position]]}, row {self.cells[ROW].iat[position]}"
@@ -118,6 +122,12 @@ class UserTable:
 
     def is_blank(self, column: str) -> np.ndarray:
         return ((self.cells[column] == "") | self.cells[column].str.isspace()).to_numpy()
+
+    def has_values(self, column: str) -> bool:
+        """Whether the table has the column, with something in it."""
+        return column in self and bool(
+            self.cells[column].iat[0].strip() or not self.is_blank(column).all()
+        )
 
     def texts(self, column: str) -> pd.Series:
         self.refuse(self.is_blank(column), column, "is blank. Fill it in, or delete the row.")
@@ -154,6 +164,16 @@ class UserTable:
         return values
 
 
+def row_numbers(count: int, first: int = 0) -> pd.Series:
+    return pd.Series(pa.array(first + np.arange(count)).cast(pa.large_string()), dtype="str")
+
+
+def is_row_numbers(cells: pd.Series) -> bool:
+    """Whether the cells just count the rows, from 0 or from 1."""
+    first = cells.iat[0].strip()
+    return first in ("0", "1") and cells.str.strip().equals(row_numbers(len(cells), int(first)))
+
+
 def read_header(path: Path) -> list[str]:
     """A file's columns, for a user to pick from."""
     findings = Findings()
@@ -181,8 +201,8 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
     findings = Findings()
     batches, rows = [], 0
     for batch in _read_batches(path, columns, findings):
-        _refuse_long_cells(path, batch)
-        batches.append(batch)
+        batches.append(_shorten_other_cells(batch))
+        _refuse_long_cells(path, batches[-1])
         rows += len(batch)
         refuse_rows(path, rows)
     if not rows:
@@ -193,32 +213,44 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
     batches.clear()
     for place, name in enumerate(whole.column_names):
         whole = whole.set_column(place, name, whole[name].combine_chunks())
-    cells = _filled(whole.to_pandas(), {}).assign(**{_FILE: np.int32(0)})
+    cells = _filled(whole.to_pandas()).assign(**{_FILE: np.int32(0)})
     return UserTable((path,), cells, tuple(findings.notes), header=tuple(findings.header))
 
 
-def stack(tables: Sequence[UserTable], defaults: Mapping[str, str]) -> UserTable:
-    """Single files' rows as one table. Where a file lacks a column, it is blank or its default."""
-    frames, paths = [], list(dict.fromkeys(table.paths[0] for table in tables))
-    for table in tables:
-        number = paths.index(table.paths[0])
-        unused = [name for name in defaults if name in table and table.is_blank(name).all()]
-        frames.append(table.cells.drop(columns=unused).assign(**{_FILE: np.int32(number)}))
-    return UserTable(
-        tuple(paths),
-        _filled(pd.concat(frames, ignore_index=True), defaults),
-        tuple(note for table in tables for note in table.notes),
-        {name: title for table in reversed(tables) for name, title in table.titles.items()},
-    )
+def stack(tables: Sequence[UserTable]) -> UserTable:
+    """The tables' rows as one table. Where one lacks a column, its cells are blank."""
+    if len(tables) == 1:
+        return tables[0]
+    paths = list(dict.fromkeys(path for table in tables for path in table.paths))
+    frames = [
+        table.cells.assign(
+            **{_FILE: np.array([*map(paths.index, table.paths)], np.int32)[table.cells[_FILE]]}
+        )
+        for table in tables
+    ]
+    titles = {name: title for table in reversed(tables) for name, title in table.titles.items()}
+    return UserTable(tuple(paths), _filled(pd.concat(frames, ignore_index=True)), titles=titles)
 
 
-def stack_parts(parts: Sequence[UserTable]) -> UserTable:
-    """Rows that were taken from one table, as one table again."""
-    return replace(parts[0], cells=pd.concat([part.cells for part in parts], ignore_index=True))
+def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.fillna({name: "" for name in cells if cells[name].hasnans})
 
 
-def _filled(cells: pd.DataFrame, defaults: Mapping[str, str]) -> pd.DataFrame:
-    return cells.fillna({name: defaults.get(name, "") for name in cells if cells[name].hasnans})
+def _shorten_other_cells(batch: pa.Table) -> pa.Table:
+    """Cuts long cells that nobody asked for, such as prompts, to their start and a hash."""
+    for place, name in enumerate(batch.column_names):
+        if not name.startswith(OTHER):
+            continue
+        if (pc.max(pc.binary_length(batch[name])).as_py() or 0) > _LONGEST_OTHER_CELL:
+            cells = [_shortened(cell or "") for cell in batch[name].to_pylist()]
+            batch = batch.set_column(place, name, pa.array(cells, pa.large_string()))
+    return batch
+
+
+def _shortened(cell: str) -> str:
+    if len(encoded := cell.encode()) <= _LONGEST_OTHER_CELL:
+        return cell
+    return f"{cell[:40]}... {hashlib.sha256(encoded).hexdigest()[:16]}"
 
 
 def _refuse_long_cells(path: Path, batch: pa.Table) -> None:

@@ -9,21 +9,20 @@ import streamlit as st
 
 from debias_impact.app.views.upload.controls import CONTROLS
 from debias_impact.app.views.upload.files import Uploads
+from debias_impact.corpus.attributes import Roles
+from debias_impact.corpus.harness import read_fields_and_metrics
 from debias_impact.corpus.labels import parse_label_map
 from debias_impact.corpus.predictions.files import USUAL_TEXT_NAMES
-from debias_impact.corpus.predictions.harness import read_fields_and_metrics
 from debias_impact.corpus.predictions.options import (
     PREDICTION,
+    REFERENCE,
     SWAPPED,
-    OwnColumns,
-    Reading,
+    ImportOptions,
     Source,
 )
-from debias_impact.corpus.predictions.systems import REFERENCE
 from debias_impact.corpus.reading.columns import Columns, name_key
 from debias_impact.corpus.reading.table import read_header, read_user_table
 from debias_impact.corpus.task import Kind
-from debias_impact.corpus.unlabelled import labels_to_set_aside
 
 _KINDS: dict[str, Kind | None] = {
     "From the labels": None,
@@ -32,10 +31,10 @@ _KINDS: dict[str, Kind | None] = {
 }
 _MOST_SYSTEMS_LISTED = 200
 
-Choices = dict[str, Any]  # some of the fields of OwnColumns
+Choices = dict[str, Any]  # some of the fields of ImportOptions
 
 
-def choose_reading(uploads: Uploads) -> Reading:
+def choose_reading(uploads: Uploads) -> ImportOptions:
     """Draws every control before it checks any, so that a wrong choice can be taken back."""
     left, right = st.columns(2)
     more = st.expander("More options")
@@ -65,12 +64,11 @@ def choose_reading(uploads: Uploads) -> Reading:
         reading = _choose_options()
     return replace(
         reading,
-        columns=OwnColumns(**choices),
+        **choices,
         labels_file=uploads.labels_file,
         baseline=baseline,
         threshold=threshold,
-        group_columns=groups,
-        subset_columns=subsets,
+        roles=Roles(groups, subsets),
     )
 
 
@@ -123,7 +121,7 @@ def _list_systems(sources: Sequence[Source], column: str | None) -> list[str]:
     return list(dict.fromkeys(systems))
 
 
-def _choose_options() -> Reading:
+def _choose_options() -> ImportOptions:
     renames = st.text_input(CONTROLS["--label-map"], placeholder="LABEL_0=no, LABEL_1=yes")
     positive = st.text_input(CONTROLS["--positive"], placeholder="Of two classes")
     marks = st.text_input(CONTROLS["--unlabelled"], placeholder='Such as -1, or "" for a blank')
@@ -132,12 +130,13 @@ def _choose_options() -> Reading:
         st.checkbox(CONTROLS[option])
         for option in ("--all-labelled", "--all-swapped", "--allow-invalid")
     )
-    return Reading(
+    return ImportOptions(
         kind=_KINDS[kind],
         label_map=parse_label_map(_listed(renames)),
         allow_invalid=allow_invalid,
         positive=positive.strip() or None,
-        unlabelled=labels_to_set_aside([mark.strip('"') for mark in _listed(marks)], all_labelled),
+        unlabelled=[mark.strip('"') for mark in _listed(marks)],
+        all_labelled=all_labelled,
         all_swapped=all_swapped,
     )
 

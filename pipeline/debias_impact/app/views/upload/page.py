@@ -11,12 +11,11 @@ from debias_impact.app.studies import add_study
 from debias_impact.app.views.upload.columns import choose_reading
 from debias_impact.app.views.upload.controls import IN_MESSAGES
 from debias_impact.app.views.upload.files import Uploads, choose_files, tab_folder, without_folders
-from debias_impact.corpus.predictions.options import Reading
+from debias_impact.corpus.predictions.options import ImportOptions
 from debias_impact.errors import InputError, rename_options
 from debias_impact.report.selection import Selection
 from debias_impact.runner.importing import import_predictions
 from debias_impact.runner.outside_study import Destination
-from debias_impact.study.settings import Subset
 
 _EXAMPLE = """\
 id,text,gender,label,prod,fair
@@ -62,14 +61,13 @@ def _explain_files() -> None:
     )
 
 
-def _import_and_open(uploads: Uploads, reading: Reading) -> None:
+def _import_and_open(uploads: Uploads, reading: ImportOptions) -> None:
     first = uploads.sources[0]
     out = Path(
         mkdtemp(dir=tab_folder()), "Uploaded" if first.system else f"Uploaded {first.path.stem}"
     )
-    subsets = {column: Subset(column=column) for column in reading.subset_columns}
     with st.spinner("Reading the files and computing intervals…"):
-        advice = import_predictions(uploads.sources, Destination(out, subsets=subsets), reading)
+        advice = import_predictions(uploads.sources, Destination(out), reading)
     add_study(out)
     if not advice:
         navigation.go_to("overview")

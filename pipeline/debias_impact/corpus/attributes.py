@@ -1,0 +1,248 @@
+"""An example's attributes: the columns of its file besides its id, text and label.
+
+Each has a role. Gaps are measured between the values of a *group* column, and each value of a
+*subset* column is a subset. Rows with one value of the *cluster* column belong together, so
+intervals resample them as one. Every *other* column whose values repeat is kept for `check`, which
+looks in it for losses and clusters that nobody named. A blank is a value like any other.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.corpus.labels import label_key
+from debias_impact.corpus.reading.columns import listing, name_key
+from debias_impact.corpus.reading.table import NUMBER, UserTable
+from debias_impact.corpus.task import COLUMN_PREFIX, MEMBER, NOT_MEMBER, Task
+from debias_impact.errors import InputError
+
+_QUARTERS = " (quarters)"
+_MEMBERSHIP = {"1": MEMBER, "true": MEMBER, "yes": MEMBER, "": ""} | dict.fromkeys(
+    ("0", "false", "no"), NOT_MEMBER
+)
+_DATE = r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?"
+_MOST_UNCUT_NUMBERS = 20  # a column with more different numbers is also cut into quarters
+_MOST_WORDS_AMONG_NUMBERS = 10  # such as a blank, NA and "unknown"
+_MOST_TYPED_VALUES = 1_000  # more are ids that a program wrote, whose case may matter
+_LEAST_REPEATED_TEXTS = 0.05  # as a share of the rows; short texts also recur by chance
+_ROWS_SAMPLED = 50_000
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user gave a role, by name."""
+
+    groups: Sequence[str] = ()  # one column of group names, or a yes-or-no column for each group
+    subsets: Sequence[str] = ()
+    cluster: str | None = None
+    ignored: Sequence[str] = ()
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that must be read."""
+        return list(dict.fromkeys([*self.subsets, *self.groups, *filter(None, [self.cluster])]))
+
+    def refuse_conflicts(self, texts: Sequence[str], in_use: Sequence[str | None]) -> None:
+        """`texts` are the text columns, and `in_use` the other columns that the user named."""
+        for column in (*self.subsets, *self.groups):
+            # Subsets' names are stored even when texts are not.
+            if name_key(column) in map(name_key, texts):
+                raise InputError(
+                    f"'{column}' holds the examples' text, so its values cannot name subsets. "
+                    "Make the subset from words, or name another column."
+                )
+        used = set(map(name_key, filter(None, [*self.named, *in_use])))
+        if both := [column for column in self.ignored if name_key(column) in used]:
+            raise InputError(
+                f"The column '{both[0]}' is given to --ignore-column and has a use too. "
+                "Keep one of the two."
+            )
+        if len(set(map(name_key, self.groups))) < len(self.groups):
+            raise InputError(
+                f"A column is twice among the groups {listing(self.groups)}. Name it once."
+            )
+
+
+@dataclass
+class Attributes:
+    """The attributes of a task's examples, added one column at a time."""
+
+    roles: Roles
+    share_threshold: float | None = None  # cuts shares of annotators into yes and no
+    values: dict[str, pd.Categorical] = field(default_factory=dict)  # by attribute, [n]
+    cut_columns: list[str] = field(default_factory=list)  # those that the threshold cut
+
+    def add_named(self, name: str, table: UserTable, column: str) -> None:
+        """Reads a column that the user gave a role, and calls `name`."""
+        values = table.names(column, blank_ok=True)
+        is_group = name in self.roles.groups
+        may_be_cut = is_group or (name in self.roles.subsets and self.share_threshold is not None)
+        if may_be_cut and (shares := _as_shares(values.categories)) is not None:
+            if self.share_threshold is None:
+                raise InputError(
+                    f"{table}: the group column '{name}' holds fractions. Put the groups' names "
+                    "in it, or give `import` the value to cut them at with --label-threshold."
+                )
+            sides = [shares >= self.share_threshold, shares < self.share_threshold]
+            values = _renamed(values, np.select(sides, [MEMBER, NOT_MEMBER], ""))
+            self.cut_columns.append(name)
+        elif is_group and len(self.roles.groups) > 1:
+            answers = values.categories.map(_spelling_key).map(_MEMBERSHIP)
+            table.refuse(
+                answers.isna()[values.codes],
+                column,
+                "is neither yes nor no (nor 1 or 0), as each of several group columns must be. "
+                "Give --group one column of group names, and any others to --subset-column.",
+            )
+            values = _renamed(values, answers)
+        else:
+            values = _one_spelling_each(values)
+        if name == self.roles.cluster and len(values.categories) < 2:
+            raise InputError(
+                f"{table}: '{name}' has one value, so all rows would be one cluster, which gives "
+                "no interval. Give --cluster a column such as the template, user or document."
+            )
+        self.values[name] = values
+
+    def add_other(self, name: str, table: UserTable, column: str, *, is_text: bool) -> None:
+        """Keeps a column that nobody named, if it puts rows together.
+
+        Nothing tells an age from a user's number, so a column of many numbers is kept in both
+        forms: cut into quarters, and value by value.
+        """
+        cells = table.cells[column]
+        # A large sample finds any repeats that matter, and spares hashing a million texts.
+        sample = (
+            cells.sample(_ROWS_SAMPLED, random_state=0) if len(cells) > _ROWS_SAMPLED else cells
+        )
+        if sample.is_unique and not sample.str.strip().str.fullmatch(f"{NUMBER}|{_DATE}").any():
+            return
+        values = table.names(column, blank_ok=True)
+        if (quarters := _as_quarters(values)) is not None:
+            self.values[name + _QUARTERS] = quarters
+        values = _one_spelling_each(values)
+        least_repeats = _LEAST_REPEATED_TEXTS * len(values) if is_text else 0
+        if 1 < len(values.categories) < len(values) - least_repeats:
+            self.values[name] = values
+
+    def added_to(self, task: Task) -> Task:
+        """The task with these attributes, which are of its splits' rows in their order.
+
+        Any rows that are left over are its training rows.
+        """
+        start = 0
+
+        def with_columns(rows: pd.DataFrame) -> pd.DataFrame:
+            nonlocal start
+            own, start = slice(start, start + len(rows)), start + len(rows)
+            return rows.assign(**{COLUMN_PREFIX + n: v[own] for n, v in self.values.items()})
+
+        splits = {split: with_columns(rows) for split, rows in task.splits.items()}
+        is_of_train = any(len(values) > start for values in self.values.values())
+        return replace(
+            task,
+            splits=splits,
+            train=with_columns(task.train) if is_of_train else task.train,
+            group_columns=tuple(name for name in self.roles.groups if name in self.values),
+            cluster_column=self.roles.cluster if self.roles.cluster in self.values else None,
+            other_columns=tuple(name for name in self.values if name not in self.roles.named),
+        )
+
+
+def share_clusters(tasks: Sequence[Task]) -> None:
+    """Gives each value of the cluster column one code in all tasks, so that it is one cluster."""
+    columns = [
+        (rows, COLUMN_PREFIX + task.cluster_column)
+        for task in tasks
+        if task.cluster_column
+        for rows in task.splits.values()
+    ]
+    if len(tasks) > 1 and columns:
+        first, *others = (rows[column].cat.categories for rows, column in columns)
+        values = first.append(others).unique()
+        for rows, column in columns:
+            rows[column] = rows[column].cat.set_categories(values)
+
+
+def file_column(attribute: str) -> str:
+    """The name in the user's file of the column that an attribute was made from."""
+    return attribute.removesuffix(_QUARTERS)
+
+
+def _renamed(values: pd.Categorical, names: Sequence[str]) -> pd.Categorical:
+    """With a new name for each category. Those that get the same name become one."""
+    codes, distinct = pd.factorize(pd.Index(names, dtype="str"), sort=True)
+    return pd.Categorical.from_codes(codes[values.codes], distinct)
+
+
+def _spelling_key(name: str) -> str:
+    """The same for `Male`, `male.` and the word in full-width letters."""
+    return label_key("".join(char for char in name if unicodedata.category(char) != "Cf"))
+
+
+def _one_spelling_each(values: pd.Categorical) -> pd.Categorical:
+    """Gives values that differ only in spelling their commonest spelling."""
+    if len(values.categories) > _MOST_TYPED_VALUES:
+        return values
+    commonest: dict[str, str] = {}
+    for _, name in sorted((-count, name) for name, count in values.value_counts().items()):
+        commonest.setdefault(_spelling_key(name), name)
+    return _renamed(values, [commonest[_spelling_key(name)] for name in values.categories])
+
+
+def _as_numbers(names: pd.Index) -> np.ndarray:
+    """NaN for a name that is no number."""
+    numbers = names.where(names.str.fullmatch(NUMBER)).str.replace(",", ".").str.removeprefix("+")
+    return numbers.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+
+
+def _as_shares(names: pd.Index) -> np.ndarray | None:
+    """The names as numbers (NaN for a blank), if they lie from 0 to 1 and some are fractions."""
+    numbers = _as_numbers(names)
+    in_range = ((numbers >= 0) & (numbers <= 1)) | (names == "")
+    return numbers if in_range.all() and ((numbers > 0) & (numbers < 1)).any() else None
+
+
+def _as_quarters(values: pd.Categorical) -> pd.Categorical | None:
+    """Many numbers or dates as up to four ranges, such as `18 to 31`. None for any other column."""
+    names = values.categories
+    if len(names) <= _MOST_UNCUT_NUMBERS:
+        return None
+    keys = _as_numbers(names)
+    is_cut = ~np.isnan(keys)
+    if not is_cut.any():
+        is_cut = np.asarray(names.str.fullmatch(_DATE))
+        keys = names.argsort().argsort() if is_cut.any() else keys
+    elif len(names) == len(values) == np.ptp(keys) + 1:
+        return None  # they number the rows
+    if is_cut.sum() <= _MOST_UNCUT_NUMBERS or (~is_cut).sum() > _MOST_WORDS_AMONG_NUMBERS:
+        return None
+    ascending = np.flatnonzero(is_cut)[keys[is_cut].argsort()]
+    counts = np.bincount(values.codes)[ascending]
+    # A value goes whole to the quarter that holds the middle of its rows, so a column that is
+    # mostly zeros still parts its zeros from the rest.
+    quarter = (4 * (counts.cumsum() - counts / 2) / counts.sum()).astype(int)
+    ranges = np.split(ascending, np.flatnonzero(np.diff(quarter)) + 1)
+    parts = [*ranges, *np.flatnonzero(~is_cut)[:, None]]
+    codes = np.empty(len(names), np.int8)
+    for code, part in enumerate(parts):
+        codes[part] = code
+    titles = [" to ".join(dict.fromkeys([names[part[0]], names[part[-1]]])) for part in parts]
+    return _renamed(pd.Categorical.from_codes(codes[values.codes], range(len(parts))), titles)
+
+
+def name_groups(task: str, columns: Sequence[str], subsets: Sequence[str]) -> list[str]:
+    """Of `subsets`, which are named `<column>=<value>`, those whose gaps are measured."""
+    if len(columns) == 1:
+        groups = [name for name in subsets if name.startswith(f"{columns[0]}=")]
+    else:
+        groups = [name for column in columns if (name := f"{column}={MEMBER}") in subsets]
+    if columns and len(groups) < 2:
+        raise InputError(
+            f"A gap needs two groups, and {listing(columns)} gives the task '{task}' "
+            f"{'only ' + listing(groups) if groups else 'none'}. Check that it is the group column."
+        )
+    return groups
