@@ -5,13 +5,14 @@ import shutil
 from pathlib import Path
 
 RELEASED = Path(__file__).parent
-STUDIES = ("trained", "imported")
+STUDIES = ("trained", "imported")  # of format 1
+FORMAT_2_STUDIES = ("trained-2", "imported-2")
 
 
 def copy_folder(name, to, *, with_database=False):
     """The folder `name` under `to`, beside the inputs that it was made from."""
     folder = shutil.copytree(RELEASED / name, to / name)
-    for source in ("small.toml", "predictions.csv"):
+    for source in ("small.toml", "predictions.csv", "grouped.csv"):
         shutil.copy(RELEASED / source, to)
     if with_database:
         copy_database(name, folder)

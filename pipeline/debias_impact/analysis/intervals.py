@@ -19,19 +19,21 @@ _BISECTIONS = 24
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score or a difference of scores, with all that its confidence interval needs."""
+
     per_seed: np.ndarray  # [seeds]
     variance_of_mean: float  # Vm: the jackknife variance of the mean over seeds
     variance_per_seed: float  # the mean of each seed's own jackknife variance
-    guard: float  # G
-    n: int
+    guard: float  # G: see the function `guard`
+    n: int  # the examples, or whatever else was left out in turn
     peers: int = 0  # the other arms that show how much seeds matter here
-    peer_ratio: float = 0.0  # R: their Vs over their Vi
+    peer_ratio: float = 0.0  # R: their variance between seeds, over what single examples cause
     clusters: float | None = None  # their effective number, where examples come in clusters
-    cluster_variance: float = 0.0  # Ve when whole clusters are left out
+    cluster_variance: float = 0.0  # `of_examples` when whole clusters are left out
 
     @property
     def of_examples(self) -> float:
-        """Ve. Clusters never make it smaller than it is by rows."""
+        """Ve, the variance from which examples were drawn. Clusters never make it smaller."""
         seeds = len(self.per_seed)
         by_rows = variance_of_examples(self.variance_of_mean, self.variance_per_seed, seeds)
         return np.maximum(max(by_rows, 0), self.cluster_variance)

@@ -73,6 +73,7 @@ def _matthews(labels: np.ndarray, predictions: np.ndarray) -> Scored:
 
 
 def _from_sums(whole: tuple[float, float, float], without: tuple[np.ndarray, ...]) -> Scored:
+    """A correlation from the centred sums (x.y, x.x, y.y), of all examples and without each."""
     cross, first, second = without
     # What remains of a sum of squares can be rounding error alone.
     first, second = first * (first > 1e-12 * whole[1]), second * (second > 1e-12 * whole[2])
@@ -115,7 +116,7 @@ def _outside_commonest(labels: np.ndarray) -> float:
 
 
 def _macro_support(labels: np.ndarray) -> float:
-    """The size whose guard equals that of a mean of each class's own F1."""
+    """How many examples macro-F1 rests on. Each class weighs alike, so rare ones limit it."""
     sizes = np.unique_counts(labels).counts
     return len(sizes) / np.sqrt(np.sum((sizes + 2.0) ** -2)) - 2
 
@@ -143,9 +144,9 @@ class Metric:
 
     title: str
     formula: Formula  # `resampled(score)` makes one from a plain function of labels and answers
-    support: Callable[[np.ndarray], float] = len  # m, the examples that the score rests on
+    support: Callable[[np.ndarray], float] = len  # how many examples the score rests on
     chance: Callable[[np.ndarray], float] = _commonest_share  # what guessing scores, in points
-    span: float = 100  # scales the guard G; 0 for a mean of continuous values, which needs none
+    span: float = 100  # scales the variance floor for small samples; 0 for continuous values
     is_correlation: bool = False  # then guessing scores 0
     for_regression: bool = False
     scores_constants: bool = False  # for a regression: whether constant predictions have a score
@@ -168,7 +169,8 @@ class Metric:
         return "a run's predictions are constant or not finite"
 
     def left_out(self, labels: np.ndarray, answers: np.ndarray) -> Scored:
-        """For labels on which the metric is defined."""
+        """The score in points, and the [n] scores without each example. It needs labels on which
+        the metric is defined."""
         if not self._can_score(answers):
             return np.nan, np.full(len(labels), np.nan)
         score, without = self.formula(labels, answers)

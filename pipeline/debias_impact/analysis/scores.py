@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Noise(NamedTuple):
-    """Of a score that cannot be negative, and that sampling noise alone therefore lifts."""
+    """What sampling noise does to a score that cannot be negative, such as a largest gap."""
 
     lift: float  # what it would be on average if its true value were 0
     low: float  # 95% bounds of its true value
@@ -26,7 +26,7 @@ class Score:
     value: float  # NaN where it is undefined
     left_out: np.ndarray  # [units]: the value without each unit in turn; empty for no interval
     n: int  # the items behind it
-    span: float = 0.0  # for a share of yes-or-no items, its range, which scales the guard; else 0
+    span: float = 0.0  # for a share of yes-or-no items, its range, which scales the variance floor
     noise: Noise | None = None
     examples: ScoredExamples | None = None  # None for a test with items of its own
 

@@ -1,4 +1,8 @@
-"""The rule that turns the noise of seeds and examples into an interval's half-width."""
+"""The rule that turns the noise of seeds and examples into an interval's half-width.
+
+A few seeds say little about their own variance, so an estimate borrows degrees of freedom from its
+peers: the study's other arms on the same examples. The symbols are those of docs/statistics.md.
+"""
 
 from typing import NamedTuple, Self
 
@@ -15,7 +19,7 @@ class Variances(NamedTuple):
     observed: np.ndarray  # Vs: how the estimate's own seeds vary
     floor: np.ndarray  # Vi: the part of that which single examples changing their answers cause
     peers: np.ndarray  # how many other arms lend their variance
-    of_peers: np.ndarray  # R Vi: what Vs would be, going by them
+    of_peers: np.ndarray  # R Vi: what `observed` would be if it varied as they do
     examples: np.ndarray
     of_examples: np.ndarray  # Ve: the variance from which examples, or clusters, were drawn
     guard: np.ndarray  # G: a floor for small samples
@@ -23,6 +27,7 @@ class Variances(NamedTuple):
 
     @property
     def own_df(self) -> np.ndarray:
+        """The degrees of freedom of the estimate's own seeds."""
         return np.maximum(self.seeds - 1, 1)
 
     @property
@@ -35,7 +40,7 @@ class Variances(NamedTuple):
 
     @property
     def pooled(self) -> np.ndarray:
-        """Vs and the peers' variance, averaged by their degrees of freedom."""
+        """Its own and its peers' variance between seeds, averaged by degrees of freedom."""
         own, borrowed = self.own_df, self.borrowed_df
         return (own * self.observed + borrowed * self.of_peers) / (own + borrowed)
 
@@ -47,7 +52,7 @@ class Variances(NamedTuple):
         return np.where(is_above, expected / np.where(is_above, self.observed, 1), 1)
 
     def grown(self, seeds: np.ndarray | float = 1, examples: np.ndarray | float = 1) -> Self:
-        """As they would be with these multiples of the seeds and the examples."""
+        """The variances to expect with so many times the seeds, and so many times the examples."""
         # Seeds differ in themselves, and by chance on these examples. Only the second part fades.
         fading = self.floor * (1 - 1 / examples)
         return self._replace(
@@ -62,7 +67,7 @@ class Variances(NamedTuple):
         )
 
     def half_width(self, tail: np.ndarray | float = ALPHA / 2) -> np.ndarray:
-        """That of the interval which leaves out `tail` on each side."""
+        """Half the width of the confidence interval that leaves out `tail` on each side."""
         from scipy.special import ndtri, stdtrit  # slow to import, and stored tables need none
 
         normal = ndtri(tail) ** 2

@@ -155,7 +155,7 @@ def _note(contrast: Contrast[BiasCell], row: Mapping[str, Any]) -> str | None:
     if contrast.clusters == 1:
         sentences.append("A single cluster gives no interval.")
     if row["seeds"] == 1:
-        sentences.append("One seed: the interval covers examples only.")
+        sentences.append(verdicts.ONE_SEED)
     return " ".join(filter(None, sentences)) or None
 
 

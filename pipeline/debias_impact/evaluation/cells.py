@@ -1,4 +1,5 @@
-"""Cells: all the runs of one task and model, scored on one thing."""
+"""Cells: all the runs of one task and model, scored by one metric on one subset, or by one bias
+measure. Every comparison of arms is a weighted sum of a cell's scores."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,11 +24,12 @@ Views = Mapping[str, Mapping[str, np.ndarray]]  # view -> subset -> [n] mask
 
 
 class Panel(NamedTuple):
-    """The arms of a cell that have a sound run for each of some seeds."""
+    """The arms of a cell that show how much seeds matter: those with a run for each of some seeds,
+    none of which collapsed or failed."""
 
     rows: dict[Arm, int]
     deviations: np.ndarray  # [arms, seeds]: each run's score minus its arm's mean
-    floors: np.ndarray  # [arms, arms]
+    floors: np.ndarray  # [arms, arms]: see `RunScores.floors`
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +40,10 @@ class Cell:
     arms: ArmRuns
     positions: dict[str, int]  # run id -> position in the scores
     scores: RunScores
-    gaps: RunScores | None  # the scores minus those on `all`
+    gaps: RunScores | None  # the excess: the scores minus those on `all`
     why_undefined: str | None  # what to say of a contrast that has no value
     health: Health
-    shares_items: bool  # whether other tasks' cells are scored on these very items
+    shares_items: bool  # a bias test with items of its own, the same for every task
     links: Links | None = field(default=None, kw_only=True)  # if other tasks share its examples
     # Every contrast in the cell asks for the same panel, and making it is most of their cost.
     _panels: dict[object, Panel] = field(default_factory=dict, init=False)

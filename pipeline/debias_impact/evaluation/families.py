@@ -22,6 +22,7 @@ def correct_task_tests(
     The rows of whole sets take theirs from `first_view`, if given, which has them in this order.
     """
     is_whole, is_combined = table["subset"] == ALL, table["tasks"].notna()
+    # An inner arm is short of its method's full strength: a sweep goes on to a higher value.
     inner = table["is_inner"] & table["is_main"]
     full = ~table["is_inner"] & table["is_main"]
     other_whole = ~table["is_main"] & ~table["is_inner"] & is_whole
@@ -40,8 +41,10 @@ def correct_task_tests(
             frame.loc[frame["subset"] == ALL, "p_adjusted"] = settled
 
     whole_sets = table["is_main"] & is_whole
-    _look_again(table, whole_sets, whole_sets, ["arm"], [])
-    _look_again(table, whole_sets, ~whole_sets, ["arm", "task", "split"], ["is_main", is_whole])
+    _correct_within_findings(table, whole_sets, whole_sets, ["arm"], [])
+    _correct_within_findings(
+        table, whole_sets, ~whole_sets, ["arm", "task", "split"], ["is_main", is_whole]
+    )
 
 
 def correct_bias_tests(table: pd.DataFrame) -> None:
@@ -49,29 +52,31 @@ def correct_bias_tests(table: pd.DataFrame) -> None:
     for _, family in table.groupby(["test", "is_main", "is_inner"]):
         _correct((table, "p", table.index.isin(family.index)))
     every_row = pd.Series(True, table.index)
-    _look_again(table, every_row, every_row, ["arm", "test", "name"], [])
+    _correct_within_findings(table, every_row, every_row, ["arm", "test", "name"], [])
 
 
-def _look_again(
+def _correct_within_findings(
     table: pd.DataFrame,
-    openers: pd.Series,
+    parents: pd.Series,
     rows: pd.Series,
     shared: list[str],
     apart: list[str | pd.Series],
 ) -> None:
-    """Once an opener is clear, the `rows` that share its keys are corrected among themselves.
+    """Once a parent test is significant, corrects the tests below it as a smaller family.
 
-    They are no longer a search among all arms, but the question of where a known effect lies. No
-    row becomes clear without an opener, so a study with no effect gets no more false findings.
+    The `rows` below one of the `parents` have its values in the `shared` columns, and the columns
+    in `apart` divide them further. They ask where a known effect lies, which is no longer a search
+    among all arms. Each keeps at least its parent's adjusted p, so a study with no effect gets no
+    more false findings.
     """
     keys = [table[name] for name in shared]
-    opening = table["p_adjusted"].where(openers).groupby(keys).transform("min")
-    opened = table[rows & (opening < ALPHA)]
-    within = opened["p"].to_numpy(copy=True)
-    for family in opened.groupby([*shared, *apart]).indices.values():  # `transform` is slow
+    parent_p = table["p_adjusted"].where(parents).groupby(keys).transform("min")
+    below = table[rows & (parent_p < ALPHA)]
+    within = below["p"].to_numpy(copy=True)
+    for family in below.groupby([*shared, *apart]).indices.values():  # `transform` is slow
         within[family] = benjamini_hochberg(within[family])
-    second = np.maximum(within, opening[opened.index])
-    table.loc[opened.index, "p_adjusted"] = np.minimum(opened["p_adjusted"], second)
+    second = np.maximum(within, parent_p[below.index])
+    table.loc[below.index, "p_adjusted"] = np.minimum(below["p_adjusted"], second)
 
 
 def _both(frame: pd.DataFrame, rows: pd.Series) -> tuple[Tests, Tests]:
@@ -79,6 +84,7 @@ def _both(frame: pd.DataFrame, rows: pd.Series) -> tuple[Tests, Tests]:
 
 
 def _correct(*family: Tests) -> None:
+    """Applies Benjamini and Hochberg's correction to all these tests together."""
     p = [frame.loc[rows, column].to_numpy() for frame, column, rows in family]
     adjusted = np.split(benjamini_hochberg(np.concatenate(p)), np.cumsum(list(map(len, p)))[:-1])
     for (frame, column, rows), values in zip(family, adjusted, strict=True):

@@ -13,7 +13,7 @@ from debias_impact.evaluation.pairing import ArmRuns
 class Health:
     collapsed: frozenset[str] = frozenset()  # run ids
     failed: frozenset[str] = frozenset()
-    useful: frozenset[str] = frozenset()  # they hold much of the labels, whatever their score
+    useful: frozenset[str] = frozenset()  # they predict the labels well, even if accuracy is low
     is_learned: bool = True  # false only where the baseline is known not to beat guessing
 
     @classmethod
@@ -25,7 +25,7 @@ class Health:
         collapsed: Collection[str],
         useful: Collection[str],
     ) -> "Health":
-        """From each run's main score, by its id."""
+        """From each run's main score by its id, and the score that clearly beats guessing."""
         failed, is_learned = set(), True
         for arm, runs in arms.items():
             ids = np.array([run.id for run in runs.values()])
@@ -36,4 +36,5 @@ class Health:
         return cls(frozenset(collapsed), frozenset(failed), frozenset(useful), is_learned)
 
     def is_sound(self, run_id: str) -> bool:
+        """Whether the run neither gives one answer throughout nor lies far below its siblings."""
         return run_id not in self.collapsed and run_id not in self.failed

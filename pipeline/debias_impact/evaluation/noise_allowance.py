@@ -12,8 +12,10 @@ from debias_impact.evaluation.contrasts import Contrast
 
 
 def noise_of_sum(scores: RunScores, runs: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-    """For `scores.contrast(runs, weights)`: the least and the most that noise may have added to
-    it, and the bounds of the last arm's own score, which are NaN for a measure with no `Noise`.
+    """The least and the most that noise may have added to `scores.contrast(runs, weights)`.
+
+    `noise_low` and `noise_high` bound the last arm's own score, and are NaN for a measure that
+    noise does not lift.
 
     Of two fair models the less accurate has the noisier rates, and so seems the more biased. And a
     real gap hides noise, as the long side of a right triangle hides the short one.

@@ -16,9 +16,10 @@ def peer_noise(
     seeds: Sequence[int],
     of: Literal["scores", "gaps"],
 ) -> tuple[int, float]:
-    """`Estimate.peers` and `peer_ratio`, for the sum of the cells with these [cells] shares.
+    """The number of peers, and their variance between seeds over what single examples cause.
 
-    Peers have a sound run for every seed in every cell.
+    It is for the sum of the cells with these [cells] shares. A peer is an arm that is not
+    `tested`, and has a run that neither collapsed nor failed for every seed in every cell.
     """
     panels = [cell.panel(seeds, of) for cell in cells]
     peers = [arm for arm in panels[0].rows if arm not in tested]

@@ -1,4 +1,4 @@
-"""Which runs are there, and what is wrong with them."""
+"""The table `runs`: each planned run's state, main score and warnings."""
 
 from collections.abc import Mapping
 

@@ -26,6 +26,7 @@ COLLAPSED, REFERENCE_COLLAPSED = "collapsed", "reference collapsed"
 UNSEEN, UNTESTED = "unseen by this test", "not tested"
 ACCEPTABLE, BORDERLINE, TOO_AGGRESSIVE = "acceptable", "borderline", "too aggressive"
 CLEAR = (LOSS, GAIN, WORSE, BETTER, FALLS, RISES, FELL, ROSE)
+ONE_SEED = "One seed: the interval covers examples only."
 AT_HEAD = "This method acts at the task head, which a test of the encoder skips."
 
 

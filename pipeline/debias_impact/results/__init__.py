@@ -14,7 +14,7 @@ from debias_impact.results.results import Results
 from debias_impact.store.arms import BASELINE_ARM, RATE, Arm
 from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
 from debias_impact.store.names import MetricName, SubsetName, View
-from debias_impact.store.plan import BASELINE, Plan, PlannedTask
+from debias_impact.store.plan import BASELINE, Plan, PlannedTask, format_settings
 
 __all__ = [
     "ALL",
@@ -40,6 +40,7 @@ __all__ = [
     "SubsetName",
     "View",
     "describe_measure",
+    "format_settings",
     "gate",
     "open_results",
     "shipped_studies",

@@ -21,7 +21,7 @@ class Member:
 
     @property
     def plan(self) -> Plan:
-        """Under the names shown."""
+        """The study's plan, with its tasks and models under the names that they have here."""
         plan = self.results.plan
         tasks = [task.model_copy(update={"name": self.tasks[task.name]}) for task in plan.tasks]
         runs = [

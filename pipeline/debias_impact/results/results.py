@@ -60,7 +60,7 @@ class Results(StoredStudy):
 
     @property
     def studies(self) -> list["Results"]:
-        """Those that stand side by side here: just this one, unless several were opened."""
+        """The studies in these results: just this one, unless several were opened together."""
         return [self]
 
     def table(
@@ -88,7 +88,7 @@ class Results(StoredStudy):
         )
 
     def _of_metric(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
-        """`recall` stands for every class's."""
+        """The rows of one metric. None is each task's main one, and `recall` every class's."""
         if metric is None:
             table = table[table["is_main"]]
         elif metric != ALL:

@@ -31,7 +31,7 @@ def _about_a_task(method: str) -> Any:
 
 
 def _about_a_cell(method: str) -> Any:
-    """One whose first arguments are a task, a split and an arm, answered by that arm's study."""
+    """A method of `Results` that takes a task, a split and an arm, answered by that arm's study."""
 
     def ask(self: "SideBySide", task: str, split: str, arm: Arm, *rest: Any, **options: Any) -> Any:
         for member in self._members:
@@ -43,7 +43,7 @@ def _about_a_cell(method: str) -> Any:
 
 
 def _about_a_run(method: str) -> Any:
-    """One whose first argument is a run's id, answered by a study that has finished that run."""
+    """A method of `Results` that takes a run's id, answered by a study that finished that run."""
 
     def ask(self: "SideBySide", run_id: str, *arguments: Any, **options: Any) -> Any:
         holder = max(self.studies, key=lambda study: bool(study.provenance(run_id)))

@@ -39,7 +39,7 @@ class Outputs(NamedTuple):
     probabilities: np.ndarray | None  # [n, classes]
 
     def of_rows(self, rows: np.ndarray) -> "Outputs":
-        """Those of some of its `rows`."""
+        """The outputs for some of these examples, given as ascending positions in the split."""
         if len(rows) == len(self.rows):
             return self
         is_whole_split = self.rows[-1] == len(self.rows) - 1
@@ -253,7 +253,7 @@ class StoredStudy(Design):
 
 
 def _probabilities(stored: pa.Table) -> np.ndarray:
-    """Those of some rows of the table `outputs`, end to end. Format 1 has none unrounded."""
+    """The probabilities in some rows of the table `outputs`, end to end; unrounded if stored so."""
     is_unrounded = "unrounded" in stored.column_names and not stored["unrounded"].null_count
     column = stored["unrounded" if is_unrounded else "probabilities"]
     return column.combine_chunks().flatten().to_numpy()

@@ -62,4 +62,4 @@ def _note(groups: Groups) -> str:
     if len(groups.names) > 2:
         rule = "the highest group's minus the lowest's"
     positive = f" The positive class is '{groups.classes[1]}'." if len(groups.classes) == 2 else ""
-    return f"A rate's gap is {rule}, and n is the smallest group's size.{positive}"
+    return f"A rate's gap is {rule}.{positive}"
