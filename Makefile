@@ -5,10 +5,13 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 EXTERNAL := browser or slurm or spreadsheet or tex
 
-.PHONY: demo test test-external lint bench reproduce
+.PHONY: demo findings test test-external lint bench reproduce
 
 demo: .venv/.installed
 	$(BIN)/debias-impact demo
+
+findings: .venv/.installed
+	$(BIN)/python -m benchmarks.findings
 
 test: .venv/.installed-dev
 	$(PYTEST) -m "not ($(EXTERNAL))"

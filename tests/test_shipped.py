@@ -1,22 +1,35 @@
-"""The results that a fresh clone opens on."""
+"""The results that a fresh clone opens on, and what the README and the findings say of them."""
+
+import re
+import shlex
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks import findings
 from debias_impact import Arm, open_results
 from debias_impact.paths import shipped
 from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.captions import make_caption
 from debias_impact.study.file import read_study
+from tests.guides import DOCS
 
 RESULTS = shipped("data", "results")
+COMMAND = re.compile(r"`(make findings|debias-impact [^`]+)`")
+# An estimate with its interval, "from a to b", "a of b", or a number alone.
+NUMBER = r"-?\d+(?:\.\d+)?%?"
+FIGURE = re.compile(rf"(?<![\w.-]){NUMBER}(?: \[{NUMBER}, {NUMBER}\]| (?:to|of) {NUMBER})?")
 
 
 @pytest.mark.parametrize(
     ("name", "runs", "seeds", "precision"),
-    [("tiny", 216, 3, "float32"), ("bert-base", 360, 5, "bfloat16")],
+    [
+        ("tiny", 216, 3, "float32"),
+        ("bert-base", 360, 5, "bfloat16"),
+        ("bert-base-cda", 138, 23, "bfloat16"),
+    ],
 )
 def test_each_study_is_whole_and_of_one_precision(name, runs, seeds, precision):
     results = open_results(name)
@@ -26,8 +39,9 @@ def test_each_study_is_whole_and_of_one_precision(name, runs, seeds, precision):
     assert "a sample of" in make_caption(Selection(results), "", results.runs()).origin
 
 
-def test_the_shipped_study_file_is_the_one_that_made_bert_base():
-    ours, stored = read_study("bert-base").study, read_study(RESULTS / "bert-base/study.toml").study
+@pytest.mark.parametrize("name", ["bert-base", "bert-base-cda"])
+def test_the_shipped_study_file_is_the_one_that_made_the_results(name):
+    ours, stored = read_study(name).study, read_study(RESULTS / name / "study.toml").study
     assert ours.model_copy(update={"slurm": stored.slurm}) == stored
 
 
@@ -51,7 +65,7 @@ def test_dropouts_losses_are_found():
 
 def test_the_files_are_small_and_hold_no_sentence():
     files = [path for path in RESULTS.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 50e6
+    assert sum(path.stat().st_size for path in files) < 75e6
     assert {path.suffix for path in files} == {".parquet", ".json", ".toml"}
     for path in RESULTS.rglob("*.parquet"):
         for column in pq.read_table(path).columns:
@@ -69,3 +83,35 @@ def test_the_papers_values_are_pooled_with_our_weights():
     reported = rows.groupby("method", sort=False)["reported"].agg(list)
     assert reported["cda"] == pytest.approx([-0.36, -0.43, -0.12, -0.06], abs=0.006)
     assert reported["context"] == pytest.approx([0.11, -0.32, -0.23, -0.22], abs=0.006)
+
+
+def plain(text):
+    """Numbers as the commands and the docs would both write them, with no + and no 1,000s comma."""
+    return " ".join(re.sub(r"\+|(?<=\d),(?=\d{3})", "", text.replace("−", "-")).split())
+
+
+def claims():
+    """Each paragraph and bullet of the findings that states a result, and the README's finding."""
+    readme = (DOCS.parent / "README.md").read_text("utf-8")
+    page = (DOCS / "findings.md").read_text("utf-8")
+    results = page[page.index("\n## ") :].replace("\n\n|", "\n|")  # a table goes with its lead-in
+    blocks = [block for block in re.split(r"\n\n|\n- ", results) if block.strip()[0] not in "#!"]
+    return [*blocks, *re.findall(r"\n\n(\*\*The finding.*?)\n\n", readme, re.DOTALL)]
+
+
+def test_every_finding_names_a_command_that_prints_its_numbers(cli, capsys):
+    findings.main()
+    printed = {"make findings": capsys.readouterr().out}
+    assert "**The finding" in claims()[-1]
+    for claim in claims():
+        commands = COMMAND.findall(" ".join(claim.split()))
+        assert commands, claim
+        for command in set(commands) - set(printed):
+            done = cli(*shlex.split(command)[1:])
+            assert done.returncode == 0, command
+            printed[command] = done.stdout + done.stderr
+        output = plain(" ".join(printed[command] for command in commands))
+        prose = plain(re.sub(r"`[^`]+`|\]\([^)]+\)|\*|95%|Table \d", "", claim))
+        for figure in FIGURE.findall(prose):
+            in_a_row = re.escape(figure.replace(" to ", " "))  # a baseline, and the score beside it
+            assert re.search(rf"(?<![\d.-]){in_a_row}(?!\.?\d)", output), (figure, commands)
