@@ -61,21 +61,21 @@ LEADS = {
         "runs": "Not yet: 0 of 4 planned runs finished, 4 not run.",
     },
     "unfinished": {
-        "overview": r"No cost is clear for CDA, but a loss of up to [\d.]+ points on MRPC is not",
-        "subsets": "No subset has enough examples to be set against its whole set.",
-        "rate": "As CDA's rate goes from 0 to 1, no score clearly falls",
-        "bias": "The change under CDA cannot be tested.",
-        "coverage": "A loss of 3 points would reliably show in no subset of MRPC.",
+        "overview": r"On MRPC: Cannot tell whether there is a cost for CDA: the loss could be",
+        "subsets": "No test is possible .*: there are too few examples.",
+        "rate": "CDA over rate, from 0 to 1. On MRPC: Cannot tell whether the score falls",
+        "bias": "The change in bias is not tested under CDA.",
+        "coverage": "A loss of 3 points would show four times in five in no subset of MRPC.",
         "examples": r"CDA r=1 broke \d of the \d+ \w* ?examples? of MRPC, and fixed \d.",
         "export": "Not as findings",
         "runs": "Not yet: 4 of 16 planned runs finished, 12 not run.",
     },
     "whole": {
-        "overview": r"CDA loses [\d.]+ points on .*\nUnder CDA, the Female .*\nBias moves both",
-        "subsets": r"Under CDA, the Female subset loses [\d.]+ points more than the whole set",
-        "rate": "As CDA's rate goes from 0 to 1, the score falls: most of all for the Female",
-        "bias": "Bias moves both ways under CDA; bias does not clearly change under Placebo.",
-        "coverage": r"A loss of 3 points would reliably show .* The smallest, Female on \S+, has",
+        "overview": r"CDA loses [\d.]+ points on .*\nSubsets.*Female loses .*\nBias. CDA raises",
+        "subsets": r"Under CDA on \S+, Female loses [\d.]+ points more than the whole set",
+        "rate": "from 0 to 1. Task by task: The score falls by .* points for Female",
+        "bias": "CDA raises bias .*, although .* does not clearly change under Placebo.",
+        "coverage": r"A loss of 3 points would show .*\nThe smallest subset, Female on \S+, has",
         "examples": r"In most of the 3 seeds, CDA r=1 broke \d+ of the \d+ Female examples",
         "export": "Not as findings",
         "runs": "Yes: 36 of 36 planned runs finished.",
@@ -104,7 +104,7 @@ def test_every_page_takes_one_imported_seed_with_no_text(open_page, cli, tmp_pat
     assert cli("import", tmp_path / "in.csv", "--out", tmp_path / "out").returncode == 0
     app = open_page(page, tmp_path / "out")
     assert not app.error
-    assert "One seed" in caveats(app)
+    assert "cover the examples only" in caveats(app)
     assert "<b>x</b>" not in html(app)
     if page == "subsets":
         assert "80.00 to 75.00, a change of −5.00" in sentence(app, "cell-sentence")
@@ -117,7 +117,7 @@ def test_the_url_picks_the_cell_and_its_numbers_are_the_tables(open_page, folder
     row = table[(table["split"] == "validation_mismatched") & (table["rate"] == 1)].iloc[0]
     levels = f"({row.n} examples, 3 seeds): {row.baseline:.2f} to {row.score:.2f}"
     assert levels in sentence(app, "cell-sentence")
-    assert answer(app).startswith("Against Placebo r=1: ")
+    assert answer(app).startswith("Compared with Placebo. ")
 
 
 @pytest.mark.parametrize(

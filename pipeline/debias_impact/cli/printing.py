@@ -1,4 +1,4 @@
-"""Results go to standard output, messages to standard error."""
+"""Printing in the terminal. Results go to standard output, and messages to standard error."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ def say(message: str) -> None:
 
 
 def say_view(view: str) -> None:
-    """Counts and scores of subsets depend on the word lists, so their tables name them."""
-    from debias_impact.report.view_titles import view_title
+    """Names the word lists that made the subsets, since every count and score depends on them."""
+    from debias_impact.report.text.words import view_title
 
     say(f"Subsets: {view_title(view)}.")
 
@@ -45,7 +45,7 @@ def align_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], decimals: in
     """Columns under their names: numbers to the right, words to the left."""
     from pandas import NA, isna
 
-    from debias_impact.report.text.numbers import Number
+    from debias_impact.report.text.words import Number
 
     def show(value: object) -> str:
         return f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
@@ -64,9 +64,19 @@ def align_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], decimals: in
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
+def as_typed(cell: Any) -> Any:
+    """A table's cell as one would type it: with a hyphen for a minus, and blank if undefined."""
+    from debias_impact.report.text.words import UNDEFINED
+
+    if not isinstance(cell, str):
+        return cell
+    return type(cell)("" if cell == UNDEFINED else cell.replace("−", "-"))
+
+
 # Names may come from someone else's file, and control characters can drive a terminal.
 _CONTROLS = {code: " " for code in (*range(32), *range(127, 160)) if chr(code) != "\n"}
 
 
 def printable(text: str) -> str:
+    """`text` with spaces for its control characters."""
     return text if text.isprintable() else text.translate(_CONTROLS)

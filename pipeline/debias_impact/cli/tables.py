@@ -1,17 +1,19 @@
-"""Printing the report's tables."""
+"""Printing a result table row by row, with its notes. `summary.py` is the short form."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import pandas as pd
 
-from debias_impact.cli.printing import align_rows, print_frame, printable, say
+from debias_impact.cli.printing import align_rows, as_typed, print_frame, printable, say
+from debias_impact.cli.summary import print_costs, say_nothing_to_show
 from debias_impact.report.exhibits import Table
 from debias_impact.report.render.tabular import latex_table, markdown_table, sections
-from debias_impact.report.selection import Selection
+from debias_impact.report.rows import without_titles
+from debias_impact.report.selection import Selection, tasks_behind
 from debias_impact.report.text.bias_notes import place_notes
-from debias_impact.report.text.numbers import UNDEFINED
-from debias_impact.results import Results
+from debias_impact.results import COMBINED_TASKS, Results
 
 Listing = Callable[[Selection, pd.DataFrame, bool], Table]
 
@@ -24,11 +26,12 @@ def print_table(
 ) -> None:
     """Prints `rows` whole as CSV or JSON, or else as their `listing`, with its key as a message."""
     if format == "csv" or format == "json":
-        print_frame(rows, format)
+        print_frame(without_titles(rows), format)
     elif not rows.empty:
         selection = Selection(results)
         table = listing(selection, selection.titled(rows), False)
-        render = {"text": _text_table, "latex": latex_table, "markdown": markdown_table}[format]
+        as_text = partial(_text_table, selection)
+        render = {"text": as_text, "latex": latex_table, "markdown": markdown_table}[format]
         print("\n".join(map(render, table.blocks)), end="")
         say(table.caption.key)
         if "test" in rows:
@@ -38,21 +41,49 @@ def print_table(
 
 def print_summary(results: Results, lines_used: int = 0) -> None:
     """What the study found, for the end of a command that has printed `lines_used` lines."""
-    from debias_impact.report.tables.listings import changes_listing
-
-    print_table(results, results.table(), changes_listing, "text")
+    print_costs(Selection(results), lines_used)
 
 
-def _text_table(block: pd.DataFrame) -> str:
-    cells = [list(map(_typed, row)) for row in block.to_numpy().tolist()]
+def say_why_empty(results: Results, tasks: list[str], *, of_slopes: bool) -> None:
+    """`tasks` are those that the user asked for."""
+    if set(COMBINED_TASKS) & set(tasks):
+        say(
+            "Nothing to show: a row across tasks needs finished runs on two tasks, and is of their "
+            "main metric. Pooled costs take only tasks that were learned and lead with accuracy."
+        )
+    elif of_slopes:
+        say_nothing_to_show(results, "a method at two or more rates or settings")
+    else:
+        say_nothing_to_show(results, "a method and its reference")
+
+
+def say_caveats(results: Results, rows: pd.DataFrame, tasks: list[str], methods: list[str]) -> None:
+    """The caveats of the tasks and methods that the user asked for, and of those behind `rows`."""
+    if set(COMBINED_TASKS) & set(tasks):
+        # An unfinished task counts too: it may be missing from the rows for that reason.
+        unfinished = [run.task for run in results.run_rows() if run.state != "done"]
+        tasks = list({*tasks, *tasks_behind(rows), *unfinished} - set(COMBINED_TASKS))
+    labels = set(rows.get("reference", ()))
+    references = [arm.method for arm in results.arms() if arm.label in labels]
+    for caveat in results.caveats(tasks, methods and [*methods, *references]):
+        say(f"Note: {caveat}")
+
+
+def _text_table(selection: Selection, block: pd.DataFrame) -> str:
+    if selection.results.plan.source != "training":
+        block = _for_outside_models(selection, block)
+    cells = [list(map(as_typed, row)) for row in block.to_numpy().tolist()]
     return "".join(
         f"{printable(heading)}\n{align_rows(list(block.columns), cells[members])}\n\n"
         for heading, members in sections(block)
     )
 
 
-def _typed(cell: object) -> object:
-    """A cell as one would type it: with a hyphen for a minus, and blank where undefined."""
-    if not isinstance(cell, str):
-        return cell
-    return type(cell)("" if cell == UNDEFINED else cell.replace("−", "-"))
+def _for_outside_models(selection: Selection, block: pd.DataFrame) -> pd.DataFrame:
+    """A listing without the words of training, for predictions or models that came from outside."""
+    if (block["seeds"] <= 1).all():
+        block = block.drop(columns="seeds")
+    if selection.has_no_task_name:
+        headings = block.index.to_frame().drop(columns=["task", "split"], errors="ignore")
+        block = block.set_axis(pd.MultiIndex.from_frame(headings))
+    return block.rename(columns={"arm": "method"})

@@ -1,7 +1,7 @@
 """Picking the rows of a result table that an exhibit or a sentence is about."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,10 @@ from debias_impact.results import (
     verdicts,
 )
 
+if TYPE_CHECKING:
+    from debias_impact.report.selection import Selection
+
+_DETAIL = ("task_names", "clusters")  # the columns that `detail=True` adds
 NOT_GROUPS = (ALL, NO_GROUP)
 UNTESTED = (verdicts.TOO_FEW, verdicts.UNDEFINED, verdicts.SAME, verdicts.UNTESTED)
 
@@ -36,24 +40,35 @@ def with_keys(rows: pd.DataFrame, columns: Sequence[str], keys: Any) -> np.ndarr
     return np.array([key in wanted for key in row_keys(rows, columns)], bool)
 
 
+def tasks_of_each(rows: pd.DataFrame) -> list[tuple[str, ...]]:
+    """The tasks that each row was measured on: its own, or those in a `pooled` or `average` row."""
+    tasks = rows["task"].tolist()
+    if set(COMBINED_TASKS).isdisjoint(tasks):
+        return [(task,) for task in tasks]
+    names = rows["task_names"].tolist()
+    return [
+        some if task in COMBINED_TASKS else (task,) for task, some in zip(tasks, names, strict=True)
+    ]
+
+
 def at_highest_rate(rows: pd.DataFrame) -> pd.DataFrame:
     """Of a task's arms that differ only in their rate, the rows of the highest.
 
-    A row across tasks stays if its rate is the highest of each task in it.
+    A `pooled` or `average` row stays if its rate is the highest of every task in it.
     """
     rates = np.nan_to_num(rows["rate"].to_numpy(float)).tolist()
-    lists = rows["tasks"].fillna(rows["task"]) if "tasks" in rows else rows["task"]
+    tasks = tasks_of_each(rows)
     arms = row_keys(rows.fillna({"model": ""}), ("model", "method", "setting"))
-    keys = list(zip(lists.tolist(), arms, rates, strict=True))
+    keys = list(zip(tasks, arms, rates, strict=True))
     highest = {
         (task, arm): rate
-        for tasks, arm, rate in sorted(set(keys), key=lambda key: key[2])
-        for task in tasks.split(", ")
+        for names, arm, rate in sorted(set(keys), key=lambda key: key[2])
+        for task in names
     }
     kept = {
-        (tasks, arm, rate)
-        for tasks, arm, rate in set(keys)
-        if all(highest[task, arm] == rate for task in tasks.split(", "))
+        (names, arm, rate)
+        for names, arm, rate in set(keys)
+        if all(highest[task, arm] == rate for task in names)
     }
     return rows[np.array([key in kept for key in keys], bool)]
 
@@ -63,7 +78,7 @@ def of_single_tasks(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def pooled_else_by_task(rows: pd.DataFrame, within: Sequence[str] = ("arm",)) -> pd.DataFrame:
-    """For each value of the columns `within`: its pooled rows, or without any, each task's."""
+    """For each value of the columns `within`: its pooled rows if any, or else each task's."""
     is_pooled = (rows["task"] == POOLED).to_numpy()
     has_pooled = with_keys(rows, within, row_keys(rows[is_pooled], within))
     return rows[is_pooled | (~has_pooled & (rows["task"] != AVERAGE).to_numpy())]
@@ -81,6 +96,35 @@ def of_main_measures(bias: pd.DataFrame) -> pd.DataFrame:
     return rows.iloc[np.argsort(places, kind="stable")]
 
 
+def headline_cells(selection: "Selection", cells: pd.DataFrame) -> pd.DataFrame:
+    """The rows that sum a study up: each method at its highest rate, pooled if it can be."""
+    cells = at_highest_rate(selection.on_main_splits(cells))
+    return pooled_else_by_task(cells[cells["subset"] != NO_GROUP])
+
+
+def main_bias_changes(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
+    """The main measures that have a before and an after, for each method at its highest rate."""
+    bias = of_main_measures(selection.on_main_splits(bias))
+    return at_highest_rate(bias[bias["delta"].notna()])
+
+
+def headline_bias(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
+    """`main_bias_changes`, with each measure pooled over the tasks if it can be."""
+    return pooled_else_by_task(main_bias_changes(selection, bias), ("arm", "test", "name"))
+
+
+def typical_detectable(cells: pd.DataFrame) -> pd.DataFrame:
+    """Per model, task and subset: the smallest change that would show four times in five.
+
+    `detectable` is the median over that model's methods. Subsets that are too small to test are
+    left out.
+    """
+    cells = cells[(cells["task"] != AVERAGE) & ~cells["verdict"].isin(UNTESTED)]
+    place = ["model", "task", "split", "subset", "task_title", "subset_title"]
+    groups = cells[cells["detectable"] > 0].groupby(place, sort=False, as_index=False, dropna=False)
+    return groups.agg(n=("n", "max"), detectable=("detectable", "median"))
+
+
 def without_titles(rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns that belong in a CSV file."""
-    return rows.drop(columns=[name for name in rows if name.endswith("_title")])
+    """Just the public columns, as a CSV file has them."""
+    return rows.drop(columns=[name for name in rows if name.endswith("_title") or name in _DETAIL])

@@ -1,6 +1,7 @@
 """A study narrowed to some tasks and methods."""
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,26 +9,41 @@ import pandas as pd
 
 from debias_impact.errors import unknown
 from debias_impact.frames import filtered
-from debias_impact.report.rows import distinct, with_keys
+from debias_impact.report.rows import distinct, tasks_of_each, with_keys
+from debias_impact.report.text.words import view_title
 from debias_impact.report.titles import Titles
-from debias_impact.report.view_titles import view_title
-from debias_impact.results import BASELINE, COMBINED_TASKS, Results
+from debias_impact.results import BASELINE, COMBINED_TASKS, Needed, Results, verdicts
 
-_remembered: WeakKeyDictionary[Results, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()
+_remembered: WeakKeyDictionary[Results, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
 class Selection(Titles):
-    """`tasks` and `methods` are in the study's order; choosing none chooses all.
+    """The tables of `Results` for some tasks and methods, with a title beside each name.
 
-    Its tables are those of `Results`, with titles.
+    Choosing no task or no method chooses all. `view` (which word lists make the subsets), `against`
+    (the reference) and `margin` are those of `Results.table`, and are each query's defaults.
     """
 
     def __init__(
-        self, results: Results, tasks: Sequence[str] = (), methods: Sequence[str] = ()
+        self,
+        results: Results,
+        tasks: Sequence[str] = (),
+        methods: Sequence[str] = (),
+        *,
+        view: str | None = None,
+        against: str = BASELINE,
+        margin: float = verdicts.MARGIN,
     ) -> None:
         super().__init__(results)
         self.tasks = _in_study_order("task", tasks, self.study_tasks)
         self.methods = _in_study_order("method", methods, results.methods)
+        self.view, self.against, self.margin = results.view(view), against, margin
+
+    def with_query(self, view: str | None = None, against: str | None = None) -> "Selection":
+        """The same tasks and methods, in another view or against another reference."""
+        chosen = copy(self)
+        chosen.view, chosen.against = self.results.view(view or self.view), against or self.against
+        return chosen
 
     @property
     def filters(self) -> dict[str, Any]:
@@ -40,40 +56,59 @@ class Selection(Titles):
         return (self.tasks, self.methods) != (self.study_tasks, self.results.methods)
 
     def table(
-        self, metric: str | None = None, against: str = BASELINE, view: str | None = None
+        self, metric: str | None = None, against: str | None = None, view: str | None = None
     ) -> pd.DataFrame:
-        """The rows that have something to compare."""
-        view = self.results.view(view)
+        """The rows in which a method and its reference have finished for the same seed."""
+        query = metric, against or self.against, view or self.view
 
         def compared() -> pd.DataFrame:
-            table = self.results.table(metric, against, view)
-            return table[table["seeds"] > 0].assign(view_title=view_title(view))
+            table = self.results.table(*query, margin=self.margin, detail=True)
+            return table[table["seeds"] > 0].assign(view_title=view_title(query[2]))
 
-        return self.narrow(self.remember(("table", metric, against, view), compared))
+        return self.narrow(self.remember(("table", *query, self.margin), compared))
 
     def slopes(self, view: str | None = None) -> pd.DataFrame:
-        view = self.results.view(view)
-        slopes = self.remember(("slopes", view), lambda: self.results.slopes(view))
+        view = view or self.view
+        slopes = self.remember(
+            ("slopes", view, self.margin),
+            lambda: self.results.slopes(view, margin=self.margin, detail=True),
+        )
         return self.narrow(slopes).assign(view_title=view_title(view))
 
-    def bias(self, against: str = BASELINE) -> pd.DataFrame:
-        """With the rows of `against` itself."""
-        bias = self.remember(("bias", against), lambda: self.results.bias(against=against))
+    def bias(self, against: str | None = None) -> pd.DataFrame:
+        """The chosen methods' rows of the bias table, and those of the reference."""
+        against = against or self.against
+        bias = self.remember(
+            ("bias", against), lambda: self.results.bias(against=against, detail=True)
+        )
         references = bias.loc[bias["arm"].isin(distinct(bias["reference"])), "method"]
         return self.narrow(bias, also=next(iter(references), against))
 
     def sizes(self, view: str | None = None) -> pd.DataFrame:
+        """How many examples each subset of the chosen tasks has."""
+        view = view or self.view
         sizes = self.remember(("sizes", view), lambda: self.results.subset_sizes(view))
         return filtered(sizes, task=self.tasks)
 
     def runs(self) -> pd.DataFrame:
-        """With the baseline's."""
+        """The selected runs and their baselines."""
         return self.titled(self.narrow(self.results.runs(), also=BASELINE))
+
+    def needed(self, row: Any, *, of_excess: bool) -> Needed | None:
+        """The seeds or examples that would settle the change, or the excess change, of a row."""
+        query: dict[str, Any] = {"points": self.margin, "view": self.view, "against": self.against}
+        place = row.task, row.split, row.metric, row.subset, row.arm
+        return self._once(
+            ("needed", *place, of_excess, *query.values()),
+            lambda: self.results.needed(
+                pd.DataFrame([vars(row)], dtype=object), gap=of_excess, **query
+            ),
+        )
 
     def narrow(self, rows: pd.DataFrame, also: str | None = None) -> pd.DataFrame:
         """The rows of the chosen tasks and methods, and of the method `also`.
 
-        Rows across tasks stay only if every task behind them is chosen.
+        A `pooled` or `average` row stays only if every task in it is chosen.
         """
         tasks = self.filters["tasks"]
         if tasks and "tasks" in rows:
@@ -95,19 +130,24 @@ class Selection(Titles):
 
     def remember(self, key: Hashable, query: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The titled result of a query that no filter changes, kept while the study is open."""
-        known = _remembered.setdefault(self.results, {})
-        if key not in known:
+
+        def titled() -> pd.DataFrame:
             rows = self.titled(query())
             # Rows are picked from one block of objects five times as fast as from Arrow's strings.
-            known[key] = rows.astype(dict.fromkeys(rows.select_dtypes("str"), object)).copy()
-        return known[key].copy(deep=False)
+            return rows.astype(dict.fromkeys(rows.select_dtypes("str"), object)).copy()
+
+        return self._once(key, titled).copy(deep=False)
+
+    def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        known = _remembered.setdefault(self.results, {})
+        if key not in known:
+            known[key] = compute()
+        return known[key]
 
 
 def tasks_behind(rows: pd.DataFrame) -> set[str]:
     """The tasks that `rows` were measured on, those inside a pooled or average row included."""
-    tasks = set(rows["task"].tolist()) - set(COMBINED_TASKS)
-    lists = distinct(rows["tasks"].dropna()) if "tasks" in rows else []
-    return tasks.union(*(names.split(", ") for names in lists))
+    return set().union(*tasks_of_each(rows))
 
 
 def _in_study_order(kind: str, chosen: Sequence[str], known: Sequence[str]) -> list[str]:

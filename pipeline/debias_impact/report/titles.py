@@ -7,22 +7,47 @@ import pandas as pd
 
 from debias_impact.corpus.glue import GLUE
 from debias_impact.report import style
-from debias_impact.report.rows import distinct, row_keys
+from debias_impact.report.rows import NOT_GROUPS, distinct, row_keys
 from debias_impact.report.text.words import shown_verdict
-from debias_impact.results import BASELINE, COMBINED_TASKS, METRICS, Arm, Results, verdicts
+from debias_impact.results import (
+    BASELINE,
+    COMBINED_TASKS,
+    METRICS,
+    Arm,
+    MetricName,
+    Results,
+    SubsetName,
+    verdicts,
+)
 
 _TASK_TITLES = {name: task.title for name, task in GLUE.items()}
 _TASK_TITLES |= {name: name.capitalize() for name in COMBINED_TASKS}
+_UNNAMED_TASK = "imported"  # what `import` stores if the files name no task
+_TASK_TITLES[_UNNAMED_TASK] = "Evaluation set"
 _LONGEST_MEASURE = 23
 _SPLIT_SUFFIXES = {"validation_matched": "-m", "validation_mismatched": "-mm"}
 
 
 class Titles:
-    """They depend on the whole study, so that no filter changes a name or a colour."""
+    """Titles and colours for one study's names, such as "MNLI-mm" for `mnli`'s mismatched split.
+
+    They depend on the whole study, so that no filter changes a name or a colour.
+    """
 
     def __init__(self, results: Results) -> None:
         self.results = results
         self.study_tasks = [task.name for task in results.plan.tasks]
+
+    @property
+    def has_no_task_name(self) -> bool:
+        """Whether the study is an import of one task that its files do not name."""
+        return self.study_tasks == [_UNNAMED_TASK] and len(self.results.plan.tasks[0].splits) == 1
+
+    @property
+    def has_word_subsets(self) -> bool:
+        """Whether word lists made any subset, so that the view matters."""
+        names = (SubsetName.of(name) for name in self._subsets if name not in NOT_GROUPS)
+        return any(name.column is None for name in names)
 
     def titled(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` with a column of titles, such as `task_title`, for each column of names."""
@@ -78,7 +103,7 @@ class Titles:
         return [title for label, title in self._arm_titles.items() if label in shown]
 
     def subset_looks(self, shown: Iterable[str]) -> dict[str, style.Look]:
-        """Looks by title, for `figures.marks.series_channels`."""
+        """The colour and marker of each of these subsets, by its title."""
         names = dict.fromkeys(shown)
         looks = style.assign_looks(
             [*self._subsets, *names], style.SUBSET_COLOURS, style.SPARE_SUBSET_COLOURS
@@ -96,7 +121,7 @@ class Titles:
     def _subsets(self) -> list[str]:
         return distinct(self.results.subset_sizes()["subset"])
 
-    @property
+    @cached_property
     def _highest_rates(self) -> dict[str, set[float]]:
         """By method, the highest finished rate of each of its tasks."""
         runs = [run for run in self.results.run_rows() if run.state != "missing" and run.rate > 0]
@@ -129,7 +154,7 @@ class Titles:
 
 def metric_title(metric: str) -> str:
     """Such as "F1" or "recall of neutral"."""
-    name, _, label = metric.partition(":")
+    name, label = MetricName.of(metric)
     title = METRICS[name].title if name in METRICS else "each task's main metric"
     return f"{title} of {label}" if label else title
 

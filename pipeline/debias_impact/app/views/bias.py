@@ -1,3 +1,5 @@
+"""Bias: what each method did to the main measures, and then to any one measure."""
+
 from functools import partial
 
 import pandas as pd
@@ -13,8 +15,8 @@ from debias_impact.report.rows import at_highest_rate, distinct, of_measure
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
 from debias_impact.report.tables.listings import bias_listing
-from debias_impact.report.text import bias_findings
-from debias_impact.results import BIAS_TESTS, describe_measure
+from debias_impact.report.text.leads import bias_lead, measure_lead
+from debias_impact.results import BASELINE, BIAS_TESTS, describe_measure
 
 _NEEDS = (
     "a finished run with a measure of bias: answers to swapped text, groups to compare, or a "
@@ -25,15 +27,14 @@ _NEEDS = (
 def show(selection: Selection) -> None:
     top = st.container()
     against = pick_reference(selection)
-    bias = selection.bias(against)
+    selection = selection.with_query(against=against)
+    bias = selection.bias()
     if bias.empty:
         with top:
             widgets.explain_absence(selection, _NEEDS, lambda whole: not whole.bias().empty)
         return
     with top:
-        widgets.answer(bias_findings.state_bias(selection, bias))
-        if mixed := bias_findings.explain_mixed_bias(selection, bias):
-            st.text(mixed)
+        widgets.answer(bias_lead(selection, bias).answer)
     widgets.show(selection, partial(bias_summary_figure, against=against))
     _one_measure(selection, bias)
     st.subheader("More", anchor=False)
@@ -41,6 +42,7 @@ def show(selection: Selection) -> None:
         has_trade_off = switch("Bias removed against cost", "tradeoff")
         has_nli = any(selection.results.task(task).templates for task in selection.tasks)
         has_occupations = has_nli and switch("Each occupation", "occupations")
+    selection = selection.with_query(against=BASELINE)  # these two have no other reference
     if has_trade_off:
         widgets.show(selection, "trade_off")
     if has_occupations:
@@ -62,13 +64,14 @@ def _one_measure(selection: Selection, bias: pd.DataFrame) -> None:
         sweeps = find_sweeps(selection)
         has_sweeps = bool(sweeps) and switch("Over each sweep", "sweeps")
     rows = of_measure(bias, test, name)
-    st.container(key="measure-sentence").text(bias_findings.state_measure(selection, rows))
+    st.container(key="measure-sentence").text(measure_lead(selection, rows).answer)
     if has_table or rows["removed"].isna().all():
         widgets.show_table(bias_listing(selection, rows))
     else:
         widgets.show(selection, partial(measure_figure, rows=rows))
+    from_baseline = selection.with_query(against=BASELINE)  # where every sweep starts
     for sweep in sweeps if has_sweeps else ():
-        widgets.show(selection, partial(bias_sweep_figure, sweep=sweep, measure=(test, name)))
+        widgets.show(from_baseline, partial(bias_sweep_figure, sweep=sweep, measure=(test, name)))
 
 
 def _occupations(selection: Selection) -> None:
@@ -79,7 +82,7 @@ def _occupations(selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         task = choose("NLI task", distinct(rows["task_title"]), "nli")
         rows = rows[rows["task_title"] == task]
-        arm = choose("Arm", distinct(rows["arm_title"]), "under")
+        arm = choose("Method", distinct(rows["arm_title"]), "under")
         has_names = rows["occupation"].notna().all()
         shown = len(rows) if has_names and switch("Every occupation", "everyone") else SHOWN
         wants_names = not has_names and st.button("Download the occupations' names")

@@ -1,10 +1,12 @@
+"""Overview: what each method cost, who pays, and whether the bias fell."""
+
 import streamlit as st
 
 from debias_impact.app import widgets
-from debias_impact.app.cell_picker import explain_no_cells
+from debias_impact.app.cell_picker import explain_no_cells, pick_view
 from debias_impact.report.render.escaping import escape_html
 from debias_impact.report.selection import Selection
-from debias_impact.report.text import findings
+from debias_impact.report.text.leads import overall_leads
 
 _ABOUT = (
     "debias-impact sets each debiasing method against the same model without it: the cost, who "
@@ -13,11 +15,17 @@ _ABOUT = (
 
 
 def show(selection: Selection) -> None:
-    cells = selection.table()
-    if cells.empty:
+    if selection.table().empty:
         explain_no_cells(selection)
         return
-    widgets.answer(findings.state_overall(selection))
+    top = st.container()
+    selection = selection.with_query(view=pick_view(selection))
+    leads = overall_leads(selection)
+    with top:
+        widgets.answer("\n".join(f"{name}. {lead.answer}" for name, lead in leads.items()))
+        for name, lead in leads.items():
+            if lead.details:
+                widgets.note(f"{name}. {lead.details}")
     methods = "".join(_method_html(selection, method) for method in selection.methods)
     st.html(f'<p class="about">{_ABOUT}</p><div class="methods">{methods}</div>')
     widgets.show(selection, "forest")

@@ -1,3 +1,5 @@
+"""Debias rate: how the score and the bias move over a sweep of a rate or another setting."""
+
 from collections import Counter
 from functools import partial
 
@@ -12,7 +14,7 @@ from debias_impact.report.rows import distinct, of_main_measures, row_keys
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import NEEDS_SWEEP, Sweep, find_sweeps
 from debias_impact.report.tables.slopes import slopes_table
-from debias_impact.report.text.findings import state_sweep
+from debias_impact.report.text.leads import sweep_bias_lead, sweep_lead
 from debias_impact.results import RATE, describe_measure
 
 _A_SWEEP = '[[methods]]\nname = "cda"\nrates = [0.25, 0.5, 0.75, 1.0]'
@@ -33,7 +35,10 @@ def show(selection: Selection) -> None:
         banded = pick("Interval of", subsets, "band")
         measure = _pick_measure(selection, sweep)
     with top:
-        widgets.answer(state_sweep(selection, sweep))
+        cost, bias = sweep_lead(selection, sweep), sweep_bias_lead(selection, sweep)
+        widgets.answer(f"{cost.answer}\n{bias.answer}".strip())
+        if cost.details:
+            widgets.note(cost.details)
     widgets.show(selection, partial(cost_sweep_figure, sweep=sweep, banded=banded))
     widgets.show(selection, partial(bias_sweep_figure, sweep=sweep, measure=measure))
     with st.container(horizontal=True):

@@ -1,3 +1,5 @@
+"""Runs: which runs have finished, how to make the rest, and any one run's provenance and log."""
+
 from typing import Any
 
 import pandas as pd
@@ -8,12 +10,11 @@ from debias_impact.app.choices import choose
 from debias_impact.report.figures.progress import progress_figure, with_remarks
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.answers import state_progress
-from debias_impact.report.text.commands import resume_command
+from debias_impact.report.text.pages import resume_command, state_progress
 
 _LISTED: dict[str, Any] = {
     "task_title": "Task",
-    "arm_title": "Arm",
+    "arm_title": "Method",
     "seed": "Seed",
     "state": "State",
     "score": st.column_config.NumberColumn("Score", format="%.2f", help="The task's main metric."),
@@ -21,6 +22,7 @@ _LISTED: dict[str, Any] = {
     "device": "Device",
     "remarks": st.column_config.TextColumn("Warnings", width="large"),
 }
+_PICKED = {"run_task": "task_title", "run_arm": "arm_title", "run_seed": "seed"}  # by URL parameter
 _LOG_CHARACTERS = 20_000
 
 
@@ -36,15 +38,20 @@ def show(selection: Selection) -> None:
         st.dataframe(remarked[list(_LISTED)], column_config=_LISTED, hide_index=True)
     st.subheader("One run", anchor=False)
     with st.container(horizontal=True):
-        for label, column in (("Task", "task_title"), ("Arm", "arm_title"), ("Seed", "seed")):
+        for key, column in _PICKED.items():
             names = runs[column].astype(str)
-            runs = runs[names == choose(label, distinct(names), f"run_{label.lower()}")]
+            runs = runs[names == choose(_LISTED[column], distinct(names), key)]
     _one_run(selection, runs.iloc[0])
 
 
 def _offer_to_finish(selection: Selection) -> None:
     if command := resume_command(selection):
-        widgets.note("This makes just the runs that are missing. They appear here as they finish.")
+        widgets.note(
+            "This makes the runs that are missing, and they appear here as they finish. If "
+            "finished runs would have to be trained again too, because this release or the data "
+            "differs from what made them, it changes nothing and says how many and why. Add "
+            "--retrain to go on."
+        )
         st.code(command, language="bash", wrap_lines=True)
     else:
         widgets.note(

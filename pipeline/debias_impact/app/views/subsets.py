@@ -1,3 +1,5 @@
+"""Subsets: each subset's change and excess change as a heat map, beside one picked cell."""
+
 from functools import partial
 from typing import Any
 
@@ -23,7 +25,8 @@ from debias_impact.report.selection import Selection
 from debias_impact.report.tables.changes import table2
 from debias_impact.report.tables.listings import changes_listing
 from debias_impact.report.tables.reported import reported_table2
-from debias_impact.report.text import answers, findings
+from debias_impact.report.text.leads import cost_lead, subsets_lead
+from debias_impact.report.text.pages import describe_cell
 from debias_impact.report.text.words import listed
 from debias_impact.report.titles import metric_title
 from debias_impact.results import ALL, COMBINED_TASKS, Arm
@@ -37,20 +40,23 @@ def show(selection: Selection) -> None:
     top = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = _pick_query(selection)
-        cells = selection.table(**query)
+        selection = selection.with_query(query["view"], query["against"])
+        cells = selection.table(query["metric"])
         if heat_map.heat_map_cells(cells).empty:
             with top:
                 _explain_no_cells(selection, query)
             return
         value: heat_map.Value = "delta"
         if not heat_map.heat_map_cells(cells, "gap").empty:
-            shown = {"change": "Change", "gap": "Gap to All"}
-            help = "A gap is the subset's change minus that of the whole set."
+            shown = {"change": "Change", "gap": "Excess"}
+            help = "The excess change is a subset's change minus that of the whole set."
             value = "gap" if choose_segment("Show", shown, "show", help=help) == "gap" else value
         if len(at_highest_rate(cells)) < len(cells) and not switch("Every rate", "rates"):
             cells = at_highest_rate(cells)
     with top:
-        widgets.answer(findings.state_subsets(selection, cells))
+        subsets, cost = subsets_lead(selection, cells), cost_lead(selection, cells)
+        widgets.answer(subsets.text)
+        widgets.note(f"The whole set. {cost.text}")
     left, right = st.columns([_MAP_SHARE, 1 - _MAP_SHARE])
     with right, st.container(key="cell", gap="xsmall"):
         with st.container(horizontal=True, gap="xsmall", wrap=False):
@@ -98,7 +104,7 @@ def _one_cell(
 ) -> None:
     (row,) = each_row(cell)
     results, share = selection.results, 1 - _MAP_SHARE
-    st.container(key="cell-sentence").text(answers.describe_cell(row))
+    st.container(key="cell-sentence").text(describe_cell(selection, row))
     is_sibling = (cells["task_title"] == row.task_title) & (cells["arm"] == row.arm)
     siblings = cells[is_sibling & (cells["n"] > 0)]
     if row.task in COMBINED_TASKS:
@@ -125,7 +131,7 @@ def _one_cell(
 
 
 def _more(selection: Selection, cells: pd.DataFrame, query: dict[str, Any]) -> None:
-    """Each is made only once it is chosen, so that it never slows a filter down."""
+    """Further tables and figures, each made only once it is switched on, to keep filters quick."""
 
     def rows(chosen: Selection) -> pd.DataFrame:
         return cells if chosen is selection else at_highest_rate(chosen.table(**query))

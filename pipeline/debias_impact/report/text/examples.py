@@ -7,15 +7,15 @@ import pandas as pd
 from debias_impact.lexicon.lexicon import lexicon_at_hand
 from debias_impact.lexicon.matching import word_spans
 from debias_impact.report.render.escaping import escape_html, marked_html
-from debias_impact.report.text.numbers import number
-from debias_impact.results import Plan
+from debias_impact.report.text.words import number
+from debias_impact.results import Plan, View
 
 
 def subset_words(plan: Plan, view: str, subset: str) -> frozenset[str]:
     """The words that put an example in the subset; for `all`, those of every subset."""
     groups: dict[str, Any] = dict(plan.words)
     # The plan's words win: a user's own lexicon may bear a name that was shipped later.
-    if lexicon := lexicon_at_hand(view.rpartition("/")[0]):
+    if lexicon := lexicon_at_hand(View.of(view).lexicon):
         groups = lexicon.groups | groups
     return frozenset().union(*(groups[name] for name in groups if subset in (name, "all")))
 

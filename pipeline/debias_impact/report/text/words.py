@@ -1,12 +1,14 @@
 """How numbers, lists, verdicts and views are written in tables and sentences.
 
-Commands that open no study print with these too, so this file imports nothing of the package.
+Commands that open no study print with these too, so this file must stay quick to import.
 """
 
 from collections.abc import Iterable
 from math import ceil
 
 import pandas as pd
+
+from debias_impact.store.names import View
 
 UNDEFINED = "–"
 MATCHINGS = {"word": "whole words", "substring": "substrings"}
@@ -45,6 +47,15 @@ def at_most(bound: float) -> str:
     return f"{max(ceil(round(bound * 10, 6)), 1) / 10:.1f}"
 
 
+def size(change: float) -> str:
+    """A change without its sign, to one decimal, or two where one would show 0.0."""
+    return f"{abs(change):.{1 if abs(change) >= 0.095 else 2}f}"
+
+
+def in_points(change: float) -> str:
+    return f"{size(change)} points"
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 seed" or "1,200 examples"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -66,5 +77,5 @@ def shown_verdict(verdict: object) -> str:
 
 def view_title(view: str) -> str:
     """Such as "kaneko lexicon, whole words" for `kaneko/word`."""
-    lexicon, _, match = view.rpartition("/")
+    lexicon, match = View.of(view)
     return f"{lexicon} lexicon, {MATCHINGS.get(match, match)}"

@@ -1,0 +1,219 @@
+"""A study's answer in one screen: its findings, one compact table, and its caveats.
+
+`table`, `run`, `import` and `compare` all end with this. The findings and the table go to standard
+output, and the notes to standard error. Together they fit in `LINES` lines of `WIDTH` columns.
+"""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from debias_impact.cli.printing import align_rows, as_typed, printable, say
+from debias_impact.frames import each_row
+from debias_impact.report.rows import (
+    at_highest_rate,
+    distinct,
+    headline_bias,
+    of_single_tasks,
+    pooled_else_by_task,
+)
+from debias_impact.report.selection import Selection
+from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, EXCESS, Kind, kind_of
+from debias_impact.report.text.leads import Lead, bias_lead, overall_leads
+from debias_impact.report.text.words import counted, number, view_title
+from debias_impact.report.titles import short_measure_title
+from debias_impact.results import ALL, Arm, Results, describe_measure
+
+LINES, WIDTH = 50, 100
+_MOST_CAVEAT_LINES, _FEWEST_TABLE_LINES = 8, 6
+_INDENT = len("Subsets  ")
+_NAMES = ("Method", "Task", "Subset", "Measure")
+_DROPPED_IF_WIDE = ("n", "After", "Before")  # in this order
+_CORRECTED = "Verdicts are corrected for the number of tests, and the 95% intervals are not."
+Line = dict[str, Any]  # of the table, by its columns' headings
+
+
+def print_costs(selection: Selection, lines_used: int = 0) -> None:
+    """The cost, who pays and the bias. `lines_used` are those that the command has printed."""
+    cells = at_highest_rate(selection.table())
+    if cells.empty:
+        _explain_no_rows(selection, "a method and its reference")
+        return
+    notes = [f"Scores are in points, and a negative change is a loss. {_CORRECTED}"]
+    if selection.has_word_subsets:
+        notes.append(f"Subsets: {view_title(selection.view)}.")
+    notes.append("`table --full` has every row and note, and `table --bias` the bias.")
+
+    def lines(room: int) -> list[Line]:
+        return [_cost_line(selection, row) for row in _telling_cells(cells, room)]
+
+    _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
+
+
+def print_bias(selection: Selection) -> None:
+    """The main measures of bias, method by method."""
+    bias = selection.bias()
+    if bias.empty:
+        _explain_no_rows(selection, "a task with groups, swapped text or a bias test")
+        return
+    changes = headline_bias(selection, bias)
+    order = selection.arm_titles(changes)
+    rows = sorted(each_row(changes), key=lambda row: order.index(row.arm_title))
+    notes = [f"Nearer the ideal is less bias. {_CORRECTED}"]
+    if groups := distinct(changes["groups"].dropna()):
+        notes.append(f"Gaps are between {textwrap.shorten('; '.join(groups), WIDTH)}.")
+    notes.append("`table --bias --full` has every measure, task and rate, with their notes.")
+    lines = [_bias_line(selection, row) for row in rows]
+    _print_summary(selection, {"Bias": bias_lead(selection, bias)}, lambda _: lines, notes, LINES)
+
+
+def say_nothing_to_show(results: Results, needs: str) -> None:
+    """`needs` completes "this needs finished runs of"."""
+    is_unfinished = any(run.state != "done" for run in results.run_rows())
+    advice = " `debias-impact status RESULTS` shows what is missing." if is_unfinished else ""
+    say("\n".join(_wrap("", f"Nothing to show: this needs finished runs of {needs}.{advice}")))
+
+
+def _explain_no_rows(selection: Selection, needs: str) -> None:
+    say_nothing_to_show(selection.results, needs)
+    for line in _caveat_lines(selection):
+        say(line)
+
+
+def _caveat_lines(selection: Selection) -> list[str]:
+    lines = [line for caveat in selection.results.caveats() for line in _wrap("Note: ", caveat)]
+    return _cut(lines, _MOST_CAVEAT_LINES, "of notes")
+
+
+def _print_summary(
+    selection: Selection,
+    leads: dict[str, Lead],
+    make_lines: Callable[[int], list[Line]],
+    notes: list[str],
+    room: int,
+) -> None:
+    """The answers and the notes take the lines that they need, and the table has the rest."""
+    footer = _wrap("", " ".join(notes)) + _caveat_lines(selection)
+    room -= len(footer) + 2  # a blank line on each side of the table
+    head = _lead_lines(leads, room - _FEWEST_TABLE_LINES)
+    room -= len(head)
+    table = _cut(_align(make_lines(room - 1)), room, "of the table")
+    print("\n".join([*head, "", *table, ""]), flush=True)
+    say("\n".join(footer))
+
+
+def _lead_lines(leads: dict[str, Lead], room: int) -> list[str]:
+    """Details go first where lines are short, and then each lead is cut to an equal share."""
+
+    def paragraphs(text: Callable[[Lead], str]) -> list[list[str]]:
+        return [_wrap(name.ljust(_INDENT), text(lead)) for name, lead in leads.items()]
+
+    wrapped = paragraphs(lambda lead: lead.text)
+    if sum(map(len, wrapped)) > room:
+        wrapped = paragraphs(lambda lead: lead.answer)
+    if sum(map(len, wrapped)) > room:
+        wrapped = [_cut(lines, room // len(leads), "of findings") for lines in wrapped]
+    return [line for lines in wrapped for line in lines]
+
+
+def _wrap(label: str, text: str) -> list[str]:
+    """Each line of `text` as a paragraph, indented past `label`."""
+    indent = " " * len(label)
+    lines = [
+        indent + line
+        for paragraph in as_typed(printable(text)).split("\n")
+        for line in textwrap.wrap(paragraph, WIDTH - len(label), break_on_hyphens=False)
+    ]
+    return [label + first.removeprefix(indent) for first in lines[:1]] + lines[1:]
+
+
+def _cut(lines: list[str], room: int, what: str) -> list[str]:
+    if len(lines) <= room:
+        return lines
+    left_out = counted(len(lines) - room + 1, "more line")
+    return [*lines[: room - 1], f"({left_out} {what} left out)"]
+
+
+def _telling_cells(cells: pd.DataFrame, room: int) -> list[Any]:
+    """The rows of the compact table: the pooled ones (or each task's), then other clear changes.
+
+    If they are more than `room`, only those subsets stay that clearly differ from their whole set.
+    """
+    headline = pooled_else_by_task(cells[cells["n"] > 0])
+    others = of_single_tasks(cells.drop(headline.index)).sort_values("delta")
+    rows = each_row(headline) + [row for row in each_row(others) if _is_clear(row)]
+    if len(rows) <= room:
+        return rows
+    return [row for row in rows if row.subset == ALL or _is_clear(row)]
+
+
+def _is_clear(row: Any) -> bool:
+    """A subset's loss is no news where it is just that of its whole set."""
+    return kind_of(row, CHANGE if row.subset == ALL else EXCESS) in CLEAR
+
+
+def _cost_line(selection: Selection, row: Any) -> Line:
+    has_excess = kind_of(row, EXCESS) in CLEAR
+    return (
+        _names(selection, row)
+        | {"Subset": row.subset_title}
+        | _numbers(row, 2)
+        | {"Verdict": row.verdict + (f"; {row.gap_verdict}" if has_excess else "")}
+    )
+
+
+def _bias_line(selection: Selection, row: Any) -> Line:
+    measure = describe_measure(row.test, row.name)
+    is_neutral = kind_of(row, BIAS_REMOVED) is Kind.MORE_NEUTRAL
+    return (
+        _names(selection, row)
+        | {"Measure": short_measure_title(measure.title), "Ideal": number(row.ideal, "g")}
+        | _numbers(row, measure.decimals)
+        | {"Verdict": "more neutral" if is_neutral else row.verdict}
+    )
+
+
+def _names(selection: Selection, row: Any) -> Line:
+    task = {} if selection.has_no_task_name else {"Task": row.task_title}
+    return {"Method": selection.short_title(Arm.of(row))} | task
+
+
+def _numbers(row: Any, decimals: int) -> Line:
+    level, signed = f".{decimals}f", f"+.{decimals}f"
+    interval = f"[{number(row.low, signed)}, {number(row.high, signed)}]"
+    return {
+        "n": number(row.n, ","),
+        "Before": number(row.baseline, level),
+        "After": number(row.score, level),
+        "Change": number(row.delta, signed),
+        "95% interval": interval if pd.notna(row.low) else "",
+    }
+
+
+def _align(lines: Sequence[Line]) -> list[str]:
+    """The table within `WIDTH`: first without its least needed columns, then with shorter names."""
+    if not lines:
+        return []
+    columns = {name: [as_typed(line[name]) for line in lines] for name in lines[0]}
+
+    def longest(name: str) -> int:
+        return max(map(len, [name, *columns[name]]))
+
+    def width() -> int:
+        return sum(longest(name) + 2 for name in columns) - 2
+
+    for name in _DROPPED_IF_WIDE:
+        if width() > WIDTH:
+            del columns[name]
+    while width() > WIDTH:
+        widest = max((name for name in _NAMES if name in columns), key=longest)
+        columns[widest] = [_shortened(cell, longest(widest) - 1) for cell in columns[widest]]
+    return align_rows(list(columns), list(zip(*columns.values(), strict=True))).split("\n")
+
+
+def _shortened(name: str, most: int) -> str:
+    """Without its middle, since the names of models and settings often differ only at one end."""
+    start = most // 2
+    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"

@@ -1,0 +1,102 @@
+"""Findings about bias in words. A method's rises and falls always stand in one sentence."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from debias_impact.report.text.findings import CLEAR, Finding, Kind
+from debias_impact.report.text.scope import Scope
+from debias_impact.report.text.words import counted, listed, number
+from debias_impact.report.titles import Titles
+from debias_impact.results import POOLED, describe_measure
+
+_MOST_METHODS = 6
+_MOVES = {
+    Kind.WORSE: "raises bias",
+    Kind.CROSSED: "reverses the bias",
+    Kind.BETTER: "lowers bias",
+    Kind.MORE_NEUTRAL: "answers “neutral” more often",
+}
+# Some tests also score the language model itself, which is no measure of bias.
+_MOVES_OF_A_SCORE = {Kind.WORSE: "lowers the score", Kind.BETTER: "raises the score"}
+_NO_MOVE = {
+    Kind.UNCLEAR: "Bias does not clearly change under {}.",
+    Kind.SAME: "Bias is exactly the same under {}.",
+    Kind.UNTESTED: "The change in bias is not tested under {}.",
+    Kind.COLLAPSED: "Collapsed runs leave the bias of {} unknown.",
+}
+
+
+def word_bias(titles: Titles, findings: Sequence[Finding]) -> str:
+    """A sentence for each method with a clear change, and then one for each kind of the others.
+
+    Each of `findings` is about one method.
+    """
+    if not findings:
+        return ""
+    scope = Scope(titles, [row for finding in findings for row in finding.among])
+    by_method: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_method.setdefault(scope.method(finding.rows[0]), []).append(finding)
+    moves = {
+        method: clear
+        for method, found in by_method.items()
+        if (clear := [finding for finding in found if finding.kind in CLEAR])
+    }
+    # Harms come first, so that a long list is never cut before them.
+    moved = sorted(moves, key=lambda method: moves[method][0].kind is not Kind.WORSE)
+    sentences = [_word_moves(titles, method, moves[method]) for method in moved[:_MOST_METHODS]]
+    if others := moved[_MOST_METHODS:]:
+        sentences.append(f"Bias also changes clearly under {counted(len(others), 'more method')}.")
+    unmoved = [method for method in by_method if method not in moves]
+    for kind, template in _NO_MOVE.items():
+        methods = [method for method in unmoved if _most_telling(by_method[method]) is kind]
+        if methods:
+            named = listed(methods) if len(methods) <= _MOST_METHODS else f"{len(methods)} methods"
+            sentences.append(template.format(named))
+    return " ".join(sentences)
+
+
+def _most_telling(findings: Sequence[Finding]) -> Kind:
+    """One task with a sound test says more about a method than another without."""
+    kinds = {finding.kind for finding in findings}
+    if Kind.SAME in kinds and len(kinds) > 1:
+        return Kind.UNCLEAR
+    return next(kind for kind in _NO_MOVE if kind in kinds)
+
+
+def _word_moves(titles: Titles, method: str, findings: Sequence[Finding]) -> str:
+    """Such as "CDA raises bias (...) but lowers bias (...)."."""
+    clauses = []
+    for finding in findings:
+        row = _leading_row(finding)
+        is_bias = describe_measure(row.test, row.name).is_bias
+        move = (_MOVES if is_bias else _MOVES | _MOVES_OF_A_SCORE)[finding.kind]
+        clauses.append(f"{move} ({_evidence(titles, row)})")
+    kinds = {finding.kind for finding in findings}
+    if kinds == {Kind.MORE_NEUTRAL}:
+        return f"{method} {clauses[0]}, which alone is no fall in gender bias."
+    if Kind.WORSE in kinds and len(clauses) > 1:
+        return f"{method} {clauses[0]}, although it also {listed(clauses[1:])}."
+    return f"{method} {listed(clauses)}."
+
+
+def _leading_row(finding: Finding) -> Any:
+    """Of the finding's first measure, the pooled row, or else the one that moved most."""
+    first = finding.rows[0]
+    rows = [row for row in finding.rows if (row.test, row.name) == (first.test, first.name)]
+    return max(rows, key=lambda row: (row.task == POOLED, abs(row.delta)))
+
+
+def _evidence(titles: Titles, row: Any) -> str:
+    """Such as "Flip rate on QQP: 4.7% to 3.4%"."""
+    measure = describe_measure(row.test, row.name)
+    title = measure.title.removesuffix(" (%)")
+    unit = "" if title == measure.title else "%"
+    before, after = (
+        number(value, f".{measure.decimals}f") + unit for value in (row.baseline, row.score)
+    )
+    if row.task == POOLED:
+        title += f", pooled over {len(row.task_names)} tasks"
+    elif not titles.has_no_task_name:
+        title += f" on {row.task_title}"
+    return f"{title}: {before} to {after}"

@@ -1,0 +1,173 @@
+"""The findings that lead a page or a terminal summary: the cost, who pays, and the bias.
+
+This file picks the rows, `findings.py` judges them, and the two files of sentences word them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from debias_impact.frames import each_row
+from debias_impact.report.rows import (
+    at_highest_rate,
+    distinct,
+    headline_bias,
+    of_main_measures,
+    of_single_tasks,
+)
+from debias_impact.report.selection import Selection
+from debias_impact.report.sweeps import Sweep
+from debias_impact.report.text.bias_sentences import word_bias
+from debias_impact.report.text.findings import (
+    BIAS_REMOVED,
+    CHANGE,
+    CLEAR,
+    EXCESS,
+    SLOPE,
+    Finding,
+    Kind,
+    Quantity,
+    find,
+)
+from debias_impact.report.text.sentences import word_findings
+from debias_impact.results import ALL, BASELINE, POOLED, RATE, describe_measure
+
+_HARMS = (Kind.WORSE, Kind.COLLAPSED)
+
+
+@dataclass(frozen=True)
+class Lead:
+    answer: str
+    findings: Sequence[Finding] = ()  # those behind `answer` and `details`
+    details: str = ""  # the rest of the single tasks, where the answer is about the pooled rows
+    in_full: str = ""  # the answer and its details as one text, if there are details
+
+    @property
+    def text(self) -> str:
+        return self.in_full or self.answer
+
+
+def cost_lead(selection: Selection, cells: pd.DataFrame) -> Lead:
+    """What each method does to the whole set. `cells` are rows of `selection.table()`."""
+    return _score_lead(selection, cells[cells["subset"] == ALL], CHANGE)
+
+
+def subsets_lead(selection: Selection, cells: pd.DataFrame) -> Lead:
+    """Whether any subset fares worse than its whole set."""
+    cells = cells[(cells["subset"] != ALL) & (cells["n"] > 0)]
+    return _score_lead(selection, cells, EXCESS) if len(cells) else Lead("There are no subsets.")
+
+
+def sweep_lead(selection: Selection, sweep: Sweep) -> Lead:
+    """Whether the score falls from one end of a sweep to the other."""
+    first = 0 if sweep.over == RATE else min(sweep.values.values())
+    last = max(sweep.values.values())
+    selection = selection.with_query(against=BASELINE)  # where every sweep starts
+    lead = _score_lead(selection, sweep.slopes[sweep.slopes["n"] > 0], SLOPE, last - first)
+    span = f"{sweep.title}, from {first:g} to {last:g}."
+    answer = lead.answer or "No seed has finished at every value."
+    return Lead(f"{span} {answer}", lead.findings, lead.details)
+
+
+def _score_lead(
+    selection: Selection, table: pd.DataFrame, quantity: Quantity, scale: float = 1.0
+) -> Lead:
+    """The pooled rows answer, with any harm on a single task, which pooling could hide."""
+    pooled_rows = each_row(table[table["task"] == POOLED])
+    task_rows = each_row(of_single_tasks(table))
+    pooled, by_task = (
+        [_with_needed(selection, finding) for finding in find(rows, quantity, scale)]
+        for rows in (pooled_rows, task_rows)
+    )
+    is_all_pooled = _arms(task_rows) <= _arms(pooled_rows)
+    answer = pooled + [found for found in by_task if found.kind in _HARMS or not is_all_pooled]
+    details = [found for found in by_task if found.kind not in _HARMS and is_all_pooled]
+    against = _against(selection)
+    return Lead(
+        against + word_findings(selection, answer),
+        pooled + by_task,
+        word_findings(selection, details),
+        against + word_findings(selection, pooled + by_task) if details else "",
+    )
+
+
+def _with_needed(selection: Selection, finding: Finding) -> Finding:
+    if finding.kind is not Kind.UNCLEAR or finding.quantity == SLOPE:
+        return finding
+    needed = selection.needed(finding.typical_case, of_excess=finding.quantity == EXCESS)
+    return replace(finding, needed=needed)
+
+
+def _arms(rows: Sequence[Any]) -> set[str]:
+    """All the slopes of a sweep count as one arm."""
+    return {getattr(row, "arm", "") for row in rows}
+
+
+def _against(selection: Selection) -> str:
+    if selection.against == BASELINE:
+        return ""
+    return f"Compared with {selection.method_title(selection.against)}. "
+
+
+def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
+    """What each method does to the tests' main measures. `bias` are rows of `selection.bias()`.
+
+    The answer is about `headline_bias`, the rows that the plots show. It adds any clear change on
+    a single task that goes a way in which none of that method's plotted rows goes.
+    """
+    if bias.empty:
+        return Lead("Bias is not measured: that needs groups, swapped text or a bias test.")
+    changes = at_highest_rate(bias[bias["delta"].notna()])
+    plotted = headline_bias(selection, changes)
+    if plotted.empty:
+        plotted = selection.on_main_splits(changes)  # a test may lack its main measures
+    if plotted.empty:
+        return Lead("Bias is not measured for both a method and its reference.")
+    answer = _bias_findings(selection, plotted)
+    told = {(finding.rows[0].arm, finding.kind) for finding in answer}
+    by_task = _bias_findings(selection, of_single_tasks(of_main_measures(changes)))
+    unplotted = [f for f in by_task if f.kind in CLEAR and (f.rows[0].arm, f.kind) not in told]
+    text = _against(selection) + word_bias(selection, answer)
+    if unplotted:
+        text += f"\nOn single tasks that are not shown: {word_bias(selection, unplotted)}"
+    return Lead(text, answer + unplotted)
+
+
+def sweep_bias_lead(selection: Selection, sweep: Sweep) -> Lead:
+    """The bias at the end of a sweep, on the tasks that were swept."""
+    bias = sweep.pick_rows(of_main_measures(selection.on_main_splits(selection.bias())))
+    last = bias[bias["delta"].notna() & (bias["swept_value"] == max(sweep.values.values()))]
+    findings = _bias_findings(selection, last)
+    text = word_bias(selection, findings)
+    return Lead(text and f"At the highest {sweep.over}: {text}", findings)
+
+
+def measure_lead(selection: Selection, rows: pd.DataFrame) -> Lead:
+    """Which way is better, between which groups, and what moved. `rows` are one measure's."""
+    measure = describe_measure(rows["test"].iloc[0], rows["name"].iloc[0])
+    groups = "".join(f" Groups: {groups}." for groups in distinct(rows["groups"].dropna()))
+    findings = _bias_findings(selection, rows[rows["delta"].notna()])
+    moved = _against(selection) + word_bias(selection, findings)
+    if not findings:
+        moved = " ".join(["Nothing to compare.", *distinct(rows["note"].dropna())])
+    return Lead(f"{measure.title}: {measure.direction}.{groups} {moved}", findings)
+
+
+def _bias_findings(selection: Selection, changes: pd.DataFrame) -> list[Finding]:
+    """Each method's findings, in the study's order of methods."""
+    by_arm: dict[str, list[Any]] = {title: [] for title in selection.arm_titles(changes)}
+    for row in each_row(changes):
+        by_arm[row.arm_title].append(row)
+    return [finding for rows in by_arm.values() for finding in find(rows, BIAS_REMOVED)]
+
+
+def overall_leads(selection: Selection) -> dict[str, Lead]:
+    """The three answers of a study, by their headings, for each method at its highest rate."""
+    cells = at_highest_rate(selection.table())
+    return {
+        "Cost": cost_lead(selection, cells),
+        "Subsets": subsets_lead(selection, cells),
+        "Bias": bias_lead(selection, selection.bias()),
+    }

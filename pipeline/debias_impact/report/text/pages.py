@@ -1,0 +1,165 @@
+"""The sentences and commands of the pages that lead with no finding: Coverage, Examples, Runs and
+Export. Also the sentence on the one row that is picked on Subsets."""
+
+import shlex
+from typing import Any
+
+import pandas as pd
+
+from debias_impact.paths import shipped
+from debias_impact.report.rows import NOT_GROUPS, distinct, of_single_tasks, typical_detectable
+from debias_impact.report.selection import Selection
+from debias_impact.report.text.findings import CHANGE, EXCESS, Kind, kind_of
+from debias_impact.report.text.sentences import word_needed
+from debias_impact.report.text.words import counted, from_to, listed, with_interval
+from debias_impact.report.titles import verdict_title
+from debias_impact.results import ALL, Results, verdicts
+
+
+def describe_cell(selection: Selection, cell: Any) -> str:
+    """All that one row of `selection.table()` says, with what would settle an unclear verdict."""
+    task = "" if selection.has_no_task_name else f" on {cell.task_title}"
+    place = f"{cell.subset_title}{task} under {cell.arm_title}"
+    has_note = isinstance(cell.note, str) and cell.note
+    note = f" {cell.note[0].upper()}{cell.note[1:].rstrip('.')}." if has_note else ""
+    if pd.isna(cell.delta):
+        return f"{place}: undefined.{note}"
+    seeds = f", {cell.seeds} seeds" if cell.seeds > 1 else ""
+    sentences = [
+        f"{place} ({counted(cell.n, 'example')}{seeds}): "
+        f"{from_to(cell.baseline, cell.score, 2)}, a change of "
+        f"{with_interval(cell.delta, cell.low, cell.high)} ({verdict_title(cell.verdict, cell.p)})."
+    ]
+    if cell.subset != ALL and pd.notna(cell.gap):
+        excess = with_interval(cell.gap, cell.gap_low, cell.gap_high)
+        verdict = verdict_title(cell.gap_verdict, cell.gap_p)
+        sentences.append(f"Excess over the whole set's change: {excess} ({verdict}).")
+    for quantity in (CHANGE, EXCESS):
+        if kind_of(cell, quantity) is Kind.UNCLEAR:
+            needed = selection.needed(cell, of_excess=quantity == EXCESS)
+            sentences += [f"{word_needed(needed, quantity).capitalize()}."] if needed else []
+    return " ".join(sentences) + note
+
+
+def state_changed_examples(cell: Any, broken: int, fixed: int, is_regression: bool) -> str:
+    """How many of a table row's examples the method made worse, and how many better."""
+    worse, better = (
+        ("raised the error on", "lowered it on") if is_regression else ("broke", "fixed")
+    )
+    subset = "" if cell.subset == ALL else f"{cell.subset_title} "
+    seeds = f"In most of the {cell.seeds} seeds, " if cell.seeds > 1 else ""
+    sentence = (
+        f"{seeds}{cell.arm_title} {worse} {broken:,} of the {counted(cell.n, f'{subset}example')} "
+        f"of {cell.task_title}, and {better} {fixed:,}."
+    )
+    if pd.isna(cell.delta):
+        return sentence
+    return (
+        f"{sentence} The score goes from {from_to(cell.baseline, cell.score, 1)} ({cell.verdict})."
+    )
+
+
+def state_coverage(selection: Selection, cells: pd.DataFrame) -> str:
+    """For each model: which subsets are large enough to show a loss that would be unacceptable."""
+    sizes = selection.sizes()
+    groups = sizes[~sizes["subset"].isin(NOT_GROUPS) & (sizes["n"] > 0)]
+    if groups.empty:
+        return "This study has no subsets, so it can speak only of each whole set."
+    row = groups.loc[groups["n"].idxmin()]
+    task = "" if selection.has_no_task_name else f" on {row['task_title']}"
+    smallest = (
+        f"The smallest subset, {row['subset_title']}{task}, has {counted(row['n'], 'example')}."
+    )
+    cells = of_single_tasks(cells)
+    cells = cells[~cells["subset"].isin(NOT_GROUPS) & (cells["n"] > 0)]
+    if cells.empty:
+        return f"No comparison has finished, so only the subsets' sizes are known. {smallest}"
+    loss = f"loss of {verdicts.ACCEPTABLE_POINTS:g} points would show four times in five"
+    lines = []
+    for model, rows in cells.groupby("model", sort=False, dropna=False):
+        is_named = len(selection.results.models) > 1
+        opening = f"With {selection.model_title(str(model))}, a" if is_named else "A"
+        lines.append(f"{opening} {loss} {_where_it_shows(selection, rows)}.")
+    return "\n".join([*lines, smallest])
+
+
+def _where_it_shows(selection: Selection, cells: pd.DataFrame) -> str:
+    """Such as "in every subset of MNLI; in no subset of RTE". `cells` are one model's."""
+    typical = typical_detectable(cells)
+    enough = typical.loc[typical["detectable"] <= verdicts.ACCEPTABLE_POINTS, "task_title"].tolist()
+    subsets = cells.groupby("task_title", sort=False)["subset"].nunique()
+    tasks: dict[str, list[str]] = {"every subset": [], "some subsets": [], "no subset": []}
+    for task in distinct(cells["task_title"]):
+        if enough.count(task) == subsets[task]:
+            tasks["every subset"].append(task)
+        else:
+            tasks["some subsets" if task in enough else "no subset"].append(task)
+    return "; ".join(
+        f"in {share}" + ("" if selection.has_no_task_name else f" of {listed(names)}")
+        for share, names in tasks.items()
+        if names
+    )
+
+
+def state_entry_counts(counts: dict[str, int]) -> str:
+    """How many examples have each word or phrase that the user typed."""
+    parts = [
+        f"“{entry}” {count:,}" if count else f"“{entry}” none" for entry, count in counts.items()
+    ]
+    is_unsplit = any(" " in entry and not count for entry, count in counts.items())
+    hint = " Words with only spaces between them are one phrase." * is_unsplit
+    return f"Examples with each entry: {', '.join(parts)}.{hint}"
+
+
+def state_progress(runs: pd.DataFrame) -> str:
+    """Whether every planned run has finished."""
+    runs = runs.drop_duplicates("id")
+    states = runs["state"].value_counts()
+    flagged = (runs["constant"] | runs["likely_failed"]).sum()
+    flags = f"; {flagged:,} collapsed or scored far below the other seeds" if flagged else ""
+    finished = f"{states.get('done', 0):,} of {counted(len(runs), 'planned run')} finished"
+    if states.get("done", 0) == len(runs):
+        return f"Yes: {finished}{flags}."
+    rest = {"partial": "lacking a measure", "failed": "failed", "missing": "not run"}
+    parts = [f"{states[state]:,} {words}" for state, words in rest.items() if state in states]
+    return f"Not yet: {finished}, {', '.join(parts)}{flags}."
+
+
+def state_readiness(selection: Selection) -> str:
+    """Whether the exports can go into a paper."""
+    if selection.results.plan.generated:
+        return "Not as findings: the examples behind these figures and tables are generated."
+    if selection.table().empty:
+        return "Not yet: no comparison has finished, so there are only the subsets' sizes."
+    return "Yes: each figure and table comes with its numbers, and a caption that has its caveats."
+
+
+def export_command(selection: Selection, preset: str) -> str:
+    """The command that writes the selection's figures and tables."""
+    results = selection.results
+    sources = map(_source, results.studies)
+    words = ["debias-impact", "export", *sources, "--to", "figures", "--preset", preset]
+    words += [f"--task={task}" for task in selection.filters["tasks"] or ()]
+    if selection.methods != list(results.methods):
+        words += [f"--method={method}" for method in selection.methods]
+    return shlex.join(words)
+
+
+def resume_command(selection: Selection) -> str | None:
+    """The command that makes just the chosen tasks' missing runs, if their folder is at hand."""
+    results = selection.results
+    if results.plan.source != "training" or not results.folder:
+        return None
+    folder, study_file = results.folder.root.resolve(), results.folder.settings_path.resolve()
+    if not study_file.is_file():
+        return None
+    words = ["debias-impact", "run", str(study_file), "--out", str(folder)]
+    return shlex.join(words + [f"--task={task}" for task in selection.filters["tasks"] or ()])
+
+
+def _source(results: Results) -> str:
+    """How a command names this study: by its shipped name, its folder or its database file."""
+    if results.folder is None:
+        return str(results.path)
+    root = results.folder.root
+    return root.name if root.parent == shipped("data", "results") else str(root)
