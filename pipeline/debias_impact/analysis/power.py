@@ -55,7 +55,8 @@ def examples_needed(variances: Variances, value: float) -> tuple[np.ndarray, np.
     """
     truth = _expected(variances)
     multiples = np.array([np.where(truth.seeds > 1, times, 1) for times in _SEED_MULTIPLES])
-    growths = np.array([_growth_needed(truth, times, value) for times in multiples])
+    each_multiple = Variances(*(np.tile(field, len(multiples)) for field in truth))
+    growths = _growth_needed(each_multiple, multiples.ravel(), value).reshape(multiples.shape)
     cheapest = (
         (growths * multiples**_SEED_COST_EXPONENT).argmin(axis=0),
         np.arange(len(truth.seeds)),
@@ -77,7 +78,8 @@ def typical_variances(variances: Variances, groups: Sequence[np.ndarray]) -> Var
 
 def _growth_needed(truth: Variances, seed_multiples: np.ndarray, value: float) -> np.ndarray:
     """The smallest multiple of the examples, from 1 up, that finds `value`; infinite if none."""
-    too_little, enough = np.ones(len(truth.seeds)), np.fmax(MOST_EXAMPLES / truth.examples, 1)
+    too_little = np.ones(len(truth.seeds))
+    enough = np.fmax(MOST_EXAMPLES / np.fmax(truth.examples, 1), 1)
     is_possible = _finds(truth.grown(seed_multiples, enough), value)
     enough = np.where(_finds(truth.grown(seed_multiples), value), 1, enough)
     for _ in range(_EXAMPLE_BISECTIONS):

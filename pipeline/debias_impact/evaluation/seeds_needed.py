@@ -5,7 +5,7 @@ one sentence. Both read the variances that the table of differences stores with 
 score no run again.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
 from typing import Any
@@ -23,7 +23,7 @@ from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.verdicts import UNDEFINED
 from debias_impact.frames import each_row
 from debias_impact.lexicon.subset_names import ALL
-from debias_impact.store.design import AVERAGE, POOLED
+from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -43,7 +43,7 @@ class Needed:
     subset: str
     points: float
     seeds: int | None  # on today's examples. None if no number would do, or there is one seed
-    examples: int | None  # in the subset. None if no number would do
+    examples: int | None  # in the subset. None if no number would do, or more seeds serve better
     examples_seeds: int | None  # the seeds to go with those examples, if more than today's
     hold_out: int | None  # the `hold_out` that brings those examples, if training can spare them
 
@@ -65,6 +65,27 @@ def _has_sound_runs(contrast: Contrast) -> bool:
     return all(health.is_sound(run_id) for health in flawed for run_id in run_ids)
 
 
+def find_needed(
+    study: StoredStudy, differences: pd.DataFrame, rows: pd.DataFrame, points: float, *, gap: bool
+) -> Needed | None:
+    """What the least precise of `rows` needs; None if none of them has a usable interval.
+
+    `rows` name rows of `differences`. Where today's size already finds `points`, an unclear change
+    is probably smaller than that, so the answer is for half as many points, or a quarter.
+    """
+    keys, prefix = [*_PLACE, "arm"], "gap_" if gap else ""
+    usable = rows[rows[f"{prefix}detectable"].notna()]
+    for wanted in each_row(usable.sort_values(f"{prefix}detectable", ascending=False)[keys]):
+        is_same = [differences[key] == value for key, value in vars(wanted).items()]
+        for position in np.flatnonzero(np.logical_and.reduce(is_same)):
+            if not (row := differences.iloc[position])["few"]:
+                sizes = (points / 2**halvings for halvings in range(_MOST_HALVINGS))
+                size = next((size for size in sizes if size < row[f"{prefix}detectable"]), points)
+                variances = _stored([row[f"{prefix}variances"]])
+                return next(_needs([row], variances, size, _HeldOutRows(study, differences)))
+    return None
+
+
 def power_table(
     study: StoredStudy, differences: pd.DataFrame, points: float, methods: Collection[str]
 ) -> pd.DataFrame:
@@ -75,50 +96,20 @@ def power_table(
     rows = _most_telling(
         differences[is_chosen & differences["is_main"] & (differences["seeds"] > 0)]
     )
-    by_place = rows.groupby(_PLACE, sort=False, dropna=False)
-    groups = sorted(by_place.indices.values(), key=min)
+    groups = _in_printed_order(rows, list(rows.groupby(_PLACE, dropna=False).indices.values()))
     places = rows.iloc[[group[0] for group in groups]].reset_index(drop=True)
     places["seeds"] = [rows["seeds"].iloc[group].max() for group in groups]
     held_out = _HeldOutRows(study, differences)
     changes, gaps = (
-        _answers(places, power.typical_variances(_stored(column), groups), points, held_out)
+        _answers(places, power.typical_variances(_stored(list(column)), groups), points, held_out)
         for column in (rows["variances"], rows["gap_variances"])
     )
     gaps.loc[places["subset"] == ALL, "verdict"] = None
     return pd.concat([places[[*_PLACE, "n", "seeds"]], changes, gaps.add_prefix("gap_")], axis=1)
 
 
-def find_needed(
-    study: StoredStudy, differences: pd.DataFrame, rows: pd.DataFrame, points: float, *, gap: bool
-) -> Needed | None:
-    """What the least precise of `rows` needs; None if none of them has a usable interval.
-
-    `rows` name rows of `differences`. Where today's size already finds `points`, an unclear change
-    is probably smaller than that, so the answer is for half as many points, or a quarter.
-    """
-    keys, prefix = [*_PLACE, "arm"], "gap_" if gap else ""
-    found = differences.merge(rows[keys].drop_duplicates(), on=keys)
-    detectable = found.loc[~found["few"], f"{prefix}detectable"].dropna()
-    if detectable.empty:
-        return None
-    hardest = found.loc[[detectable.idxmax()]].reset_index(drop=True)
-    sizes = (points / 2**halvings for halvings in range(_MOST_HALVINGS))
-    points = next((size for size in sizes if size < detectable.max()), points)
-    variances, held_out = _stored(hardest[f"{prefix}variances"]), _HeldOutRows(study, differences)
-    answer = _answers(hardest, variances, points, held_out).iloc[0]
-    seeds, examples, examples_seeds, hold_out = (
-        None if pd.isna(count) else int(count)
-        for count in answer[
-            ["seeds_needed", "examples_needed", "examples_seeds", "hold_out_needed"]
-        ]
-    )
-    row = hardest.iloc[0]
-    more_seeds = None if examples_seeds == row["seeds"] else examples_seeds
-    return Needed(row["task"], row["subset"], points, seeds, examples, more_seeds, hold_out)
-
-
-def _stored(column: pd.Series) -> Variances:
-    return Variances(*np.array(column.tolist()).reshape(-1, len(Variances._fields)).T)
+def _stored(entries: Sequence[np.ndarray]) -> Variances:
+    return Variances(*np.array(entries).reshape(-1, len(Variances._fields)).T)
 
 
 def _most_telling(rows: pd.DataFrame) -> pd.DataFrame:
@@ -133,6 +124,13 @@ def _most_telling(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
+def _in_printed_order(rows: pd.DataFrame, groups: list[np.ndarray]) -> list[np.ndarray]:
+    """Sorts groups of positions in `rows`: single tasks first, then combined ones by subset."""
+    models, subsets = pd.factorize(rows["model"])[0], pd.factorize(rows["subset"])[0]
+    subsets = np.where(rows["task"].isin(COMBINED_TASKS), subsets, -1)
+    return sorted(groups, key=lambda group: (models[group[0]], subsets[group[0]], group[0]))
+
+
 class _HeldOutRows:
     """Turns a number of examples in a subset into the `hold_out` that would bring them.
 
@@ -140,28 +138,33 @@ class _HeldOutRows:
     """
 
     def __init__(self, study: StoredStudy, differences: pd.DataFrame) -> None:
-        sizes = differences[differences["is_main"]].drop_duplicates(["task", "split", "subset"])
-        self._sizes = sizes.set_index(["task", "split", "subset"])["n"].to_dict()
         self._study = study
+        is_main = differences["is_main"].to_numpy()
+        columns = (differences[name].to_numpy()[is_main] for name in ("task", "split", "subset"))
+        places = zip(*columns, strict=True)
+        self._sizes = dict(zip(places, differences["n"].to_numpy()[is_main], strict=True))
 
-    def needed(self, row: Any, examples: float) -> float:
-        """NaN if the training sets cannot spare so many.
+    def needed(self, row: Any, examples: int) -> int | None:
+        """For a row of the table of differences. None if the training sets cannot spare so many.
 
         A task's held-out rows are a split of their own, and must do alone. In `pooled` they join
         the dev sets. `average` weighs its tasks alike, so more rows of its large tasks do little.
         """
-        if row.task == AVERAGE or np.isnan(examples):
-            return np.nan
+        if row.task == AVERAGE:
+            return None
         tasks = list(map(self._study.task, dict.fromkeys(row.task_names)))
         held_out = sum(self._share(task, row.subset) * self._rows_given(task) for task in tasks)
         if row.task == POOLED:
-            examples -= sum(self._sizes[task.name, task.main_split, row.subset] for task in tasks)
+            examples -= sum(self._size(task, task.main_split, row.subset) for task in tasks)
         enough = _HOLD_OUTS[held_out >= examples]
-        return enough[0] if len(enough) else np.nan
+        return int(enough[0]) if len(enough) else None
+
+    def _size(self, task: PlannedTask, split: str, subset: str) -> int:
+        return self._sizes.get((task.name, split, subset), 0)
 
     def _share(self, task: PlannedTask, subset: str) -> float:
         split = HELD_OUT if HELD_OUT in task.splits else task.main_split
-        return self._sizes.get((task.name, split, subset), 0) / self._sizes[task.name, split, ALL]
+        return self._size(task, split, subset) / max(self._size(task, split, ALL), 1)
 
     def _rows_given(self, task: PlannedTask) -> np.ndarray:
         """The rows that the task would hold out at each of `_HOLD_OUTS`."""
@@ -171,36 +174,49 @@ class _HeldOutRows:
         return most_held_out(task.name, rows, limit, _HOLD_OUTS)
 
 
+def _needs(
+    rows: Sequence[Any], variances: Variances, points: float, held_out: _HeldOutRows
+) -> Iterator[Needed]:
+    """For each of these rows of the table of differences, given their variances."""
+    answers = power.seeds_needed(variances, points), *power.examples_needed(variances, points)
+    for row, seeds, growth, its_seeds in zip(rows, *answers, strict=True):
+        # One seed cannot tell the noise that more seeds would remove from that of the examples.
+        seeds_would_do = not row.few and row.seeds > 1 and isfinite(seeds)
+        examples = _rounded_up(row.n * growth) if not row.few and 1 < growth < np.inf else None
+        yield Needed(
+            task=row.task,
+            subset=row.subset,
+            points=points,
+            seeds=int(seeds) if seeds_would_do else None,
+            examples=examples,
+            examples_seeds=int(its_seeds) if examples and its_seeds > row.seeds else None,
+            hold_out=held_out.needed(row, examples) if examples else None,
+        )
+
+
 def _answers(
     places: pd.DataFrame, variances: Variances, points: float, held_out: _HeldOutRows
 ) -> pd.DataFrame:
     """The columns of `power`, for rows of the table of differences and their variances."""
-    # One seed cannot tell the noise that more seeds would remove from that of the examples.
-    has_one_seed = variances.seeds == 1
-    detectable = power.detectable(variances)
+    needs = list(_needs(each_row(places), variances, points, held_out))
+    counts = pd.DataFrame(
+        [(need.seeds, need.examples, need.examples_seeds, need.hold_out) for need in needs],
+        columns=["seeds_needed", "examples_needed", "examples_seeds", "hold_out_needed"],
+        dtype="float",
+    )
+    has_one_seed, detectable = variances.seeds == 1, power.detectable(variances)
     at_best = np.where(has_one_seed, np.nan, power.detectable_with(variances, power.MOST_SEEDS))
-    seeds = pd.Series(power.seeds_needed(variances, points))
-    verdict = pd.Series(ENOUGH, seeds.index, "str").case_when(
+    verdict = pd.Series(ENOUGH, counts.index, "str", "verdict").case_when(
         [
             (places["few"], TOO_SMALL),
             (np.isnan(detectable), UNDEFINED),
             (has_one_seed, ONE_SEED),
-            (np.isinf(seeds), TOO_SMALL),
-            (seeds > variances.seeds, MORE_SEEDS),
+            (counts["seeds_needed"].isna(), TOO_SMALL),
+            (counts["seeds_needed"] > variances.seeds, MORE_SEEDS),
         ]
     )
-    growth, examples_seeds = power.examples_needed(variances, points)
-    would_help = ~places["few"] & np.isfinite(growth) & (growth > 1)
-    examples = (places["n"] * growth).where(would_help).map(_rounded_up, "ignore")
-    counts = {
-        "seeds_needed": seeds.where(verdict.isin([ENOUGH, MORE_SEEDS])),
-        "examples_needed": examples,
-        "examples_seeds": pd.Series(examples_seeds).where(would_help),
-        "hold_out_needed": list(map(held_out.needed, each_row(places), examples)),
-    }
-    whole = pd.DataFrame(counts).astype("float").astype("Int64")
     sizes = pd.DataFrame({"detectable": detectable, "detectable_at_best": at_best})
-    return pd.concat([sizes, whole, verdict.rename("verdict")], axis=1)
+    return pd.concat([sizes, counts.astype("Int64"), verdict], axis=1)
 
 
 def _rounded_up(count: float) -> int:

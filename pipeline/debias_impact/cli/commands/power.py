@@ -68,7 +68,7 @@ def _explain(points: float, *, excess: bool, is_trained: bool) -> None:
         "five, before correction for the number of tests. 'Finds now' is the smallest that this "
         "study finds, and 'at best' the smallest that any number of seeds would find on these "
         "examples. 'Seeds needed' is for these examples. 'Or examples' is the size of the subset "
-        "that would do, 'with seeds' in all."
+        "that would do, with today's seeds unless 'with seeds' gives more."
     )
     if is_trained:
         say(
