@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, InputError, open_results
+from debias_impact.files import write_bytes
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.format_1 import check_format_1
 from debias_impact.store.outputs import read_table
@@ -50,14 +51,28 @@ def test_a_plan_survives_windows_line_endings(folder):
 
 
 def test_a_database_is_rebuilt_wherever_the_damage_lies(folder):
-    results = open_results(folder.root)
-    table, answers = results.table(), results.sql("FROM predictions ORDER BY ALL")
-    for _ in flip_bits(folder.database_path, 8):
-        damaged = folder.database_path.read_bytes()
+    def read(results):
+        asked = results.table(), results.typed_subset(["nurse"]), results.bias(), results.runs()
+        return *asked, results.sql("FROM predictions ORDER BY ALL")
+
+    expected, intact = read(open_results(folder.root)), folder.database_path.read_bytes()
+    rebuilt_after_opening = 0
+    for place in (4096 + 100, *range(3 * 4096 + 100, len(intact), 2**18)):  # a header, each block
+        damaged = intact[:place] + bytes([intact[place] ^ 1]) + intact[place + 1 :]
+        write_bytes(folder.database_path, damaged)
         results = open_results(folder.root)
-        assert folder.database_path.read_bytes() != damaged
-        pd.testing.assert_frame_equal(results.table(), table)
-        pd.testing.assert_frame_equal(results.sql("FROM predictions ORDER BY ALL"), answers)
+        is_unnoticed = folder.database_path.read_bytes() == damaged
+        for table, right in zip(read(results), expected, strict=True):
+            pd.testing.assert_frame_equal(table, right)
+        rebuilt_after_opening += is_unnoticed and folder.database_path.read_bytes() != damaged
+    assert rebuilt_after_opening
+
+
+def test_tables_of_two_states_of_a_folder_are_never_mixed(folder):
+    results = open_results(folder.root)
+    write_study(folder.root, ["rte"], [Arm("dropout")], seeds=3, rows=40)
+    with pytest.raises(InputError, match="Open it again"):
+        results.rebuild()
 
 
 def test_an_intact_database_is_not_rebuilt(folder, tmp_path):

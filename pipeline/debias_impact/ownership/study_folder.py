@@ -1,4 +1,4 @@
-"""Taking a folder for a study of `run`, `compare` or `import`."""
+"""The --out folder of `run`, `compare` and `import`: checking it, and writing a study into it."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -14,29 +14,29 @@ from debias_impact.ownership.same_study import (
     find_left_out_inputs,
     is_settings_file,
 )
-from debias_impact.results.database_files import (
-    holds_foreign_runs,
-    read_contents,
-    remove_database,
-)
+from debias_impact.results.database_files import read_contents, remove_database
 from debias_impact.results.opening import forget_results
 from debias_impact.store.examples import write_examples
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.plan import Plan
+from debias_impact.store.schema import DATABASE_FORMAT
 
 RUN_HEADER = "# Written by `debias-impact run`, which overwrites it.\n"
 _COMMANDS = {"training": "run", "compare": "compare", "import": "import"}
 
 
 def check_files(folder: StudyFolder, source: str, inputs: list[str]) -> Plan | None:
-    """Refuses a folder with files that this command cannot have written. Quick, so that it can
-    come before any input is read. Returns the plan of the study that is there."""
+    """Refuses a folder with files that this command cannot have written.
+
+    It is quick, so that it can come before any input is read. `source` and `inputs` are as in
+    `Plan`. Returns the plan of the study that is there, if any.
+    """
     if folder.root.is_file():
         raise InputError(f"--out {folder.root} is a file. Name a folder.")
     plan = folder.read_plan() if folder.plan_path.exists() else None
     database = read_contents(folder.database_path)
     is_unknown = folder.database_path.exists() and not (plan or database)
-    if is_unknown or holds_foreign_runs(folder, plan):
+    if is_unknown or (database and database.has_foreign_runs(folder, plan)):
         raise refusal(folder.database_path, "holds another study than its folder", "--out")
     settings = folder.settings_path
     is_study_file = source == "training" and is_settings_file(folder, inputs[0])
@@ -57,11 +57,15 @@ def check_study(
     plan: Plan,
     examples: Mapping[str, pa.Table],
     outputs: Sequence[pa.Table] = (),
-) -> None:
-    """Refuses a folder that holds another study than `plan`: see `find_difference`."""
+) -> Plan | None:
+    """Refuses a folder that holds another study than `plan`, as `find_difference` decides.
+
+    Returns the folder's earlier plan, if it has one.
+    """
     earlier = check_files(folder, plan.source, plan.inputs)
     if earlier and (difference := find_difference(folder, earlier, plan, examples, outputs)):
         raise _another_study(folder, difference)
+    return earlier
 
 
 def write_study(
@@ -72,7 +76,10 @@ def write_study(
     *,
     store_text: bool,
 ) -> None:
-    """Writes all but the runs, once `check_study` has passed under the folder's lock."""
+    """Writes study.toml, the examples and the plan.
+
+    The caller holds the folder's lock, and `check_study` has passed.
+    """
     if store_text and is_private(folder):
         raise InputError(f"{folder.root} has just become private. Repeat the command.")
     forget_results(folder)
@@ -82,7 +89,9 @@ def write_study(
     if not is_settings_file(folder, plan.inputs[0]):
         write_text(folder.settings_path, settings)
     write_examples(folder, list(examples.items()))
-    if holds_foreign_runs(folder, plan):  # the user deleted runs that the new plan drops
+    # Reading commands would leave such a database in place, though it is this study's own.
+    database = read_contents(folder.database_path)
+    if database and (database.format < DATABASE_FORMAT or database.has_foreign_runs(folder, plan)):
         remove_database(folder.database_path)
     folder.write_plan(plan)
     if not store_text:

@@ -1,4 +1,8 @@
-"""Where a folder's database is kept: as its results.duckdb where that can be, else in the cache."""
+"""Where a study folder's database is kept, and how it is put there or removed.
+
+It is the folder's results.duckdb, unless that cannot be written or must be left as it is. It then
+goes to the user's cache folder.
+"""
 
 import gc
 import logging
@@ -16,49 +20,76 @@ from debias_impact.files import PARTIAL_PREFIX, digest, put_in_place, written_wh
 from debias_impact.paths import cache_folder, shipped
 from debias_impact.store import connection
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.plan import Plan
+from debias_impact.store.plan import FORMAT_VERSION, Plan
 from debias_impact.store.reader import NewerDatabaseError, StoredStudy
+from debias_impact.store.schema import DATABASE_FORMAT
 
 _ABANDONED_SECONDS = 3600
 _log = logging.getLogger(__name__)
 
 
 class DatabaseContents(NamedTuple):
+    format: int
     plan: Plan
     finished_runs: set[str]
 
+    def has_foreign_runs(self, folder: StudyFolder, plan: Plan | None) -> bool:
+        """Whether it has runs that the folder neither holds nor plans, as a co-author's has.
+
+        Such a database cannot be built again from the folder.
+        """
+        planned = {run.id for run in plan.runs} if plan else set()
+        return not all(folder.run_path(run_id).exists() for run_id in self.finished_runs - planned)
+
 
 def read_contents(path: Path) -> DatabaseContents | None:
-    """None for a file that is missing or damaged."""
+    """None for a file that is missing, damaged or locked."""
+    with suppress(connection.LockedDatabaseError):
+        return _read_unless_damaged(path)
+    return None
+
+
+def _read_unless_damaged(path: Path) -> DatabaseContents | None:
     try:
         with connection.read_only(path) as database:
             study = StoredStudy(database, path)
             runs = study.stored_table("provenance", "measure IS NULL", columns="run_id")
-            return DatabaseContents(study.plan, set(runs["run_id"]))
-    except NewerDatabaseError:
+            return DatabaseContents(study.format, study.plan, set(runs["run_id"]))
+    except (NewerDatabaseError, connection.LockedDatabaseError):
         raise
     except InputError:
         return None
 
 
-def holds_foreign_runs(folder: StudyFolder, plan: Plan | None) -> bool:
-    """Whether results.duckdb has runs that the folder neither holds nor plans, as a co-author's
-    has. Such a file cannot be built again from the folder."""
-    contents = read_contents(folder.database_path)
-    planned = {run.id for run in plan.runs} if plan else set()
-    unplanned = contents.finished_runs - planned if contents else ()
-    return not all(folder.run_path(run_id).exists() for run_id in unplanned)
-
-
 def database_path(folder: StudyFolder, fingerprint: str) -> Path:
-    """In the cache for a shipped study, a read-only folder, and beside someone else's database."""
-    root = folder.root.resolve()
+    """Where the database of the folder in its present state belongs."""
+    root, cached = folder.root.resolve(), cached_path(folder, fingerprint)
     if not os.access(root, os.W_OK) or root.is_relative_to(shipped("data").resolve()):
-        return cached_path(folder, fingerprint)
-    if holds_foreign_runs(folder, folder.read_plan()):
-        _log.warning("%s is another study's, so it is left alone.", folder.database_path)
-        return cached_path(folder, fingerprint)
+        return cached
+    if reason := _why_leave_alone(folder):
+        if not cached.exists():
+            _log.warning("%s, so it is left as it is. Today's database is %s.", reason, cached)
+        return cached
     return folder.database_path
+
+
+def _why_leave_alone(folder: StudyFolder) -> str | None:
+    """Why a command that only reads the folder must not write its results.duckdb, if so.
+
+    An earlier release refuses a folder whose database has today's format.
+    """
+    plan, path = folder.read_plan(), folder.database_path
+    if plan.format < FORMAT_VERSION:
+        return f"{folder.root} is from an earlier release"
+    try:
+        contents = _read_unless_damaged(path)
+    except connection.LockedDatabaseError:
+        return f"Another program has {path} open for writing"
+    if contents and contents.has_foreign_runs(folder, plan):
+        return f"{path} is another study's"
+    if contents and contents.format < DATABASE_FORMAT:
+        return f"{path} is from an earlier release"
+    return None
 
 
 def databases_folder() -> Path:
@@ -124,6 +155,7 @@ def remove_database(path: Path) -> None:
 
 
 def _once_closed(change_file: Callable[[], None]) -> None:
+    """Replaces or deletes a file, which Windows allows only when nothing has it open."""
     try:
         change_file()
     except PermissionError:
@@ -132,7 +164,7 @@ def _once_closed(change_file: Callable[[], None]) -> None:
 
 
 def remove_abandoned_drafts(folder: StudyFolder) -> None:
-    """A build that was killed leaves its draft. A recent one may be that of a live process."""
+    """Removes the drafts of builds that were killed. A recent one may be in use, and stays."""
     for scratch in draft_folders(folder):
         with suppress(OSError):
             written = max(path.stat().st_mtime for path in (scratch, *scratch.iterdir()))

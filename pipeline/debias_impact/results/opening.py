@@ -2,7 +2,10 @@
 
 import threading
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
+
+import duckdb
 
 from debias_impact.errors import InputError
 from debias_impact.paths import expand_home, shipped
@@ -10,7 +13,7 @@ from debias_impact.results import database
 from debias_impact.results.database_files import cached_path
 from debias_impact.results.results import Results
 from debias_impact.results.side_by_side import SideBySide
-from debias_impact.store.connection import blocks_are_intact
+from debias_impact.store import connection
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.reader import NewerDatabaseError
 
@@ -58,6 +61,7 @@ def forget_results(folder: StudyFolder) -> None:
 
 
 def _take_if_current(path: Path, fingerprint: str) -> Results | None:
+    """The open results of `path`, unless its files or its database have changed since."""
     stamp, results = _opened.pop(path, (None, None))
     return results if results and stamp == (fingerprint, _file_stamp(results.path)) else None
 
@@ -89,20 +93,38 @@ def _locate(source: str | Path) -> Path:
 
 
 def _open_folder(folder: StudyFolder, fingerprint: str) -> Results:
-    if results := _open_if_current(folder.database_path, folder, fingerprint):
-        return results
     cached = cached_path(folder, fingerprint)
     if results := _open_if_current(cached, folder, fingerprint):
-        path = database.restore_from_cache(folder, fingerprint)
-        return results if path == cached else Results(path, folder)
-    return Results(database.build_database(folder), folder)
+        if (path := database.restore_from_cache(folder, fingerprint)) != cached:
+            results = Results(path, folder)
+    else:
+        results = _open_if_current(folder.database_path, folder, fingerprint)
+    results = results or Results(database.build_database(folder), folder)
+    results.rebuild = partial(_rebuild, folder, results.fingerprint)
+    return results
 
 
 def _open_if_current(path: Path, folder: StudyFolder, fingerprint: str) -> Results | None:
+    if not path.exists():
+        return None
     try:
         results = Results(path, folder)
     except NewerDatabaseError:
         raise
     except InputError:
-        return None  # missing or damaged, and the folder has all that it takes to make another
-    return results if results.fingerprint == fingerprint and blocks_are_intact(path) else None
+        return None  # damaged or locked, and the folder has all that it takes to make another
+    return results if results.fingerprint == fingerprint else None
+
+
+def _rebuild(folder: StudyFolder, fingerprint: str) -> duckdb.DuckDBPyConnection:
+    """Builds a damaged database again, and connects to it.
+
+    If the folder has changed since it was opened, the new tables would not fit those already read.
+    """
+    path = database.build_database(folder)
+    if Results(path).fingerprint != fingerprint:
+        raise InputError(
+            f"The database of {folder.root} was damaged and has been rebuilt, with runs that have "
+            "changed since you opened it. Open it again."
+        )
+    return connection.read_only(path)

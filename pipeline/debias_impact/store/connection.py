@@ -1,10 +1,13 @@
-"""Connections to a results file that can reach nothing but that file."""
+"""DuckDB connections to a results file.
+
+The file may come from someone else, so a connection loads no extension, and a reading one can
+reach no other file.
+"""
 
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import numpy as np
 
 from debias_impact.errors import InputError
 
@@ -15,9 +18,11 @@ _SETTINGS: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 _WRITING_MEMORY = "512MB"  # beyond this, DuckDB writes blocks out instead of keeping them
-# The storage format that `create` asks for: three headers, then blocks that begin with a checksum.
-_HEADER_BYTES, _BLOCK_BYTES = 3 * 4096, 2**18
-_CHECKSUM_START, _CHECKSUM_FACTOR = 5381, np.uint64(0xBF58476D1CE4E5B9)
+_LOCKED = ("Could not set lock", "File is already open in", "being used by another process")
+
+
+class LockedDatabaseError(InputError):
+    """Another program has the file open for writing. Unlike a damaged file, it must stay."""
 
 
 def _attached(path: Path, options: str, settings: dict[str, str]) -> duckdb.DuckDBPyConnection:
@@ -46,25 +51,19 @@ def read_only(path: Path) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def blocks_are_intact(path: Path) -> bool:
-    """Whether every block of a file that `create` made has the checksum that DuckDB gave it.
-
-    DuckDB checks a block only when a query reads it, which is too late to rebuild the file.
-    """
-    words = np.empty(_BLOCK_BYTES // 8, "<u8")
-    with path.open("rb", buffering=0) as file:
-        file.seek(_HEADER_BYTES)
-        while size := file.readinto(words.data):
-            words[1:] *= _CHECKSUM_FACTOR
-            if size < _BLOCK_BYTES or np.bitwise_xor.reduce(words) != _CHECKSUM_START:
-                return False
-    return True
+def is_corruption(error: duckdb.Error) -> bool:
+    """Whether a query failed on the file's bytes. A wrong checksum has no error type of its own."""
+    return isinstance(error, duckdb.IOException) or "Corrupt database file" in str(error)
 
 
 def unreadable(path: Path, cause: object) -> InputError:
+    """The error to show for a file that DuckDB could not open or query."""
+    # On Windows, DuckDB names the program that holds the file on a later line of its message.
+    if any(words in str(cause) for words in _LOCKED):
+        return LockedDatabaseError(
+            f"Another program has {path} open for writing. Close it there first."
+        )
     first_line = str(cause).partition("\n")[0]
-    if "Could not set lock" in first_line:
-        return InputError(f"Another program has {path} open for writing. Close it there first.")
     return InputError(
         f"{path} is damaged, or is not a results file ({first_line}). Delete it and open its "
         "study folder to rebuild it, or ask for a new copy."

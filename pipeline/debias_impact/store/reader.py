@@ -1,11 +1,11 @@
 """Reading a results file: its plan, its tables, and its outputs as arrays."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import duckdb
 import numpy as np
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from debias_impact.errors import InputError, unknown
 from debias_impact.store.attributes import Column, subset_columns
-from debias_impact.store.connection import unreadable
+from debias_impact.store.connection import is_corruption, unreadable
 from debias_impact.store.design import Design
 from debias_impact.store.migration import read_stored_plan
 from debias_impact.store.plan import PlannedRun, PlannedTask
@@ -27,6 +27,7 @@ _PLAIN_TABLES = """
 SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'
 EXCEPT SELECT table_name FROM duckdb_columns() WHERE is_generated
 """
+Answer = TypeVar("Answer")
 
 
 class NewerDatabaseError(InputError):
@@ -53,26 +54,41 @@ class StoredStudy(Design):
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self._connection, self.path = connection, path
-        with self._cursor() as cursor:
-            self._tables = {name for (name,) in cursor.execute(_PLAIN_TABLES).fetchall()}
+        # Set where the study's folder is at hand: builds the file again, and connects to it.
+        self.rebuild: Callable[[], duckdb.DuckDBPyConnection] | None = None
+        with self._reporting_damage():
+            self._tables = {name for (name,) in self._rows(_PLAIN_TABLES)}
             study = self._table("study")
-            ((version,),) = cursor.execute(f"SELECT format FROM {study}").fetchall()
+            ((version,),) = self._rows(f"SELECT format FROM {study}")
             if version > DATABASE_FORMAT:
                 raise NewerDatabaseError(
                     f"{path} has format {version}, and this release reads up to "
                     f"{DATABASE_FORMAT}. Upgrade debias-impact to open it."
                 )
-            ((fingerprint, plan),) = cursor.execute(
-                f"SELECT fingerprint, plan FROM {study}"
-            ).fetchall()
+            ((fingerprint, plan),) = self._rows(f"SELECT fingerprint, plan FROM {study}")
             self.format: int = version
             self.fingerprint: str = fingerprint
             super().__init__(read_stored_plan(plan))
 
-    @contextmanager
-    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with self._reporting_damage(), self._connection.cursor() as cursor:
-            yield cursor
+    def _ask(self, query: Callable[[duckdb.DuckDBPyConnection], Answer]) -> Answer:
+        """DuckDB checks a block of the file when a query first reads it, so damage shows here."""
+        try:
+            with self._connection.cursor() as cursor:
+                return query(cursor)
+        except duckdb.Error as error:
+            if self.rebuild is None or not is_corruption(error):
+                raise
+        self._connection = self.rebuild()
+        with self._connection.cursor() as cursor:
+            return query(cursor)
+
+    def _rows(self, query: str) -> list[Any]:
+        with self._reporting_damage():
+            return self._ask(lambda cursor: cursor.execute(query).fetchall())
+
+    def _arrow(self, query: str, parameters: Sequence[Any] = ()) -> pa.Table:
+        with self._reporting_damage():
+            return self._ask(lambda cursor: cursor.sql(query, params=parameters).to_arrow_table())
 
     @contextmanager
     def _reporting_damage(self) -> Iterator[None]:
@@ -91,14 +107,15 @@ class StoredStudy(Design):
         self, name: str, where: str = "true", parameters: Sequence[Any] = (), columns: str = "*"
     ) -> pd.DataFrame:
         """Values go in `parameters`, as `?` in `where`. Rows keep the order they were stored in."""
-        with self._cursor() as cursor:
-            query = f"SELECT {columns} FROM {self._table(name)} WHERE {where}"
-            return cursor.sql(query, params=parameters).to_arrow_table().to_pandas()
+        query = f"SELECT {columns} FROM {self._table(name)} WHERE {where}"
+        with self._reporting_damage():
+            return self._arrow(query, parameters).to_pandas()
 
     def sql(self, query: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
         """Your own query on the file's tables and views. It can change and open nothing."""
-        with self._connection.cursor() as cursor:
-            return cursor.execute("USE results").execute(query, parameters).df()
+        return self._ask(
+            lambda cursor: cursor.execute("USE results").execute(query, parameters).df()
+        )
 
     def traits(self, method: str) -> MethodTraits:
         if method in self.plan.methods:
@@ -113,9 +130,8 @@ class StoredStudy(Design):
 
     @cached_property
     def _output_sets(self) -> dict[tuple[str, str | None, str], tuple[int, int, int]]:
-        with self._cursor() as cursor:
-            columns = "run_id, measure, split, set_id, n, classes"
-            rows = cursor.execute(f"SELECT {columns} FROM {self._table('output_sets')}").fetchall()
+        columns = "run_id, measure, split, set_id, n, classes"
+        rows = self._rows(f"SELECT {columns} FROM {self._table('output_sets')}")
         return {row[:3]: row[3:] for row in rows}
 
     @cached_property
@@ -142,10 +158,10 @@ class StoredStudy(Design):
         subsets = self.stored_table("subsets", where, (task, split, self.view(view)))
         if subsets.empty:
             raise unknown("split", split, self.task(task).splits)
-        with self._cursor() as cursor:
+        with self._reporting_damage():
             first, last = int(subsets["subset_id"].min()), int(subsets["subset_id"].max())
             query = f"SELECT * FROM {self._table('members')} WHERE subset_id BETWEEN ? AND ?"
-            members = cursor.execute(query, (first, last)).fetchnumpy()
+            members = self._ask(lambda cursor: cursor.execute(query, (first, last)).fetchnumpy())
             masks = np.zeros((len(subsets), subsets["n"].max()), bool)
             masks[members["subset_id"] - first, members["row"]] = True
         masks[0] = True
@@ -205,9 +221,9 @@ class StoredStudy(Design):
         run_of_set = {found[0]: run_id for run_id, found in sets.items() if found}
         # A range is scanned in the stored order. `IN` would become a join, which shuffles rows.
         query = f"SELECT {columns} FROM {self._table('outputs')} WHERE set_id BETWEEN "
-        with self._cursor() as cursor:
+        with self._reporting_damage():
             for near in self._neighbours(sorted(run_of_set)):
-                stored = cursor.sql(f"{query}{near[0]:d} AND {near[-1]:d}").to_arrow_table()
+                stored = self._arrow(f"{query}{near[0]:d} AND {near[-1]:d}")
                 set_ids = stored["set_id"].to_numpy()
                 if (set_ids[1:] < set_ids[:-1]).any():
                     raise ValueError("its outputs are out of order")
@@ -247,9 +263,8 @@ class StoredStudy(Design):
 
     @cached_property
     def _provenance(self) -> dict[tuple[str, str | None], str]:
-        with self._cursor() as cursor:
-            query = f"SELECT run_id, measure, provenance FROM {self._table('provenance')}"
-            return {row[:2]: row[2] for row in cursor.execute(query).fetchall()}
+        query = f"SELECT run_id, measure, provenance FROM {self._table('provenance')}"
+        return {row[:2]: row[2] for row in self._rows(query)}
 
 
 def _probabilities(stored: pa.Table) -> np.ndarray:
