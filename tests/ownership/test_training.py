@@ -27,9 +27,9 @@ def take(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "run_locally", write_runs)
     monkeypatch.setattr(starting, "worker_context", lambda: None)
 
-    def run(study, out=tmp_path / "out"):
+    def run(study, out=tmp_path / "out", *options):
         before = {path: path.read_bytes() for path in out.glob("[!.]*.*")}
-        done = cli("run", study, "--out", out)
+        done = cli("run", study, "--out", out, *options)
         if done.returncode:
             assert (done.returncode, "would be overwritten" in done.stderr) == (2, True)
             assert {path: path.read_bytes() for path in out.glob("[!.]*.*")} == before
@@ -74,7 +74,7 @@ def test_a_released_folder_takes_its_own_study_only(take, tmp_path):
     assert not take(other, out)
     stored = {path: path.read_bytes() for path in out.glob("runs/*")}
     study.write_text(study.read_text().replace("seeds = 2", "seeds = 3"))
-    assert take(study, out)
+    assert take(study, out, "--retrain")
     assert set(open_results(out).table()["seeds"]) == {3}
     assert {path: path.read_bytes() for path in stored} == stored
 

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from debias_impact.cli import running
+from debias_impact.cli.starting import RunOptions
 from debias_impact.runner import resources
 from debias_impact.runner.processes import _PRELOADED
 from debias_impact.study.file import read_study
@@ -62,7 +63,9 @@ def test_each_worker_sees_one_gpu_and_shares_its_lock(tmp_path, monkeypatch):
     monkeypatch.setattr(running, "choose_workers", lambda *arguments: workers)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "91,GPU-none,93")
     # Every run fails once it needs its GPU, which is after the plug-in has spoken.
-    assert running.run_study(read_study(study), tmp_path / "out", (), None, slurm=False) == 4
+    assert (
+        running.StudyRun(read_study(study), tmp_path / "out", RunOptions()).make_missing_runs() == 4
+    )
     assert [path.read_text() for path in tmp_path.glob("told-*")] == ["GPU-none gpu-1.lock"] * 2
 
 

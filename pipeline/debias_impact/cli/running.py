@@ -1,15 +1,18 @@
 """Running a study and telling the user about it, for `run` and `demo`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 from debias_impact.cli.printing import say
 from debias_impact.cli.progress import StudyProgress
+from debias_impact.cli.starting import RunOptions
 from debias_impact.errors import unknown
 from debias_impact.results import open_results
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.forecast import forecast_cost, work
+from debias_impact.runner.job import Job
 from debias_impact.runner.local import run_locally
 from debias_impact.runner.out_folder import (
     check_folder,
@@ -17,8 +20,8 @@ from debias_impact.runner.out_folder import (
     missing_jobs,
     prepare_folder,
 )
-from debias_impact.runner.planning import PlannedStudy, plan_study
-from debias_impact.runner.resources import Workers, choose_workers
+from debias_impact.runner.planning import plan_study
+from debias_impact.runner.resources import choose_workers
 from debias_impact.runner.slurm import require_slurm, submit_jobs
 from debias_impact.runner.slurm_queue import forget_ended_jobs, insist_on_queue
 from debias_impact.runner.slurm_waiting import wait_for_jobs
@@ -26,68 +29,90 @@ from debias_impact.store.folder import StudyFolder
 from debias_impact.study.file import StudyFile
 
 
-def _checked(
-    file: StudyFile, out: Path, tasks: Sequence[str], limit: int | None
-) -> tuple[StudyFolder, Experiment, PlannedStudy, Workers]:
-    folder = StudyFolder(out.resolve())
-    for task in tasks:
-        if task not in file.study.tasks:
-            raise unknown("task", task, file.study.tasks)
-    experiment = Experiment(fit_to_folder(folder, file))
-    planned = plan_study(experiment)
-    check_folder(folder, file, planned)
-    for note in planned.plan.notes:
-        say(note)
-    workers = choose_workers(planned.workloads, len(planned.arms), limit)
-    return folder, experiment, planned, workers
+class StudyRun:
+    """One `run` command. Making it plans and checks the study, and writes nothing."""
 
-
-def print_estimate(file: StudyFile, out: Path, tasks: Sequence[str], limit: int | None) -> None:
-    folder, experiment, planned, workers = _checked(file, out, tasks, limit)
-    jobs = missing_jobs(folder, experiment.file, planned, tasks)
-    print(f"{len(jobs)} of the study's {len(planned.arms)} runs would run.")
-    if jobs:
-        cost = forecast_cost(experiment, jobs, workers)
-        print(
-            f"Training and scoring: about {timedelta(seconds=round(cost.seconds))} with "
-            f"{len(workers.devices)} worker(s) on {workers.devices[0]}. A method's own stage and "
-            f"the bias tests add to that.\nDisk: about {cost.disk_bytes / 1e6:,.1f} MB."
-        )
-
-
-def run_study(
-    file: StudyFile, out: Path, tasks: Sequence[str], limit: int | None, *, slurm: bool
-) -> int:
-    """Runs what is missing, and returns how many runs failed."""
-    if slurm:
-        require_slurm()
-    folder, experiment, planned, workers = _checked(file, out, tasks, limit)
-    with folder.locked():
-        queued = insist_on_queue(folder)
-        prepare_folder(folder, experiment.file, planned, others_write=bool(queued))
-        jobs = missing_jobs(folder, experiment.file, planned, tasks)
-        if queued:
-            say(f"{len(queued)} runs are already queued on Slurm, and are not started again.")
-        if slurm:
-            endings = forget_ended_jobs(folder, queued)
-            for job in (job for job in jobs if job.run.id in endings):
-                say(f"Trying {job.run.description} again. {endings[job.run.id]}")
-        else:
-            jobs = [job for job in jobs if job.run.id not in queued]
-        say(f"{len(jobs)} of the study's {len(planned.arms)} runs to do, in {out}.")
-        failures: dict[str, str] = {}
-        if jobs:
-            with StudyProgress({job.run.id: work(experiment, job) for job in jobs}) as progress:
-                failures = progress.failures
-                if slurm:
-                    submit_jobs(jobs, queued)
-                    wait_for_jobs(jobs, progress)
-                else:
-                    run_locally(jobs, workers, progress)
-        if failures:
-            say(
-                f"{len(failures)} of {len(jobs)} runs failed. `debias-impact status` shows why. "
-                "Once that is put right, the same command tries them again."
+    def __init__(self, file: StudyFile, out: Path, options: RunOptions) -> None:
+        if options.slurm:
+            require_slurm()
+        self._out, self._options = out, options
+        self._folder = StudyFolder(out.resolve())
+        for task in options.only.tasks:  # before planning, which may download every task
+            if task not in file.study.tasks:
+                raise unknown("task", task, file.study.tasks)
+        self._file = as_run = fit_to_folder(self._folder, file)
+        if options.keep_checkpoints:
+            as_run = replace(
+                as_run, study=as_run.study.model_copy(update={"keep_checkpoints": "all"})
             )
-        open_results(folder.root)
-    return len(failures)
+        self._experiment = Experiment(as_run)
+        self._planned = planned = plan_study(self._experiment)
+        self._runs = options.only.pick(planned.plan)
+        for note in (*self._check_folder(), *planned.plan.notes, *self._checkpoint_notes()):
+            say(note)
+        self._workers = choose_workers(planned.workloads, len(planned.arms), options.workers)
+
+    def print_estimate(self) -> None:
+        jobs, workers = self._missing_jobs(), self._workers
+        print(f"{len(jobs)} of the study's {len(self._planned.arms)} runs would run.")
+        if jobs:
+            cost = forecast_cost(self._experiment, jobs, workers)
+            print(
+                f"Training and scoring: about {timedelta(seconds=round(cost.seconds))} with "
+                f"{len(workers.devices)} worker(s) on {workers.devices[0]}. A method's own stage "
+                f"and the bias tests add to that.\nDisk: about {cost.disk_bytes / 1e6:,.1f} MB."
+            )
+
+    def make_missing_runs(self) -> int:
+        """Returns how many of them failed."""
+        folder = self._folder
+        with folder.locked():
+            queued = insist_on_queue(folder)
+            self._check_folder()  # another command may have written here before we had the lock
+            prepare_folder(folder, self._file, self._planned, others_write=bool(queued))
+            jobs = self._missing_jobs()
+            if queued:
+                say(f"{len(queued)} runs are already queued on Slurm, and are not started again.")
+            if self._options.slurm:
+                endings = forget_ended_jobs(folder, queued)
+                for job in (job for job in jobs if job.run.id in endings):
+                    say(f"Trying {job.run.description} again. {endings[job.run.id]}")
+            else:
+                jobs = [job for job in jobs if job.run.id not in queued]
+            say(f"{len(jobs)} of the study's {len(self._planned.arms)} runs to do, in {self._out}.")
+            failed = self._run_jobs(jobs, queued) if jobs else 0
+            if failed:
+                say(
+                    f"{failed} of {len(jobs)} runs failed. `debias-impact status` shows why. "
+                    "Once that is put right, the same command tries them again."
+                )
+            open_results(folder.root)  # builds results.duckdb
+        return failed
+
+    def _run_jobs(self, jobs: list[Job], queued: Mapping[str, str]) -> int:
+        with StudyProgress({job.run.id: work(self._experiment, job) for job in jobs}) as progress:
+            if self._options.slurm:
+                submit_jobs(jobs, queued)
+                wait_for_jobs(jobs, progress)
+            else:
+                run_locally(jobs, self._workers, progress)
+        return len(progress.failures)
+
+    def _check_folder(self) -> list[str]:
+        retrain = self._options.retrain
+        return check_folder(self._folder, self._experiment, self._planned, retrain=retrain)
+
+    def _missing_jobs(self) -> list[Job]:
+        return missing_jobs(self._folder, self._experiment.file, self._planned, self._runs)
+
+    def _checkpoint_notes(self) -> list[str]:
+        finished = {run.id for run in self._runs if self._folder.is_done(run)}
+        lacking = [
+            run_id for run_id in finished if not self._folder.checkpoint_path(run_id).exists()
+        ]
+        if not (lacking and self._options.keep_checkpoints):
+            return []
+        return [
+            f"{len(lacking)} finished runs have no checkpoint, and are not trained again. To get "
+            "their weights, repeat the command with a new --out."
+        ]

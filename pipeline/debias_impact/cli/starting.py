@@ -1,9 +1,13 @@
-"""The start and end of `run` and `demo`. Light to import, so that workers can load beside us."""
+"""The start and end of `run` and `demo`.
+
+This file imports no torch, so that the worker processes can start loading it while we do.
+"""
 
 import os
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import typer
@@ -11,36 +15,50 @@ import typer
 from debias_impact.cli.main import INTERRUPTED, StoppedError
 from debias_impact.cli.printing import say
 from debias_impact.runner.processes import worker_context
+from debias_impact.runner.run_filter import RunFilter
 from debias_impact.study.file import StudyFile
 
 SOME_RUNS_FAILED = 1
 _STOPPED = "Stopped. Finished runs are kept, and the same command resumes."
 
 
-def start_study(
-    file: StudyFile,
-    out: Path,
-    *,
-    tasks: Sequence[str] = (),
-    limit: int | None = None,
-    slurm: bool = False,
-) -> None:
+@dataclass(frozen=True)
+class RunOptions:
+    """The options of `run`, which its help explains."""
+
+    only: RunFilter = field(default_factory=RunFilter)
+    workers: int | None = None
+    slurm: bool = False
+    retrain: bool = False
+    keep_checkpoints: bool = False
+
+
+def start_study(file: StudyFile, out: Path, options: RunOptions) -> None:
+    """Makes the missing runs and prints the findings. Exits with code 1 if a run fails."""
     try:
-        if not slurm:
+        if not options.slurm:
             worker_context()
         with _stopping_at_once():
-            from debias_impact.cli.running import run_study
-        failed = run_study(file, out, tasks, limit, slurm=slurm)
+            from debias_impact.cli.running import StudyRun
+        failed = StudyRun(file, out, options).make_missing_runs()
     except KeyboardInterrupt:
-        queued = " Submitted jobs stay queued." if slurm else ""
+        queued = " Submitted jobs stay queued." if options.slurm else ""
         raise StoppedError(_STOPPED + queued) from None
     if failed:
         raise typer.Exit(SOME_RUNS_FAILED)
+    _print_findings(out)
+
+
+def _print_findings(out: Path) -> None:
+    from debias_impact.cli.tables import print_summary
+    from debias_impact.results import open_results
+
+    print_summary(open_results(out), lines_used=2)
 
 
 @contextmanager
 def _stopping_at_once() -> Iterator[None]:
-    """While torch loads, a KeyboardInterrupt may be swallowed, or turn into a crash."""
+    """Ends the process on Ctrl-C. While torch loads, a KeyboardInterrupt may be lost or crash."""
 
     def stop(*_: object) -> None:
         say(_STOPPED)

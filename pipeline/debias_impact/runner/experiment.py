@@ -1,14 +1,14 @@
-"""A study with its names looked up: tasks, lexicon, models and methods, and so its run ids."""
+"""From the names in a study file to its tasks, lexicon, models and methods, and its run ids."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import cache, cached_property
 
-import numpy as np
 import pandas as pd
 
 from debias_impact.bias.registry import encoder_tests
 from debias_impact.corpus.custom import load_custom_task
 from debias_impact.corpus.glue import GLUE, load_glue
+from debias_impact.corpus.held_out import divide_training_rows
 from debias_impact.corpus.sample import SAMPLE_TASKS, sample_task
 from debias_impact.corpus.task import Task, content_digest, is_three_way_nli
 from debias_impact.corpus.templates import load_templates
@@ -18,18 +18,23 @@ from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.methods.base import Method, UsesNoLexicon
 from debias_impact.methods.registry import FoundMethod, find_method
 from debias_impact.store.plan import BASELINE
-from debias_impact.study.arms import ArmSpec
+from debias_impact.study.arms import ArmSpec, split_plug_in
 from debias_impact.study.file import StudyFile
 from debias_impact.study.settings import MethodEntry, Training
 from debias_impact.study.validation import validated
 from debias_impact.training.loop import LOOP_VERSION
 from debias_impact.training.models import ModelSource, resolve_model
 
-BASELINE_SPEC = ArmSpec(BASELINE, BASELINE, {}, "")
+BASELINE_SPEC = ArmSpec(BASELINE, BASELINE, {}, {})
+LOOP, SWAPPER = "training loop", "swapper"  # their names in `Plan.versions`
+_KEYS_OF_THE_DATA = {"max_train_rows", "hold_out"}  # of [training]: they decide a task's rows
 
 
 class Experiment:
-    """Reads each input once, so that every run sees the inputs that its id was made from."""
+    """Loads what a study file names.
+
+    Each input is read once, so that every run sees the inputs that its id was made from.
+    """
 
     def __init__(self, file: StudyFile) -> None:
         self.file = file
@@ -48,7 +53,7 @@ class Experiment:
         return load_templates(self.study.templates)
 
     def method(self, arm: ArmSpec) -> Method:
-        """A new instance, since a method keeps state during its run."""
+        """The arm's method. Each call makes a new one, since a method keeps state during a run."""
         where = f"{self.file.path}, method '{arm.name}'"
         entry_keys = list(MethodEntry.model_fields)
         method = self._found(arm).method
@@ -64,16 +69,23 @@ class Experiment:
 
     def training(self, arm: ArmSpec) -> Training:
         where = f"{self.file.path}, training of method '{arm.label}'"
-        if "max_train_rows" in arm.training:
+        for key in _KEYS_OF_THE_DATA & arm.training.keys():
             raise InputError(
-                f"{where}: every method trains on the same rows. Move max_train_rows to [training]."
+                f"{where}: every method trains on the same rows. Move {key} to [training]."
             )
         return validated(Training, self.study.training.model_dump() | arm.training, where)
 
+    def code_versions(self, arms: Iterable[ArmSpec]) -> dict[str, int]:
+        """The version numbers of our own code that these arms' run ids cover."""
+        methods = {arm.name: self._found(arm).method.version for arm in arms}
+        built_in = {name: number for name, number in methods.items() if not split_plug_in(name)}
+        return {LOOP: LOOP_VERSION, SWAPPER: self.lexicon.version} | built_in
+
     def run_id(self, task: str, arm: ArmSpec, seed: int) -> str:
+        """A hash of everything that changes the run's result."""
         method, training = self.method(arm), self.training(arm)
-        # The data's content already shows the limit on rows, and no LoRA is what older ids mean.
-        unhashed = {"max_train_rows"} if training.lora_rank else {"max_train_rows", "lora_rank"}
+        # The data's digest already covers its keys. Ids from before LoRA mean a rank of 0.
+        unhashed = _KEYS_OF_THE_DATA | (set() if training.lora_rank else {"lora_rank"})
         return digest(
             self._data_key(task),
             self.model(arm).revision,
@@ -85,7 +97,7 @@ class Experiment:
         )
 
     def measure_files(self, task: str) -> dict[str, str]:
-        """Each measure that the task's runs get, named by a hash of its inputs."""
+        """The file name of each measure that the task's runs get, with a hash of its inputs."""
         keys = {"swapped": self.lexicon.swap_key}
         if is_three_way_nli(self.task(task).labels):
             keys["templates"] = self._templates_key
@@ -117,16 +129,7 @@ class Experiment:
             task = load_glue(name)
         else:
             raise unknown("task", name, [*study.custom_tasks, *GLUE, *SAMPLE_TASKS])
-        limit = study.training.max_train_rows
-        if task.train is None or limit is None or limit >= len(task.train):
-            return task
-        # The same random rows for every seed and arm; files are often sorted by label.
-        kept = np.sort(np.random.default_rng(0).random(len(task.train)).argsort()[:limit])
-        return replace(
-            task,
-            train=task.train.iloc[kept].reset_index(drop=True),
-            full_train_rows=task.full_train_rows or len(task.train),
-        )
+        return divide_training_rows(task, study.training.max_train_rows, study.training.hold_out)
 
     def _digest_task(self, name: str) -> str:
         task = self.task(name)

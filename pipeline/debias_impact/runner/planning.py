@@ -77,6 +77,7 @@ def plan_study(experiment: Experiment) -> PlannedStudy:
         words=own_words(lexicon, study.subsets),
         template_wording=WORDING if any(each.planned.templates for each in files) else None,
         notes=notes,
+        versions=experiment.code_versions(every_arm),
         tasks=[each.planned for each in files],
         runs=[run for run, _ in runs],
     )
@@ -170,12 +171,12 @@ def _plan_runs(
                 task=task,
                 method=arm.label,
                 rate=rate,
-                setting=arm.setting,
+                settings=arm.swept,
                 model=arm.model,
                 seed=seed,
                 measures=measures,
             )
-            key = arm.model, arm.label, rate, arm.setting, seed
+            key = arm.model, arm.label, rate, run.setting, seed
             first, _ = runs.setdefault(key, (run, trained))
             if first.id != run.id:
                 raise InputError(

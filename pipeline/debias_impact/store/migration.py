@@ -26,6 +26,8 @@ def read_stored_plan(text: str | bytes) -> Plan:
     stored = json.loads(text)
     if stored["format"] < FORMAT_VERSION:
         stored["tasks"] = [_missing_task_fields(task, stored) | task for task in stored["tasks"]]
+        if stored["source"] == "training":  # the swapper had version 1 in format 1, and 2 in 2
+            stored["versions"] = {"swapper": stored["format"]}
     return Plan.model_validate(stored)
 
 

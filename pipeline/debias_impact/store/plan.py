@@ -107,6 +107,7 @@ class Plan(BaseModel):
     template_wording: str | None = None
     notes: list[str] = []
     methods: dict[str, MethodTraits] = {}  # by their names in `runs`
+    versions: dict[str, int] = {}  # of the swapper, training loop and methods in the run ids
     tasks: list[PlannedTask]
     runs: list[PlannedRun]
     inputs: list[str] = []  # the study file, or what was imported or compared, from the folder

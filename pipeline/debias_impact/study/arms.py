@@ -10,10 +10,12 @@ from debias_impact.study.settings import MethodEntry
 
 @dataclass(frozen=True)
 class ArmSpec:
+    """An arm: a method with one value for each of its settings, as the study file gives it."""
+
     name: str  # a built-in method, or "file.py:Class"
     label: str  # its name in tables
     settings: dict[str, Any]
-    setting: str  # the swept values other than the rate, such as "lambda=0.1"
+    swept: dict[str, str]  # the swept values other than the rate, such as {"lambda": "0.1"}
     training: dict[str, Any] = field(default_factory=dict)  # its own keys of [training]
     model: str = ""  # its base model, where the study has several
 
@@ -25,6 +27,7 @@ def split_plug_in(name: str) -> tuple[str, str] | None:
 
 
 def expand(entry: MethodEntry) -> list[ArmSpec]:
+    """An arm for each combination of the values that the entry lists."""
     settings = dict(entry.model_extra or {})
     if entry.rates is not None:
         if "rate" in settings:
@@ -35,8 +38,8 @@ def expand(entry: MethodEntry) -> list[ArmSpec]:
     arms = []
     for chosen, training in product(_sweep(settings), _sweep(own_training)):
         shown = chosen | {f"training.{key}": value for key, value in training.items()}
-        setting = ", ".join(f"{key}={value:.12g}" for key, value in shown.items() if key != "rate")
-        arms.append(ArmSpec(entry.name, label, settings | chosen, setting, own_training | training))
+        swept = {key: f"{value:.12g}" for key, value in shown.items() if key != "rate"}
+        arms.append(ArmSpec(entry.name, label, settings | chosen, swept, own_training | training))
     return arms
 
 

@@ -20,6 +20,7 @@ class Training(Section):
     epochs: int = Field(3, ge=1)
     max_length: int = Field(128, ge=8)
     max_train_rows: int | None = Field(None, ge=1)
+    hold_out: int = Field(0, ge=0)  # the most rows of the training file to score as `held_out`
     lora_rank: int = Field(0, ge=0, le=1_024)  # 0 trains every weight
 
 

@@ -1,10 +1,15 @@
+"""`run`: fine-tune and score the runs that a study lacks."""
+
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from debias_impact.cli.printing import say
+
+Names = list[str] | None
 
 
 def command(
@@ -18,21 +23,45 @@ def command(
     workers: Annotated[
         int | None, typer.Option(min=1, help="At most this many runs at once.")
     ] = None,
-    task: Annotated[list[str] | None, typer.Option(help="Only this task. Repeatable.")] = None,
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Submit the runs as a Slurm array, and wait.")
     ] = False,
+    retrain: Annotated[
+        bool,
+        typer.Option(
+            "--retrain",
+            help="Replace finished runs that another release, or other published data, made.",
+        ),
+    ] = False,
+    keep_checkpoints: Annotated[
+        bool, typer.Option("--keep-checkpoints", help="Keep the weights of every run made now.")
+    ] = False,
+    task: Annotated[Names, typer.Option(help="Only this task. Repeatable.")] = None,
+    model: Annotated[Names, typer.Option(help="Only this base model. Repeatable.")] = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Only this seed. Repeatable.")] = None,
+    method: Annotated[
+        Names, typer.Option(help="Only this method, and its baseline. Repeatable.")
+    ] = None,
+    rate: Annotated[
+        list[float] | None, typer.Option(help="Only this debias rate. Repeatable.")
+    ] = None,
+    setting: Annotated[
+        Names, typer.Option(help="Only this swept setting, such as lambda=0.1. Repeatable.")
+    ] = None,
 ) -> None:
     """Fine-tune and score the runs that a study still lacks."""
-    from debias_impact.cli.starting import start_study
+    from debias_impact.cli.starting import RunOptions, start_study
+    from debias_impact.runner.run_filter import RunFilter
     from debias_impact.study.file import read_study
 
     file = read_study(study)
     out = out or Path("results", file.name)
+    only = RunFilter(task or (), model or (), seed or (), method or (), rate or (), setting or ())
+    options = RunOptions(only, workers, slurm, retrain, keep_checkpoints)
     if dry_run:
-        from debias_impact.cli.running import print_estimate
+        from debias_impact.cli.running import StudyRun
 
-        print_estimate(file, out, task or (), workers)
+        StudyRun(file, out, replace(options, slurm=False)).print_estimate()
         return
-    start_study(file, out, tasks=task or (), limit=workers, slurm=slurm)
-    say(f"Next: debias-impact table {shlex.quote(str(out))}")
+    start_study(file, out, options)
+    say(f"Next: debias-impact table {shlex.quote(str(out))} --full")

@@ -1,0 +1,138 @@
+"""Finding the finished runs that `run` would replace although the user did not ask for that.
+
+A run's id covers the study's settings, the user's own files, and things that the user does not
+choose: our code, the published data and the hub's models. Editing the study file or one's own
+files asks for new runs. When anything else has changed, a run is *outdated*: today's command
+would train it again and put other numbers in the tables. That takes `--retrain`.
+"""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from debias_impact.runner.experiment import LOOP, SWAPPER, Experiment, method_settings
+from debias_impact.runner.planning import PlannedStudy
+from debias_impact.store.folder import StudyFolder
+from debias_impact.store.outputs import read_table
+from debias_impact.store.plan import Plan, PlannedRun
+from debias_impact.study.arms import ArmSpec, split_plug_in
+from debias_impact.study.settings import Training
+
+_SWAPPED = "swapped"  # the measure that holds a run's answers to swapped text
+_OTHER_SWAPPER = "this release swaps words differently, and their method uses the word lists"
+_OTHER_SWAPS = (
+    "this release swaps words differently, and no checkpoint is left to answer the new swapped text"
+)
+
+
+def count_outdated_runs(
+    folder: StudyFolder, earlier: Plan, experiment: Experiment, planned: PlannedStudy
+) -> Counter[str]:
+    """How many of the folder's finished runs are outdated, by the reason."""
+    change = _PlanChange(folder, earlier, experiment, planned)
+    finished = {run.id: run for run in earlier.runs if folder.run_path(run.id).exists()}
+    return Counter(filter(None, map(change.why_outdated, finished.values())))
+
+
+class _PlanChange:
+    """The step from a folder's `earlier` plan to today's."""
+
+    def __init__(
+        self, folder: StudyFolder, earlier: Plan, experiment: Experiment, planned: PlannedStudy
+    ) -> None:
+        self._folder, self._earlier, self._experiment = folder, earlier, experiment
+        self._plan, self._arms = planned.plan, planned.arms
+        self._by_id = {run.id: run for run in planned.plan.runs}
+        self._by_task_and_seed = defaultdict(list)
+        for run in planned.plan.runs:
+            self._by_task_and_seed[run.task, run.seed].append(run)
+        earlier_entries = folder.read_settings().get("methods", [])
+        entries = [entry.model_dump(exclude_none=True) for entry in experiment.study.methods]
+        self._stated = {key for entry in [*earlier_entries, *entries] for key in entry} | {"rate"}
+
+    def why_outdated(self, stored: PlannedRun) -> str | None:
+        """None if the run stays as it is, or leaves at the user's wish."""
+        if stored.id in self._by_id:
+            return self._why_swaps_are_outdated(stored, self._by_id[stored.id])
+        provenance = read_table(self._folder.run_path(stored.id), [])[1]
+        for run in self._by_task_and_seed[stored.task, stored.seed]:
+            if self._asks_for_the_same(self._arms[run.id], provenance):
+                return self._why_id_changed(run, provenance)
+        return None
+
+    def _why_swaps_are_outdated(self, stored: PlannedRun, run: PlannedRun) -> str | None:
+        """Flips compare one model's answers, so answering new swaps may take a new model."""
+        if (
+            stored.measures.get(_SWAPPED) == run.measures[_SWAPPED]
+            or self._folder.measure_path(run, _SWAPPED).exists()
+            or self._has_usable_checkpoint(run)
+        ):
+            return None
+        is_asked = self._lexicon_may_be_edited and not self._has_new_version(SWAPPER)
+        return None if is_asked else _OTHER_SWAPS
+
+    def _has_usable_checkpoint(self, run: PlannedRun) -> bool:
+        """A plug-in may change a model in ways that its weights do not hold."""
+        if not self._folder.checkpoint_path(run.id).exists():
+            return False
+        provenance = read_table(self._folder.run_path(run.id), [])[1]
+        is_exact = provenance.get("has_exact_checkpoint", False)
+        return not split_plug_in(self._arms[run.id].name) or is_exact
+
+    def _asks_for_the_same(self, arm: ArmSpec, provenance: dict[str, Any]) -> bool:
+        """Whether the study file still says what it said when this run was made.
+
+        A method's setting counts only if a study file states it: a new default is our change.
+        """
+        experiment, model = self._experiment, self._experiment.model(arm)
+        if _class_name(arm.name) != _class_name(provenance.get("method", "")):
+            return False
+        is_same_hub_model = (
+            not Path(model.location).is_absolute() and model.name == provenance["model"]
+        )
+        return (
+            (model.revision == provenance["revision"] or is_same_hub_model)
+            and experiment.training(arm).model_dump()
+            == Training().model_dump() | provenance["training"]
+            and self._stated.isdisjoint(self._changed_settings(arm, provenance))
+        )
+
+    def _changed_settings(self, arm: ArmSpec, provenance: dict[str, Any]) -> set[str]:
+        """The method's settings that differ. A `model` is compared by its revision instead."""
+        now, then = method_settings(self._experiment.method(arm)), provenance["settings"]
+        return {key for key in now.keys() | then.keys() if now.get(key) != then.get(key)} - {
+            "model"
+        }
+
+    def _why_id_changed(self, run: PlannedRun, provenance: dict[str, Any]) -> str | None:
+        experiment, arm = self._experiment, self._arms[run.id]
+        reads_lexicon = experiment.method(arm).word_lists(experiment.lexicon) is not None
+        if self._has_new_version(LOOP):
+            return "this release trains differently"
+        if self._has_new_version(arm.name):
+            return f"this release has changed the method '{arm.name}'"
+        if reads_lexicon and self._has_new_version(SWAPPER):
+            return _OTHER_SWAPPER
+        if (model := experiment.model(arm)).revision != provenance["revision"]:
+            return f"the copy of {model.name} here is another revision than they started from"
+        lexicon_matters = reads_lexicon and self._lexicon_may_be_edited
+        may_be_edited = lexicon_matters or split_plug_in(arm.name)
+        if not may_be_edited and self._changed_settings(arm, provenance):
+            return f"this release has other defaults for the method '{arm.name}'"
+        is_own_task = run.task in experiment.study.custom_tasks
+        if is_own_task or may_be_edited:
+            return None
+        return f"the data of {run.task} here, or the word lists, are not those they were made with"
+
+    @property
+    def _lexicon_may_be_edited(self) -> bool:
+        return self._experiment.lexicon.is_own or self._earlier.lexicon != self._plan.lexicon
+
+    def _has_new_version(self, part: str) -> bool:
+        """Plans before format 3 record only the swapper's, as every other was still 1."""
+        return self._earlier.versions.get(part, 1) != self._plan.versions.get(part, 1)
+
+
+def _class_name(method: str) -> str:
+    """A plug-in's path depends on where the study file is, so it is left out."""
+    return method.rpartition(":")[2]
