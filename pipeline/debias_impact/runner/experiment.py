@@ -122,7 +122,10 @@ class Experiment:
         study = self.study
         if name in study.custom_tasks:
             columns = [subset.column for subset in study.subsets.values() if subset.column]
-            task = load_custom_task(name, study.custom_tasks[name], self.file.base, columns)
+            spec, holds_out = study.custom_tasks[name], study.training.hold_out > 0
+            task = load_custom_task(
+                name, spec, self.file.base, columns, score_training_rows=holds_out
+            )
         elif name in SAMPLE_TASKS:
             task = sample_task(name)
         elif name in GLUE:
