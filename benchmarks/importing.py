@@ -3,11 +3,13 @@
     python -m benchmarks.importing [--rows 1000000] [CASE ...]
 
 Examples cost more than rows. A million rows of two runs hold half a million, and a wide file all.
+The case `ten-columns` also runs `check`, and counts both commands.
 """
 
 import argparse
 import multiprocessing
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -37,6 +39,14 @@ _LONG = f"""{_EXAMPLE}, ['baseline', 'debiased'][1 + r % 2] AS method, r // 2 AS
 _WIDE_ANSWERS = f"{_EXAMPLE}, {_GROUP}, {answer('0')} AS prod, {answer('1')} AS fair"
 _WIDE_SCORES = f"""'example-' || e AS id, (class = 2)::INT AS label, text, {_GROUP},
     {score(0)} AS prod, {score(1)} AS fair"""
+# Ten more columns: a cluster, ids of users, categories, whole numbers, fractions and dates.
+_TEN_COLUMNS = f"""{_WIDE_ANSWERS}, 'template-' || hash(e, 'template') % 5000 AS template,
+    'user-' || hash(e, 'user') % 100000 AS user, 'region-' || hash(e, 'region') % 8 AS region,
+    'source-' || hash(e, 'source') % 60 AS source, hash(e, 'verified') % 2 AS verified,
+    ['', 'spouse', 'child'][1 + (hash(e, 'role') % 3)::INT] AS role,
+    18 + hash(e, 'age') % 70 AS age, hash(e, 'length') % 2000 AS length,
+    hash(e, 'quality') % 1000003 / 1000003 AS quality,
+    DATE '2024-01-01' + (hash(e, 'day') % 365)::INT AS day"""
 
 
 class Case(NamedTuple):
@@ -44,6 +54,7 @@ class Case(NamedTuple):
     columns: str  # as SQL
     runs: int = 1  # the rows of each example
     options: tuple[str, ...] = ()
+    check: tuple[str, ...] = ()  # the options of `check`, if it is run too
 
 
 CASES = {
@@ -56,6 +67,9 @@ CASES = {
     "wide-csv": Case("csv", _WIDE_ANSWERS, options=_WIDE),
     "wide-jsonl": Case("jsonl", _WIDE_ANSWERS, options=_WIDE),
     "wide-scores": Case("csv", _WIDE_SCORES, options=(*_WIDE, "--threshold", "0.5")),
+    "ten-columns": Case(
+        "csv", _TEN_COLUMNS, options=(*_WIDE, "--cluster", "template"), check=("--max-drop", "3")
+    ),
 }
 _FORMATS = {"csv": "csv", "jsonl": "json", "json": "json, ARRAY true", "parquet": "parquet"}
 
@@ -85,20 +99,29 @@ def measure(name: str, rows: int) -> str:
         writer = multiprocessing.Process(target=write_predictions, args=(path, case, rows))
         writer.start()
         writer.join()
-        command = [sys.executable, "-m", "debias_impact", "import", path, *case.options]
+        out = f"{scratch}/out"
         started = time.perf_counter()
-        child = subprocess.Popen(
-            [*command, "--out", f"{scratch}/out"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        )
-        _, status, usage = os.wait4(child.pid, 0)
+        usages = [run("import", path, *case.options, "--out", out)]
+        if case.check:
+            usages.append(run("check", out, *case.check))
         seconds = time.perf_counter() - started
-        if status:
-            raise SystemExit(child.stderr.read().decode())
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        processor = " + ".join(f"{usage.ru_utime + usage.ru_stime:.1f}" for usage in usages)
+        peak = max(usage.ru_maxrss for usage in usages) * (1 if sys.platform == "darwin" else 1024)
         return (
             f"| {name} | {rows:,} | {path.stat().st_size / 1e6:,.0f} | {seconds:.1f} "
-            f"| {usage.ru_utime + usage.ru_stime:.1f} | {peak / 1e6:,.0f} |"
+            f"| {processor} | {peak / 1e6:,.0f} |"
         )
+
+
+def run(*arguments: str | Path) -> resource.struct_rusage:
+    """What one command used. It must succeed."""
+    command = [sys.executable, "-m", "debias_impact", *arguments]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    messages = child.stderr.read().decode()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(messages)
+    return usage
 
 
 def main() -> None:

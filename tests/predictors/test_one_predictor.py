@@ -13,6 +13,7 @@ from debias_impact.bias.crows import CrowsPairs
 from debias_impact.bias.interface import BiasOptions
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.bias.stereoset import StereoSet
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.errors import InputError
 from debias_impact.methods.base import Method
 from debias_impact.methods.fine_tuning import fine_tune
@@ -23,7 +24,6 @@ from debias_impact.runner.job import Job, complete
 from debias_impact.runner.planning import plan_study
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import read_table, write_table
-from debias_impact.store.reader import Outputs
 from debias_impact.study.file import read_study
 from debias_impact.training.devices import CPU
 from debias_impact.training.models import resolve_model

@@ -9,8 +9,9 @@ import numpy as np
 
 from debias_impact.analysis.scores import Score, ScoredExamples, mean_score
 from debias_impact.bias.interface import BiasScores, BiasTest, Measure
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.store.plan import PlannedTask
-from debias_impact.store.reader import Outputs, StoredStudy
+from debias_impact.store.reader import StoredStudy
 
 _MEASURES = {
     "flip_rate": Measure("Flip rate (%)", 0, 0, 100, 1),

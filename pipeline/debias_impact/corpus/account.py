@@ -36,18 +36,20 @@ class TaskAccount(BaseModel):
     name: str
     metric: str  # the main one, with its direction
     rows: int  # all that the metric counts
+    splits: int = 1
     unlabelled: int = 0  # set aside by the user
     in_groups: int | None = None  # the rows that group gaps count
     swapped: int | None = None  # the rows that flips count
     clusters: int | None = None
 
     def __str__(self) -> str:
-        parts = [f"{self.metric} on all {self.rows:,} examples"]
+        counted = f"all {self.rows:,}"
         if self.unlabelled:
-            parts = [
-                f"{self.metric} on {self.rows:,} of {self.rows + self.unlabelled:,} examples",
-                f"{self.unlabelled:,} set aside as unlabelled",
-            ]
+            counted = f"{self.rows:,} of {self.rows + self.unlabelled:,}"
+        unit = "examples" if self.splits == 1 else f"rows of {self.splits} splits"
+        parts = [f"{self.metric} on {counted} {unit}"]
+        if self.unlabelled:
+            parts.append(f"{self.unlabelled:,} set aside as unlabelled")
         if self.in_groups is not None:
             parts.append(f"group gaps on {self.in_groups:,}")
         if self.swapped is not None:

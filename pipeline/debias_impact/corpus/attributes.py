@@ -18,11 +18,14 @@ from debias_impact.corpus.reading.columns import listing, name_key
 from debias_impact.corpus.reading.table import NUMBER, UserTable
 from debias_impact.corpus.task import COLUMN_PREFIX, MEMBER, NOT_MEMBER, Task
 from debias_impact.errors import InputError
+from debias_impact.lexicon.lexicon import load_lexicon
+from debias_impact.lexicon.matching import in_subsets
 
-_QUARTERS = " (quarters)"
+_QUARTERS, _WORDS = " (quarters)", " (words)"  # end the names of attributes made from a column
 _MEMBERSHIP = {"1": MEMBER, "true": MEMBER, "yes": MEMBER, "": ""} | dict.fromkeys(
     ("0", "false", "no"), NOT_MEMBER
 )
+_SENTENCE = r"\S+\s+\S+\s+\S"
 _DATE = r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?"
 _MOST_UNCUT_NUMBERS = 20  # a column with more different numbers is also cut into quarters
 _MOST_WORDS_AMONG_NUMBERS = 10  # such as a blank, NA and "unknown"
@@ -72,8 +75,10 @@ class Attributes:
 
     roles: Roles
     share_threshold: float | None = None  # cuts shares of annotators into yes and no
+    split_starts: Sequence[int] = ()  # the first row of each split after the first
     values: dict[str, pd.Categorical] = field(default_factory=dict)  # by attribute, [n]
     cut_columns: list[str] = field(default_factory=list)  # those that the threshold cut
+    decisions: list[str] = field(default_factory=list)  # sentences, for the user
 
     def add_named(self, name: str, table: UserTable, column: str) -> None:
         """Reads a column that the user gave a role, and calls `name`."""
@@ -89,6 +94,7 @@ class Attributes:
             sides = [shares >= self.share_threshold, shares < self.share_threshold]
             values = _renamed(values, np.select(sides, [MEMBER, NOT_MEMBER], ""))
             self.cut_columns.append(name)
+            self.decisions.append(f"{name} is '{MEMBER}' from {self.share_threshold:g} up.")
         elif is_group and len(self.roles.groups) > 1:
             answers = values.categories.map(_spelling_key).map(_MEMBERSHIP)
             table.refuse(
@@ -99,7 +105,12 @@ class Attributes:
             )
             values = _renamed(values, answers)
         else:
-            values = _one_spelling_each(values)
+            typed, values = values.categories, _one_spelling_each(values)
+            # A cluster's values are never stored in a private folder, and these sentences are.
+            if name != self.roles.cluster and len(merged := typed.difference(values.categories)):
+                self.decisions.append(
+                    f"Spellings of one {name} are merged, such as {listing(merged[:1])}."
+                )
         if name == self.roles.cluster and len(values.categories) < 2:
             raise InputError(
                 f"{table}: '{name}' has one value, so all rows would be one cluster, which gives "
@@ -111,21 +122,29 @@ class Attributes:
         """Keeps a column that nobody named, if it puts rows together.
 
         Nothing tells an age from a user's number, so a column of many numbers is kept in both
-        forms: cut into quarters, and value by value.
+        forms: cut into quarters, and value by value. Sentences that are not the task's text are
+        kept by which gendered words they hold, so that forgetting --text hides no loss.
         """
         cells = table.cells[column]
         # A large sample finds any repeats that matter, and spares hashing a million texts.
         sample = (
             cells.sample(_ROWS_SAMPLED, random_state=0) if len(cells) > _ROWS_SAMPLED else cells
         )
+        if not is_text and sample.str.contains(_SENTENCE).mean() > 0.5:
+            words = _by_gendered_words(cells)
+            if len(words.categories) > 1:
+                self.values[name + _WORDS] = words
         if sample.is_unique and not sample.str.strip().str.fullmatch(f"{NUMBER}|{_DATE}").any():
             return
         values = table.names(column, blank_ok=True)
         if (quarters := _as_quarters(values)) is not None:
             self.values[name + _QUARTERS] = quarters
         values = _one_spelling_each(values)
+        # Two splits may hold the same examples, which puts no rows together.
+        splits = np.split(values.codes, self.split_starts)
+        repeats = sum(len(codes) - np.count_nonzero(np.bincount(codes)) for codes in splits)
         least_repeats = _LEAST_REPEATED_TEXTS * len(values) if is_text else 0
-        if 1 < len(values.categories) < len(values) - least_repeats:
+        if len(values.categories) > 1 and repeats > least_repeats:
             self.values[name] = values
 
     def added_to(self, task: Task) -> Task:
@@ -169,7 +188,7 @@ def share_clusters(tasks: Sequence[Task]) -> None:
 
 def file_column(attribute: str) -> str:
     """The name in the user's file of the column that an attribute was made from."""
-    return attribute.removesuffix(_QUARTERS)
+    return attribute.removesuffix(_QUARTERS).removesuffix(_WORDS)
 
 
 def _renamed(values: pd.Categorical, names: Sequence[str]) -> pd.Categorical:
@@ -191,6 +210,18 @@ def _one_spelling_each(values: pd.Categorical) -> pd.Categorical:
     for _, name in sorted((-count, name) for name, count in values.value_counts().items()):
         commonest.setdefault(_spelling_key(name), name)
     return _renamed(values, [commonest[_spelling_key(name)] for name in values.categories])
+
+
+def _by_gendered_words(texts: pd.Series) -> pd.Categorical:
+    """Per text, the built-in lexicon's groups that it has words of, such as `female+male`."""
+    masks = in_subsets(pd.DataFrame({"text": texts}), load_lexicon("builtin").groups)
+    combinations = sum(mask * 2**place for place, mask in enumerate(masks.values()))
+    codes, present = pd.factorize(combinations)
+    names = [
+        "+".join(group for place, group in enumerate(masks) if bits >> place & 1) or "none"
+        for bits in present
+    ]
+    return _renamed(pd.Categorical.from_codes(codes, present), names)
 
 
 def _as_numbers(names: pd.Index) -> np.ndarray:
@@ -216,7 +247,7 @@ def _as_quarters(values: pd.Categorical) -> pd.Categorical | None:
     if not is_cut.any():
         is_cut = np.asarray(names.str.fullmatch(_DATE))
         keys = names.argsort().argsort() if is_cut.any() else keys
-    elif len(names) == len(values) == np.ptp(keys) + 1:
+    elif keys.min() in (0, 1) and len(names) == len(values) == np.ptp(keys) + 1:
         return None  # they number the rows
     if is_cut.sum() <= _MOST_UNCUT_NUMBERS or (~is_cut).sum() > _MOST_WORDS_AMONG_NUMBERS:
         return None

@@ -79,6 +79,7 @@ def load_custom_task(
     if score_training_rows:
         train_rows["id"] = _training_ids(train, options)
         scored = stack([evaluated, _like_evaluated(train, evaluated, roles).take(kept)])
+    attributes = read_attributes(scored, options)
     task = Task(
         name,
         "classification" if classes else "regression",
@@ -86,9 +87,9 @@ def load_custom_task(
         labels.choose_metrics(classes, spec.metric, notes),
         {SPLIT: eval_rows},
         train_rows.take(kept).reset_index(drop=True),
-        notes=tuple(notes),
+        notes=(*notes, *attributes.decisions),
     )
-    return read_attributes(scored, options).added_to(task)
+    return attributes.added_to(task)
 
 
 def _read(

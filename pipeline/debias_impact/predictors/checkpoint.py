@@ -9,6 +9,7 @@ from functools import cached_property
 import pandas as pd
 import torch
 
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.errors import InputError
 from debias_impact.predictors.encoder import Encoder
 from debias_impact.predictors.fine_tuned import FineTuned
@@ -19,7 +20,6 @@ from debias_impact.predictors.language_models import (
     load_encoder,
     load_with_own_head,
 )
-from debias_impact.store.reader import Outputs
 from debias_impact.training.devices import best_device
 from debias_impact.training.models import resolve_model
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.errors import InputError
 from debias_impact.predictors.encoder import Encoder
 from debias_impact.predictors.interface import Predictor
 from debias_impact.predictors.language_models import LanguageModel, lend_head
-from debias_impact.store.reader import Outputs
 from debias_impact.training.classifier import Classifier
 from debias_impact.training.lora import unwrap
 from debias_impact.training.models import ModelSource

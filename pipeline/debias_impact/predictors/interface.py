@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.errors import InputError
-from debias_impact.store.reader import Outputs
 
 if TYPE_CHECKING:
     from debias_impact.predictors.encoder import Encoder

@@ -17,8 +17,8 @@ from debias_impact.corpus.labelled_file import (
     read_attributes,
     read_examples,
 )
-from debias_impact.corpus.predictions.answers import Answers
-from debias_impact.corpus.predictions.files import RunKey
+from debias_impact.corpus.outputs import Outputs
+from debias_impact.corpus.predictions.parts import RunKey
 from debias_impact.corpus.predictions.scored_tasks import ScoredRun
 from debias_impact.corpus.reading.columns import Columns, distinct_names
 from debias_impact.corpus.reading.table import UserTable
@@ -54,6 +54,7 @@ def compare_checkpoints(
     study = OutsideStudy("compare", [*models, evaluation.path], to, options.roles)
     table, unlabelled = _read(evaluation.path, options)
     attributes = read_attributes(table, options)
+    study.account.decisions += attributes.decisions
 
     # Loading torch takes seconds, which a mistake in the file need not wait for.
     from debias_impact.predictors.fine_tuned import FineTuned
@@ -90,7 +91,7 @@ def _score(
     swapped: pd.DataFrame,
     templates: pd.DataFrame | None,
 ) -> ScoredRun:
-    def answers(asked: pd.DataFrame) -> Answers:
+    def answers(asked: pd.DataFrame) -> Outputs:
         return aligned.answers(predictor.name, predictor.predict(asked))
 
     return ScoredRun(

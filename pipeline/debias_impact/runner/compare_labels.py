@@ -8,13 +8,12 @@ import numpy as np
 
 from debias_impact.corpus import labels
 from debias_impact.corpus.labelled_file import ExampleOptions
-from debias_impact.corpus.predictions.answers import Answers
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import is_three_way_nli
 from debias_impact.corpus.unlabelled import refuse_marks
 from debias_impact.errors import InputError, unknown
-from debias_impact.store.reader import Outputs
 
 _UNNAMED = re.compile(r"label_(\d+)")
 _HOW_TO_MAP = "Say what each of its classes is called in the file, as in --label-map {}=NAME."
@@ -30,14 +29,14 @@ class Alignment:
     def names(self) -> tuple[str, ...]:
         return self.classes.names if self.classes else ()
 
-    def answers(self, model: str, outputs: Outputs) -> Answers:
+    def answers(self, model: str, outputs: Outputs) -> Outputs:
         """The model's outputs, by the file's classes."""
         if outputs.probabilities is None:
-            return Answers(outputs.rows, outputs.predictions)
+            return outputs
         # Outputs that are mapped to one class add up, and the answer is still the model's own.
         places = self.places[model]
         probabilities = outputs.probabilities @ (places[:, None] == np.arange(len(self.names)))
-        return Answers(outputs.rows, places[outputs.predictions], probabilities)
+        return Outputs(outputs.rows, places[outputs.predictions], probabilities)
 
 
 def align_labels(

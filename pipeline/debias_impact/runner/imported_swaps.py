@@ -1,9 +1,13 @@
-"""Which imported examples were really swapped. One that was not cannot flip, and hides flips."""
+"""Which imported examples count in the flip rate: those whose text was really swapped.
+
+A script may answer "on the swapped text" for every row, even where nothing was there to swap. Such
+a row cannot flip, so counting it would make the rate too low.
+"""
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.predictions.answers import Answers
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.predictions.scored_tasks import ScoredTask
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.errors import InputError
@@ -20,7 +24,10 @@ _ADVICE = (
 
 
 def keep_swapped_examples(scored: ScoredTask, lexicon: Lexicon, *, all_swapped: bool) -> list[str]:
-    """Drops the runs' swapped answers on texts that have nothing to swap, and returns notes."""
+    """Drops the runs' swapped answers on texts that have nothing to swap, and says how many count.
+
+    Where the user has left such rows blank, or gives `all_swapped`, every filled row counts.
+    """
     notes = []
     for split, rows in scored.task.splits.items():
         runs = {str(key): run for key, run in scored.runs.items() if split in run.swapped}
@@ -39,13 +46,14 @@ def keep_swapped_examples(scored: ScoredTask, lexicon: Lexicon, *, all_swapped: 
             _refuse_other_swaps(scored, originals, swapped, changed & is_filled, has_word)
             is_filled &= changed
             for name, run in runs.items():
-                run.swapped[split] = swapped[name].where(changed[swapped[name].rows])
+                filled = swapped[name].rows
+                run.swapped[split] = swapped[name].of_rows(filled[changed[filled]])
             note = (
-                f"{scored.task.name}: flips are counted on the {is_filled.sum():,} of "
-                f"{len(rows):,} examples that have something to swap."
+                f"Flips count the {is_filled.sum():,} of {len(rows):,} examples that have "
+                "something to swap."
             )
             if left_whole := (has_word & ~changed).sum():
-                note += f" Left whole, since a swap would damage them: {left_whole:,} more."
+                note += f" Another {left_whole:,} are left out, since a swap would damage them."
             notes.append(note)
         for name, run in runs.items():
             _refuse_missing_answers(name, run.swapped[split], is_filled, rows["id"])
@@ -61,11 +69,16 @@ def _user_chose_rows(is_filled: np.ndarray, changed: np.ndarray, *, has_text: bo
 
 def _refuse_other_swaps(
     scored: ScoredTask,
-    originals: dict[str, Answers],
-    swapped: dict[str, Answers],
+    originals: dict[str, Outputs],
+    swapped: dict[str, Outputs],
     changed: np.ndarray,
     has_word: np.ndarray,
 ) -> None:
+    """Refuses swapped answers that the lexicon's swaps cannot account for.
+
+    `changed` marks the filled rows whose text the lexicon swaps, and `has_word` those in which it
+    finds one of its words.
+    """
     task = scored.task
     if not changed.any():
         cause = "no text shows which were changed"
@@ -88,7 +101,7 @@ def _refuse_other_swaps(
 
 
 def _refuse_missing_answers(
-    run: str, answers: Answers, is_swapped: np.ndarray, ids: pd.Series
+    run: str, answers: Outputs, is_swapped: np.ndarray, ids: pd.Series
 ) -> None:
     missing = np.setdiff1d(np.flatnonzero(is_swapped), answers.rows, assume_unique=True)
     if len(missing):

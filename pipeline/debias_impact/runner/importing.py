@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from debias_impact.corpus.predictions.files import read_files
 from debias_impact.corpus.predictions.options import REFERENCE, ImportOptions, Source
+from debias_impact.corpus.predictions.parts import read_parts
 from debias_impact.corpus.predictions.scored_tasks import ScoredTask, read_tasks
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.task import text_columns
@@ -30,7 +30,7 @@ def import_predictions(
 def _add_files(
     study: OutsideStudy, sources: Sequence[Source], to: Destination, options: ImportOptions
 ) -> list[str]:
-    files, advice = read_files(sources, options, study.account), []
+    files, advice = read_parts(sources, options, study.account), []
     study.notes += files.notes
     without_text = []
     study.baseline_name = None if files.baseline == REFERENCE else files.baseline
@@ -43,7 +43,9 @@ def _add_files(
                     f"'{task.name}' has none. Name its column with --text."
                 )
             without_text.append(task.name)
-        study.notes += keep_swapped_examples(scored, study.lexicon, all_swapped=options.all_swapped)
+        study.account.decisions += keep_swapped_examples(
+            scored, study.lexicon, all_swapped=options.all_swapped
+        )
         planned = study.add_task(task, scored.unlabelled, swap=False).planned
         planned.unreadable_answers = _quotable_answers(scored) if to.store_text else []
         for key, run in scored.runs.items():

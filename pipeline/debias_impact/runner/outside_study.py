@@ -1,4 +1,4 @@
-"""A study folder for models or predictions that were made elsewhere. Needs no torch."""
+"""Writing the study folder of `import` or `compare`, whose runs were made outside this tool."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -14,8 +14,8 @@ import tomli_w
 from debias_impact.analysis.label_order import better_label_order
 from debias_impact.corpus.account import Account, TaskAccount
 from debias_impact.corpus.attributes import Roles, file_column
-from debias_impact.corpus.predictions.answers import Answers
-from debias_impact.corpus.predictions.files import RunKey
+from debias_impact.corpus.outputs import Outputs
+from debias_impact.corpus.predictions.parts import RunKey
 from debias_impact.corpus.predictions.scored_tasks import ScoredRun
 from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, MEMBER, Task
 from debias_impact.corpus.templates import WORDING
@@ -186,7 +186,11 @@ def _count_rows(task: Task, unlabelled: int) -> TaskAccount:
     splits = task.splits.values()
     metric = f"{task.metrics[0]} (higher is better)"
     counts = TaskAccount(
-        name=task.name, metric=metric, rows=sum(map(len, splits)), unlabelled=unlabelled
+        name=task.name,
+        metric=metric,
+        rows=sum(map(len, splits)),
+        splits=len(splits),
+        unlabelled=unlabelled,
     )
     if task.group_columns:
         columns = [COLUMN_PREFIX + name for name in task.group_columns]
@@ -199,16 +203,19 @@ def _count_rows(task: Task, unlabelled: int) -> TaskAccount:
     return counts
 
 
-def _table(task: Task, by_split: Mapping[str, Answers]) -> pa.Table:
-    tables = [
-        outputs_table(split, answers.rows, answers.predictions, answers.padded(len(task.labels)))
-        for split, answers in by_split.items()
-    ]
+def _table(task: Task, by_split: Mapping[str, Outputs]) -> pa.Table:
+    tables = []
+    for split, (rows, predictions, probabilities) in by_split.items():
+        if probabilities is not None and INVALID in task.labels:
+            probabilities = np.pad(probabilities, ((0, 0), (0, 1)))
+        tables.append(outputs_table(split, rows, predictions, probabilities))
+    # Probabilities are stored only if every split has them.
     columns = min((table.column_names for table in tables), key=len)
     return pa.concat_tables(table.select(columns) for table in tables)
 
 
 def _content(table: pa.Table) -> str:
+    """A digest of a run's outputs."""
     content = hashlib.sha256()
     for column in table.columns[1:]:
         content.update(column.to_numpy().tobytes())
@@ -216,7 +223,8 @@ def _content(table: pa.Table) -> str:
     return digest(content.hexdigest(), splits)
 
 
-def _label_order_warning(task: Task, answers: Mapping[str, Answers]) -> list[str]:
+def _label_order_warning(task: Task, answers: Mapping[str, Outputs]) -> list[str]:
+    """A warning if the run would score far higher with its classes in another order."""
     names = [name for name in task.labels if name != INVALID]
     for split, own in answers.items() if names else ():
         gold = task.splits[split]["label"].to_numpy()

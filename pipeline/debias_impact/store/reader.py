@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.errors import InputError, unknown
 from debias_impact.store.attributes import Column, subset_columns
 from debias_impact.store.connection import is_corruption, unreadable
@@ -32,21 +33,6 @@ Answer = TypeVar("Answer")
 
 class NewerDatabaseError(InputError):
     """Unlike a damaged file, this one must not be rebuilt."""
-
-
-class Outputs(NamedTuple):
-    rows: np.ndarray  # [n] positions in the split
-    predictions: np.ndarray  # [n] class indexes, or values
-    probabilities: np.ndarray | None  # [n, classes]
-
-    def of_rows(self, rows: np.ndarray) -> "Outputs":
-        """The outputs for some of these examples, given as ascending positions in the split."""
-        if len(rows) == len(self.rows):
-            return self
-        is_whole_split = self.rows[-1] == len(self.rows) - 1
-        places = rows if is_whole_split else self.rows.searchsorted(rows)
-        probabilities = None if self.probabilities is None else self.probabilities.take(places, 0)
-        return Outputs(rows, self.predictions.take(places), probabilities)
 
 
 class StoredStudy(Design):

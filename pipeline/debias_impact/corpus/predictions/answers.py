@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from debias_impact.corpus.labels import IF_UNLABELLED, OUTSIDE, Classes, answer_keys, label_key
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.predictions.options import PREDICTION, PROBABILITY_PREFIX, SWAPPED
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import NUMBER, UserTable
@@ -16,25 +17,6 @@ from debias_impact.errors import InputError
 _NOT_A_VALUE = "A regression needs a number in every row."
 _MOST_STRAY_FRACTIONS = 0.1  # as a share of the answers; more are scores that need a threshold
 _ANSWERS_LOOKED_AT = 2_000  # in a run, to tell scores from classes
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What a run answered on some rows of a split."""
-
-    rows: np.ndarray  # [n] positions in the split
-    predictions: np.ndarray  # [n] class indices, or a regression's values
-    probabilities: np.ndarray | None = None  # [n, classes]
-
-    def where(self, keep: np.ndarray) -> "Answers":
-        probabilities = None if self.probabilities is None else self.probabilities[keep]
-        return Answers(self.rows[keep], self.predictions[keep], probabilities)
-
-    def padded(self, classes: int) -> np.ndarray | None:
-        """The probabilities, with 0 for INVALID where the task has that class."""
-        if self.probabilities is None:
-            return None
-        return np.pad(self.probabilities, ((0, 0), (0, classes - self.probabilities.shape[1])))
 
 
 @dataclass
@@ -54,7 +36,7 @@ class AnswerReader:
     cut_class: str | None = None  # what scores from the threshold up answer, if any were cut
     renamed_answers: set[str] = field(default_factory=set)  # the keys of `label_map` that served
 
-    def original(self, run: UserTable) -> Answers:
+    def original(self, run: UserTable) -> Outputs:
         """The answers on the examples as they are."""
         given = {c: at for c, at in self.probability_columns.items() if run.has_values(c)}
         if self.classes is None or not given:
@@ -82,21 +64,21 @@ class AnswerReader:
                     "--ignore-column. To keep the answers, leave out the threshold.",
                 )
             predictions = typed
-        return Answers(np.arange(len(run)), predictions, probabilities)
+        return Outputs(np.arange(len(run)), predictions, probabilities)
 
-    def swapped(self, run: UserTable) -> Answers | None:
+    def swapped(self, run: UserTable) -> Outputs | None:
         """The answers on swapped text, for the rows that have one."""
         if not run.has_values(SWAPPED):
             return None
         rows = np.flatnonzero(~run.is_blank(SWAPPED))
-        return replace(self._read_column(run.only([SWAPPED]).take(rows), SWAPPED), rows=rows)
+        return self._read_column(run.only([SWAPPED]).take(rows), SWAPPED)._replace(rows=rows)
 
-    def _read_column(self, run: UserTable, column: str) -> Answers:
+    def _read_column(self, run: UserTable, column: str) -> Outputs:
         rows, classes = np.arange(len(run)), self.classes
         if classes is None:
-            return Answers(rows, run.numbers(column, _NOT_A_VALUE))
+            return Outputs(rows, run.numbers(column, _NOT_A_VALUE))
         if not self._holds_scores(classes, run, column):
-            return Answers(rows, self._encode(classes, run, column))
+            return Outputs(rows, self._encode(classes, run, column))
         if self.threshold is None or len(classes.names) != 2:
             raise InputError(
                 f"{run.place(0)}: {run.title(column)} holds scores, and the labels are classes "
@@ -109,7 +91,7 @@ class AnswerReader:
         scores = run.numbers(column, "Give a score in every row.")
         are_probabilities = scores.min() >= 0 and scores.max() <= 1
         probabilities = np.stack([1 - scores, scores], axis=1) if are_probabilities else None
-        return Answers(rows, self._cut(classes, scores, 1), probabilities)
+        return Outputs(rows, self._cut(classes, scores, 1), probabilities)
 
     def _cut(self, classes: Classes, scores: np.ndarray, cut_class: int) -> np.ndarray:
         self.cut_class = classes.names[cut_class]

@@ -1,33 +1,24 @@
-"""Reading the files of an import into parts, each with one row per example.
+"""Reading the files of an import into tables whose columns have our names.
 
-Whatever a file's shape, a part's columns have our names: `id`, `label`, `text`, `text_pair`,
-the answers, and `column:<name>` for each attribute.
+Whatever a file's shape, those are `id`, `label`, `text` and `text_pair`, the RUN_COLUMNS, the
+columns of answers, and `column:<name>` for each attribute.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
-import pandas as pd
 
 from debias_impact.corpus.account import Account
 from debias_impact.corpus.harness import LogOptions, Logs, is_harness_output, read_logs
-from debias_impact.corpus.labelled_file import ID_COLUMNS, SPLIT
+from debias_impact.corpus.labelled_file import ID_COLUMNS
 from debias_impact.corpus.predictions.options import (
-    DEFAULT_TASK,
     PREDICTION,
     PROBABILITY_PREFIX,
-    REFERENCE,
     SWAPPED,
     ImportOptions,
     Source,
 )
 from debias_impact.corpus.reading.columns import OTHER, Columns, distinct_names, listing, name_key
-from debias_impact.corpus.reading.limits import MAX_RUNS
 from debias_impact.corpus.reading.table import UserTable, is_row_numbers, read_user_table
 from debias_impact.corpus.task import COLUMN_PREFIX, TEXT_COLUMNS
 from debias_impact.errors import InputError
@@ -40,79 +31,51 @@ USUAL_TEXT_NAMES = {
     ),
     "text_pair": ("sentence2", "hypothesis", "question2"),
 }
-_RUN_COLUMNS = ("task", "split", "method", "seed", "rate", "setting")
+RUN_COLUMNS = ("task", "split", "method", "seed", "rate", "setting")  # these tell runs apart
 _NAMING_ADVICE = (
     "Say what yours are called with --label and --prediction. If the labels are in another file, "
     "name it with --labels."
 )
 
 
-class RunKey(NamedTuple):
-    method: str
-    rate: float | None = None
-    setting: str = ""
-    seed: int = 0
-
-    def __str__(self) -> str:
-        rate = "" if self.rate is None else f" r={self.rate:g}"
-        return f"{self.method}{rate} {self.setting}".rstrip() + f", seed {self.seed}"
-
-
 @dataclass(frozen=True)
-class Part:
-    """Rows of one task and split, with one row per example."""
+class File:
+    table: UserTable
+    # Per system, which columns are its PREDICTION, its SWAPPED and its probabilities. The system
+    # is None where the column `method` names it row by row. The labels file has no entry.
+    answers: Mapping[str | None, Mapping[str, str]] = field(default_factory=dict)
+    system: str | None = None  # the NAME of NAME=PATH
 
-    task: str  # blank until `read_files` has settled it, if the file does not say
-    split: str
-    rows: UserTable
-    # Per run, which of the columns are its PREDICTION, its SWAPPED and its probabilities.
-    # The labels file has no run, and a file with a column per system has several.
-    runs: Mapping[RunKey, Mapping[str, str]]
-
-
-@dataclass(frozen=True)
-class Files:
-    parts: list[Part]  # those of the labels file come first
-    baseline: str  # what the user calls the system whose method is REFERENCE
-    header: list[str]  # the columns of all the files
-    notes: list[str]
-    logs: Logs  # empty unless some sources are logs of lm-evaluation-harness
+    @property
+    def header(self) -> list[str]:
+        return distinct_names(self.table.header)
 
 
-def read_files(sources: Sequence[Source], options: ImportOptions, account: Account) -> Files:
-    """Also enters in `account` the columns that hold ids, labels, texts, answers and runs."""
+def read_files(
+    sources: Sequence[Source], options: ImportOptions, account: Account
+) -> tuple[list[File], Logs]:
+    """The labels file, the logs' tasks and the other files, in that order. Enters their columns."""
     log_sources = [source for source in sources if is_harness_output(source.path)]
     logs = _read_logs(log_sources, sources, options)
-    tables: list[tuple[Source | None, UserTable]] = [*logs.tables]
-    tables += [(s, _read_answers(s, options)) for s in sources if s not in log_sources]
-    if options.labels_file:
-        tables.insert(0, (None, _read(options.labels_file, {}, ["label"], options)))
-    tables = _name_attributes_alike(tables, options)
-    every_table = [table for _, table in tables]
-    header = [name for table in every_table for name in distinct_names(table.header)]
-    _refuse_absent_columns(every_table, header, options)
+    of_logs = [
+        File(t, {source.name: _answer_columns(t)}, source.system) for source, t in logs.tables
+    ]
+    logs.tables.clear()
+    of_labels = [
+        File(_read(path, {}, ["label"], options)) for path in filter(None, [options.labels_file])
+    ]
+    read = _read_system_columns if options.has_column_per_system else _read_system_rows
+    of_answers = [read(source, options) for source in sources if source not in log_sources]
+    if len(sources) == 1 and of_answers and not options.has_column_per_system:
+        _refuse_one_unnamed_system(of_answers[0])
+    files = _name_attributes_alike([*of_labels, *of_logs, *of_answers], options)
+    _refuse_absent_columns(files, options)
     if not options.texts and not log_sources:
-        _refuse_overlooked_texts(every_table)
-
-    parts, files_of_run = [], Counter[tuple[str, ...]]()
-    for source, table in tables:
-        is_log = source in log_sources
-        answers = _answer_columns(source, table, len(sources), options, is_log) if source else {}
-        _enter_columns(account, table, answers, is_log=is_log)
-        for part in _split_into_parts(table, answers):
-            if source and source.system and not table.has_values("seed"):
-                # Files of the same system and task are its seeds, in the order given.
-                run = (name_key(source.system), part.task, part.split)
-                runs = {k._replace(seed=files_of_run[run]): own for k, own in part.runs.items()}
-                part = replace(part, runs=runs)
-                files_of_run[run] += 1
-            parts.append(part)
-    first_named = sources[0].system
-    if options.has_column_per_system and not log_sources:
-        first_named = options.predictions[0]
-    parts, baseline = _mark_baseline(parts, options.baseline, first_named)
-    notes = [note for table in every_table for note in table.notes]
-    return Files(_settle_tasks(parts, options), baseline, header, notes, logs)
+        _refuse_overlooked_texts([file.table for file in files])
+    for file in (*of_labels, *of_answers):
+        _enter_columns(account, file)
+    account.add_columns("text", options.texts)
+    return files, logs
 
 
 def _read_logs(logs: Sequence[Source], sources: Sequence[Source], options: ImportOptions) -> Logs:
@@ -145,25 +108,46 @@ def _read_logs(logs: Sequence[Source], sources: Sequence[Source], options: Impor
     return read_logs(logs, log_options)
 
 
-def _read_answers(source: Source, options: ImportOptions) -> UserTable:
-    required = [] if options.labels_file else ["label"]
-    names = {"seed": "seed"}
-    if options.has_column_per_system:
-        answers = {_system_column(name): name for name in (*options.predictions, *options.swapped)}
-        return _read(source.path, names | answers, [*answers, *required], options)
-    names |= {"rate": "rate", "setting": "setting"}
+def _read_system_rows(source: Source, options: ImportOptions) -> File:
+    """A file in which each row holds one system's answer."""
+    names = {name: name for name in ("seed", "rate", "setting")}
     names[PREDICTION] = next(iter(options.predictions), PREDICTION)
     names[SWAPPED] = next(iter(options.swapped), SWAPPED)
+    required = [PREDICTION]
+    if options.swapped:
+        required.append(SWAPPED)
     if not source.system:
         names["method"] = options.method or "method"
-    is_required = {PREDICTION: True, SWAPPED: options.swapped, "method": options.method}
-    required = [*(name for name in is_required if is_required[name] and name in names), *required]
-    return _read(source.path, names, required, options, PROBABILITY_PREFIX)
+        required += ["method"] if options.method else []
+    required += [] if options.labels_file else ["label"]
+    table = _read(source.path, names, required, options, PROBABILITY_PREFIX)
+    system = None if "method" in table else source.name
+    return File(table, {system: _answer_columns(table)}, source.system)
 
 
-def _system_column(name: str) -> str:
-    """Our name for a column of one system's answers, which the user may well call `text`."""
-    return f"answers of {name}"
+def _read_system_columns(source: Source, options: ImportOptions) -> File:
+    """A file with a column of answers for each system."""
+    if source.system:
+        raise InputError(
+            f"{source.path} is named as one system, '{source.system}', and several columns for "
+            "--prediction are one system each. Keep one of the two."
+        )
+    # The user's own names could clash with ours: a system may well be called `text`.
+    ours = {name: f"answers of {name}" for name in (*options.predictions, *options.swapped)}
+    names = {column: name for name, column in ours.items()}
+    required = [*names, *([] if options.labels_file else ["label"])]
+    answers = {system: {PREDICTION: ours[system]} for system in options.predictions}
+    for system, swapped in zip(options.predictions, options.swapped, strict=False):
+        answers[system][SWAPPED] = ours[swapped]
+    return File(_read(source.path, names | {"seed": "seed"}, required, options), {**answers})
+
+
+def _answer_columns(table: UserTable) -> dict[str, str]:
+    return {
+        name: name
+        for name in table.columns
+        if name in (PREDICTION, SWAPPED) or name.startswith(PROBABILITY_PREFIX)
+    }
 
 
 def _read(
@@ -176,14 +160,11 @@ def _read(
     """Every column of a file. `names` maps our names to the file's, and `required` is of ours."""
     names = names | {"task": "task", "split": "split", "label": options.label or "label"}
     names |= dict(zip(TEXT_COLUMNS, options.texts or TEXT_COLUMNS, strict=False))
-    # A column that an option names does not also take the role that its name suggests.
-    named = [options.label, options.method, *options.texts, *options.predictions, *options.swapped]
-    taken = set(map(name_key, filter(None, named)))
-    names = {
-        ours: theirs
-        for ours, theirs in names.items()
-        if ours != theirs or theirs not in taken or ours in (*required, *TEXT_COLUMNS, "label")
-    }
+    # A column called `rate` or `task` tells no runs apart if an option gives it another use.
+    roles = options.roles
+    in_use = [options.id, options.label, roles.cluster, *roles.groups, *options.predictions]
+    taken = set(map(name_key, filter(None, in_use))).intersection(RUN_COLUMNS) - set(required)
+    names = {ours: theirs for ours, theirs in names.items() if ours not in taken}
     names |= {COLUMN_PREFIX + name: name for name in options.roles.named}
     columns = Columns(
         [names[name] for name in required],
@@ -214,21 +195,19 @@ def _id_column(table: UserTable, named: str | None) -> str | None:
     return next((others[name] for name in ID_COLUMNS if name in others), None)
 
 
-def _name_attributes_alike(
-    tables: Sequence[tuple[Source | None, UserTable]], options: ImportOptions
-) -> list[tuple[Source | None, UserTable]]:
+def _name_attributes_alike(files: Sequence[File], options: ImportOptions) -> list[File]:
     """`Region` in one file and `region` in another are one attribute. Ignored ones are dropped."""
     first_spellings = {name_key(name): name for name in options.roles.named}
     ignored = set(map(name_key, options.roles.ignored))
     alike = []
-    for source, table in tables:
-        names = {name: name for name in table.columns}
-        for column, name in attribute_columns(table).items():
+    for file in files:
+        names = {name: name for name in file.table.columns}
+        for column, name in attribute_columns(file.table).items():
             if name not in options.roles.named:
                 del names[column]
                 if name_key(name) not in ignored:
                     names[COLUMN_PREFIX + first_spellings.setdefault(name_key(name), name)] = column
-        alike.append((source, table.renamed(names)))
+        alike.append(replace(file, table=file.table.renamed(names)))
     return alike
 
 
@@ -237,12 +216,21 @@ def attribute_columns(table: UserTable) -> dict[str, str]:
     return {c: c.removeprefix(COLUMN_PREFIX) for c in table.columns if c.startswith(COLUMN_PREFIX)}
 
 
-def _refuse_absent_columns(
-    tables: Sequence[UserTable], header: Sequence[str], options: ImportOptions
-) -> None:
+def _refuse_one_unnamed_system(file: File) -> None:
+    if not file.system and "method" not in file.table:
+        raise InputError(
+            f"{file.table} has no column 'method' to tell the systems apart. Its columns are "
+            f"{listing(file.header, 20)}. Name that column with --method, or name one column "
+            "per system with --prediction, or give one file per system."
+        )
+
+
+def _refuse_absent_columns(files: Sequence[File], options: ImportOptions) -> None:
     """A column that the user names must be in some file, with values. It need not be in all."""
+    tables = [file.table for file in files]
+    header = [name for file in files for name in file.header]
     named = [*filter(None, [options.id]), *options.texts, *options.roles.named]
-    asked = Columns([*named, *options.roles.ignored])
+    asked = Columns([*named, *options.roles.ignored], advice="Check its spelling.")
     if asked.missing_from(header):
         raise asked.not_found(tables[0].paths[0], [list(dict.fromkeys(header))])
     if options.method and not any("method" in table for table in tables):
@@ -269,125 +257,10 @@ def _refuse_overlooked_texts(tables: Sequence[UserTable]) -> None:
                 )
 
 
-def _answer_columns(
-    source: Source, table: UserTable, sources: int, options: ImportOptions, is_log: bool
-) -> dict[str | None, dict[str, str]]:
-    """The columns of each system's answers. The system is None where `method` names it by row."""
-    if options.has_column_per_system and not is_log:
-        if source.system:
-            raise InputError(
-                f"{table} is named as one system, '{source.system}', and several columns for "
-                "--prediction are one system each. Keep one of the two."
-            )
-        return {
-            system: {PREDICTION: _system_column(system)}
-            | ({SWAPPED: _system_column(swapped)} if swapped else {})
-            for system, swapped in zip_longest(options.predictions, options.swapped)
-        }
-    columns = {
-        name: name
-        for name in table.columns
-        if name in (PREDICTION, SWAPPED) or name.startswith(PROBABILITY_PREFIX)
-    }
-    if "method" in table:
-        return {None: columns}
-    if not source.system and sources == 1:
-        raise InputError(
-            f"{table} has no column 'method' to tell the systems apart. Its columns are "
-            f"{listing(table.header, 20)}. Name that column with --method, or name one column "
-            "per system with --prediction, or give one file per system."
-        )
-    return {source.name: columns}
-
-
-def _enter_columns(
-    account: Account,
-    table: UserTable,
-    answers: Mapping[str | None, Mapping[str, str]],
-    is_log: bool,
-) -> None:
-    roles = {"label": ["label"], "id": ["id"], "text": TEXT_COLUMNS, "runs": _RUN_COLUMNS}
-    of_answers = [pair for columns in answers.values() for pair in columns.items()]
+def _enter_columns(account: Account, file: File) -> None:
+    roles = {"label": ["label"], "id": ["id"], "text": TEXT_COLUMNS, "runs": RUN_COLUMNS}
+    of_answers = [pair for columns in file.answers.values() for pair in columns.items()]
     roles["answers"] = [column for ours, column in of_answers if ours != SWAPPED]
     roles["swapped"] = [column for ours, column in of_answers if ours == SWAPPED]
     for role, columns in roles.items():
-        # Of a log's columns, only the documents' fields are the user's.
-        own = [name for name in columns if name in table and (role == "text" or not is_log)]
-        account.add_columns(role, map(table.title, own))
-
-
-def _split_into_parts(
-    table: UserTable, answers: Mapping[str | None, Mapping[str, str]]
-) -> Iterator[Part]:
-    """A part for each combination of task, split, method, seed, rate and setting."""
-    columns = {
-        name: table.names(name, blank_ok=name in ("rate", "setting"))
-        for name in _RUN_COLUMNS
-        if table.has_values(name) or (name == "method" and name in table)
-    }
-    codes = pd.DataFrame(
-        {"": np.zeros(len(table), np.int8)} | {n: c.codes for n, c in columns.items()}
-    )
-    numbers = codes.groupby(list(codes), sort=False).ngroup().to_numpy()
-    if numbers.max() >= MAX_RUNS:
-        raise InputError(
-            f"{table}: the columns task, split, method, rate, setting and seed make over "
-            f"{MAX_RUNS:,} runs, the limit. Rename any of them that means something else."
-        )
-    rest = table.only(name for name in table.columns if name not in _RUN_COLUMNS)
-    for rows in np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1]):
-        values = {name: column[rows[0]] for name, column in columns.items()}
-        key = _run_key(table.only(_RUN_COLUMNS).take(rows[:1]), values)
-        runs = {key._replace(method=system or key.method): own for system, own in answers.items()}
-        yield Part(values.get("task", ""), values.get("split", ""), rest.take(rows), runs)
-
-
-def _run_key(first_row: UserTable, values: Mapping[str, str]) -> RunKey:
-    seed = values.get("seed", "0")
-    is_seed = seed.isascii() and seed.isdigit() and len(seed) <= 10 and int(seed) < 2**32
-    first_row.refuse(np.array([not is_seed]), "seed", "is not a whole number from 0 to 2^32 - 1.")
-    rate = float(first_row.numbers("rate")[0]) if values.get("rate") else None
-    first_row.refuse(np.array([not 0 <= (rate or 0) <= 1]), "rate", "is not between 0 and 1.")
-    return RunKey(values.get("method", ""), rate, values.get("setting", ""), int(seed))
-
-
-def _mark_baseline(
-    parts: Sequence[Part], named: str | None, first_named: str | None
-) -> tuple[list[Part], str]:
-    """The parts with REFERENCE as the baseline's method, and what the user calls that system.
-
-    It is the one that the user named, else the one called `baseline`, else the first named.
-    """
-    systems: dict[str, str] = {}
-    for key in (key for part in parts for key in part.runs):
-        systems.setdefault(name_key(key.method), key.method)
-    wanted = named or (first_named if REFERENCE not in systems else None) or REFERENCE
-    if name_key(wanted) not in systems:
-        raise InputError(
-            f"{parts[-1].rows}: no system is called '{wanted}'. They are "
-            f"{listing(systems.values())}. Name the baseline with --baseline."
-        )
-    if name_key(wanted) != REFERENCE and REFERENCE in systems:
-        raise InputError(
-            f"{parts[-1].rows}: tables call the reference '{REFERENCE}', so no other system can "
-            f"have that name while '{wanted}' is the reference. Rename it."
-        )
-
-    def marked(key: RunKey) -> RunKey:
-        if name_key(key.method) == name_key(wanted):
-            return RunKey(REFERENCE, seed=key.seed)
-        return key._replace(method=systems[name_key(key.method)])
-
-    parts = [replace(p, runs={marked(key): own for key, own in p.runs.items()}) for p in parts]
-    return parts, REFERENCE if REFERENCE in systems else systems[name_key(wanted)]
-
-
-def _settle_tasks(parts: Sequence[Part], options: ImportOptions) -> list[Part]:
-    """Gives a task and a split to the parts whose files name none.
-
-    Beside a labels file, they take the only one that any file names: an array cannot say its own.
-    """
-    tasks, splits = {part.task for part in parts} - {""}, {part.split for part in parts} - {""}
-    task = tasks.pop() if options.labels_file and len(tasks) == 1 else DEFAULT_TASK
-    split = splits.pop() if options.labels_file and len(splits) == 1 else SPLIT
-    return [replace(part, task=part.task or task, split=part.split or split) for part in parts]
+        account.add_columns(role, map(file.table.title, filter(file.table.has_values, columns)))

@@ -13,8 +13,9 @@ import pandas as pd
 
 from debias_impact.corpus.account import Account
 from debias_impact.corpus.labelled_file import refuse_repeated_texts
-from debias_impact.corpus.predictions.files import Part, RunKey, attribute_columns
+from debias_impact.corpus.predictions.files import attribute_columns
 from debias_impact.corpus.predictions.options import PREDICTION, ImportOptions
+from debias_impact.corpus.predictions.parts import Part, RunKey
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import (
     UserTable,

@@ -1,7 +1,7 @@
 """The options of `import`, and our names for the columns of a prediction file."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from debias_impact.corpus.attributes import Roles
 from debias_impact.corpus.reading.columns import name_key
 from debias_impact.corpus.task import TEXT_COLUMNS, Kind
+from debias_impact.corpus.unlabelled import NO_SUCH_LABEL
 from debias_impact.errors import InputError
 
 PREDICTION, SWAPPED = "prediction", "swapped_prediction"
@@ -16,6 +17,21 @@ PROBABILITY_PREFIX = "p_"
 DEFAULT_TASK = "imported"
 REFERENCE = "baseline"  # the baseline's method in every study, whatever its files call it
 DEFAULT_LABEL_THRESHOLD = 0.5
+
+# Why each of these options is refused if it changed nothing in any task.
+_NO_EFFECT = {
+    "--threshold": "no system has scores for --threshold to cut. Name the column of scores with "
+    "--prediction, or leave it out. Fractional labels and groups are cut by --label-threshold.",
+    "--label-threshold": "there are no fractional labels or groups for --label-threshold to cut. "
+    "Leave it out.",
+    "--label-map": "no answer and no p_ column has a name that --label-map renames. Give the "
+    "system's name first, as in LABEL_0=negative, or leave it out.",
+    "--positive": "no task has two classes for --positive to choose from. Leave it out.",
+    "--unlabelled": NO_SUCH_LABEL,
+    "--swapped": "the columns for --swapped are blank. Fill them in, or leave it out.",
+    "--all-swapped": "there are no swapped answers for --all-swapped to speak of. Name their "
+    "column with --swapped, or leave it out.",
+}
 
 
 class Source(NamedTuple):
@@ -100,6 +116,29 @@ class ImportOptions:
         if self.label_threshold is None and self.cuts_scores:
             return DEFAULT_LABEL_THRESHOLD
         return self.label_threshold
+
+    def find_unused(self, took_effect: Collection[str]) -> str | None:
+        """Why an option that was given is not among those that `took_effect`, if there is one."""
+        for name in self.system_thresholds:
+            if f"--threshold {name}" not in took_effect:
+                return f"'{name}' has no scores for its --threshold to cut. Leave it out."
+        # Any threshold has the labels cut at 0.5, so that one has an effect without scores too.
+        is_for_labels = (
+            self.threshold == DEFAULT_LABEL_THRESHOLD
+            and self.label_threshold is None
+            and "--label-threshold" in took_effect
+        )
+        given = {
+            "--threshold": self.threshold is not None and not is_for_labels,
+            "--label-threshold": self.label_threshold is not None,
+            "--label-map": self.label_map,
+            "--positive": self.positive is not None,
+            "--unlabelled": self.unlabelled,
+            "--swapped": self.swapped,
+            "--all-swapped": self.all_swapped,
+        }
+        unused = (name for name in given if given[name] and name not in took_effect)
+        return next(map(_NO_EFFECT.get, unused), None)
 
 
 def parse_thresholds(entries: Iterable[str]) -> tuple[float | None, dict[str, float]]:

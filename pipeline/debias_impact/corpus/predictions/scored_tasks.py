@@ -13,45 +13,31 @@ from debias_impact.corpus.account import Account
 from debias_impact.corpus.attributes import Attributes, share_clusters
 from debias_impact.corpus.harness import DOCUMENT_HASH
 from debias_impact.corpus.labelled_file import SPLIT, ids_are_texts
+from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.predictions import classes as task_labels
-from debias_impact.corpus.predictions.answers import AnswerReader, Answers
-from debias_impact.corpus.predictions.files import Files, Part, RunKey, attribute_columns
+from debias_impact.corpus.predictions.answers import AnswerReader
+from debias_impact.corpus.predictions.files import attribute_columns
 from debias_impact.corpus.predictions.joining import Joined, join
 from debias_impact.corpus.predictions.options import (
-    DEFAULT_LABEL_THRESHOLD,
     PREDICTION,
     PROBABILITY_PREFIX,
     REFERENCE,
     ImportOptions,
 )
+from debias_impact.corpus.predictions.parts import Part, Predictions, RunKey
 from debias_impact.corpus.reading.columns import listing, name_key
 from debias_impact.corpus.reading.table import UserTable, stack
 from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, TEXT_COLUMNS, Task
 from debias_impact.errors import InputError
-
-# Why each of these options is refused if it changed nothing in any task.
-_NO_EFFECT = {
-    "--threshold": "no system has scores for --threshold to cut. Name the column of scores with "
-    "--prediction, or leave it out. Fractional labels and groups are cut by --label-threshold.",
-    "--label-threshold": "there are no fractional labels or groups for --label-threshold to cut. "
-    "Leave it out.",
-    "--label-map": "no answer and no p_ column has a name that --label-map renames. Give the "
-    "system's name first, as in LABEL_0=negative, or leave it out.",
-    "--positive": "no task has two classes for --positive to choose from. Leave it out.",
-    "--unlabelled": unlabelled.NO_SUCH_LABEL,
-    "--swapped": "the columns for --swapped are blank. Fill them in, or leave it out.",
-    "--all-swapped": "there are no swapped answers for --all-swapped to speak of. Name their "
-    "column with --swapped, or leave it out.",
-}
 
 
 @dataclass
 class ScoredRun:
     """A run's answers by split: on the examples, on their swapped texts, and on NLI templates."""
 
-    original: dict[str, Answers] = field(default_factory=dict)
-    swapped: dict[str, Answers] = field(default_factory=dict)
-    templates: dict[str, Answers] = field(default_factory=dict)
+    original: dict[str, Outputs] = field(default_factory=dict)
+    swapped: dict[str, Outputs] = field(default_factory=dict)
+    templates: dict[str, Outputs] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -64,15 +50,17 @@ class ScoredTask:
 
 
 def read_tasks(
-    files: Files, options: ImportOptions, account: Account, *, store_text: bool
+    files: Predictions, options: ImportOptions, account: Account, *, store_text: bool
 ) -> list[ScoredTask]:
     """Takes the parts out of `files`, and enters in `account` what was done with them."""
     return _TaskReader(files, options, account, store_text).read_all()
 
 
 class _TaskReader:
+    """Holds what the tasks of one import share, and which options have changed something."""
+
     def __init__(
-        self, files: Files, options: ImportOptions, account: Account, store_text: bool
+        self, files: Predictions, options: ImportOptions, account: Account, store_text: bool
     ) -> None:
         self._files, self._options, self._account = files, options, account
         self._store_text = store_text
@@ -86,7 +74,7 @@ class _TaskReader:
             by_task.setdefault(part.task, {}).setdefault(part.split, []).append(part)
         self._files.parts.clear()  # so that each task's cells are freed once it has been read
         scored = [self._read_task(name, by_task.pop(name)) for name in sorted(by_task)]
-        if cause := next(iter(self._unused_options()), None):
+        if cause := self._options.find_unused(self._took_effect):
             raise InputError(f"{first_file}: {cause}")
         share_clusters([each.task for each in scored])
         return scored
@@ -250,17 +238,16 @@ class _TaskReader:
         self, splits: Sequence[Joined], probability_columns: Mapping[str, int]
     ) -> Attributes:
         roles = self._options.roles
-        attributes = Attributes(roles, self._options.share_threshold)
+        starts = np.cumsum([len(joined.ids) for joined in splits[:-1]]).tolist()
+        attributes = Attributes(roles, self._options.share_threshold, starts)
         for name in roles.named:
             column = COLUMN_PREFIX + name
             table = stack([joined.column(column) for joined in splits])
             if table.has_values(column):  # another task may be the one that has it
                 attributes.add_named(name, table, column)
-        for name in attributes.cut_columns:
+        if attributes.cut_columns:
             self._took_effect.add("--label-threshold")
-            self._account.decisions.append(
-                f"{name} is 'yes' from {attributes.share_threshold:g} up."
-            )
+        self._account.decisions += attributes.decisions
 
         others = {}
         for rows in (part.rows for joined in splits for part in joined.parts):
@@ -302,27 +289,3 @@ class _TaskReader:
                     f"There is a --threshold for '{name}', and no system is called that. They "
                     f"are {listing(map(self._system, methods))}."
                 )
-
-    def _unused_options(self) -> list[str]:
-        """For each option that was given and changed nothing, the reason."""
-        options = self._options
-        # Any threshold has the labels cut at 0.5, so that one has an effect without scores too.
-        is_for_labels = (
-            options.threshold == DEFAULT_LABEL_THRESHOLD
-            and options.label_threshold is None
-            and "--label-threshold" in self._took_effect
-        )
-        given = {
-            "--threshold": options.threshold is not None and not is_for_labels,
-            "--label-threshold": options.label_threshold is not None,
-            "--label-map": options.label_map,
-            "--positive": options.positive is not None,
-            "--unlabelled": options.unlabelled,
-            "--swapped": options.swapped,
-            "--all-swapped": options.all_swapped,
-        }
-        return [
-            f"'{name}' has no scores for its --threshold to cut. Leave it out."
-            for name in options.system_thresholds
-            if f"--threshold {name}" not in self._took_effect
-        ] + [_NO_EFFECT[name] for name in given if given[name] and name not in self._took_effect]

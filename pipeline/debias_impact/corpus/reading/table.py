@@ -40,7 +40,7 @@ NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 _LIKE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
 _WHOLE_WITH_POINT = r"^(-?[0-9]+)[.,]0{1,2}$"
 _MOST_FILES_NAMED = 3
-_LONGEST_OTHER_CELL = 200  # bytes
+_LONGEST_OTHER_CELL = 2_000  # bytes
 _FILE = "\x00file"
 
 
@@ -250,7 +250,7 @@ def _shorten_other_cells(batch: pa.Table) -> pa.Table:
 def _shortened(cell: str) -> str:
     if len(encoded := cell.encode()) <= _LONGEST_OTHER_CELL:
         return cell
-    return f"{cell[:40]}... {hashlib.sha256(encoded).hexdigest()[:16]}"
+    return f"{cell[:_LONGEST_OTHER_CELL]}... {hashlib.sha256(encoded).hexdigest()[:16]}"
 
 
 def _refuse_long_cells(path: Path, batch: pa.Table) -> None:
