@@ -102,7 +102,7 @@ def _row(
         "gain": None,
     }
     row |= noise_of_contrast(contrast)
-    row["note"] = _note(contrast, row)
+    row["note"] = _note(study, contrast, row)
     if reference:
         task_baseline = _task_score(study, contrast, 0, scores)
         row |= {
@@ -140,7 +140,7 @@ def _bias_removed(change: Contrast[BiasCell]) -> Estimate:
     return replace(removed, per_seed=removed.per_seed + (now - was) * measure.ideal)
 
 
-def _note(contrast: Contrast[BiasCell], row: Mapping[str, Any]) -> str | None:
+def _note(study: StoredStudy, contrast: Contrast[BiasCell], row: Mapping[str, Any]) -> str | None:
     cell = contrast.cells[0]
     sentences = [cell.note] if all(other.note == cell.note for other in contrast.cells) else []
     if collapsed_runs := sum(contrast.collapsed_runs(-1)):
@@ -154,7 +154,7 @@ def _note(contrast: Contrast[BiasCell], row: Mapping[str, Any]) -> str | None:
         sentences.append("Fewer than two groups have an example to count.")
     if contrast.clusters == 1:
         sentences.append("A single cluster gives no interval.")
-    if row["seeds"] == 1:
+    if row["seeds"] == 1 and study.has_seeds:
         sentences.append(verdicts.ONE_SEED)
     return " ".join(filter(None, sentences)) or None
 

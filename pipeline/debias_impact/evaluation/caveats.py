@@ -59,7 +59,7 @@ def _seed_caveats(study: StoredStudy, tasks: list[PlannedTask], methods: set[str
             single += [name] * (len(seeds) == 1)
             repaired += [name] * any(runs[seed].seed != seed for seed in seeds)
             left_out += [name] * (study.plan.source != "training" and len(runs) != len(baseline))
-    if single and len(single) == arms and study.plan.source != "training":
+    if single and not study.has_seeds:
         yield (
             "The intervals cover the examples only, so they speak of these models and not of the "
             "method that made them."

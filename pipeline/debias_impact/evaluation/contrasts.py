@@ -17,7 +17,7 @@ from debias_impact.store.arms import Arm
 
 AnyCell = TypeVar("AnyCell", bound=Cell)
 Weights = Mapping[Arm, float]  # the reference, or the start of a sweep, comes first
-_ONE_SEED = "one seed: the interval covers the examples only, so it is about these models alone"
+ONE_SEED_NOTE = "one seed: the interval covers the examples only, so it is about these models alone"
 
 
 class Contrast(Generic[AnyCell]):
@@ -152,7 +152,7 @@ class Contrast(Generic[AnyCell]):
             return "one example gives no interval"
         if self.clusters == 1:
             return "one cluster gives no interval"
-        return _ONE_SEED if len(self.seeds) == 1 else None
+        return ONE_SEED_NOTE if len(self.seeds) == 1 else None
 
 
 def _shares(cells: Sequence[Cell], *, by_size: bool) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import combine_tasks
 from debias_impact.evaluation.cells import TaskCell
-from debias_impact.evaluation.contrasts import Contrast, Weights, interval_columns
+from debias_impact.evaluation.contrasts import ONE_SEED_NOTE, Contrast, Weights, interval_columns
 from debias_impact.evaluation.families import Compared, correct_task_tests
 from debias_impact.evaluation.pairing import reference_arm
 from debias_impact.evaluation.seeds_needed import variance_columns
@@ -99,6 +99,8 @@ def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFra
         collapsed=np.array([_has_collapsed(contrast, -1) for contrast in contrasts], bool),
         reference_collapsed=np.array([_has_collapsed(contrast, 0) for contrast in contrasts], bool),
     )
+    if not design.has_seeds:
+        frame["note"] = frame["note"].mask(frame["note"] == ONE_SEED_NOTE)
     splits = [(task.name, split) for task in design.plan.tasks for split in task.splits]
     rank = {place: rank for rank, place in enumerate([*splits, (POOLED, ""), (AVERAGE, "")])}
     split_rank = [rank[place] for place in zip(frame["task"], frame["split"], strict=True)]

@@ -53,6 +53,11 @@ class Design:
         """The values of `Arm.model`: just "" where the study has one base model."""
         return list(dict.fromkeys(run.model for run in self.plan.runs))
 
+    @cached_property
+    def has_seeds(self) -> bool:
+        """False for models that were made elsewhere, one of each: their user knows of no seed."""
+        return self.plan.source == "training" or len({run.seed for run in self.plan.runs}) > 1
+
     def arms(self, task: str | None = None) -> list[Arm]:
         """The planned arms, in the study's order, without the baseline."""
         return list(dict.fromkeys(arm for of, arm in self._planned_arms if task in (None, of)))
