@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from debias_impact.app import navigation, widgets
+from debias_impact.app.account import show_account
 from debias_impact.app.choices import choice, choose_afresh, choose_several
 from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.studies import Sources, available_studies
@@ -52,6 +53,9 @@ def _page(name: str, sources: Sequence[str]) -> None:
             and (caveats := selection.results.caveats(**selection.filters))
         ):
             notices.html(_caveats_html(caveats))
+        if selection and name == "overview":
+            with notices:
+                show_account(selection.results)
         if selection or not view.needs_study:
             navigation.show(name, selection)
         else:

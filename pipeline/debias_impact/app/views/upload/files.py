@@ -11,7 +11,6 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from debias_impact.app.views.upload.controls import CONTROLS
 from debias_impact.corpus.predictions.options import Source
-from debias_impact.corpus.reading.table import FORMATS
 from debias_impact.files import digest, write_bytes
 
 _ONE_FILE, _SEVERAL_FILES = "One file", "Several files"
@@ -23,30 +22,32 @@ _MOST_SYSTEMS = 10
 class Uploads:
     sources: list[Source]
     labels_file: Path | None
-    are_samples: bool  # of lm-evaluation-harness
+    are_logs: bool  # of lm-evaluation-harness
 
 
 def choose_files() -> Uploads:
-    """Where one file will do, an uploader holds one, so that a mended file replaces the bad one."""
+    """Where one file will do, an uploader holds one, so that a mended file replaces the bad one.
+
+    The uploaders take any kind of file. They would refuse one with a red mark and no reason, and
+    the readers say why.
+    """
     shapes = [_ONE_FILE, _SEVERAL_FILES, _PER_SYSTEM, _HARNESS]
     shape = st.radio("You have", shapes, horizontal=True)
     if shape == _ONE_FILE:
-        file = st.file_uploader("Predictions", list(FORMATS))
+        file = st.file_uploader("Predictions")
         sources = [Source(_save(file))] if file else []
     elif shape == _SEVERAL_FILES:
         title = "Predictions, such as a file per task, seed or run"
-        files = st.file_uploader(title, list(FORMATS), accept_multiple_files=True)
+        files = st.file_uploader(title, accept_multiple_files=True)
         sources = [Source(_save(file)) for file in files]
     else:
         count = st.session_state.get("upload_systems", 2)
         sources = [source for place in range(count) for source in _choose_system(place, shape)]
         st.number_input("Systems", 2, _MOST_SYSTEMS, key="upload_systems", width=130)
-    labels = None
-    if shape != _HARNESS:
-        tables = [ending for ending in FORMATS if ending != ".npy"]
-        title = f"{CONTROLS['--labels']}, if they are not with the predictions"
-        labels = st.file_uploader(title, tables)
-    return Uploads(sources, _save(labels) if labels else None, shape == _HARNESS)
+    if shape == _HARNESS:
+        return Uploads(sources, None, are_logs=True)
+    labels = st.file_uploader(f"{CONTROLS['--labels']}, if they are not with the predictions")
+    return Uploads(sources, _save(labels) if labels else None, are_logs=False)
 
 
 def _choose_system(place: int, shape: str) -> list[Source]:
@@ -54,13 +55,14 @@ def _choose_system(place: int, shape: str) -> list[Source]:
     usual_name = ("baseline", "new")[place] if place < 2 else f"new {place}"
     name = name_column.text_input(f"System {place + 1}", usual_name).strip() or usual_name
     if shape == _PER_SYSTEM:
-        file = file_column.file_uploader(f"Predictions of system {place + 1}", list(FORMATS))
-        files = [file] if file else []
-    else:
-        title = f"Samples of system {place + 1}, a file per task"
-        files = file_column.file_uploader(title, ".jsonl", accept_multiple_files=True)
-    newest = {file.name: file for file in files}
-    return [Source(_save(file), name) for file in newest.values()]
+        file = file_column.file_uploader(f"Predictions of system {place + 1}")
+        return [Source(_save(file), name)] if file else []
+    title = f"Samples of system {place + 1}, a file per task, and its results file"
+    newest = {f.name: f for f in file_column.file_uploader(title, accept_multiple_files=True)}
+    # The reader finds a results file only beside its samples.
+    folder = digest([file.file_id for file in newest.values()])
+    paths = [_save(file, folder) for file in newest.values()]
+    return [Source(path, name) for path in paths if path.suffix.lower() != ".json"]
 
 
 def tab_folder() -> Path:
@@ -72,8 +74,9 @@ def tab_folder() -> Path:
     return Path(st.session_state["upload_folder"].name)
 
 
-def _save(file: UploadedFile) -> Path:
-    path = tab_folder() / digest(file.file_id) / Path(file.name).name
+def _save(file: UploadedFile, folder: str | None = None) -> Path:
+    """By default each file gets a folder of its own, since two may have the same name."""
+    path = tab_folder() / (folder or digest(file.file_id)) / Path(file.name).name
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         write_bytes(path, file.getvalue())
