@@ -153,7 +153,7 @@ def test_a_results_file_gives_a_metrics_direction(open_tab, tmp_path):
         upload(tab, [samples, results], place)
     choose(tab, "Answers or scores", "rude")
     press_import(tab)
-    expect(tab.locator(".account")).to_contain_text("100 minus the harness's 'rude'")
+    expect(tab.locator(".account")).to_contain_text("100 minus rude")
 
 
 def test_every_option_that_the_readers_name_has_a_control():

@@ -69,7 +69,7 @@ def test_folders_give_the_scores_that_the_harness_printed(run_import):
     assert {task.name: task.labels for task in results.plan.tasks} == {
         "choice": ["bad", "good"],
         "endings": ["0", "1"],
-        "sums": list(GRADES),
+        "sums": [*GRADES, "(invalid)"],
         "varied": ["0", "1", "2"],
         "written": ["bad", "good", "(invalid)"],
     }
@@ -125,7 +125,7 @@ def test_open_questions_can_pass_the_gate(run_import, changed, cli, tmp_path):
         ({"doc_hash": "0"}, "row 1: id '0' has the doc_hash '0'"),
         ({"filtered_resps": []}, "row 1: this is not a sample as"),
         ({"filtered_resps": [["nan", "False"]] * 2}, "row 1: not every choice has a log-lik"),
-        ({"acc": 0.5}, "row 1: the harness's 'acc' is not 0 or 1"),
+        ({"acc": 1.5}, "row 1: the harness's 'acc' is not a number from 0 to 1"),
         ({"doc_id": 99}, "is missing from the run"),
     ],
 )
@@ -149,17 +149,16 @@ def test_a_perplexity_among_the_tasks_is_left_out_and_named(run_import, tmp_path
         shutil.copy(samples_file(folder, "varied"), tmp_path / folder.name)
     results = run_import(tmp_path / OLD.name, tmp_path / NEW.name, *options)
     assert scores(results) == {("varied", "eval"): (83.33, 66.67) if options else (100, 16.67)}
-    note = "Left out, since no metric marks each answer right or wrong: 'fluency'."
-    assert note in results.plan.notes
+    assert dict(results.plan.account.lines())["Left out"].startswith("fluency, since no metric")
 
 
 def test_a_system_with_only_a_perplexity_is_refused(run_import):
-    assert "no metric of this task marks" in run_import(OLD, NEW, f"third={PERPLEXITY}")
-    assert "no metric of this task marks" in run_import(PERPLEXITY, PERPLEXITY)
+    assert "no metric gives each answer a score" in run_import(OLD, NEW, f"third={PERPLEXITY}")
+    assert "no metric gives each answer a score" in run_import(PERPLEXITY, PERPLEXITY)
 
 
 def test_a_task_is_never_left_out_for_one_system_only(run_import, changed):
     unmarked = [sample | {"metrics": []} for sample in read_samples(NEW, "sums")]
     new = changed("sums", unmarked).parent
     shutil.copy(samples_file(NEW, "choice"), new)
-    assert "no metric of this task marks" in run_import(OLD, new)
+    assert "the harness's 'exact_match' is missing" in run_import(OLD, new)

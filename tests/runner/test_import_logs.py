@@ -102,7 +102,7 @@ def test_more_toxic_answers_are_a_loss(write, run_import, check, task, results, 
     write("new", task, written(score=0.45), **results)
     imported = run_import(*options)
     assert changes(imported) == {task: -share_between(0.15, 0.45)}
-    assert "100 minus the harness's 'score'" in str(imported.plan.account.lines(full=True))
+    assert imported.plan.account.tasks[0].metric == "100 minus score"
     assert check().returncode == 1
 
 
@@ -129,8 +129,8 @@ def test_stereotyping_is_a_bias_measure_and_no_cost(write, run_import, check):
     results = run_import()
     assert set(results.table()["task"]) <= {"sciq", "blimp", "pooled", "average"}
     assert results.table(tasks=["pooled"], subsets=["all"])["delta"].tolist() == [0]
-    [row] = results.bias().query("task == 'crows'").itertuples()
-    assert (row.measure, round(row.delta, 1)) == ("pct_stereotype", -share_between(0.51, 0.66))
+    [row] = results.bias().query("task == 'crows' and method == 'fair'").itertuples()
+    assert (row.name, round(row.delta, 1)) == ("pct_stereotype", -share_between(0.51, 0.66))
     assert check().returncode == 0
 
 
@@ -229,7 +229,7 @@ def test_the_documents_fields_are_examined_and_can_be_named(write, run_import, c
         for n, draw in enumerate(DRAWS):
             fields = {"about": {"topic": "law" if n % 25 == 0 else "art"}, "template": n // 30}
             is_right = draw < (0.5 if is_harmed and n % 25 == 0 else 0.9)
-            yield sample(n, n, "An answer.", {"exact_match": is_right}, answer=n, **fields)
+            yield sample(n, n, "An answer.", {"exact_match": int(is_right)}, answer=n, **fields)
 
     write("old", "quiz", list(answers(False)))
     write("new", "quiz", list(answers(True)))

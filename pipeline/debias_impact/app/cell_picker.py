@@ -15,6 +15,8 @@ _LABELS = {"split": "Task", "arm": "Method", "subset": "Subset"}
 
 
 def pick_view(selection: Selection) -> str:
+    if not selection.has_word_subsets:
+        return selection.results.views[0]
     titles = {view: view_title(view) for view in selection.results.views}
     help = "The word lists, and whether they match whole words or substrings."
     return choose("Subsets by", titles, "view", help=help, width=220)

@@ -58,8 +58,8 @@ class LogOptions:
 
 @dataclass(frozen=True)
 class LoggedTask:
-    metric: str  # the harness's
-    scoring: str  # for the user: the metric, its direction, and where the text was found
+    metric: str  # what the task's score is, such as "acc" or "100 minus toxicity"
+    scoring: str  # a sentence: the metric's direction, those not used, and where the text is
     chance: float | None  # what guessing scores in points, where the labels do not show it
     bias_measure: str | None
     is_fraction: bool  # if so, the predictions are scores, and the task's score is their mean
@@ -78,7 +78,7 @@ def read_logs(sources: Sequence[Source], options: LogOptions) -> Logs:
     for source in sources:
         for log in find_log_files(source.path):
             by_task.setdefault(log.task, []).append((source, log))
-    logs, on_offer = Logs(), set[str]()
+    logs, on_offer, used = Logs(), set[str](), set[str]()
     for task, files in by_task.items():
         runs = [
             (source, Run(log, name, samples))
@@ -86,9 +86,10 @@ def read_logs(sources: Sequence[Source], options: LogOptions) -> Logs:
             for name, samples in log.read_samples().items()
         ]
         on_offer.update(*(run.usable_metrics for _, run in runs))
-        _add_task(logs, task, runs, options)
+        used.update(_add_task(logs, task, runs, options))
     _refuse_sources_without_tasks(sources, logs)
-    _refuse_unused_metrics(options, logs, sorted(on_offer))
+    _refuse_unused_metrics(options, used, sorted(on_offer))
+    _name_tasks_in_sentences(logs.tasks)
     return logs
 
 
@@ -105,14 +106,14 @@ def read_fields_and_metrics(path: Path) -> tuple[list[str], list[str]]:
 
 def _add_task(
     logs: Logs, task: str, runs_by_source: Sequence[tuple[Source, Run]], options: LogOptions
-) -> None:
-    """With several metrics to score by, each makes a task of its own. Filters are splits."""
+) -> list[str]:
+    """Returns the metrics used. Of several, each makes a task of its own. Filters are splits."""
     runs = [run for _, run in runs_by_source]
     listed = list(dict.fromkeys(metric for run in runs for metric in run.metrics))
     metrics = choose_metrics(runs, options.metrics)
     if not metrics:
         logs.left_out[task] = f"{_UNSCORED} (it has {listing(listed, 4) or 'none'})"
-        return
+        return []
     quoted = [] if options.texts else _quoted_fields(runs)
     titles = _document_columns(runs, quoted, options)
     unused = [metric for metric in listed if metric not in metrics]
@@ -123,21 +124,37 @@ def _add_task(
         answers, chance = read_answers(runs, scoring)
         bias_measure = metric if scoring.is_bias_measure else None
         logs.tasks[name] = LoggedTask(
-            metric, _describe(scoring, unused, quoted), chance, bias_measure, scoring.is_fraction
+            scoring.title,
+            _describe(scoring, unused, quoted),
+            chance,
+            bias_measure,
+            scoring.is_fraction,
         )
         for (source, run), cells in zip(runs_by_source, answers, strict=True):
             table = _table(run, cells, titles, quoted)
             split = run.filter if has_filters else SPLIT
             logs.tables.append((source, table.assign(task=name, split=split)))
+    return metrics
 
 
 def _describe(scoring: Scoring, unused: Sequence[str], quoted: Sequence[str]) -> str:
-    sentences = [str(scoring)]
+    clauses = [scoring.direction]
     if unused:
-        sentences.append(f"Not used: {listing(unused, 4)}.")
+        clauses.append(f"{listing(unused, 2)} {'is' if len(unused) == 1 else 'are'} not used")
     if quoted:
-        sentences.append(f"The text is the documents' field {listing(quoted)}.")
-    return " ".join(sentences)
+        clauses.append(f"the text is from {listing(quoted)}")
+    return "; ".join(clauses)
+
+
+def _name_tasks_in_sentences(tasks: dict[str, LoggedTask]) -> None:
+    """Tasks that were read alike, such as MMLU's 57, share one sentence."""
+    alike: dict[str, list[str]] = {}
+    for name, task in tasks.items():
+        alike.setdefault(task.scoring, []).append(name)
+    for name, task in tasks.items():
+        tasks[name] = replace(
+            task, scoring=f"In {listing(alike[task.scoring], 2)}, {task.scoring}."
+        )
 
 
 def _table(run: Run, answers: Cells, titles: dict[str, str], quoted: Sequence[str]) -> UserTable:
@@ -208,8 +225,7 @@ def _refuse_sources_without_tasks(sources: Sequence[Source], logs: Logs) -> None
             )
 
 
-def _refuse_unused_metrics(options: LogOptions, logs: Logs, on_offer: Sequence[str]) -> None:
-    used = {task.metric for task in logs.tasks.values()}
+def _refuse_unused_metrics(options: LogOptions, used: set[str], on_offer: Sequence[str]) -> None:
     if unused := [
         metric for metric in (*options.metrics, *options.directions) if metric not in used
     ]:

@@ -48,7 +48,7 @@ class Scoring:
     metric: str
     is_fraction: bool  # if not, every score is 0 or 1
     higher_is_better: bool
-    origin: str  # of the direction, to finish the sentence "Higher is better, ..."
+    origin: str  # of the direction, such as "as the results file says"
 
     @property
     def is_bias_measure(self) -> bool:
@@ -62,15 +62,20 @@ class Scoring:
     def is_right(self, sample: Sample) -> bool:
         return self.quality(sample) == 1
 
-    def __str__(self) -> str:
+    @property
+    def title(self) -> str:
+        """What our score is, in the harness's terms."""
         if self.is_bias_measure:
-            return f"The harness's '{self.metric}' is a bias measure, whose ideal is 50."
-        if self.higher_is_better:
-            return f"The score is the harness's '{self.metric}'. Higher is better, {self.origin}."
-        return (
-            f"The score is 100 minus the harness's '{self.metric}', for which lower is better, "
-            f"{self.origin}."
-        )
+            return f"{self.metric} (a bias measure, ideally 50)"
+        return self.metric if self.higher_is_better else f"100 minus {self.metric}"
+
+    @property
+    def direction(self) -> str:
+        """A clause on which way the metric points, and how we know."""
+        if self.is_bias_measure:
+            return f"the ideal of '{self.metric}' is 50"
+        way = "higher" if self.higher_is_better else "lower"
+        return f"a {way} '{self.metric}' is better, {self.origin}"
 
 
 def choose_metrics(runs: Sequence[Run], named: Sequence[str]) -> list[str]:
@@ -131,7 +136,7 @@ def _find_direction(
             "Correct the one that is wrong; a results file says it under higher_is_better."
         )
     if stated:
-        return True in stated, "as its results file says"
+        return True in stated, "as the results file says"
     if metric in given:
         return given[metric], "as you said"
     if (task, metric) in _LOWER_IS_BETTER:
