@@ -15,8 +15,8 @@ from debias_impact.frames import each_row
 from debias_impact.report.render.spreadsheet import to_csv
 from debias_impact.report.rows import of_single_tasks
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.pages import state_changed_examples
 from debias_impact.report.text.examples import example_html, subset_words
+from debias_impact.report.text.pages import state_changed_examples
 from debias_impact.report.text.words import MATCHINGS
 from debias_impact.results import Arm
 
