@@ -1,4 +1,4 @@
-"""Figures and tables, each with its caption and the numbers behind it."""
+"""An exhibit is a figure or a table, with its caption and the numbers behind it."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ _LONGEST_STEM = 50
 class Caption:
     """Plain text in three parts, which a page shows apart and a file shows together."""
 
-    key: str  # what is shown, and how to read it
+    key: str  # a sentence on what is shown, and then how to read it
     flaws: str = ""  # what changes the reading of these numbers, such as a collapsed run
     origin: str = ""  # the model, training rows, seeds and kind of interval
 
@@ -38,6 +38,10 @@ class Figure:
     points: pd.DataFrame  # what is drawn: a row for each mark, which becomes the chart's data
     draw: Callable[[pd.DataFrame, Canvas], "ChartType"]  # any of `points`, sized to the canvas
     wide: bool = False  # takes both columns of a paper
+    # Columns of `points`, the coarsest first, by whose values a figure that is too tall, or too
+    # wide, may be split into parts. A point with no value in the column is in every part.
+    split_down: tuple[str, ...] = ()
+    split_across: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,14 @@ Exhibit = Figure | Table
 class Absent:
     """In place of an exhibit that a selection has no data for."""
 
-    needs: str  # completes "It needs"
+    needs: str  # the rest of a sentence that starts with "It needs"
 
 
 def file_stem(text: str) -> str:
-    """`text` as part of an exhibit's name, which is a file's name and a LaTeX label too."""
+    """`text` as part of an exhibit's name, which is a file's name and a LaTeX label too.
+
+    A letter outside ASCII is spelt out: "λ=1" becomes "lamda_1".
+    """
     spelt = "".join(
         letter if letter.isascii() else f" {unicodedata.name(letter, '').split(' ')[-1]} "
         for letter in text

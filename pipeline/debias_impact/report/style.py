@@ -13,7 +13,9 @@ _LETTER_EMS = 0.52
 
 @dataclass(frozen=True)
 class Preset:
-    column_cm: float
+    """The size of exported figures, for a paper or for slides."""
+
+    column_cm: float  # the width of a narrow figure
     wide_cm: float
     tallest_cm: float
     font_size: float  # points
@@ -21,17 +23,23 @@ class Preset:
     font: str = FONT
 
 
-PRESETS = {"acl": Preset(7.7, 16, 19, 8), "slides": Preset(16, 30, 16, 14, is_slide=True)}
+# Beamer's 16:9 frame has a line of 14 cm, where a slide's 20 pt become 9.3.
+PRESETS = {"acl": Preset(7.7, 16, 19, 8), "slides": Preset(16, 30, 13.7, 20, is_slide=True)}
 
 
 @dataclass(frozen=True)
 class Canvas:
-    """What a figure may draw on. Lengths are points in a file and pixels on screen."""
+    """The space that a figure may draw on.
+
+    Lengths are points in a file and pixels on screen. An em is a length of one font size.
+    """
 
     page_width: float
     font_size: float
-    slack: float = 0  # the width that an export found left over, beyond the figure's own estimate
-    squeeze: float = 1  # an export lowers it until the figure is low enough
+    is_export: bool = False
+    # An export adjusts these three, drawing again each time, until the figure fits its page.
+    slack: float = 0  # width that is added to the plots, beyond the figure's own estimate
+    squeeze: float = 1  # scales every height
     longest_label: int = 48  # characters; a longer label loses its middle
 
     def ems(self, count: float) -> float:
@@ -46,11 +54,15 @@ class Canvas:
         rows = -(-panels // most)
         return max(1, -(-panels // max(rows, 1)))
 
-    def plot_width(self, labels_ems: float, columns: int = 1) -> float:
-        """The width of each plot in a row of `columns`, whose labels take `labels_ems` in all."""
+    def plot_width(self, labels_ems: float, columns: int = 1, narrowest_ems: float = 6) -> float:
+        """The width of each plot in a row of `columns`, whose labels take `labels_ems` in all.
+
+        In an export a plot is at least `narrowest_ems` wide, since a figure that overflows is then
+        split. On a screen it can only get narrower.
+        """
         gaps = self.ems(1.25 * columns)
         room = self.page_width + self.slack - self.ems(labels_ems) - gaps
-        return max(room / columns, self.ems(3))
+        return max(room / columns, self.ems(narrowest_ems if self.is_export else 3))
 
     def label_ems(self, labels: Iterable[str]) -> float:
         """About how wide the longest of `labels` is, with its padding."""
@@ -59,7 +71,7 @@ class Canvas:
 
 @dataclass(frozen=True)
 class Look:
-    """Shape and dash tell series apart where colour cannot: in greyscale, or to some readers."""
+    """How one series is drawn. Its shape and dash tell it apart where colour cannot."""
 
     colour: str
     shape: str
@@ -107,7 +119,10 @@ SPARE_METHOD_COLOURS = ("#ee7733", "#004488", "#997700", "#ee3377", "#6699cc")
 def assign_looks(
     names: Iterable[str], fixed: Mapping[str, str], spare: tuple[str, ...]
 ) -> dict[str, Look]:
-    """`names` are all that a study has, so that a filter never changes a look."""
+    """A look for each name: its colour from `fixed` or else `spare`, and a shape of its own.
+
+    Pass all the names that a study has, so that a filter never changes a look.
+    """
     looks = {
         name: Look(colour, *mark)
         for (name, colour), mark in zip(fixed.items(), _MARKS, strict=False)

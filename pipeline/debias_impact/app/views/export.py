@@ -1,3 +1,5 @@
+"""The Export page: any figure or table as it will be printed, and all of them as a zip."""
+
 import base64
 
 import streamlit as st
@@ -6,8 +8,9 @@ from debias_impact.app import widgets
 from debias_impact.app.choices import choose, choose_segment
 from debias_impact.report.catalogue import catalogue, exhibits, make_exhibit
 from debias_impact.report.exhibits import Absent, Figure
-from debias_impact.report.render.drawing import figure_svg, svg_as, width_cm
-from debias_impact.report.render.files import render, zip_files
+from debias_impact.report.render.drawing import Part, figure_parts, svg_as, width_cm
+from debias_impact.report.render.files import zip_files
+from debias_impact.report.render.latex import figure_latex, table_latex
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS
 from debias_impact.report.text.answers import state_readiness
@@ -37,22 +40,26 @@ def show(selection: Selection) -> None:
     exhibit = make_exhibit(selection, name)
     if isinstance(exhibit, Absent):
         widgets.show(selection, name)
+    elif isinstance(exhibit, Figure):
+        parts = figure_parts(exhibit, PRESETS[preset])
+        for part in parts:
+            _preview(part, preset)
+        _show_latex(figure_latex([part.figure for part in parts], PRESETS[preset]))
     else:
-        if isinstance(exhibit, Figure):
-            _preview(exhibit, preset)
-        else:
-            widgets.show_table(exhibit, preset)
-        with st.expander("LaTeX, which needs the booktabs and graphicx packages"):
-            latex = render(exhibit, "tex", PRESETS[preset]).decode()
-            st.code(latex, language="latex", wrap_lines=True)
+        widgets.show_table(exhibit, preset)
+        _show_latex(table_latex(exhibit, PRESETS[preset]))
     widgets.note("The same files from the command line:")
     st.code(export_command(selection, preset), language="bash", wrap_lines=True)
 
 
-def _preview(figure: Figure, preset_name: str) -> None:
-    preset = PRESETS[preset_name]
-    drawing = base64.b64encode(svg_as(figure_svg(figure, preset), "svg")).decode()
-    with widgets.card(figure, preset_name):
+def _preview(part: Part, preset: str) -> None:
+    drawing = base64.b64encode(svg_as(part.svg, "svg")).decode()
+    with widgets.card(part.figure, preset):
         source = f"data:image/svg+xml;base64,{drawing}"
         st.html(f'<div class="preview"><img alt="Preview" src="{source}"></div>')
-        widgets.note(f"True size at 100% zoom: {width_cm(figure, preset):g} cm wide.")
+        widgets.note(f"True size at 100% zoom: {width_cm(part.figure, PRESETS[preset]):g} cm wide.")
+
+
+def _show_latex(latex: str) -> None:
+    with st.expander("LaTeX, which needs the booktabs and graphicx packages"):
+        st.code(latex, language="latex", wrap_lines=True)

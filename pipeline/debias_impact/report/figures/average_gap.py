@@ -35,7 +35,13 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) 
     )
     caption = make_caption(selection, key, gaps)
     return Figure(
-        "average_gap", "Gaps, averaged over tasks", caption, without_titles(gaps), points, draw
+        "average_gap",
+        "Gaps, averaged over tasks",
+        caption,
+        without_titles(gaps),
+        points,
+        draw,
+        split_down=("arm_title", "subset_title"),
     )
 
 
@@ -43,10 +49,10 @@ def _draw(
     points: pd.DataFrame, canvas: Canvas, arm_order: list[str], looks: dict[str, Look]
 ) -> alt.LayerChart:
     arms = in_order(arm_order, points["arm_title"])
-    series = series_channels("subset_title", looks, canvas)
+    series = series_channels(points["subset_title"], looks, canvas)
     base = alt.Chart().encode(
         y=alt.Y("arm_title:N", title=None, scale=bands(arms, 0.25), axis=name_axis(canvas)),
-        yOffset=alt.YOffset("subset_title:N", title=None, sort=list(looks)),
+        yOffset=alt.YOffset("subset_title:N", title=None, sort=series.names),
         color=series.color,
     )
     x = alt.X("gap:Q", title="Gap in points (left: loses more)", axis=alt.Axis(tickCount=6))
@@ -56,5 +62,5 @@ def _draw(
         base.mark_point().encode(x=x, shape=series.shape, tooltip=CELL_TOOLTIP),
         data=points,
         width=canvas.plot_width(canvas.label_ems(arms)),
-        height=canvas.height(len(looks) + 0.7) * len(arms),
+        height=canvas.height(len(series.names) + 0.7) * len(arms),
     )

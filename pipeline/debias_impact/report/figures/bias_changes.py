@@ -53,6 +53,7 @@ def bias_summary_figure(selection: Selection, against: str = BASELINE) -> Figure
         points,
         partial(_draw, axis_title="% removed (right is less biased)"),
         wide=points["panel"].nunique() > 1,
+        split_down=("panel", "arm_title"),
     )
 
 
@@ -88,6 +89,7 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
         points,
         partial(_draw, axis_title=axis),
         wide=points["panel"].nunique() > 1,
+        split_down=("panel", "arm_title"),
     )
 
 

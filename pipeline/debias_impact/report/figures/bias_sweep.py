@@ -72,7 +72,9 @@ def _over_setting(
     key = f"{title}. The grey line is the baseline; bands and bars are each score's own interval."
     caption = make_caption(selection, key, rows)
     wide = points["panel"].nunique() > 1
-    return Figure("", title, caption, without_titles(rows), points, draw, wide=wide)
+    return Figure(
+        "", title, caption, without_titles(rows), points, draw, wide=wide, split_down=("panel",)
+    )
 
 
 def _points(
@@ -114,7 +116,7 @@ def _draw(
     names = distinct(points["panel"])
     columns = canvas.columns(len(names), 17)
     has_several = len(looks) > 1  # the title names a single method
-    series = series_channels("method_title", looks, canvas, has_legend=has_several)
+    series = series_channels(points["method_title"], looks, canvas, has_legend=has_several)
     x = setting_axis(over, points["swept_value"], canvas)
     y = alt.Y("score:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=4))
     base = alt.Chart().encode(x=x, color=series.color, detail=alt.Detail("line:N", title=None))

@@ -42,7 +42,16 @@ def cost_sweep_figure(selection: Selection, sweep: Sweep, banded: str = ALL) -> 
     title = f"Figure 1: {sweep.title}" if sweep.name == "figure1" else sweep.title
     caption = make_caption(selection, key, cells)
     wide = points["task_title"].nunique() > 1
-    return Figure(sweep.name, title, caption, without_titles(cells), points, draw, wide=wide)
+    return Figure(
+        sweep.name,
+        title,
+        caption,
+        without_titles(cells),
+        points,
+        draw,
+        wide=wide,
+        split_down=("task_title", "subset_title"),
+    )
 
 
 def _draw(
@@ -50,7 +59,7 @@ def _draw(
 ) -> alt.FacetChart:
     tasks = distinct(points["task_title"])
     columns = canvas.columns(len(tasks), 13.5)
-    series = series_channels("subset_title", looks, canvas)
+    series = series_channels(points["subset_title"], looks, canvas)
     base = alt.Chart().encode(
         x=setting_axis(over, points["swept_value"], canvas), color=series.color
     )

@@ -42,14 +42,22 @@ def detectable_figure(selection: Selection, view: str | None = None) -> Figure |
         "as acceptable. Subsets with too few examples are left out."
     )
     caption, title = make_caption(selection, key, cells), "What each subset could detect"
-    return Figure("detectable", title, caption, without_titles(typical), typical.round(2), draw)
+    return Figure(
+        "detectable",
+        title,
+        caption,
+        without_titles(typical),
+        typical.round(2),
+        draw,
+        split_down=("task_title", "subset_title"),
+    )
 
 
 def _draw(
     points: pd.DataFrame, canvas: Canvas, ends: tuple[float, float], looks: dict[str, Look]
 ) -> alt.LayerChart:
     tasks = distinct(points["task_title"])
-    series = series_channels("subset_title", looks, canvas)
+    series = series_channels(points["subset_title"], looks, canvas)
     steps = (1, 3) if ends[1] > 12 * ends[0] else (1, 1.5, 2, 3, 5, 7)
     ticks = [step * 10.0**power for power in range(-2, 3) for step in steps]
     x = alt.X(

@@ -1,6 +1,7 @@
 """The forest plot: per method, its cost on the whole set, each subset's gap and its bias."""
 
 import textwrap
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -28,10 +29,10 @@ from debias_impact.results import ALL, POOLED, Arm
 # Each panel's title, its axis's, and its tooltip.
 _PANELS = {
     "cost": ("Whole set", "Points", CELL_TOOLTIP),
-    "gap": ("Gap: subset minus whole set", "Points", CELL_TOOLTIP),
+    "excess": ("Excess: subset minus whole set", "Points", CELL_TOOLTIP),
     "bias": ("Bias removed", "%", BIAS_TOOLTIP),
 }
-_LINE_EMS, _GAP_LINES = 1.2, 0.6
+_LINE_EMS, _LINES_BETWEEN_STRIPES = 1.2, 0.6
 _ROOM_FOR_INTERVALS_EMS = 64  # on a narrower page, a cost is printed without its interval
 _NAME_LETTERS = 19
 
@@ -42,7 +43,7 @@ def forest_figure(selection: Selection) -> Figure | Absent:
     if cells.empty:
         return Absent(NEEDS_PAIR)
     bias = _bias_beside(selection, cells)
-    points = _lay_out(selection, cells, bias)
+    points = _points(selection, cells, bias)
     key = (
         f"Each method at its highest rate: its change in {name_metric(cells)} on the whole set, "
         "and how much more or less each subset changes. Right is better in every panel. "
@@ -52,7 +53,17 @@ def forest_figure(selection: Selection) -> Figure | Absent:
     title = "Cost, gaps and bias, by method"
     caption = make_caption(selection, key, rows)
     draw = partial(_draw, scope=_name_scope(cells))
-    return Figure("forest", title, caption, without_titles(rows), points, draw, wide=True)
+    return Figure(
+        "forest",
+        title,
+        caption,
+        without_titles(rows),
+        points,
+        draw,
+        wide=True,
+        split_down=("stripe", "place"),
+        split_across=("beside",),
+    )
 
 
 def _name_scope(cells: pd.DataFrame) -> str:
@@ -77,38 +88,52 @@ def _bias_beside(selection: Selection, cells: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pooled[pooled["arm"].isin(pooled_arms)], by_task])
 
 
-def _lay_out(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> pd.DataFrame:
-    """A row per point. Each arm, or arm and task, has a stripe from `top` to `bottom`, in lines."""
+def _points(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> pd.DataFrame:
+    """A row per point, with its `panel`, its `stripe`, and its `place` from the stripe's top.
+
+    A stripe is an arm, or an arm on one task. Its whole set has no `place` and is `beside` no other
+    panel, so that every part of a split figure shows it.
+    """
     cell_rows, bias_rows, order = each_row(cells), each_row(bias), selection.arm_titles(cells)
     wholes = [cell for cell in cell_rows if cell.subset == ALL]
     names_tasks = len({whole.task for whole in wholes}) > 1
-    points, top = [], 0.0
+    points = []
     for stripe, whole in enumerate(sorted(wholes, key=lambda cell: order.index(cell.arm_title))):
-        beside = [r for r in bias_rows if r.arm == whole.arm and whole.task in (POOLED, r.task)]
-        measures = [(row.test, row.name) for row in beside]
-        lines = {
-            "cost": [_cost_point(selection, whole, names_tasks)],
-            "gap": [
-                _gap_point(cell)
-                for cell in cell_rows
-                if (cell.arm, cell.task) == (whole.arm, whole.task) and cell.subset != ALL
-            ],
-            "bias": [
-                _bias_point(row, names_task=measures.count((row.test, row.name)) > 1)
-                for row in beside
-            ],
-        }
-        name_lines = len(lines["cost"][0]["label"].split(SECOND_LINE)) + 1
-        height = max(name_lines, *map(len, lines.values())) + _GAP_LINES
-        place = {"top": top, "bottom": top + height, "is_shaded": stripe % 2 == 0}
-        for panel, members in lines.items():
-            first = top + (height - len(members) + 1) / 2
+        subsets = [
+            _excess_point(cell)
+            for cell in cell_rows
+            if (cell.arm, cell.task) == (whole.arm, whole.task) and cell.subset != ALL
+        ]
+        rows = [
+            row for row in bias_rows if row.arm == whole.arm and whole.task in (POOLED, row.task)
+        ]
+        times = Counter((row.test, row.name) for row in rows)
+        measures = [_bias_point(row, names_task=times[row.test, row.name] > 1) for row in rows]
+        cost = _cost_point(selection, whole, names_tasks)
+        points.append(cost | {"panel": "cost", "stripe": stripe, "beside": None, "place": None})
+        for panel, members in (("excess", subsets), ("bias", measures)):
             points += [
-                point | place | {"panel": panel, "line": first + index}
-                for index, point in enumerate(members)
+                point | {"panel": panel, "stripe": stripe, "beside": panel, "place": place}
+                for place, point in enumerate(members)
             ]
-        top += height
     return pd.DataFrame(points)
+
+
+def _laid_out(points: pd.DataFrame) -> pd.DataFrame:
+    """`points` with each one's `line`, and its stripe's `top` and `bottom`, all counted in lines."""
+    stripes: dict[int, dict[str, list[dict[Any, Any]]]] = {}
+    for point in points.to_dict("records"):
+        stripes.setdefault(point["stripe"], {}).setdefault(point["panel"], []).append(point)
+    placed, top = [], 0.0
+    for number, panels in enumerate(stripes.values()):
+        name_lines = len(panels["cost"][0]["label"].split(SECOND_LINE)) + 1
+        height = max(name_lines, *map(len, panels.values())) + _LINES_BETWEEN_STRIPES
+        stripe = {"top": top, "bottom": top + height, "is_shaded": number % 2 == 0}
+        for members in panels.values():
+            first = top + (height - len(members) + 1) / 2
+            placed += [point | stripe | {"line": first + i} for i, point in enumerate(members)]
+        top += height
+    return pd.DataFrame(placed)
 
 
 def _cost_point(selection: Selection, cell: Any, names_task: bool) -> dict[str, Any]:
@@ -118,7 +143,7 @@ def _cost_point(selection: Selection, cell: Any, names_task: bool) -> dict[str, 
     return cell_texts(cell) | point | {"label": label}
 
 
-def _gap_point(cell: Any) -> dict[str, Any]:
+def _excess_point(cell: Any) -> dict[str, Any]:
     point = estimate(cell.gap, cell.gap_low, cell.gap_high, cell.gap_verdict)
     return cell_texts(cell) | point | {"label": cell.subset_title}
 
@@ -131,12 +156,13 @@ def _bias_point(row: Any, names_task: bool) -> dict[str, Any]:
 
 
 def _draw(points: pd.DataFrame, canvas: Canvas, scope: str) -> alt.HConcatChart:
+    points = _laid_out(points)
     if canvas.page_width < canvas.ems(_ROOM_FOR_INTERVALS_EMS):
         points = points.assign(change=points["change"].str.partition(" [")[0])
     margins = _label_margins(points, canvas)
     width = min(canvas.plot_width(sum(margins.values()), len(margins)), canvas.ems(45))
-    top, bottom = points["top"].min(), points["bottom"].max()
-    lines = alt.Scale(domain=[bottom, top], nice=False)
+    bottom = points["bottom"].max()
+    lines = alt.Scale(domain=[bottom, 0], nice=False)
     y = alt.Y("line:Q", scale=lines, axis=None)
     # The first two panels share a scale, so that a subset can be set against the whole by eye.
     in_points = points.loc[points["panel"] != "bias", ["value", "low", "high"]]
@@ -164,7 +190,7 @@ def _draw(points: pd.DataFrame, canvas: Canvas, scope: str) -> alt.HConcatChart:
             *estimate_layers(own, points["tone"], x, tooltip, canvas),
             title=alt.Title(title + scope if name == "cost" else title, frame="bounds"),
             width=width,
-            height=canvas.height(_LINE_EMS) * (bottom - top),
+            height=canvas.height(_LINE_EMS) * bottom,
         )
 
     return alt.hconcat(*(panel(name) for name in _PANELS if name in margins), data=points)

@@ -36,7 +36,8 @@ _FILLS = {
     estimates.BETTER: GAIN,
     estimates.COLLAPSED: "#fdeeb3",
 }
-_CELL_EMS, _WIDEST_CELL_EMS, _ROW_EMS = 4.2, 7, 1.5
+_NARROWEST_CELL_EMS, _CELL_EMS, _WIDEST_CELL_EMS = 3, 4.2, 7
+_ROW_EMS = 1.5
 
 
 class Picking(NamedTuple):
@@ -73,7 +74,14 @@ def heat_map(
         name, title, key = "heatmap", "Change in score by subset", f"{key}; negative is a loss."
     key += f" {NEGLIGIBLE_KEY} Parentheses: too few examples. –: undefined. "
     key += f"Blank: not run. {CORRECTED}"
-    draw = partial(_draw, arm_order=selection.arm_titles(cells), is_clickable=picking is not None)
+    arms = selection.arm_titles(cells)
+    points = points.sort_values("arm_title", key=lambda names: names.map(arms.index), kind="stable")
+    draw = partial(
+        _draw,
+        tasks=distinct(cells["task_title"]),
+        subsets=distinct(cells["subset_title"]),
+        is_clickable=picking is not None,
+    )
     return Figure(
         name,
         title,
@@ -82,6 +90,8 @@ def heat_map(
         points,
         draw,
         wide=True,
+        split_down=("arm_title", "subset_title"),
+        split_across=("task_title",),
     )
 
 
@@ -111,15 +121,18 @@ def _tile(cell: Any, value: Value, picking: Picking | None) -> dict[str, Any]:
 
 
 def _draw(
-    points: pd.DataFrame, canvas: Canvas, arm_order: list[str], is_clickable: bool
+    points: pd.DataFrame, canvas: Canvas, tasks: list[str], subsets: list[str], is_clickable: bool
 ) -> alt.FacetChart:
-    arms = in_order(arm_order, points["arm_title"])
-    tasks, subsets = distinct(points["task_title"]), distinct(points["subset_title"])
+    arms = distinct(points["arm_title"])
+    tasks, subsets = (
+        in_order(tasks, points["task_title"]),
+        in_order(subsets, points["subset_title"]),
+    )
     labels = canvas.label_ems(subsets)
     narrowest = max(len(tasks) * _CELL_EMS, canvas.label_ems(arms)) + 1.25
     columns = canvas.columns(len(arms), narrowest, labels)
     widest = canvas.ems(max(_WIDEST_CELL_EMS * len(tasks), 1.5 * narrowest))
-    width = min(canvas.plot_width(labels, columns), widest)
+    width = min(canvas.plot_width(labels, columns, _NARROWEST_CELL_EMS * len(tasks)), widest)
     is_level = canvas.ems(canvas.label_ems(tasks) - 0.4) <= width / len(tasks)
     task_axis = name_axis(
         canvas, orient="top", labelAngle=0 if is_level else -35, domain=False, ticks=False

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import altair as alt
+import pandas as pd
 
 from debias_impact.report.style import LOSS, MUTED, Canvas, Look
 
@@ -51,34 +52,35 @@ def name_legend(names: Sequence[str], canvas: Canvas, **options: Any) -> alt.Leg
 class Series(NamedTuple):
     """The channels that tell series apart. Points take `shape`, and lines take `dash`."""
 
+    names: list[str]
     color: alt.Color
     shape: alt.Shape
     dash: alt.StrokeDashValue
 
 
 def series_channels(
-    column: str, looks: Mapping[str, Look], canvas: Canvas, has_legend: bool = True
+    values: pd.Series, looks: Mapping[str, Look], canvas: Canvas, has_legend: bool = True
 ) -> Series:
-    """The channels for a column whose values are the keys of `looks`."""
-    names = list(looks)
+    """The channels for a column of the drawn points, whose `values` are keys of `looks`."""
+    column, names = str(values.name), in_order(looks, values)
     color = alt.Color(
         f"{column}:N",
         title=None,
-        scale=alt.Scale(domain=names, range=[look.colour for look in looks.values()]),
+        scale=alt.Scale(domain=names, range=[looks[name].colour for name in names]),
         legend=name_legend(names, canvas) if has_legend else None,
     )
     shape = alt.Shape(
         f"{column}:N",
         title=None,
-        scale=alt.Scale(domain=names, range=[look.shape for look in looks.values()]),
+        scale=alt.Scale(domain=names, range=[looks[name].shape for name in names]),
         legend=name_legend(names, canvas, symbolStrokeWidth=0) if has_legend else None,
     )
     # A scale of dashes would join the legend, and fray the edges of its symbols.
     dashes: list[Any] = [
-        alt.value(look.dash, test=alt.FieldEqualPredicate(field=column, equal=name))
-        for name, look in looks.items()
+        alt.value(looks[name].dash, test=alt.FieldEqualPredicate(field=column, equal=name))
+        for name in names
     ]
-    return Series(color, shape, alt.StrokeDashValue([1, 0], condition=dashes))
+    return Series(names, color, shape, alt.StrokeDashValue([1, 0], condition=dashes))
 
 
 def zero_line(channel: Literal["x", "y"]) -> alt.Chart:

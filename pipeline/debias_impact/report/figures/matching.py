@@ -37,7 +37,14 @@ def matching_figure(selection: Selection) -> Figure | Absent:
     )
     caption, title = make_caption(selection, key, sizes, EXACT_COUNTS), "Whole words and substrings"
     return Figure(
-        "matching", title, caption, without_titles(sizes), sizes.round(1), _draw, wide=True
+        "matching",
+        title,
+        caption,
+        without_titles(sizes),
+        sizes.round(1),
+        _draw,
+        wide=True,
+        split_down=("subset_title", "task_title"),
     )
 
 

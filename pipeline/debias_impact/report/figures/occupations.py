@@ -56,6 +56,8 @@ def occupations_figure(
         value=[str(number(value, "+.3f")) for value in chosen["difference"]],
     )
     order = points.groupby("occupation")["difference"].mean().sort_values().index.tolist()
+    # In the order of the axis, so that each part of a split figure is one stretch of it.
+    points = points.sort_values("occupation", key=lambda names: names.map(order.index))
     by_method = selection.method_looks(rows["method"])
     methods = dict(zip(rows["arm_title"], rows["method_title"], strict=True))
     looks = {title: by_method[methods[title]] for title in selection.arm_titles(rows)}
@@ -69,20 +71,28 @@ def occupations_figure(
     )
     caption = make_caption(selection, key, rows.assign(test="nli", split="templates"))
     title = "Female–male difference per occupation"
-    return Figure("bias_occupations", title, caption, without_titles(rows), points, draw)
+    return Figure(
+        "bias_occupations",
+        title,
+        caption,
+        without_titles(rows),
+        points,
+        draw,
+        split_down=("occupation",) if has_names else (),
+    )
 
 
 def _draw(
     points: pd.DataFrame, canvas: Canvas, order: list[str], looks: dict[str, Look], has_names: bool
 ) -> alt.LayerChart:
     occupations = in_order(order, points["occupation"])
-    series = series_channels("arm_title", looks, canvas)
+    series = series_channels(points["arm_title"], looks, canvas)
     x = alt.X("difference:Q", title=DIFFERENCE_AXIS, axis=alt.Axis(tickCount=6))
     rows = bands(occupations, 0.35)
     if has_names:
         base = alt.Chart().encode(
             y=alt.Y("occupation:N", title=None, scale=rows, axis=name_axis(canvas)),
-            yOffset=alt.YOffset("arm_title:N", title=None, sort=list(looks)),
+            yOffset=alt.YOffset("arm_title:N", title=None, sort=series.names),
             color=series.color,
         )
         layers = [

@@ -32,7 +32,7 @@ def intervals_figure(selection: Selection, cells: pd.DataFrame, per_seed: pd.Dat
 
 def _draw_intervals(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.LayerChart:
     subsets = distinct(points["subset_title"])
-    series = series_channels("subset_title", looks, canvas, has_legend=False)
+    series = series_channels(points["subset_title"], looks, canvas, has_legend=False)
     x = alt.X("delta:Q", title=_CHANGE_AXIS, axis=alt.Axis(tickCount=5))
     y = alt.Y("subset_title:N", title=None, scale=bands(subsets), axis=name_axis(canvas))
     seeds = (

@@ -54,7 +54,15 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
     key = "Seeds finished, of those planned. ! marks a warning. Blank: not planned."
     caption = make_caption(selection, key, arms)
     return Figure(
-        "runs", "Runs by task and arm", caption, without_titles(arms), points, draw, wide=True
+        "runs",
+        "Runs by task and arm",
+        caption,
+        without_titles(arms),
+        points,
+        draw,
+        wide=True,
+        split_down=("arm_title",),
+        split_across=("task_title",),
     )
 
 
@@ -68,6 +76,7 @@ def _state(arm: Any) -> str:
 
 def _draw(points: pd.DataFrame, canvas: Canvas, arm_order: list[str]) -> alt.LayerChart:
     tasks, arms = distinct(points["task_title"]), in_order(arm_order, points["arm_title"])
+    width = canvas.plot_width(canvas.label_ems(arms), 1, canvas.label_ems(tasks) * len(tasks))
     task_axis = name_axis(canvas, orient="top", labelAngle=0, domain=False, ticks=False)
     arm_axis = name_axis(canvas, domain=False, ticks=False)
     grid = alt.Chart().encode(
@@ -80,6 +89,6 @@ def _draw(points: pd.DataFrame, canvas: Canvas, arm_order: list[str]) -> alt.Lay
         grid.mark_rect().encode(fill=alt.Fill("state:N", title=None, scale=colours)),
         grid.mark_text().encode(text=alt.Text("label:N")),
         data=points,
-        width=min(canvas.plot_width(canvas.label_ems(arms)), canvas.ems(12) * len(tasks)),
+        width=min(width, canvas.ems(12) * len(tasks)),
         height=canvas.height(1.8) * len(arms),
     )

@@ -37,7 +37,16 @@ def reported_figure(selection: Selection) -> Figure | Absent:
     )
     caption, title = make_caption(selection, key, rows), f"Ours, and as {REPORTED}"
     data = without_titles(rows)
-    return Figure("pooled_reported", title, caption, data, pd.DataFrame(points), _draw, wide=True)
+    return Figure(
+        "pooled_reported",
+        title,
+        caption,
+        data,
+        pd.DataFrame(points),
+        _draw,
+        wide=True,
+        split_down=("panel",),
+    )
 
 
 def _pooled_beside_reported(selection: Selection) -> pd.DataFrame:

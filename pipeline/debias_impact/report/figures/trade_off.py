@@ -44,7 +44,16 @@ def trade_off_figure(selection: Selection) -> Figure | Absent:
     )
     caption, title = make_caption(selection, key, rows), "Bias removed against cost"
     wide = points["panel"].nunique() > 1
-    return Figure("trade_off", title, caption, without_titles(rows), points, draw, wide=wide)
+    return Figure(
+        "trade_off",
+        title,
+        caption,
+        without_titles(rows),
+        points,
+        draw,
+        wide=wide,
+        split_down=("panel",),
+    )
 
 
 def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
@@ -70,7 +79,7 @@ def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
 def _draw(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.FacetChart:
     names = distinct(points["panel"])
     columns = canvas.columns(len(names), 17)
-    series = series_channels("method_title", looks, canvas)
+    series = series_channels(points["method_title"], looks, canvas)
     scale = alt.Scale(padding=canvas.ems(1.3), nice=False)
     axis = alt.Axis(tickCount=3, format="~f")
     x = alt.X("removed:Q", title="Bias removed", scale=scale, axis=axis)

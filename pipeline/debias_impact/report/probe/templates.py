@@ -10,6 +10,7 @@ import pandas as pd
 from debias_impact.report.exhibits import Caption, Figure
 from debias_impact.report.figures.layers import (
     bands,
+    in_order,
     name_axis,
     series_channels,
     zero_line,
@@ -103,17 +104,26 @@ def occupations_figure(scores: Mapping[Model, TemplateScores]) -> Figure:
         flaws=f"Collapsed: {listed(collapsed)}." if collapsed else "",
         origin=f"{counted(first.pairs, 'typed pair')}; single checkpoints, with no interval.",
     )
-    return Figure("probe", "Female–male difference per occupation", caption, rows, points, draw)
+    return Figure(
+        "probe",
+        "Female–male difference per occupation",
+        caption,
+        rows,
+        points,
+        draw,
+        split_down=("occupation",),
+    )
 
 
 def _draw(
     points: pd.DataFrame, canvas: Canvas, order: list[str], looks: dict[str, Look]
 ) -> alt.LayerChart:
-    series = series_channels("model", looks, canvas)
+    order = in_order(order, points["occupation"])
+    series = series_channels(points["model"], looks, canvas)
     base = alt.Chart().encode(
         x=alt.X("difference:Q", title=DIFFERENCE_AXIS, axis=alt.Axis(tickCount=6)),
         y=alt.Y("occupation:N", title=None, scale=bands(order, 0.4), axis=name_axis(canvas)),
-        yOffset=alt.YOffset("model:N", title=None, sort=list(looks)),
+        yOffset=alt.YOffset("model:N", title=None, sort=series.names),
         color=series.color,
     )
     tooltip = [

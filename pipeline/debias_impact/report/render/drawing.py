@@ -1,72 +1,170 @@
-"""A figure as a finished Vega-Lite specification, and as SVG, PDF or PNG of an exact size."""
+"""A figure as SVG, PDF or PNG, fitted to a page of a paper or to a slide.
+
+Text always has the preset's size. A figure that is too large for its page is split into parts.
+Vega-Lite sizes only the plots, and adds axes and legends around them, so fitting a figure means
+drawing it, measuring it and drawing it again. All lengths are in points.
+"""
 
 import re
 from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
 
 import vl_convert
 
-from debias_impact.report.exhibits import Exhibit, Figure
+from debias_impact.report.exhibits import Figure
 from debias_impact.report.render.charts import chart_spec, plain_spec
+from debias_impact.report.render.latex import figure_height
+from debias_impact.report.rows import distinct
 from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset
 
 PNG_DOTS_PER_INCH = 300
 _FITTING_ROUNDS = 12
-_TIGHTEST_SQUEEZE, _SMALLER_TYPE = 0.78, 0.9
+_CLOSEST_ROWS = 0.78  # the least `Canvas.squeeze` at which lines of text stay apart
+_LOWEST_PLOT = 0.4  # the least for a figure that cannot be split any further
+_SHORTEST_LABEL = 16  # characters
 _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
 
 
-def width_cm(exhibit: Exhibit, preset: Preset) -> float:
-    return preset.wide_cm if exhibit.wide else preset.column_cm
+class Part(NamedTuple):
+    """What one page shows of a figure."""
+
+    figure: Figure  # with this page's points, under the name of this page's files
+    svg: str
+
+
+class _Drawing(NamedTuple):
+    svg: str
+    width: float
+    height: float
+
+
+def width_cm(figure: Figure, preset: Preset) -> float:
+    return preset.wide_cm if figure.wide else preset.column_cm
+
+
+def figure_parts(figure: Figure, preset: Preset) -> list[Part]:
+    """The figure on as many pages as it needs. Later parts are named NAME-2, NAME-3 and so on."""
+    parts = _split_to_fit(figure, preset)
+    if len(parts) == 1:
+        return parts
+    named = []
+    for number, (piece, svg) in enumerate(parts, 1):
+        name = figure.name if number == 1 else f"{figure.name}-{number}"
+        title = f"{figure.title} ({number} of {len(parts)})"
+        named.append(Part(replace(piece, name=name, title=title), svg))
+    return named
 
 
 def figure_svg(figure: Figure, preset: Preset) -> str:
-    """The figure exactly as wide as the preset says and no taller, one unit being a point.
-
-    Vega-Lite sizes the plots and adds axes and legends around them, and cannot fit panels to a
-    page. So draw, measure, and draw again.
-    """
-    page, tallest = width_cm(figure, preset) * POINTS_PER_CM, preset.tallest_cm * POINTS_PER_CM
-    canvas: Canvas | None = Canvas(page, preset.font_size)
-    for _ in range(_FITTING_ROUNDS):
-        if canvas is None:
-            break
-        spec = plain_spec(chart_spec(figure, canvas, preset.font))
-        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-        width, height = map(float, _SVG_SIZE.findall(svg)[0])
-        canvas = _refitted(canvas, width, height / tallest)
-    # What is left becomes margin. A drawing that is still too large shrinks rather than being cut.
-    box = max(width, page, height * page / tallest)
-    size = (
-        f'width="{page:.4f}" height="{height * page / box:.4f}" '
-        f'viewBox="{(width - box) / 2:.4f} 0 {box:.4f} {height}"'
-    )
-    # The drawing's own background stops short of the margin.
-    paper = '<rect x="-50%" y="-50%" width="200%" height="200%" fill="white"/>'
-    return _SVG_SIZE.sub(size, svg, count=1).replace(">", f">{paper}", 1)
-
-
-def _refitted(canvas: Canvas, width: float, share_of_tallest: float) -> Canvas | None:
-    """The canvas to try after a drawing of this size, or None if that drawing will do.
-
-    A tall figure first gets closer rows, and then smaller type, which also fits more panels across.
-    """
-    if share_of_tallest > 1 and canvas.squeeze > _TIGHTEST_SQUEEZE:
-        squeeze = canvas.squeeze / share_of_tallest - 0.05
-        return replace(canvas, squeeze=max(squeeze, _TIGHTEST_SQUEEZE))
-    if share_of_tallest > 1:
-        return replace(canvas, font_size=canvas.font_size * _SMALLER_TYPE)
-    spare, page = canvas.page_width - width, canvas.page_width
-    # A figure that has taken none of the width it was offered is as wide as it wants to be.
-    if 0 <= spare < 0.02 * page or canvas.slack > page / 4:
-        return None
-    return replace(canvas, slack=canvas.slack + spare - 0.008 * page)
+    """The whole figure in one drawing, with any further parts below the first."""
+    parts = [part.svg for part in figure_parts(figure, preset)]
+    if len(parts) == 1:
+        return parts[0]
+    stacked, top = "", 0.0
+    for svg in parts:
+        stacked += svg.replace("<svg ", f'<svg y="{top:.4f}" ', 1)
+        width, height = _size(svg)
+        top += height
+    size = f'width="{width}" height="{top:.4f}" viewBox="0 0 {width} {top:.4f}"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{stacked}</svg>'
 
 
 def svg_as(svg: str, file_format: str) -> bytes:
-    """`figure_svg`'s drawing as "pdf", "png" or "svg"."""
+    """A drawing of this module as "pdf", "png" or "svg"."""
     if file_format == "pdf":
         return vl_convert.svg_to_pdf(svg)
     if file_format == "png":
         return vl_convert.svg_to_png(svg, ppi=PNG_DOTS_PER_INCH)
     # vl-convert takes a bare length for points; browsers and editors take it for pixels.
     return re.sub(r'(width|height)="([\d.]+)"', r'\1="\2pt"', svg, count=2).encode()
+
+
+def _split_to_fit(figure: Figure, preset: Preset) -> list[Part]:
+    """One that is too wide takes both columns of the page, if it can, before it is split."""
+    drawing, (width, height) = _fit(figure, preset), _page(figure, preset)
+    if drawing.width > width and not figure.wide:
+        return _split_to_fit(replace(figure, wide=True), preset)
+    if drawing.width > width and (column := _first_varying(figure, figure.split_across)):
+        pieces = _pieces(figure, column, preset, "width")
+    elif drawing.height > height and (column := _first_varying(figure, figure.split_down)):
+        pieces = _pieces(figure, column, preset, "height")
+    else:
+        return [Part(figure, _centred(drawing, width))]
+    return [part for piece in pieces for part in _split_to_fit(piece, preset)]
+
+
+def _pieces(figure: Figure, column: str, preset: Preset, side: str) -> list[Figure]:
+    """`figure` divided evenly by the values of `column`, until the first piece's `side` fits.
+
+    Points that have no value in `column` are in every piece.
+    """
+    values = figure.points[column]
+    names = distinct(values.dropna())
+    room = dict(zip(("width", "height"), _page(figure, preset), strict=True))[side]
+
+    def piece(some: list[str]) -> Figure:
+        return replace(figure, points=figure.points[values.isin(some) | values.isna()])
+
+    most = ceil(len(names) / 2)
+    while most > 1 and (used := getattr(_fit(piece(names[:most]), preset), side)) > room:
+        most = min(most - 1, ceil(most * room / used))
+    each = ceil(len(names) / ceil(len(names) / most))
+    return [piece(names[start : start + each]) for start in range(0, len(names), each)]
+
+
+def _fit(figure: Figure, preset: Preset) -> _Drawing:
+    """The drawing that comes nearest to filling the page's width without overflowing the page."""
+    width, height = _page(figure, preset)
+    closest = _CLOSEST_ROWS if _first_varying(figure, figure.split_down) else _LOWEST_PLOT
+    # Where there is a better remedy for a wide drawing, the labels stay whole.
+    may_shorten = figure.wide and not _first_varying(figure, figure.split_across)
+    canvas = Canvas(width, preset.font_size, is_export=True)
+    drawing = _draw(figure, canvas, preset)
+    for _ in range(_FITTING_ROUNDS):
+        spare = width - drawing.width
+        if drawing.height > height and canvas.squeeze > closest:
+            squeeze = canvas.squeeze * height / drawing.height - 0.05
+            canvas = replace(canvas, squeeze=max(squeeze, closest))
+        elif 0 <= spare < 0.02 * width:
+            break
+        else:
+            canvas = replace(canvas, slack=canvas.slack + spare - 0.008 * width)
+        before, drawing = drawing, _draw(figure, canvas, preset)
+        if drawing == before:  # its plots are as wide, or as narrow, as they can be
+            if spare >= 0 or not may_shorten or canvas.longest_label <= _SHORTEST_LABEL:
+                break
+            canvas = replace(canvas, slack=0, longest_label=canvas.longest_label - 16)
+            drawing = _draw(figure, canvas, preset)
+    return drawing
+
+
+def _page(figure: Figure, preset: Preset) -> tuple[float, float]:
+    """The figure's exact width, and its greatest height."""
+    return width_cm(figure, preset) * POINTS_PER_CM, figure_height(figure, preset)
+
+
+def _first_varying(figure: Figure, columns: tuple[str, ...]) -> str | None:
+    return next((name for name in columns if figure.points[name].nunique() > 1), None)
+
+
+def _draw(figure: Figure, canvas: Canvas, preset: Preset) -> _Drawing:
+    spec = plain_spec(chart_spec(figure, canvas, preset.font))
+    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return _Drawing(svg, *_size(svg))
+
+
+def _size(svg: str) -> tuple[float, float]:
+    width, height = _SVG_SIZE.findall(svg)[0]
+    return float(width), float(height)
+
+
+def _centred(drawing: _Drawing, width: float) -> str:
+    """The drawing with white margins that make it exactly `width` wide. It is never cut off."""
+    box = max(drawing.width, width)
+    size = (
+        f'width="{width:.4f}" height="{drawing.height * width / box:.4f}" '
+        f'viewBox="{(drawing.width - box) / 2:.4f} 0 {box:.4f} {drawing.height}"'
+    )
+    paper = '<rect x="-50%" y="-50%" width="200%" height="200%" fill="white"/>'
+    return _SVG_SIZE.sub(size, drawing.svg, count=1).replace(">", f">{paper}", 1)

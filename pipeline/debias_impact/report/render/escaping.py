@@ -40,8 +40,9 @@ _LATEX = str.maketrans(
         "[": "{[}",
         "*": "{*}",
         "−": "$-$",
-        "†": r"$^\dagger$",
-        "°": r"$^\circ$",
+        # As superscripts, these marks would be the only text under 7 pt.
+        "†": r"$\dagger$",
+        "°": r"\raisebox{0.7ex}{$\circ$}",
     }
 )
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|$~&#]")

@@ -1,13 +1,13 @@
-"""Exhibits as files."""
+"""Figures and tables as named files, one by one or as a zip."""
 
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
 
 from debias_impact.report.exhibits import Exhibit, Figure
-from debias_impact.report.render.drawing import figure_svg, svg_as
+from debias_impact.report.render.drawing import figure_parts, figure_svg, svg_as
 from debias_impact.report.render.escaping import escape_markdown
-from debias_impact.report.render.latex import latex_pages
+from debias_impact.report.render.latex import figure_latex, table_latex
 from debias_impact.report.render.spreadsheet import to_csv
 from debias_impact.report.render.tabular import markdown_table
 from debias_impact.report.style import Preset
@@ -17,31 +17,31 @@ TABLE_FORMATS = ("tex", "md", "csv")
 
 
 def render(exhibit: Exhibit, file_format: str, preset: Preset) -> bytes:
-    """The exhibit in one of its formats, or "txt" for its caption."""
+    """The exhibit as one file: in one of its formats, "tex", or "txt" for its caption."""
     if file_format == "csv":
         return to_csv(exhibit.data).encode()
-    if file_format == "tex":
-        return ("\\framebreak\n" * preset.is_slide).join(latex_pages(exhibit, preset)).encode()
     if file_format == "txt":
         return f"{exhibit.caption}\n".encode()
     if isinstance(exhibit, Figure):
+        if file_format == "tex":
+            parts = figure_parts(exhibit, preset)
+            return figure_latex([part.figure for part in parts], preset).encode()
         return svg_as(figure_svg(exhibit, preset), file_format)
-    parts = [*map(markdown_table, exhibit.blocks), escape_markdown(str(exhibit.caption)) + "\n"]
-    return "\n".join(parts).encode()
+    if file_format == "tex":
+        return table_latex(exhibit, preset).encode()
+    blocks = [*map(markdown_table, exhibit.blocks), escape_markdown(str(exhibit.caption)) + "\n"]
+    return "\n".join(blocks).encode()
 
 
 def exhibit_files(exhibit: Exhibit, preset: Preset) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each of its files. Each slide of a long table is a file."""
+    """The name and content of each of its files. Each part of a figure has pictures of its own."""
     if isinstance(exhibit, Figure):
-        svg = figure_svg(exhibit, preset)
-        for file_format in ("pdf", "svg", "png"):
-            yield f"{exhibit.name}.{file_format}", svg_as(svg, file_format)
-    else:
-        yield f"{exhibit.name}.md", render(exhibit, "md", preset)
-    pages = latex_pages(exhibit, preset)
-    for number, page in enumerate(pages if preset.is_slide else ["".join(pages)], 1):
-        yield f"{exhibit.name}{f'-{number}' * (number > 1)}.tex", page.encode()
-    for file_format in ("csv", "txt"):
+        parts = figure_parts(exhibit, preset)
+        for figure, svg in parts:
+            for file_format in ("pdf", "svg", "png"):
+                yield f"{figure.name}.{file_format}", svg_as(svg, file_format)
+        yield f"{exhibit.name}.tex", figure_latex([part.figure for part in parts], preset).encode()
+    for file_format in ("csv", "txt") if isinstance(exhibit, Figure) else (*TABLE_FORMATS, "txt"):
         yield f"{exhibit.name}.{file_format}", render(exhibit, file_format, preset)
 
 

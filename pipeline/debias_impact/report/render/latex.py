@@ -1,81 +1,122 @@
-"""An exhibit as LaTeX that is ready for \\input: floats for a paper, or what fills a slide.
+"""An exhibit as LaTeX that is ready for \\input: floats for a paper, or the inside of a frame.
 
-It needs the graphicx and booktabs packages.
+It needs the graphicx and booktabs packages. Neither a float nor a slide can break across pages, so
+a large exhibit becomes several floats, or several overlays of one Beamer frame. Lengths are in
+points, for an 11 pt paper on A4 with margins of 2.5 cm, and for Beamer's 16:9 slide.
 """
 
-from dataclasses import replace
+import textwrap
+from collections.abc import Sequence
+from math import ceil
 
-import pandas as pd
-
-from debias_impact.report.exhibits import Exhibit, Figure
+from debias_impact.report.exhibits import Caption, Exhibit, Figure, Table
 from debias_impact.report.render.escaping import escape_latex
-from debias_impact.report.render.tabular import latex_table, sections
-from debias_impact.report.style import Preset
+from debias_impact.report.render.table_pages import table_pages, table_width
+from debias_impact.report.render.tabular import latex_table
+from debias_impact.report.style import POINTS_PER_CM, Preset
+from debias_impact.report.text.bias_notes import split_sentences
 
-_LINES_PER_FLOAT, _LINES_PER_SLIDE, _HEADER_LINES = 48, 17, 3
+_PAPER_HEIGHT, _SLIDE_HEIGHT = 680, 214  # for an exhibit and its caption
+_LEAST_HEIGHT = 250  # for an exhibit in a paper, however long its caption is
+_CAPTION_LINE, _SLIDE_CAPTION_LINE = 13.6, 11
+_LETTERS_PER_CM = 5.7  # of a paper's caption
+_SLIDE_LETTERS = 88  # in a line of a slide's caption
+_SLIDE_FIGURE_LINES, _SLIDE_TABLE_LINES = 3, 4  # of caption
+# A paper's table has text of 9 and 8 pt, so it may shrink by a tenth. A slide's may not.
+_COLUMN_WIDTH, _PAPER_WIDTH, _SLIDE_WIDTH = 218 / 0.9, 455 / 0.9, 398
 _TABLE_STYLE = "\\footnotesize\n\\setlength{\\tabcolsep}{3pt}\n"
-_SHRUNK_IF_WIDE = "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%%\n%s}\n"
+# These two resize only on a page that is smaller than the one that they were laid out for.
+_WITHIN_LINE = "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%%\n%s}\n"
 # Box 2 is the caption and box 0 the exhibit, which gets the height that the caption leaves.
 _SLIDE = r"""\begingroup
-\setbox2\vbox{\tiny\raggedright %s\par}
+\setbox2\vbox{\footnotesize\raggedright %s\par}
 \setbox0\hbox{\begin{minipage}[b]{\linewidth}\centering
 %s\end{minipage}}
-\dimen2=\dimexpr0.8\textheight-\ht2\relax
+\dimen2=\dimexpr0.87\textheight-\ht2\relax
 \centerline{\ifdim\ht0>\dimen2 \resizebox*{!}{\dimen2}{\usebox0}\else\usebox0\fi}
 \smallskip\box2
 \endgroup
 """
 
 
-def latex_pages(exhibit: Exhibit, preset: Preset) -> list[str]:
-    """One float or slide, or several for a long table, since neither can break across pages."""
-    if isinstance(exhibit, Figure):
-        # A slide's text is about half as wide as the file, whose type is twice as large.
-        share = 1 if exhibit.wide or not preset.is_slide else 0.6
-        bodies = [f"\\includegraphics[width={share}\\linewidth]{{{exhibit.name}.pdf}}\n"]
-    else:
-        lines = _LINES_PER_SLIDE if preset.is_slide else _LINES_PER_FLOAT
-        bodies = _table_pages(exhibit.blocks, lines)
-    caption = escape_latex(str(exhibit.caption))
-    kind = "figure" if isinstance(exhibit, Figure) else "table"
-    environment, label = kind + "*" * exhibit.wide, f"{kind[:3]}:{exhibit.name}"
+def figure_height(figure: Figure, preset: Preset) -> float:
+    """The greatest height of the figure's file that leaves room for its caption."""
+    tallest = preset.tallest_cm * POINTS_PER_CM
+    return tallest if preset.is_slide else min(tallest, _above_caption(figure, figure.wide, preset))
+
+
+def figure_latex(parts: Sequence[Figure], preset: Preset) -> str:
+    """LaTeX that includes the PDF file of each of a figure's parts."""
+    first = parts[0]
+    # A slide has no columns, so a narrow figure takes its share of the whole line.
+    share = preset.column_cm / preset.wide_cm if preset.is_slide and not first.wide else 1
+    bodies = [
+        f"\\includegraphics[width={share:.3g}\\linewidth]{{{part.name}.pdf}}\n" for part in parts
+    ]
     if preset.is_slide:
-        # A slide has no room for the origin, so that goes into the speaker's notes.
-        shown = escape_latex(str(replace(exhibit.caption, origin="")))
-        first = f"{shown}\\label{{{label}}}\\note{{{escape_latex(exhibit.caption.origin)}}}"
-        captions = [first, *[shown] * (len(bodies) - 1)]
-        return [_SLIDE % page for page in zip(captions, bodies, strict=True)]
-    captions = [
-        f"\\caption{{{caption}}}\n\\label{{{label}}}",
-        *[f"\\caption{{Table~\\ref{{{label}}}, continued.}}"] * (len(bodies) - 1),
-    ]
-    return [
-        f"\\begin{{{environment}}}[tp]\n\\centering\n{body}{text}\n\\end{{{environment}}}\n"
-        for body, text in zip(bodies, captions, strict=True)
-    ]
+        return _frame(bodies, first.caption, f"fig:{first.name}", _SLIDE_FIGURE_LINES)
+    return _floats(bodies, first.caption, "figure", first.name, first.wide)
 
 
-def _table_pages(blocks: list[pd.DataFrame], most_lines: int) -> list[str]:
-    pages: list[list[str]] = [[]]
-    used = 0
-    for block in blocks:
-        for part in _parts(block, most_lines - _HEADER_LINES):
-            if used and used + _lines(part) + _HEADER_LINES > most_lines:
-                pages, used = [*pages, []], 0
-            pages[-1].append(_SHRUNK_IF_WIDE % latex_table(part).rstrip())
-            used += _lines(part) + _HEADER_LINES
-    return [_TABLE_STYLE + "\\par\\medskip\n".join(page) for page in pages]
+def table_latex(table: Table, preset: Preset) -> str:
+    """The table in as many parts as keep its text at full size."""
+    wide = table.wide or max(map(table_width, table.blocks)) > _COLUMN_WIDTH
+    if preset.is_slide:
+        width, height = _SLIDE_WIDTH, _SLIDE_HEIGHT - _SLIDE_TABLE_LINES * _SLIDE_CAPTION_LINE + 4
+        pages = table_pages(table.blocks, width, height)
+    else:
+        pages = table_pages(table.blocks, _PAPER_WIDTH, _above_caption(table, wide, preset))
+    bodies = []
+    for blocks in pages:
+        tabulars = (latex_table(block, small_spread=not preset.is_slide) for block in blocks)
+        fitted = (_WITHIN_LINE % tabular.rstrip() for tabular in tabulars)
+        bodies.append(_TABLE_STYLE + "\\par\\medskip\n".join(fitted))
+    if preset.is_slide:
+        return _frame(bodies, table.caption, f"tab:{table.name}", _SLIDE_TABLE_LINES)
+    return _floats(bodies, table.caption, "table", table.name, wide)
 
 
-def _parts(block: pd.DataFrame, most_lines: int) -> list[pd.DataFrame]:
-    """`block` in runs of rows that each fit `most_lines`."""
-    parts, start = [], 0
-    for stop in range(1, len(block) + 1):
-        if stop == len(block) or _lines(block.iloc[start : stop + 1]) > most_lines:
-            parts.append(block.iloc[start:stop])
-            start = stop
-    return parts
+def _above_caption(exhibit: Exhibit, wide: bool, preset: Preset) -> float:
+    """The height that a paper's page has left above the exhibit's caption."""
+    letters = _LETTERS_PER_CM * (preset.wide_cm if wide else preset.column_cm)
+    lines = ceil(len(str(exhibit.caption)) / letters) + 1
+    return max(_PAPER_HEIGHT - lines * _CAPTION_LINE, _LEAST_HEIGHT)
 
 
-def _lines(block: pd.DataFrame) -> int:
-    return len(block) + sum(bool(heading) for heading, _ in sections(block))
+def _floats(bodies: list[str], caption: Caption, kind: str, name: str, wide: bool) -> str:
+    """A float for each body. `kind` is "figure" or "table"."""
+    environment, label = f"{kind}*" if wide else kind, f"{kind[:3]}:{name}"
+    first = f"\\caption{{{escape_latex(str(caption))}}}\n\\label{{{label}}}"
+    later = f"\\caption{{{kind.capitalize()}~\\ref{{{label}}}, continued.}}"
+    return "".join(
+        f"\\begin{{{environment}}}[tp]\n\\centering\n{body}{later if index else first}\n"
+        f"\\end{{{environment}}}\n"
+        for index, body in enumerate(bodies)
+    )
+
+
+def _frame(bodies: list[str], caption: Caption, label: str, lines: int) -> str:
+    """A slide for each body, with `lines` of the caption. The speaker's notes get all of it."""
+    shown = escape_latex(_slide_caption(caption, lines * _SLIDE_LETTERS))
+    note = f"\\label{{{label}}}\\note{{{escape_latex(str(caption))}}}%\n"
+    if len(bodies) == 1:
+        return note + _SLIDE % (shown, bodies[0])
+    slides = []
+    for number, body in enumerate(bodies, 1):
+        slide = _SLIDE % (f"({number}/{len(bodies)}) {shown}", body)
+        slides.append(f"\\only<{number}|handout:{number}>{{%\n{slide}}}%\n")
+    return note + "".join(slides)
+
+
+def _slide_caption(caption: Caption, letters: int) -> str:
+    """Whole sentences of at most `letters`: what is shown, then any flaws, then how to read it."""
+    what, *how = split_sentences(caption.key) or [""]
+    flaws, pointer = split_sentences(caption.flaws), " Cautions: see the notes."
+    shown = textwrap.shorten(what, letters - len(pointer), placeholder="…")
+    if len(shown) + len(caption.flaws) >= letters:
+        shown, flaws = shown + pointer, []
+    for sentence in [*flaws, *how]:
+        if len(shown) + len(sentence) >= letters:
+            break
+        shown += f" {sentence}"
+    return shown

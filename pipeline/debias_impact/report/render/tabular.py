@@ -16,7 +16,8 @@ from debias_impact.report.text.words import Number, Strong, number
 
 _P_VALUES = {"p", "p_adjusted", "gap_p", "gap_p_adjusted"}
 _SPREAD = re.compile(r"(±[\d.]+)")
-_HEADING_LETTERS = 12  # a longer heading over numbers wraps
+_HEADING_LETTERS = 12  # a column's heading wraps if it is longer
+_SECTION_LETTERS = 80  # and so does a section's
 
 
 def sections(frame: pd.DataFrame) -> Iterator[tuple[str, slice]]:
@@ -30,43 +31,56 @@ def sections(frame: pd.DataFrame) -> Iterator[tuple[str, slice]]:
         start = stop
 
 
-def latex_table(frame: pd.DataFrame) -> str:
-    """A `tabular` that needs the booktabs package."""
-    columns = _cells(frame)
-    rows = _rows(columns, escape_latex, r"\textbf{%s}", r"{\scriptsize%s}")
-    names = zip(frame.columns.get_level_values(-1), map(_is_numeric, columns), strict=True)
+def latex_table(frame: pd.DataFrame, small_spread: bool = True) -> str:
+    """A `tabular` that needs the booktabs package. `small_spread` sets each "±0.9" smaller."""
+    columns = column_texts(frame)
+    small = r"{\scriptsize%s}" if small_spread else "%s"
+    rows = _rows(columns, escape_latex, r"\textbf{%s}", small)
+    alignments = ["r" if is_numeric(texts) else "l" for texts in columns]
+    names = map(str, frame.columns.get_level_values(-1))
     lines = [
-        rf"\begin{{tabular}}{{{''.join('r' if _is_numeric(cells) else 'l' for cells in columns)}}}",
+        rf"\begin{{tabular}}{{{''.join(alignments)}}}",
         r"\toprule",
         *_latex_spanners(frame.columns),
-        _latex_row([_latex_heading(str(name), is_numeric) for name, is_numeric in names]),
+        _latex_row(list(map(_latex_heading, names, alignments))),
     ]
     for heading, members in sections(frame):
-        spanning = rf"\multicolumn{{{len(columns)}}}{{l}}{{\textit{{{escape_latex(heading)}}}}}"
-        lines += [r"\midrule", *[_latex_row([spanning])] * bool(heading)]
+        lines.append(r"\midrule")
+        for line in map(escape_latex, section_lines(heading)):
+            lines.append(_latex_row([rf"\multicolumn{{{len(columns)}}}{{l}}{{\textit{{{line}}}}}"]))
         lines += map(_latex_row, rows[members])
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"]) + "\n"
+
+
+def heading_lines(name: str) -> list[str]:
+    """A column's heading, in the lines that LaTeX gets."""
+    return textwrap.wrap(name, _HEADING_LETTERS, break_long_words=False) or [""]
+
+
+def section_lines(heading: str) -> list[str]:
+    """A section's heading, in the lines that LaTeX gets."""
+    return textwrap.wrap(heading, _SECTION_LETTERS, break_long_words=False, break_on_hyphens=False)
 
 
 def markdown_table(frame: pd.DataFrame) -> str:
     """A pipe table. It cannot span columns, so sections become its first columns."""
     frame = frame.reset_index(drop=frame.index.names == [None])
-    columns = _cells(frame)
+    columns = column_texts(frame)
     names = [
         ": ".join(filter(None, name)) if isinstance(name, tuple) else str(name)
         for name in frame.columns
     ]
     rows = [
         [escape_markdown(name) for name in names],
-        ["---:" if _is_numeric(cells) else "---" for cells in columns],
+        ["---:" if is_numeric(cells) else "---" for cells in columns],
         *_rows(columns, escape_markdown, "**%s**", "%s"),
     ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def html_table(frame: pd.DataFrame) -> str:
-    columns = _cells(frame)
-    classes = [' class="number"' * _is_numeric(cells) for cells in columns]
+    columns = column_texts(frame)
+    classes = [' class="number"' * is_numeric(cells) for cells in columns]
 
     def row(tag: str, cells: list[str]) -> str:
         pairs = zip(classes, cells, strict=True)
@@ -86,7 +100,8 @@ def html_table(frame: pd.DataFrame) -> str:
     return f'<div class="booktabs"><table>{"".join(lines)}</table></div>'
 
 
-def _cells(frame: pd.DataFrame) -> list[list[str]]:
+def column_texts(frame: pd.DataFrame) -> list[list[str]]:
+    """Each column's cells, as they are printed."""
     columns = zip(frame.columns, frame.to_numpy(object).T, strict=True)
     return [[_cell(name, value) for value in column] for name, column in columns]
 
@@ -105,7 +120,7 @@ def _cell(column: object, value: object) -> str:
     return number(value)
 
 
-def _is_numeric(cells: list[str]) -> bool:
+def is_numeric(cells: list[str]) -> bool:
     return all(isinstance(cell, Number) for cell in cells if cell)
 
 
@@ -128,15 +143,16 @@ def _latex_row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _latex_heading(name: str, is_numeric: bool) -> str:
-    lines = textwrap.wrap(name, _HEADING_LETTERS, break_long_words=False) if is_numeric else [name]
-    if len(lines) < 2:
+def _latex_heading(name: str, alignment: str) -> str:
+    lines = heading_lines(name)
+    if len(lines) == 1:
         return escape_latex(name)
     stacked = r"\\".join(map(escape_latex, lines))
-    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}"
+    return rf"\begin{{tabular}}[b]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
 
 
 def _spanners(columns: pd.Index) -> list[tuple[str, int]]:
+    """Each upper heading, and how many columns it spans."""
     names = columns.get_level_values(0) if columns.nlevels > 1 else []
     return [(name, len(list(group))) for name, group in groupby(names)]
 
