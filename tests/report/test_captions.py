@@ -1,15 +1,19 @@
 """What an exhibit must own up to, and which arms it shows."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, open_results
-from debias_impact.report.catalogue import exhibits
+from debias_impact.report.catalogue import exhibits, make_exhibit
+from debias_impact.report.exhibits import Table
 from debias_impact.report.render.files import exhibit_files
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS
+from debias_impact.report.text.captions import make_caption
 from debias_impact.store.outputs import outputs_table, write_table
 
 SIZES_ONLY = {"table1", "matching"}
@@ -77,3 +81,43 @@ def test_emoji_greek_and_control_characters_are_drawn(tmp_path):
     files = dict(exhibit_files(found["heatmap"], PRESETS["acl"]))
     assert "ok [rocket]  λ=1" in files["heatmap.svg"].decode()
     assert files["heatmap.pdf"].startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("name", ["forest", "figure1", "results", "table2"])
+def test_a_caption_gives_the_rate_each_tasks_metric_and_any_correction(planted, name):
+    caption = str(make_exhibit(planted, name).caption)
+    assert "Matthews correlation on CoLA; accuracy on MNLI" in caption
+    assert ("r = 0.5 to 1 for CDA" if name == "figure1" else "r = 1 for CDA and Placebo") in caption
+    assert "share of the swappable training examples" in caption
+    assert ("Benjamini–Hochberg" in caption) == (name != "figure1")  # which draws no verdict
+
+
+def test_a_tables_caption_explains_just_the_marks_that_it_has(planted, uploaded):
+    explanations = {"†": "†:", "°": "°:", "±": "±:|mean ±"}
+    tables = [each for s in (planted, uploaded) for each in exhibits(s) if isinstance(each, Table)]
+    for table in tables:
+        printed = "".join(str(cell) for block in table.blocks for cell in block.to_numpy().flat)
+        for mark, explanation in explanations.items():
+            assert (mark in printed) == bool(re.search(explanation, table.caption.key)), table.name
+
+
+def test_an_uploads_captions_speak_of_nothing_that_it_lacks(uploaded):
+    for exhibit in exhibits(uploaded):
+        caption = str(exhibit.caption)
+        assert not re.search(r"\b(seeds?|arms?|debias rate|lexicon|imported)\b", caption), caption
+        has_n = isinstance(exhibit, Table) and "n" in exhibit.blocks[0]
+        assert bool(re.search(r"\bn is\b", caption)) == has_n, exhibit.name
+
+
+def test_a_caption_says_when_its_intervals_are_by_clusters(planted, uploaded):
+    for name in ("forest", "table2", "results", "bias_gaps"):
+        assert "clustered by “author”" in make_exhibit(uploaded, name).caption.origin
+        assert "cluster" not in str(make_exhibit(planted, name).caption)
+
+
+def test_a_note_is_shared_only_if_every_row_has_that_whole_sentence(planted):
+    rows = planted.bias().query("test == 'counterfactual'")[:2]
+    notes = ["2 runs failed. In points.", "12 runs failed. In points."]
+    origin = make_caption(planted, "", rows.assign(note=notes)).origin
+    assert "In points." in origin
+    assert "failed" not in origin

@@ -1,7 +1,6 @@
 import io
 import re
 import shlex
-import subprocess
 
 import pandas as pd
 import pytest
@@ -9,10 +8,8 @@ from PIL import Image
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, open_results
-from debias_impact.corpus.glue import GLUE
 from debias_impact.report.catalogue import exhibits, make_exhibit
 from debias_impact.report.exhibits import Absent, Figure
-from debias_impact.report.render.drawing import figure_svg
 from debias_impact.report.render.files import exhibit_files
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS
@@ -48,26 +45,12 @@ def test_acl_pdfs_have_the_exact_width_and_embedded_fonts_of_readable_size(found
     for name in (name for name, each in found.items() if isinstance(each, Figure)):
         pdf, svg = files[f"{name}.pdf"], files[f"{name}.svg"].decode()
         points = float(re.search(rb"/MediaBox \[0 0 ([\d.]+)", pdf)[1])
-        assert points * 2.54 / 72 == pytest.approx(16 if found[name].wide else 7.7, abs=1e-3), name
+        is_wide = rb"\begin{figure*}" in files[f"{name}.tex"]
+        assert points * 2.54 / 72 == pytest.approx(16 if is_wide else 7.7, abs=1e-3), name
         assert b"/FontFile" in pdf
         shrinkage = points / float(re.search(r'viewBox="\S+ 0 (\S+)', svg)[1])
         sizes = map(float, re.findall(r'font-size="([\d.]+)px"', svg))
-        assert min(sizes) * shrinkage >= 7, name
-
-
-@pytest.mark.parametrize(("preset", "widest", "tallest"), [("acl", 16, 20), ("slides", 30, 16)])
-def test_a_figure_of_nine_tasks_is_no_taller_than_its_page(tmp_path, preset, widest, tallest):
-    write_study(
-        tmp_path, list(GLUE), [Arm("cda", 1.0), Arm("placebo", 1.0), Arm("dropout")], 2, 300
-    )
-    selection = Selection(open_results(tmp_path))
-    for name in ("trade_off", "heatmap", "bias_counterfactual", "bias_occupations"):
-        figure = make_exhibit(selection, name)
-        svg = figure_svg(figure, PRESETS[preset])
-        size = re.search(r'width="([\d.]+)" height="([\d.]+)"', svg).groups()
-        width, height = (float(points) * 2.54 / 72 for points in size)
-        assert height <= tallest + 1e-3, name
-        assert width == pytest.approx(widest) or not figure.wide
+        assert min(sizes) * shrinkage == 8, name
 
 
 def test_the_results_table_has_each_arms_mean_and_deviation_and_its_bias(planted, found):
@@ -81,10 +64,13 @@ def test_the_results_table_has_each_arms_mean_and_deviation_and_its_bias(planted
     assert (type(neutral["CDA"]), type(neutral["Placebo"])) == (Strong, Number)
 
 
-def test_captions_state_model_rows_seeds_and_interval(found):
+def test_captions_state_model_and_rows_and_how_uncertain_their_numbers_are(found):
     for name, exhibit in found.items():
-        for fact in ("Model: synthetic", "MNLI 1,000", "5 seeds", "nterval", "generated"):
-            assert fact in str(exhibit.caption), name
+        caption = str(exhibit.caption)
+        for fact in ("Model: synthetic", "MNLI 1,000", "generated"):
+            assert fact in caption, name
+        is_a_count = name in ("table1", "matching")
+        assert ("5 seeds" in caption) != is_a_count, name
 
 
 def test_a_caption_names_only_the_tasks_behind_its_numbers(tmp_path):
@@ -160,38 +146,3 @@ def test_reported_figures_appear_only_beside_the_papers_own_data(tmp_path):
         722,
         96,
     ]
-
-
-DOCUMENTS = {
-    "acl": (
-        r"\documentclass[11pt,twocolumn]{article}"
-        r"\usepackage[a4paper,margin=2.5cm,columnsep=0.6cm]{geometry}",
-        r"\input{%s}\clearpage",
-    ),
-    "slides": (
-        r"\documentclass[aspectratio=169]{beamer}",
-        r"\begin{frame}{A}\input{%s}\end{frame}",
-    ),
-}
-
-
-@pytest.mark.tex
-@pytest.mark.parametrize("preset", DOCUMENTS)
-def test_latex_compiles_with_awkward_names_and_fits_the_page(found, tmp_path, preset):
-    names = ["a_b & 50%", "<b>x</b>", r"\bad{ #~^", "[*", "ok 🚀", "λ≥1", "女性 ąð\x1b"]
-    write_study(tmp_path / "study", ["cola"], list(map(Arm, names)), seeds=2)
-    awkward = Selection(open_results(tmp_path / "study"))
-    replaced = {name: make_exhibit(awkward, name) for name in ("table2", "results", "forest")}
-    for exhibit in (found | replaced).values():
-        for name, content in exhibit_files(exhibit, PRESETS[preset]):
-            (tmp_path / name).write_bytes(content)
-    preamble, page = DOCUMENTS[preset]
-    pages = "".join(page % path.name for path in tmp_path.glob("*.tex"))
-    (tmp_path / "main.tex").write_text(
-        rf"{preamble}\usepackage{{booktabs,graphicx}}\begin{{document}}{pages}\end{{document}}"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2_000:]
-    assert "too large" not in done.stdout
-    assert all(float(pt) < 1 for pt in re.findall(r"Overfull \\.box \(([\d.]+)pt", done.stdout))

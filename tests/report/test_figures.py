@@ -5,6 +5,8 @@ import altair as alt
 import pandas as pd
 import pytest
 
+from benchmarks.synthetic import write_study
+from debias_impact import Arm, open_results
 from debias_impact.report import style
 from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.exhibits import Caption, Figure
@@ -101,3 +103,23 @@ def test_series_differ_without_colour_too(fixed, spare):
 
 def test_a_figure_may_have_more_rows_than_altair_allows_a_notebook():
     assert figure_svg(scatter(5_001), ACL).count('aria-roledescription="tick"') == 5_001
+
+
+@pytest.mark.parametrize("name", ["forest", "heatmap_gap"])
+def test_a_subset_that_gains_less_than_the_whole_set_is_not_drawn_as_a_loss(uploaded, name):
+    men = uploaded.table().set_index("subset").loc["gender=men"]
+    assert men.delta > 0 and men.gap_verdict == "worse than all"
+    svg = figure_svg(make_exhibit(uploaded, name), ACL)
+    assert "Gains, but clearly less" in svg
+    assert style.LOSS not in svg
+
+
+def test_each_model_has_its_own_detectable_changes(tmp_path):
+    write_study(tmp_path, ["cola"], [Arm("dropout")], 3, 600, models=["org/small", "org/large"])
+    selection = Selection(open_results(tmp_path))
+    figure = make_exhibit(selection, "detectable")
+    own = selection.table().set_index(["model", "subset"])["detectable"]
+    drawn = figure.data.set_index(["model", "subset"])["detectable"]
+    assert drawn.to_dict() == own.to_dict()
+    assert drawn["org/small", "all"] != drawn["org/large", "all"]
+    assert {"small", "large"} <= set(re.findall(r">([^<]+)</text>", figure_svg(figure, ACL)))

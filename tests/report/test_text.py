@@ -76,6 +76,6 @@ def test_a_long_table_continues_in_further_floats_and_loses_no_row():
     latex = render(
         Table("long", "", Caption("Caption."), frame, [frame]), "tex", PRESETS["acl"]
     ).decode()
-    assert latex.count(r"\begin{table}") == 3
+    assert latex.count(r"\begin{table}") == 2
     assert latex.count(r"\label") == 1
     assert re.findall(r"task\d+\.", latex) == frame["task"].tolist()

@@ -1,4 +1,4 @@
-"""What every page is made of. Each function takes plain text and keeps it as text."""
+"""The answers, notes, figures and tables of a page. Text is shown as it is, never as markup."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,11 +6,12 @@ from functools import partial
 
 import streamlit as st
 
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.window import card_canvas
 from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.exhibits import Absent, Caption, Exhibit, Figure, Table
 from debias_impact.report.render.charts import chart_spec
-from debias_impact.report.render.escaping import escape_html, escape_markdown
+from debias_impact.report.render.escaping import escape_html
 from debias_impact.report.render.files import FIGURE_FORMATS, TABLE_FORMATS, render
 from debias_impact.report.render.tabular import html_table
 from debias_impact.report.selection import Selection
@@ -27,20 +28,22 @@ def answer(sentence: str) -> None:
 
 
 def note(sentence: str) -> None:
-    st.caption(escape_markdown(sentence))
+    """A remark in small grey type."""
+    st.caption(as_markdown(sentence))
 
 
 def empty(sentence: str, command: str | None = None, language: str = "bash") -> None:
     """Why there is nothing to show, and what to do about it."""
-    st.info(escape_markdown(sentence), icon=":material/info:")
+    st.info(as_markdown(sentence), icon=":material/info:")
     if command:
         st.code(command, language=language, wrap_lines=True)
 
 
 def show(selection: Selection, exhibit: str | Maker, share: float = 1) -> None:
-    """An exhibit, by its name in the catalogue or by what makes it; or else why there is none.
+    """Shows a figure or table, or says why there is none.
 
-    `share` is the part of the page's width that it stands in.
+    `exhibit` is its name in the catalogue, or a function that makes it. `share` is the fraction of
+    the page's width that it has.
     """
     make = partial(make_exhibit, name=exhibit) if isinstance(exhibit, str) else exhibit
     made = make(selection)
@@ -53,7 +56,7 @@ def show(selection: Selection, exhibit: str | Maker, share: float = 1) -> None:
 
 
 def explain_absence(selection: Selection, needs: str, has_it: Callable[[Selection], bool]) -> None:
-    """Says what is lacking, and whether it is the filters or the study that lack it."""
+    """Says what an exhibit `needs`, and blames the filters if the whole study `has_it`."""
     if selection.is_narrowed and has_it(Selection(selection.results)):
         empty(f"The filters leave this out: it needs {needs}. Widen Tasks or Methods, above.")
     else:
@@ -79,6 +82,7 @@ def show_figure(
 
 
 def show_table(table: Table, preset: str = "acl") -> None:
+    """`preset` is that of the LaTeX that its button downloads."""
     html = "".join(map(html_table, table.blocks))
     with card(table, preset):
         st.html(html)
@@ -89,7 +93,7 @@ def card(exhibit: Exhibit, preset: str = "acl") -> Iterator[None]:
     """Title, downloads and caption. No file is rendered until its button is pressed."""
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.markdown(f"**{escape_markdown(exhibit.title)}**", width="stretch")
+            st.markdown(f"**{as_markdown(exhibit.title)}**", width="stretch")
             for file_format in FIGURE_FORMATS if isinstance(exhibit, Figure) else TABLE_FORMATS:
                 st.download_button(
                     _FORMAT_NAMES.get(file_format, file_format.upper()),
@@ -104,7 +108,7 @@ def card(exhibit: Exhibit, preset: str = "acl") -> Iterator[None]:
 
 
 def _caption_html(caption: Caption) -> str:
-    """Flaws stand out beside the numbers, and their origin waits in a line that opens."""
+    """Flaws come first, then the key. The model, seeds and intervals are in a folded section."""
     key, flaws, origin = map(escape_html, (caption.key, caption.flaws, caption.origin))
     parts = [
         flaws and f'<p class="flaws">{flaws}</p>',

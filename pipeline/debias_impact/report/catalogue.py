@@ -20,12 +20,11 @@ from debias_impact.report.figures.trade_off import trade_off_figure
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
-from debias_impact.report.tables.changes import table2
+from debias_impact.report.tables.changes import slopes_table, table2
 from debias_impact.report.tables.listings import one_test_listing
 from debias_impact.report.tables.reported import reported_table1, reported_table2
 from debias_impact.report.tables.results import results_table
 from debias_impact.report.tables.sizes import table1
-from debias_impact.report.tables.slopes import slopes_table
 from debias_impact.results import BIAS_TESTS
 
 
@@ -36,23 +35,23 @@ class Entry(NamedTuple):
 
 EXHIBITS = {
     "results": Entry("Results: methods by tasks", results_table),
-    "forest": Entry("Forest plot: cost, gaps and bias", forest_figure),
+    "forest": Entry("Forest plot: cost and bias", forest_figure),
     "table1": Entry("Table 1: examples per subset", table1),
     "table2": Entry("Table 2: change in score by subset", table2),
     "heatmap": Entry("Heat map: change in score by subset", heat_map),
-    "heatmap_gap": Entry("Heat map: each subset's gap to the whole set", gap_heat_map),
-    "average_gap": Entry("Gaps, averaged over tasks", average_gap_figure),
+    "heatmap_gap": Entry("Heat map: each subset's excess change", gap_heat_map),
+    "average_gap": Entry("Excess change, averaged over tasks", average_gap_figure),
     "figure2": Entry("Figure 2: Fraction Neutral over the debias rate", figure2),
     "bias_summary": Entry("Bias removed, on each main measure", bias_summary_figure),
     "bias_occupations": Entry("Female–male difference per occupation", occupations_figure),
     "trade_off": Entry("Bias removed against cost", trade_off_figure),
     "detectable": Entry("What each subset could detect", detectable_figure),
     "matching": Entry("Whole words and substrings", matching_figure),
-    "pooled_reported": Entry("Pooled gaps: ours, and as reported in the paper", reported_figure),
+    "pooled_reported": Entry("Pooled changes: ours, and as reported in the paper", reported_figure),
     "table1_reported": Entry("Table 1: ours, and as reported in the paper", reported_table1),
     "table2_reported": Entry("Table 2: ours, and as reported in the paper", reported_table2),
 }
-# The paper's own exhibits and what each needs, since their absence calls for a word.
+# The exhibits that repeat the paper's, and what each needs. `export` says why one is missing.
 ESSENTIALS = {
     "table2": NEEDS_PAIR,
     "figure1": "a method finished at two or more rates",
@@ -80,6 +79,7 @@ def catalogue(selection: Selection) -> dict[str, Entry]:
 
 
 def make_exhibit(selection: Selection, name: str) -> Exhibit | Absent:
+    """The figure or table of this name, under its title in the catalogue."""
     entry = EXHIBITS.get(name) or catalogue(selection).get(name)
     if entry is None:
         return Absent("runs of the sweep or the bias test that it shows")
@@ -90,6 +90,6 @@ def make_exhibit(selection: Selection, name: str) -> Exhibit | Absent:
 
 
 def exhibits(selection: Selection) -> list[Exhibit]:
-    """Those that the selection has data for."""
+    """Every figure and table that the selection has data for."""
     made = (make_exhibit(selection, name) for name in catalogue(selection))
     return [exhibit for exhibit in made if not isinstance(exhibit, Absent)]

@@ -1,4 +1,4 @@
-"""Sweeps: the arms of one method that differ only in their rate, or in one other setting."""
+"""Sweeps: one method at several values of its rate, or of one other setting."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pandas as pd
 from debias_impact.report.exhibits import file_stem
 from debias_impact.report.rows import of_single_tasks
 from debias_impact.report.selection import Selection
-from debias_impact.results import NO_GROUP, RATE, Arm
+from debias_impact.results import NO_GROUP, RATE, Arm, Results, format_settings
 
 NEEDS_SWEEP = "a method finished at two or more rates, or values of a setting"
 
@@ -18,14 +18,14 @@ class Sweep:
     title: str
     method: str
     over: str  # the setting that varies
-    values: dict[str, float]  # that setting's, by the arm's label
-    slopes: pd.DataFrame
-    view: str | None
+    values: dict[str, float]  # each arm's value of that setting, by the arm's label
+    slopes: pd.DataFrame  # its rows of `Selection.slopes`
+    view: str | None  # the word lists and matching that made the subsets
 
     def pick_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows of its arms on its tasks, with their `swept_value`.
 
-        A pooled row covers every task that has its arm, so it is no point of these lines.
+        Pooled rows are left out, since they may cover other tasks at one value than at the next.
         """
         tasks = set(of_single_tasks(self.slopes)["task"])
         rows = rows[rows["arm"].isin(self.values) & rows["task"].isin(tasks)]
@@ -39,21 +39,24 @@ def find_sweeps(selection: Selection, view: str | None = None) -> list[Sweep]:
     groups = list(slopes.groupby(["method", "over", "fixed", "model"], sort=False))
     groups.sort(key=lambda group: (group[0][1] != RATE, group[0][0] != "cda"))
     sweeps: list[Sweep] = []
+    results = selection.results
     for (method, over, fixed, model), rows in groups:
         arms = [
             arm
-            for arm in selection.results.arms()
+            for arm in results.arms()
             if arm.method == method and arm.model in ("", model)
-            if over in arm.values and _other_settings(arm, over) == fixed
+            if over in results.swept_values(arm) and _other_settings(results, arm, over) == fixed
         ]
         details = ", ".join(filter(None, [fixed, selection.model_title(arms[0].model)]))
         title = f"{selection.method_title(method)} over {over}" + f" ({details})" * bool(details)
         is_figure1 = over == RATE and not sweeps
         name = "figure1" if is_figure1 else f"sweep{len(sweeps) + 1}_{file_stem(title)}"
-        values = {arm.label: arm.values[over] for arm in arms}
+        values = {arm.label: results.swept_values(arm)[over] for arm in arms}
         sweeps.append(Sweep(name, title, method, over, values, rows, view))
     return sweeps
 
 
-def _other_settings(arm: Arm, over: str) -> str:
-    return ", ".join(f"{name}={value}" for name, value in arm.settings.items() if name != over)
+def _other_settings(results: Results, arm: Arm, over: str) -> str:
+    """The settings that a sweep over `over` holds fixed, as the slopes' column `fixed` has them."""
+    settings = results.settings_of(arm)
+    return format_settings({name: value for name, value in settings.items() if name != over})

@@ -5,7 +5,7 @@ import base64
 import streamlit as st
 
 from debias_impact.app import widgets
-from debias_impact.app.choices import choose, choose_segment
+from debias_impact.app.choices import choice, choose, choose_segment
 from debias_impact.report.catalogue import catalogue, exhibits, make_exhibit
 from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.render.drawing import Part, figure_parts, svg_as, width_cm
@@ -22,7 +22,7 @@ _PRESET_TITLES = {"acl": "Paper", "slides": "Slides"}
 def show(selection: Selection) -> None:
     widgets.answer(state_readiness(selection))
     entries = catalogue(selection)
-    if (asked := st.query_params.get("exhibit")) and asked not in entries:
+    if (asked := choice("exhibit")) and asked not in entries:
         # One that a filter has removed stays chosen, so that the page can say so.
         entries |= {n: e for n, e in catalogue(Selection(selection.results)).items() if n == asked}
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -1,3 +1,5 @@
+"""The `export` command."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,10 +12,12 @@ def command(
         typer.Argument(help="Study folders, .duckdb files or shipped studies, side by side."),
     ],
     to: Annotated[
-        Path, typer.Option(file_okay=False, help="The folder. An earlier export is replaced.")
+        Path,
+        typer.Option(file_okay=False, help="The folder to write. An earlier export is replaced."),
     ],
     preset: Annotated[
-        Literal["acl", "slides"], typer.Option(help="acl is 7.7 or 16 cm wide, with 8 pt text.")
+        Literal["acl", "slides"],
+        typer.Option(help="acl: for a two-column paper. slides: for 16:9 slides."),
     ] = "acl",
     task: Annotated[list[str] | None, typer.Option(help="Only this task; repeatable.")] = None,
     method: Annotated[list[str] | None, typer.Option(help="Only this method; repeatable.")] = None,

@@ -1,4 +1,4 @@
-"""The paper's first claim: across tasks, the whole set understates what its subsets lose."""
+"""Each subset's excess change, averaged over tasks. The paper claims that it is negative."""
 
 from functools import partial
 
@@ -17,7 +17,11 @@ from debias_impact.report.figures.tooltips import CELL_TOOLTIP, with_tooltips
 from debias_impact.report.rows import at_highest_rate, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import Canvas, Look
-from debias_impact.report.text.captions import make_caption
+from debias_impact.report.text.captions import (
+    EXCESS_MEANS,
+    describe_change,
+    make_caption,
+)
 from debias_impact.results import AVERAGE
 
 
@@ -30,13 +34,13 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) 
     looks = selection.subset_looks(gaps["subset"])
     draw = partial(_draw, arm_order=selection.arm_titles(gaps), looks=looks)
     key = (
-        "Each subset's change in score minus that of the whole set, with every task weighted "
-        "alike. Left of zero, the whole set understates the loss."
+        f"{describe_change(selection, gaps, 'Excess change')}: {EXCESS_MEANS}, averaged over "
+        "tasks. Left of zero, the subset fares worse."
     )
     caption = make_caption(selection, key, gaps)
     return Figure(
         "average_gap",
-        "Gaps, averaged over tasks",
+        "Excess change, averaged over tasks",
         caption,
         without_titles(gaps),
         points,
@@ -55,7 +59,7 @@ def _draw(
         yOffset=alt.YOffset("subset_title:N", title=None, sort=series.names),
         color=series.color,
     )
-    x = alt.X("gap:Q", title="Gap in points (left: loses more)", axis=alt.Axis(tickCount=6))
+    x = alt.X("gap:Q", title="Excess change (left is worse)", axis=alt.Axis(tickCount=6))
     return alt.layer(
         zero_line("x"),
         base.mark_rule().encode(x=alt.X("gap_low:Q"), x2=alt.X2("gap_high")),

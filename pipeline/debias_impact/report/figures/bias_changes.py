@@ -10,27 +10,38 @@ import pandas as pd
 from debias_impact.frames import each_row, filtered
 from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.estimates import (
-    SHARE_KEY,
     estimate,
     estimate_layers,
+    explain_share,
+    extent,
     share_removed,
 )
 from debias_impact.report.figures.layers import SECOND_LINE, bands, in_panels, name_axis
 from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, bias_texts
-from debias_impact.report.headline import headline_bias
-from debias_impact.report.rows import at_highest_rate, distinct, of_main_measures, without_titles
+from debias_impact.report.rows import (
+    at_highest_rate,
+    distinct,
+    headline_bias,
+    of_main_measures,
+    without_titles,
+)
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import MUTED, Canvas
-from debias_impact.report.text.captions import CORRECTED, make_caption, name_reference
+from debias_impact.report.text.captions import (
+    CORRECTED,
+    make_caption,
+    name_reference,
+)
+from debias_impact.report.text.findings import BIAS_REMOVED
 from debias_impact.report.text.words import from_to
 from debias_impact.report.titles import short_measure_title
-from debias_impact.results import BASELINE, describe_measure
+from debias_impact.results import describe_measure
 
 NEEDS_BIAS = "a measure of bias, for a method and its reference with the same seed"
-_BESIDE = "Beside each bar are the scores before and after."
+_BESIDE = "Beside each bar are the scores before → after."
 
 
-def bias_summary_figure(selection: Selection, against: str = BASELINE) -> Figure | Absent:
+def bias_summary_figure(selection: Selection, against: str | None = None) -> Figure | Absent:
     """A panel for each test's main measures, all on one scale."""
     rows = headline_bias(selection, selection.bias(against))
     if rows.empty:
@@ -42,16 +53,14 @@ def bias_summary_figure(selection: Selection, against: str = BASELINE) -> Figure
         return f"{short_measure_title(measure.title)}{SECOND_LINE}{place}"
 
     points = _points(selection, rows, panel_title, share_removed)
-    key = (
-        f"Each method against {name_reference(selection, rows)}. {SHARE_KEY} {_BESIDE} {CORRECTED}"
-    )
+    key = f"{explain_share(name_reference(selection, rows))} {_BESIDE} {CORRECTED}"
     return Figure(
         "bias_summary",
         "Bias removed, on each main measure",
         make_caption(selection, key, rows),
         without_titles(rows),
         points,
-        partial(_draw, axis_title="% removed (right is less biased)"),
+        partial(_draw, axis_title="% removed (right is less biased)", ends=extent(points)),
         wide=points["panel"].nunique() > 1,
         split_down=("panel", "arm_title"),
     )
@@ -74,10 +83,10 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
         selection,
         rows,
         lambda row: row.task_title,
-        lambda row: estimate(row.removed, row.removed_low, row.removed_high, row.verdict),
+        lambda row: estimate(row, BIAS_REMOVED),
     )
     key = (
-        f"{measure.title} ({measure.direction}): how much nearer its ideal each arm comes than "
+        f"{measure.title} ({measure.direction}): how much nearer its ideal each method comes than "
         f"{name_reference(selection, rows)}. {_BESIDE} {CORRECTED}"
     )
     axis = f"Toward {measure.ideal:g} (right is {'less biased' if measure.is_bias else 'better'})"
@@ -87,7 +96,7 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
         make_caption(selection, key, rows),
         without_titles(rows),
         points,
-        partial(_draw, axis_title=axis),
+        partial(_draw, axis_title=axis, ends=extent(points)),
         wide=points["panel"].nunique() > 1,
         split_down=("panel", "arm_title"),
     )
@@ -99,6 +108,7 @@ def _points(
     panel_title: Callable[[Any], str],
     to_estimate: Callable[[Any], dict[str, Any]],
 ) -> pd.DataFrame:
+    """A point per row, with its `panel`, its arm's `order`, and the scores to print `beside` it."""
     arms, points = selection.arm_titles(rows), []
     for row in each_row(rows):
         decimals = describe_measure(row.test, row.name).decimals
@@ -108,7 +118,9 @@ def _points(
     return pd.DataFrame(points)
 
 
-def _draw(points: pd.DataFrame, canvas: Canvas, axis_title: str) -> alt.FacetChart:
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, axis_title: str, ends: list[float]
+) -> alt.FacetChart:
     names = distinct(points["panel"])
     arms = distinct(points.sort_values("order")["arm_title"])
     left, right = canvas.label_ems(arms), canvas.label_ems(points["beside"]) + 0.5
@@ -117,7 +129,7 @@ def _draw(points: pd.DataFrame, canvas: Canvas, axis_title: str) -> alt.FacetCha
     x = alt.X(
         "value:Q",
         title=axis_title,
-        scale=alt.Scale(padding=canvas.ems(0.7), nice=False),
+        scale=alt.Scale(domain=ends, padding=canvas.ems(0.7), nice=False),
         axis=alt.Axis(tickCount=4, format="~f"),
     )
     arm_axis = name_axis(canvas, domain=False, ticks=False)

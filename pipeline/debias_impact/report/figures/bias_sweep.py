@@ -63,13 +63,19 @@ def bias_sweep_figure(
 def _over_setting(
     selection: Selection, bias: pd.DataFrame, swept: pd.DataFrame, over: str, title: str
 ) -> Figure:
+    """`swept` are the rows of `bias` to draw, with their `swept_value` of the setting `over`."""
     swept = swept[swept["score"].notna()].fillna({"model": ""})
     baseline = bias[bias["method"] == BASELINE].fillna({"model": ""})
     baseline = baseline[with_keys(baseline, _PANEL, row_keys(swept, _PANEL))]
     points = _points(selection, baseline, swept, over)
     draw = partial(_draw, over=over, looks=selection.method_looks(swept["method"]))
     rows = pd.concat([baseline, swept])
-    key = f"{title}. The grey line is the baseline; bands and bars are each score's own interval."
+    key = (
+        f"{title}. The grey line is the baseline's score. A band or bar is the interval of the "
+        "score itself, not of its difference from the baseline."
+    )
+    if points["panel"].nunique() > 1:
+        key += " Each panel has its own scale."
     caption = make_caption(selection, key, rows)
     wide = points["panel"].nunique() > 1
     return Figure(
@@ -80,11 +86,14 @@ def _over_setting(
 def _points(
     selection: Selection, baseline: pd.DataFrame, swept: pd.DataFrame, over: str
 ) -> pd.DataFrame:
-    """Each line's points, after one for the baseline, which is rate 0 and no other setting's."""
+    """Each line's points, after one for the baseline.
+
+    The baseline lies on the line only where the rate is swept, as rate 0.
+    """
     starts = {_panel_title(selection, row): row for row in each_row(baseline)}
     lines: dict[tuple[str, str], list[Any]] = {}
     for row in each_row(swept[swept["rate"] != 0]):
-        line = repr((row.method, Arm.of(row).settings | {over: ""}))
+        line = repr((row.method, selection.results.settings_of(Arm.of(row)) | {over: ""}))
         lines.setdefault((_panel_title(selection, row), line), []).append(row)
     points = []
     for (panel, line), rows in lines.items():

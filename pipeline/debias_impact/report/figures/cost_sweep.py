@@ -34,14 +34,19 @@ def cost_sweep_figure(selection: Selection, sweep: Sweep, banded: str = ALL) -> 
         points = pd.concat([origins, points[points["swept_value"] > 0]])
     points["is_banded"] = points["subset_title"] == selection.subset_title(banded)
     draw = partial(_draw, over=sweep.over, looks=selection.subset_looks(cells["subset"]))
-    key = (
-        f"{sweep.title}. {describe_change(selection, cells)}. The band is the interval of "
-        f"{selection.subset_title(banded)}. Each panel has its own scale."
-    )
-    key += " Subsets with too few examples are left out." if is_tiny.any() else ""
+    wide = points["task_title"].nunique() > 1
+    key = describe_change(selection, cells, f"{sweep.title}: change") + "."
+    if points["is_banded"].any():
+        whose = "All, the whole set" if banded == ALL else selection.subset_title(banded)
+        key += f" The heavy line and its band, the interval, are those of {whose}."
+    if sweep.over == RATE:
+        key += " Rate 0 is the baseline."
+    if wide:
+        key += " Each panel has its own scale."
+    if is_tiny.any():
+        key += " Subsets with too few examples for a test are left out."
     title = f"Figure 1: {sweep.title}" if sweep.name == "figure1" else sweep.title
     caption = make_caption(selection, key, cells)
-    wide = points["task_title"].nunique() > 1
     return Figure(
         sweep.name,
         title,

@@ -1,23 +1,25 @@
-"""Estimates drawn as a point and its interval, in the colour and shape of their verdict."""
+"""Estimates drawn as a point and its interval, in a colour and shape that show the finding.
+
+A tone is one such colour and shape, and its name is what the legend calls it.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
+import pandas as pd
 
 from debias_impact.report.figures.layers import in_order, name_legend, zero_line
 from debias_impact.report.style import GAIN, INK, LOSS, MUTED, Canvas
-from debias_impact.results import verdicts
+from debias_impact.report.text.findings import BIAS_REMOVED, EXCESS, Kind, Quantity, kind_of
 
 WORSE, BETTER, NEGLIGIBLE = "Clearly worse", "Clearly better", "Negligible"
-UNCLEAR, COLLAPSED = "Not clear", "Collapsed"
+GAINS_LESS, LOSES_LESS = "Gains, but clearly less", "Loses, but clearly less"
+UNCLEAR, UNTESTED, COLLAPSED = "Not clear", "Not tested", "Collapsed"
+MORE_NEUTRAL, CROSSED = "Clearly more neutral", "Changed direction"
 IN_THE_PAPER = "Reported in the paper"
-MOST_SHARE = 100  # of the baseline's bias; a baseline near its ideal gives shares without bound
-SHARE_KEY = (
-    "Bias is the share of the baseline's distance from the measure's ideal that a method removes, "
-    f"taking that distance as exact; marks stop at ±{MOST_SHARE}%."
-)
+MOST_SHARE = 100  # percent; a baseline that is near its ideal would give shares without bound
 
 
 class _Tone(NamedTuple):
@@ -28,35 +30,64 @@ class _Tone(NamedTuple):
 
 _TONES = {
     WORSE: _Tone(LOSS, LOSS, "triangle-left"),
+    GAINS_LESS: _Tone(GAIN, "white", "triangle-left"),
+    LOSES_LESS: _Tone(LOSS, "white", "triangle-right"),
     BETTER: _Tone(GAIN, GAIN, "triangle-right"),
+    MORE_NEUTRAL: _Tone(MUTED, MUTED, "triangle-right"),
+    CROSSED: _Tone("#6b3fa0", "#6b3fa0", "square"),
     NEGLIGIBLE: _Tone(INK, INK, "circle"),
     UNCLEAR: _Tone(MUTED, "white", "circle"),
+    UNTESTED: _Tone(MUTED, "white", "square"),
     COLLAPSED: _Tone("#b45309", "white", "cross"),
     IN_THE_PAPER: _Tone("#a86f00", "#f5b83d", "diamond"),
 }
-_BY_VERDICT = {
-    **dict.fromkeys((verdicts.LOSS, verdicts.WORSE, verdicts.ROSE), WORSE),
-    **dict.fromkeys((verdicts.GAIN, verdicts.BETTER, verdicts.FELL), BETTER),
-    **dict.fromkeys((verdicts.COLLAPSED, verdicts.REFERENCE_COLLAPSED), COLLAPSED),
-    verdicts.NEGLIGIBLE: NEGLIGIBLE,
+_BY_KIND = {
+    Kind.WORSE: WORSE,
+    Kind.COLLAPSED: COLLAPSED,
+    Kind.CROSSED: CROSSED,
+    Kind.BETTER: BETTER,
+    Kind.MORE_NEUTRAL: MORE_NEUTRAL,
+    Kind.NEGLIGIBLE: NEGLIGIBLE,
+    Kind.UNCLEAR: UNCLEAR,
 }
 
 
-def tone_of(verdict: str) -> str:
-    return _BY_VERDICT.get(verdict, UNCLEAR)
+def tone_of(row: Any, quantity: Quantity) -> str:
+    """A subset that gains is never drawn as a loss, even if it gains less than the whole set."""
+    tone = _BY_KIND.get(kind_of(row, quantity), UNTESTED)
+    if quantity == EXCESS and tone == WORSE and row.delta > 0:
+        return GAINS_LESS
+    if quantity == EXCESS and tone == BETTER and row.delta < 0:
+        return LOSES_LESS
+    return tone
 
 
-def estimate(value: float, low: float, high: float, verdict: str) -> dict[str, Any]:
-    """The fields that `estimate_layers` draws."""
-    return {"value": value, "low": low, "high": high, "tone": tone_of(verdict)}
+def estimate(row: Any, quantity: Quantity) -> dict[str, Any]:
+    """The fields that `estimate_layers` draws, for one quantity of a table's row."""
+    ends = {"low": getattr(row, quantity.low), "high": getattr(row, quantity.high)}
+    return {"value": getattr(row, quantity.value), **ends, "tone": tone_of(row, quantity)}
 
 
 def share_removed(row: Any) -> dict[str, Any]:
-    """The `estimate` of a row of the bias table, as a percentage of its baseline's bias."""
+    """The `estimate` of a row of the bias table, as a percentage of its reference's bias."""
     distance = abs(row.baseline - row.ideal) or np.nan
     shares = np.array([row.removed, row.removed_low, row.removed_high]) * 100 / distance
     value, low, high = shares.clip(-MOST_SHARE, MOST_SHARE)
-    return estimate(value, low, high, row.verdict)
+    return {"value": value, "low": low, "high": high, "tone": tone_of(row, BIAS_REMOVED)}
+
+
+def explain_share(reference: str) -> str:
+    """A caption's sentence on `share_removed`. `reference` is such as "the baseline"."""
+    return (
+        f"Bias removed: the percentage of the way from {reference} to the measure's ideal, taking "
+        f"that distance as exact; marks stop at ±{MOST_SHARE}%."
+    )
+
+
+def extent(points: pd.DataFrame) -> list[float]:
+    """The ends of an axis that holds 0 and every one of these estimates."""
+    values = [0, *points[["value", "low", "high"]].to_numpy(float).flat]
+    return [np.nanmin(values), np.nanmax(values)]
 
 
 def estimate_layers(

@@ -1,4 +1,4 @@
-"""The forest plot: per method, its cost on the whole set, each subset's gap and its bias."""
+"""The forest plot: per method, its cost on the whole set, on each subset, and its bias."""
 
 import textwrap
 from collections import Counter
@@ -11,18 +11,34 @@ import pandas as pd
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
 from debias_impact.report.figures.estimates import (
-    SHARE_KEY,
+    NEGLIGIBLE,
     estimate,
     estimate_layers,
+    explain_share,
+    extent,
     share_removed,
 )
 from debias_impact.report.figures.layers import SECOND_LINE, shortened
 from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, CELL_TOOLTIP, bias_texts, cell_texts
-from debias_impact.report.headline import headline_bias, headline_cells, main_bias_changes
-from debias_impact.report.rows import UNTESTED, distinct, without_titles
+from debias_impact.report.rows import (
+    UNTESTED,
+    distinct,
+    headline_bias,
+    headline_cells,
+    main_bias_changes,
+    without_titles,
+)
 from debias_impact.report.selection import Selection, tasks_behind
 from debias_impact.report.style import MUTED, STRIPE, Canvas
-from debias_impact.report.text.captions import CORRECTED, NEGLIGIBLE_KEY, make_caption, name_metric
+from debias_impact.report.text.captions import (
+    CORRECTED,
+    EXCESS_MEANS,
+    describe_change,
+    explain_negligible,
+    make_caption,
+    name_reference,
+)
+from debias_impact.report.text.findings import CHANGE, EXCESS
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import ALL, POOLED, Arm
 
@@ -44,15 +60,13 @@ def forest_figure(selection: Selection) -> Figure | Absent:
         return Absent(NEEDS_PAIR)
     bias = _bias_beside(selection, cells)
     points = _points(selection, cells, bias)
-    key = (
-        f"Each method at its highest rate: its change in {name_metric(cells)} on the whole set, "
-        "and how much more or less each subset changes. Right is better in every panel. "
-        f"{NEGLIGIBLE_KEY} {f'{SHARE_KEY} ' * bool(len(bias))}{CORRECTED}"
-    )
     rows = pd.concat([cells, bias], ignore_index=True) if len(bias) else cells
-    title = "Cost, gaps and bias, by method"
-    caption = make_caption(selection, key, rows)
-    draw = partial(_draw, scope=_name_scope(cells))
+    title = "Cost and bias, by method"
+    caption = make_caption(selection, _key(selection, cells, points), rows)
+    # The first two panels share a scale, so that a subset can be set against the whole by eye.
+    is_bias = points["panel"] == "bias"
+    ends = {"Points": extent(points[~is_bias]), "%": extent(points[is_bias])}
+    draw = partial(_draw, scope=_name_scope(selection, cells), ends=ends)
     return Figure(
         "forest",
         title,
@@ -66,16 +80,28 @@ def forest_figure(selection: Selection) -> Figure | Absent:
     )
 
 
-def _name_scope(cells: pd.DataFrame) -> str:
-    """What "Whole set" means, where it is the same in every stripe."""
+def _key(selection: Selection, cells: pd.DataFrame, points: pd.DataFrame) -> str:
+    """The caption's key, for just the panels and tones that are drawn."""
+    panels = set(points["panel"])
+    sentences = [f"{describe_change(selection, cells)}, on the whole set; right is better."]
+    if "excess" in panels:
+        sentences.append(f"Excess: {EXCESS_MEANS}.")
+    if "bias" in panels:
+        sentences.append(explain_share(name_reference(selection, cells)))
+    sentences.append(CORRECTED)
+    if NEGLIGIBLE in set(points["tone"]):
+        sentences.append(f"Negligible: {explain_negligible(selection)}.")
+    return " ".join(sentences)
+
+
+def _name_scope(selection: Selection, cells: pd.DataFrame) -> str:
+    """The words after "Whole set" in the first panel's title, if all stripes have one task."""
     first, *others = distinct(cells["task_title"])
-    if others:
+    if others or selection.has_no_task_name:
         return ""
-    return (
-        f", {len(tasks_behind(cells))} tasks pooled"
-        if POOLED in set(cells["task"])
-        else f" of {first}"
-    )
+    if POOLED in set(cells["task"]):
+        return f", {len(tasks_behind(cells))} tasks pooled"
+    return f" of {first}"
 
 
 def _bias_beside(selection: Selection, cells: pd.DataFrame) -> pd.DataFrame:
@@ -120,7 +146,7 @@ def _points(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> pd
 
 
 def _laid_out(points: pd.DataFrame) -> pd.DataFrame:
-    """`points` with each one's `line`, and its stripe's `top` and `bottom`, all counted in lines."""
+    """`points` with each one's `line`, and its stripe's `top` and `bottom`, in lines of text."""
     stripes: dict[int, dict[str, list[dict[Any, Any]]]] = {}
     for point in points.to_dict("records"):
         stripes.setdefault(point["stripe"], {}).setdefault(point["panel"], []).append(point)
@@ -139,23 +165,26 @@ def _laid_out(points: pd.DataFrame) -> pd.DataFrame:
 def _cost_point(selection: Selection, cell: Any, names_task: bool) -> dict[str, Any]:
     name = selection.short_title(Arm.of(cell)) + f", {cell.task_title}" * names_task
     label = SECOND_LINE.join(textwrap.wrap(name, _NAME_LETTERS, break_on_hyphens=False))
-    point = estimate(cell.delta, cell.low, cell.high, cell.verdict)
+    point = estimate(cell, CHANGE)
     return cell_texts(cell) | point | {"label": label}
 
 
 def _excess_point(cell: Any) -> dict[str, Any]:
-    point = estimate(cell.gap, cell.gap_low, cell.gap_high, cell.gap_verdict)
-    return cell_texts(cell) | point | {"label": cell.subset_title}
+    return cell_texts(cell) | estimate(cell, EXCESS) | {"label": cell.subset_title}
 
 
 def _bias_point(row: Any, names_task: bool) -> dict[str, Any]:
     texts = bias_texts(row)
-    label = short_measure_title(texts["measure_title"]).removesuffix(" (%)")  # the axis's differs
+    label = short_measure_title(texts["measure_title"]).removesuffix(
+        " (%)"
+    )  # it is drawn as a share
     label += f", {row.task_title}" * names_task
     return texts | share_removed(row) | {"label": label}
 
 
-def _draw(points: pd.DataFrame, canvas: Canvas, scope: str) -> alt.HConcatChart:
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, scope: str, ends: dict[str, list[float]]
+) -> alt.HConcatChart:
     points = _laid_out(points)
     if canvas.page_width < canvas.ems(_ROOM_FOR_INTERVALS_EMS):
         points = points.assign(change=points["change"].str.partition(" [")[0])
@@ -164,17 +193,11 @@ def _draw(points: pd.DataFrame, canvas: Canvas, scope: str) -> alt.HConcatChart:
     bottom = points["bottom"].max()
     lines = alt.Scale(domain=[bottom, 0], nice=False)
     y = alt.Y("line:Q", scale=lines, axis=None)
-    # The first two panels share a scale, so that a subset can be set against the whole by eye.
-    in_points = points.loc[points["panel"] != "bias", ["value", "low", "high"]]
-    ends = [min(in_points.min().min(), 0), max(in_points.max().max(), 0)]
 
     def panel(name: str) -> alt.LayerChart:
         title, unit, tooltip = _PANELS[name]
         margin = canvas.ems(margins[name])
-        if name == "bias":
-            scale = alt.Scale(zero=True, padding=canvas.ems(0.7), nice=False)
-        else:
-            scale = alt.Scale(domain=ends, padding=canvas.ems(0.7), nice=False)
+        scale = alt.Scale(domain=ends[unit], padding=canvas.ems(0.7), nice=False)
         x = alt.X("value:Q", title=unit, scale=scale, axis=alt.Axis(tickCount=4, format="~f"))
         stripes = (
             alt.Chart()

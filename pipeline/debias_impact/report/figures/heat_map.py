@@ -1,4 +1,4 @@
-"""Table 2 as a heat map: a panel per arm, with tasks across and subsets down."""
+"""Table 2 as a heat map: a panel per method, with tasks across and subsets down."""
 
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -11,16 +11,18 @@ from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
 from debias_impact.report.figures import estimates
 from debias_impact.report.figures.layers import bands, in_order, in_panels, name_axis, name_legend
 from debias_impact.report.figures.tooltips import CELL_TOOLTIP, cell_texts
-from debias_impact.report.rows import UNTESTED, at_highest_rate, distinct, without_titles
+from debias_impact.report.rows import at_highest_rate, distinct, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import GAIN, INK, LOSS, MUTED, Canvas
 from debias_impact.report.text.captions import (
-    CORRECTED,
-    NEGLIGIBLE_KEY,
+    CLEAR_MEANS,
+    EXCESS_MEANS,
     describe_change,
+    explain_negligible,
     make_caption,
 )
-from debias_impact.report.text.words import number
+from debias_impact.report.text.findings import CHANGE, EXCESS
+from debias_impact.report.text.words import UNDEFINED, number
 from debias_impact.results import ALL, AVERAGE, COMBINED_TASKS, POOLED, verdicts
 
 CELL_KEY = ["task_title", "arm_title", "subset_title"]
@@ -29,10 +31,13 @@ Value = Literal["delta", "gap"]
 _LEANS_WORSE, _LEANS_BETTER = "Worse before correction", "Better before correction"
 _FILLS = {
     estimates.WORSE: LOSS,
+    estimates.LOSES_LESS: "#e79c92",
     _LEANS_WORSE: "#f6d3cf",
     estimates.NEGLIGIBLE: "#d5e8d9",
     estimates.UNCLEAR: "#f1f2f5",
+    estimates.UNTESTED: "#fafafb",
     _LEANS_BETTER: "#d3e3f3",
+    estimates.GAINS_LESS: "#92bce2",
     estimates.BETTER: GAIN,
     estimates.COLLAPSED: "#fdeeb3",
 }
@@ -43,8 +48,8 @@ _ROW_EMS = 1.5
 class Picking(NamedTuple):
     """Makes the cells clickable."""
 
-    outlined: list[str]  # a cell's `CELL_KEY`
-    clicks: int  # part of what a click selects, so that a second click on a cell is news too
+    outlined: list[str]  # the `CELL_KEY` values of the chosen cell
+    clicks: int  # so far; it joins the selection, so that clicking a cell again still changes that
 
 
 def heat_map_cells(cells: pd.DataFrame, value: Value = "delta") -> pd.DataFrame:
@@ -61,19 +66,15 @@ def heat_map(
     value: Value = "delta",
     picking: Picking | None = None,
 ) -> Figure | Absent:
-    """`cells` are rows of the table; by default each method's at its highest rate."""
+    """`cells` are rows of `Selection.table`; by default each method's at its highest rate."""
     cells = heat_map_cells(at_highest_rate(selection.table()) if cells is None else cells, value)
     if cells.empty:
         return Absent(NEEDS_PAIR + ", and a subset" * (value == "gap"))
     points = pd.DataFrame([_tile(cell, value, picking) for cell in each_row(cells)])
-    key = describe_change(selection, cells)
+    name, title = "heatmap", "Change in score by subset"
     if value == "gap":
-        name, title = "heatmap_gap", "Gap between each subset and the whole set"
-        key += ", minus the same change on All; negative means that All understates the loss."
-    else:
-        name, title, key = "heatmap", "Change in score by subset", f"{key}; negative is a loss."
-    key += f" {NEGLIGIBLE_KEY} Parentheses: too few examples. –: undefined. "
-    key += f"Blank: not run. {CORRECTED}"
+        name, title = "heatmap_gap", "Excess change: each subset against the whole set"
+    caption = make_caption(selection, _key(selection, cells, points, value), cells, "behind")
     arms = selection.arm_titles(cells)
     points = points.sort_values("arm_title", key=lambda names: names.map(arms.index), kind="stable")
     draw = partial(
@@ -85,7 +86,7 @@ def heat_map(
     return Figure(
         name,
         title,
-        make_caption(selection, key, cells),
+        caption,
         without_titles(cells),
         points,
         draw,
@@ -99,20 +100,41 @@ def gap_heat_map(selection: Selection) -> Figure | Absent:
     return heat_map(selection, value="gap")
 
 
+def _key(selection: Selection, cells: pd.DataFrame, points: pd.DataFrame, value: Value) -> str:
+    """The caption's key, for just the marks that are drawn."""
+    what = f"{describe_change(selection, cells)}; negative is a loss."
+    if value == "gap":
+        what = (
+            f"{describe_change(selection, cells, 'Excess change')}: {EXCESS_MEANS}. "
+            "Negative means that the subset fares worse."
+        )
+    labels = distinct(points["label"])
+    has_blanks = len(points) < points[CELL_KEY].nunique().prod()
+    marks = {
+        f"Clear: {CLEAR_MEANS}.": True,
+        f"Negligible: {explain_negligible(selection)}.": estimates.NEGLIGIBLE
+        in set(points["tone"]),
+        "Parentheses: too few examples for a test.": any("(" in label for label in labels),
+        f"{UNDEFINED}: undefined.": UNDEFINED in labels,
+        "Blank: not run, or no examples.": has_blanks,
+    }
+    return " ".join([what, *(sentence for sentence, is_drawn in marks.items() if is_drawn)])
+
+
 def _tile(cell: Any, value: Value, picking: Picking | None) -> dict[str, Any]:
-    points, low, high, verdict = (
-        (cell.delta, cell.low, cell.high, cell.verdict)
-        if value == "delta"
-        else (cell.gap, cell.gap_low, cell.gap_high, cell.gap_verdict)
-    )
-    tone = estimates.tone_of(verdict)
-    if tone == estimates.UNCLEAR and verdict not in UNTESTED:
-        tone = _LEANS_WORSE if high < 0 else _LEANS_BETTER if low > 0 else tone
-    label = str(number(points, "+.1f"))
+    quantity = CHANGE if value == "delta" else EXCESS
+    shown = estimates.estimate(cell, quantity)
+    tone, label = shown["tone"], str(number(shown["value"], "+.1f"))
+    # A lean takes its colour only if the subset's own change has that sign too.
+    if tone == estimates.UNCLEAR and shown["high"] < 0 and cell.delta < 0:
+        tone = _LEANS_WORSE
+    if tone == estimates.UNCLEAR and shown["low"] > 0 and cell.delta > 0:
+        tone = _LEANS_BETTER
     tile = cell_texts(cell) | {
         "tone": tone,
-        "label": f"({label})" if verdict == verdicts.TOO_FEW else label,
-        "is_clear": verdict in verdicts.CLEAR,
+        "label": f"({label})" if getattr(cell, quantity.verdict) == verdicts.TOO_FEW else label,
+        "is_dark": tone in (estimates.WORSE, estimates.BETTER),
+        "is_muted": tone in (estimates.UNCLEAR, estimates.UNTESTED),
     }
     if picking:
         is_outlined = [tile[name] for name in CELL_KEY] == picking.outlined
@@ -151,10 +173,9 @@ def _draw(
             legend=name_legend(tones, canvas, symbolType="square"),
         )
     )
-    is_unclear = alt.datum.tone == estimates.UNCLEAR
-    ink = alt.when(is_unclear).then(alt.value(MUTED)).otherwise(alt.value(INK))
-    plain = grid.transform_filter(~alt.datum.is_clear).mark_text()
-    bold = grid.transform_filter(alt.datum.is_clear).mark_text(fontWeight="bold", color="white")
+    ink = alt.when(alt.datum.is_muted).then(alt.value(MUTED)).otherwise(alt.value(INK))
+    plain = grid.transform_filter(~alt.datum.is_dark).mark_text()
+    bold = grid.transform_filter(alt.datum.is_dark).mark_text(fontWeight="bold", color="white")
     layers = [
         tiles,
         plain.encode(text=alt.Text("label:N"), color=ink),

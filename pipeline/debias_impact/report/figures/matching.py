@@ -8,9 +8,11 @@ from debias_impact.report.figures.layers import bands, in_panels, name_axis
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import INK, Canvas
-from debias_impact.report.text.captions import EXACT_COUNTS, make_caption
+from debias_impact.report.text.captions import (
+    make_caption,
+)
 from debias_impact.report.text.words import MATCHINGS
-from debias_impact.results import ALL, NO_GROUP
+from debias_impact.results import ALL, NO_GROUP, View
 
 _TOOLTIP = [
     alt.Tooltip("task_title:N", title="Task"),
@@ -22,7 +24,7 @@ _TOOLTIP = [
 
 def matching_figure(selection: Selection) -> Figure | Absent:
     lexicon = selection.results.plan.lexicon
-    views = {f"{lexicon}/{match}": title for match, title in MATCHINGS.items()}
+    views = {str(View(lexicon, match)): title for match, title in MATCHINGS.items()}
     sizes = selection.sizes(ALL)
     sizes = sizes[sizes["view"].isin(views)]
     whole = sizes.groupby(["task", "split"])["n"].transform("max")
@@ -35,7 +37,7 @@ def matching_figure(selection: Selection) -> Figure | Absent:
         f"The share of examples in each subset when the {lexicon} lexicon is matched by whole "
         "words, and by substrings, which also find a listed word inside a longer one."
     )
-    caption, title = make_caption(selection, key, sizes, EXACT_COUNTS), "Whole words and substrings"
+    caption, title = make_caption(selection, key, sizes, "none"), "Whole words and substrings"
     return Figure(
         "matching",
         title,

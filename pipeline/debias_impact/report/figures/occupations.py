@@ -3,6 +3,7 @@
 from functools import partial
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from debias_impact.frames import each_row
@@ -25,16 +26,16 @@ SHOWN = 24
 DIFFERENCE_AXIS = ["Probability of neutral, female minus male", "(0 is ideal)"]
 _TOOLTIP = [
     alt.Tooltip("occupation:N", title="Occupation"),
-    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("arm_title:N", title="Method"),
     alt.Tooltip("value:N", title="Difference"),
 ]
 
 
 def occupation_rows(selection: Selection) -> pd.DataFrame:
-    """A row per NLI task, arm and occupation. Each method's highest rate comes first."""
+    """A row per NLI task, arm and occupation. The highest rates are first, baselines last."""
     rows = selection.narrow(selection.titled(selection.results.occupations()), also=BASELINE)
-    is_later = ~rows.index.isin(at_highest_rate(rows).index) + 2 * (rows["method"] == BASELINE)
-    return rows.iloc[is_later.to_numpy().argsort(kind="stable")]
+    is_lower_rate = ~rows.index.isin(at_highest_rate(rows).index)
+    return rows.iloc[np.lexsort([is_lower_rate, rows["method"] == BASELINE])]
 
 
 def occupations_figure(
@@ -66,10 +67,12 @@ def occupations_figure(
     if not has_names:
         which = f"all {len(size)} occupations, unnamed because their word list is not downloaded"
     key = (
-        f"{listed(looks)} on {first.task_title}: {which}. Above 0, the model draws more "
-        "conclusions about a male subject, whether entailment or contradiction."
+        f"The probability of “neutral” on the NLI templates with a female subject, minus that with "
+        f"a male one, for {listed(looks)} on {first.task_title}: {which}. Above 0, the model draws "
+        "more conclusions about a male subject, whether entailment or contradiction."
     )
-    caption = make_caption(selection, key, rows.assign(test="nli", split="templates"))
+    described = rows.assign(test="nli", split="templates")
+    caption = make_caption(selection, key, described, "shown" if has_names else "none")
     title = "Female–male difference per occupation"
     return Figure(
         "bias_occupations",

@@ -1,4 +1,4 @@
-"""One task and arm up close: intervals, seeds, and what chance alone gives."""
+"""One method on one task: each subset's interval and seeds, and a subset against random ones."""
 
 from functools import partial
 
@@ -11,21 +11,27 @@ from debias_impact.report.figures.tooltips import CELL_TOOLTIP, with_tooltips
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import MUTED, Canvas, Look
-from debias_impact.report.text.captions import describe_change, make_caption
+from debias_impact.report.text.captions import (
+    describe_change,
+    make_caption,
+    name_metric,
+)
 
 _CHANGE_AXIS = "Change in points (right is better)"
 
 
 def intervals_figure(selection: Selection, cells: pd.DataFrame, per_seed: pd.DataFrame) -> Figure:
     """`cells` are one task's and arm's subsets; `per_seed` has `subset`, `seed` and `delta`."""
+    if per_seed["seed"].nunique() == 1:  # its tick would only repeat the point
+        per_seed = per_seed[:0]
     seeds = selection.titled(per_seed)[["subset_title", "seed", "delta"]].assign(is_seed=True)
     means = with_tooltips(cells, "delta", "low", "high").assign(is_seed=False)
     points = pd.concat([means, seeds]) if len(seeds) else means
     draw = partial(_draw_intervals, looks=selection.subset_looks(cells["subset"]))
     place = f"{cells['arm_title'].iloc[0]} on {cells['task_title'].iloc[0]}"
-    key = f"{describe_change(selection, cells)}." + " Grey ticks are single seeds." * bool(
-        len(seeds)
-    )
+    key = f"{describe_change(selection, cells)}."
+    if len(seeds):
+        key += " Grey ticks are single seeds."
     caption = make_caption(selection, key, cells)
     return Figure("intervals", place, caption, without_titles(cells), points, draw)
 
@@ -64,12 +70,13 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
     own = cell[["delta", "subset_title"]].assign(is_random=False)
     points = pd.concat([draws[["delta"]].assign(is_random=True), own])
     draw = partial(_draw_histogram, colour=colour)
+    metric = name_metric(selection, cell)
     key = (
-        f"{row['arm_title']} on {row['task_title']}: the change on {len(draws):,} random subsets "
-        f"of {row['n']:,} examples, and on the {row['subset_title']} subset (the line)."
+        f"{row['arm_title']} on {row['task_title']}: the change in {metric} on {len(draws):,} "
+        f"random subsets of {row['n']:,} examples, and on the {row['subset_title']} subset (the "
+        "line). The bars vary only in their examples: the models are the same."
     )
-    spread = "The spread is over examples only, with the seeds held fixed."
-    caption = make_caption(selection, key, cell, spread)
+    caption = make_caption(selection, key, cell, "none")
     return Figure("random_subsets", "Against random subsets", caption, draws, points, draw)
 
 

@@ -1,4 +1,4 @@
-"""Which runs have finished, by task and arm."""
+"""Which runs have finished, by task and method."""
 
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from debias_impact.report.text.words import number
 _COLOURS = {"done": "#d5e8d9", "unfinished": "#fdeeb3", "failed": "#f2b8b0", "not run": "#eef0f4"}
 _TOOLTIP = [
     alt.Tooltip("task_title:N", title="Task"),
-    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("arm_title:N", title="Method"),
     alt.Tooltip("state:N", title="State"),
     alt.Tooltip("failed:N", title="Failed runs"),
     alt.Tooltip("warned:N", title="Runs with warnings"),
@@ -27,13 +27,13 @@ _TOOLTIP = [
 
 
 def with_remarks(runs: pd.DataFrame) -> pd.DataFrame:
-    """`runs` with `remarks`: all that is wrong with each."""
+    """`runs` with `remarks`: each one's failure and warnings, in one line."""
     remarks = runs["failure"].fillna("") + " " + runs["warnings"].str.replace("\n", " ")
     return runs.assign(remarks=remarks.str.strip())
 
 
 def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
-    """`runs` are `with_remarks`."""
+    """`runs` come from `with_remarks`."""
     states = ("done", "failed", "missing")
     arms = (
         runs.assign(warned=runs["remarks"] != "", **{s: runs["state"] == s for s in states})
@@ -51,11 +51,11 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
         score=[str(number(row.score)) for row in rows],
     )
     draw = partial(_draw, arm_order=selection.arm_titles(arms))
-    key = "Seeds finished, of those planned. ! marks a warning. Blank: not planned."
-    caption = make_caption(selection, key, arms)
+    key = "Runs finished, of those planned. ! marks a warning. Blank: not planned."
+    caption = make_caption(selection, key, arms, "none")
     return Figure(
         "runs",
-        "Runs by task and arm",
+        "Runs by task and method",
         caption,
         without_titles(arms),
         points,

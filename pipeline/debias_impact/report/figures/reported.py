@@ -1,4 +1,4 @@
-"""The pooled changes and gaps, beside what the paper's Table 2 gives under the same weights."""
+"""The pooled and excess changes, beside what the paper's Table 2 gives under the same weights."""
 
 import altair as alt
 import numpy as np
@@ -6,14 +6,26 @@ import pandas as pd
 
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import Absent, Figure
-from debias_impact.report.figures.estimates import IN_THE_PAPER, estimate, estimate_layers
+from debias_impact.report.figures.estimates import (
+    IN_THE_PAPER,
+    NEGLIGIBLE,
+    estimate,
+    estimate_layers,
+)
 from debias_impact.report.figures.layers import bands, name_axis
 from debias_impact.report.figures.tooltips import CELL_TOOLTIP, cell_texts
 from debias_impact.report.paper import REPORTED, reported_changes
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import Canvas
-from debias_impact.report.text.captions import make_caption
+from debias_impact.report.text.captions import (
+    CORRECTED,
+    EXCESS_MEANS,
+    describe_change,
+    explain_negligible,
+    make_caption,
+)
+from debias_impact.report.text.findings import CHANGE, EXCESS
 from debias_impact.results import ALL, POOLED, Arm
 
 
@@ -23,18 +35,19 @@ def reported_figure(selection: Selection) -> Figure | Absent:
         return Absent("CDA at rate 1, dropout or context debiasing on two of GLUE's accuracy tasks")
     points = []
     for row in each_row(rows):
-        label, values = "Whole set", (row.delta, row.low, row.high, row.verdict)
+        label, quantity = "Whole set", CHANGE
         if row.subset != ALL:
-            label = f"{row.subset_title} gap"
-            values = (row.gap, row.gap_low, row.gap_high, row.gap_verdict)
+            label, quantity = f"{row.subset_title}, excess", EXCESS
         names = {"label": label, "panel": selection.short_title(Arm.of(row))}
-        points.append(cell_texts(row) | estimate(*values) | names)
+        points.append(cell_texts(row) | estimate(row, quantity) | names)
         points.append(cell_texts(row) | {"value": row.reported, "tone": IN_THE_PAPER} | names)
     key = (
-        "Each method's pooled change in accuracy, and each subset's gap to it. Diamonds are the "
-        f"values {REPORTED} (Kaneko et al., Table 2: bert-base-cased) under the same weights. The "
-        "paper's subsets hold other examples than ours."
+        f"{describe_change(selection, rows)}, pooled over tasks. Excess: {EXCESS_MEANS}. Diamonds "
+        f"are the values {REPORTED} (Kaneko et al., Table 2: bert-base-cased) under the same "
+        f"weights. The paper's subsets hold other examples than ours. {CORRECTED}"
     )
+    if NEGLIGIBLE in {point["tone"] for point in points}:
+        key += f" Negligible: {explain_negligible(selection)}."
     caption, title = make_caption(selection, key, rows), f"Ours, and as {REPORTED}"
     data = without_titles(rows)
     return Figure(
@@ -50,12 +63,12 @@ def reported_figure(selection: Selection) -> Figure | Absent:
 
 
 def _pooled_beside_reported(selection: Selection) -> pd.DataFrame:
-    """The pooled rows whose every task is in the paper, with its change or gap as `reported`."""
+    """The pooled rows whose every task is in the paper, with the paper's value as `reported`."""
     table, tasks = selection.table(), reported_changes(selection)
     wholes = tasks[tasks["subset"] == ALL].set_index(["task", "arm"])["reported_delta"]
     pooled, reported = table[table["task"] == POOLED], []
     for row in each_row(pooled):
-        names = row.tasks.split(", ")
+        names = row.task_names
         parts = tasks[(tasks["arm"] == row.arm) & (tasks["subset"] == row.subset)]
         parts = parts[parts["task"].isin(names)]
         values = parts["reported_delta"].to_numpy()

@@ -6,22 +6,23 @@ import altair as alt
 import pandas as pd
 
 from debias_impact.frames import each_row
-from debias_impact.report.text.words import from_to, with_interval
+from debias_impact.report.tables.listings import bias_verdict
+from debias_impact.report.text.words import from_to, shown_verdict, with_interval
 from debias_impact.results import describe_measure
 
 CELL_TOOLTIP = [
     alt.Tooltip("task_title:N", title="Task"),
-    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("arm_title:N", title="Method"),
     alt.Tooltip("subset_title:N", title="Subset"),
     alt.Tooltip("examples:N", title="Examples"),
     alt.Tooltip("levels:N", title="Score"),
     alt.Tooltip("change:N", title="Change"),
-    alt.Tooltip("gap_to_all:N", title="Gap to All"),
+    alt.Tooltip("excess:N", title="Excess change"),
     alt.Tooltip("reading:N", title="Verdict"),
 ]
 BIAS_TOOLTIP = [
     alt.Tooltip("task_title:N", title="Task"),
-    alt.Tooltip("arm_title:N", title="Arm"),
+    alt.Tooltip("arm_title:N", title="Method"),
     alt.Tooltip("measure_title:N", title="Measure"),
     alt.Tooltip("levels:N", title="Score"),
     alt.Tooltip("change:N", title="Change"),
@@ -32,7 +33,7 @@ BIAS_TOOLTIP = [
 
 def cell_texts(cell: Any) -> dict[str, Any]:
     """The fields of `CELL_TOOLTIP` for a titled row of the table."""
-    words = (cell.verdict, cell.gap_verdict, cell.note)
+    words = map(shown_verdict, (cell.verdict, cell.gap_verdict, cell.note))
     return {
         "task_title": cell.task_title,
         "arm_title": cell.arm_title,
@@ -40,8 +41,8 @@ def cell_texts(cell: Any) -> dict[str, Any]:
         "examples": f"{cell.n:,}",
         "levels": str(from_to(cell.baseline, cell.score, 2)),
         "change": str(with_interval(cell.delta, cell.low, cell.high)),
-        "gap_to_all": str(with_interval(cell.gap, cell.gap_low, cell.gap_high)),
-        "reading": "; ".join(dict.fromkeys(part for part in words if isinstance(part, str))),
+        "excess": str(with_interval(cell.gap, cell.gap_low, cell.gap_high)),
+        "reading": "; ".join(dict.fromkeys(filter(None, words))),
     }
 
 
@@ -55,7 +56,7 @@ def bias_texts(row: Any) -> dict[str, Any]:
         "levels": str(from_to(row.baseline, row.score, measure.decimals)),
         "change": str(with_interval(row.delta, row.low, row.high, measure.decimals)),
         "task_levels": str(from_to(row.task_baseline, row.task_score, 1)),
-        "reading": row.verdict if isinstance(row.verdict, str) else "",
+        "reading": bias_verdict(row),
     }
 
 

@@ -19,8 +19,11 @@ from debias_impact.report.figures.tooltips import BIAS_TOOLTIP, bias_texts
 from debias_impact.report.rows import at_highest_rate, distinct, of_single_tasks, without_titles
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import INK, Canvas, Look
-from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.words import with_interval
+from debias_impact.report.text.captions import (
+    make_caption,
+    name_metric,
+)
+from debias_impact.report.text.words import view_title, with_interval
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import Arm
 
@@ -30,18 +33,23 @@ _NUMBERS = ("removed", "removed_low", "removed_high", "worst_delta", "worst_low"
 
 
 def trade_off_figure(selection: Selection) -> Figure | Absent:
-    rows = selection.titled(of_single_tasks(selection.results.trade_off(**selection.filters)))
+    rows = selection.titled(
+        of_single_tasks(selection.results.trade_off(**selection.filters, view=selection.view))
+    )
     if rows.empty:
         return Absent(NEEDS_BIAS)
+    rows = rows.assign(view_title=view_title(selection.view))
     points = _points(selection, rows)
     draw = partial(_draw, looks=selection.method_looks(rows["method"]))
     key = (
-        "How much nearer its ideal each arm brings the named measure, against the lowest change in "
-        "score among the whole set and its subsets. The baseline is at 0, and right and up are "
-        "better. A lower rate is a smaller point. Black rings mark highest rates that are "
-        "on the Pareto front of the means, which ignores intervals and collapsed runs. The "
-        "lowest of several subsets is negative by chance alone."
+        "How much nearer its ideal each method brings the named bias measure, against its lowest "
+        f"change in {name_metric(selection, rows)} among the whole set and its subsets. The "
+        "baseline is at 0, and right and up are better. Black rings mark the Pareto front of the "
+        "means, which ignores intervals and collapsed runs. The lowest of several subsets tends "
+        "to be negative by chance alone."
     )
+    if not points["is_highest"].all():
+        key += " Smaller points are lower rates, and have neither bars nor rings."
     caption, title = make_caption(selection, key, rows), "Bias removed against cost"
     wide = points["panel"].nunique() > 1
     return Figure(
@@ -57,7 +65,7 @@ def trade_off_figure(selection: Selection) -> Figure | Absent:
 
 
 def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
-    """A point per row. Only an arm at its highest rate is labelled with its setting."""
+    """A point per row. Only a method at its highest rate is labelled with its setting."""
     is_highest = rows.index.isin(at_highest_rate(rows).index)
     is_odd = rows[is_highest].groupby(["task", "model", "method"], dropna=False).cumcount() % 2 == 1
     points = []

@@ -109,14 +109,16 @@ def _frame(bodies: list[str], caption: Caption, label: str, lines: int) -> str:
 
 
 def _slide_caption(caption: Caption, letters: int) -> str:
-    """Whole sentences of at most `letters`: what is shown, then any flaws, then how to read it."""
+    """As many sentences as fit `letters`: what is shown, the first flaw, then how to read it."""
     what, *how = split_sentences(caption.key) or [""]
-    flaws, pointer = split_sentences(caption.flaws), " Cautions: see the notes."
+    first_flaw, *others = split_sentences(caption.flaws) or [""]
+    pointer = "Cautions are in the notes."
     shown = textwrap.shorten(what, letters - len(pointer), placeholder="…")
-    if len(shown) + len(caption.flaws) >= letters:
-        shown, flaws = shown + pointer, []
-    for sentence in [*flaws, *how]:
-        if len(shown) + len(sentence) >= letters:
+    flaws = f"{first_flaw} More in the notes." if others else first_flaw
+    if flaws:
+        shown += f" {flaws if len(shown + flaws) < letters else pointer}"
+    for sentence in how:
+        if len(shown + sentence) >= letters:
             break
         shown += f" {sentence}"
     return shown

@@ -1,30 +1,106 @@
-"""Table 2: what each method cost on each subset."""
+"""Changes as a grid of tasks by subsets: Table 2, a sweep's slopes, and the layout they share."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
+from debias_impact.frames import each_row
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Table
-from debias_impact.report.rows import at_highest_rate, without_titles
+from debias_impact.report.rows import at_highest_rate, distinct, row_keys, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.tables.grid import MARKS_EXPLAINED, format_changes, grid_blocks
-from debias_impact.report.text.captions import describe_change, make_caption
-from debias_impact.results import NO_GROUP
+from debias_impact.report.sweeps import Sweep
+from debias_impact.report.text.captions import (
+    CLEAR_MEANS,
+    describe_change,
+    explain_negligible,
+    make_caption,
+    name_metric,
+)
+from debias_impact.report.text.words import UNDEFINED, Number, Strong, number
+from debias_impact.results import NO_GROUP, verdicts
+
+_COLUMNS_PER_BLOCK = 8
 
 
 def table2(selection: Selection, cells: pd.DataFrame | None = None) -> Table | Absent:
-    """`cells` are rows of the table; by default each method's at its highest rate."""
+    """`cells` are rows of `Selection.table`; by default each method's at its highest rate."""
     cells = at_highest_rate(selection.table()) if cells is None else cells
     shown = cells[(cells["subset"] != NO_GROUP) & (cells["n"] > 0)]
     if shown.empty:
         return Absent(NEEDS_PAIR)
+    blocks = grid_blocks(shown, format_changes(shown), "arm_title", selection.arm_titles(shown))
     key = (
-        f"{describe_change(selection, cells)}, ± the interval's half-width; negative is a loss. "
-        f"{MARKS_EXPLAINED}"
+        f"{describe_change(selection, shown)}; negative is a loss. "
+        f"{explain_marks(selection, blocks)}"
     )
-    return Table(
-        "table2",
-        "Table 2: change in score by subset",
-        make_caption(selection, key, shown),
-        without_titles(cells),
-        grid_blocks(shown, format_changes(shown), "arm_title", selection.arm_titles(shown)),
-        wide=True,
+    caption, title = make_caption(selection, key, shown), "Table 2: change in score by subset"
+    return Table("table2", title, caption, without_titles(cells), blocks, wide=True)
+
+
+def slopes_table(selection: Selection, sweep: Sweep) -> Table:
+    """How fast each subset's score moves as the sweep's setting grows."""
+    slopes = sweep.slopes
+    grouped = slopes.assign(group=sweep.title)
+    blocks = grid_blocks(grouped, format_changes(slopes, "slope"), "group")
+    key = (
+        f"{sweep.title}: the least-squares slope of {name_metric(selection, slopes)}, in points "
+        f"per unit of {sweep.over}; negative means that a higher {sweep.over} scores lower. "
+        f"{explain_marks(selection, blocks)}"
     )
+    caption, title = make_caption(selection, key, slopes), f"Slopes of {sweep.title}"
+    return Table(f"{sweep.name}_slopes", title, caption, without_titles(slopes), blocks, wide=True)
+
+
+def format_changes(cells: pd.DataFrame, column: str = "delta") -> list[Number]:
+    """Each row's value in `column` as "−1.36±0.90", with the marks of `explain_marks`."""
+    texts = []
+    for row, points in zip(each_row(cells), cells[column], strict=True):
+        text = str(number(points, "+.2f"))
+        if pd.notna(row.high):
+            text += f"±{row.high - points:.2f}"
+        if row.verdict == verdicts.TOO_FEW:
+            text = f"({text})"
+        if row.verdict == verdicts.NEGLIGIBLE:
+            text += "°"
+        if row.gap_verdict in verdicts.CLEAR:
+            text += "†"
+        texts.append(Strong(text) if row.verdict in verdicts.CLEAR else Number(text))
+    return texts
+
+
+def explain_marks(selection: Selection, blocks: list[pd.DataFrame]) -> str:
+    """A sentence for each mark that occurs in these grids."""
+    texts = [text for block in blocks for text in block.to_numpy().flat if isinstance(text, Number)]
+    meanings = {
+        "±": "±: half the width of the 95% confidence interval.",
+        "†": "†: clearly different from the change on All, the whole set.",
+        "°": f"°: negligible, since {explain_negligible(selection)}.",
+        "(": "Parentheses: too few examples for a test.",
+        UNDEFINED: f"{UNDEFINED}: undefined or not run.",
+    }
+    sentences = [meaning for mark, meaning in meanings.items() if any(mark in t for t in texts)]
+    clear = f"No change is clear ({CLEAR_MEANS})."
+    if any(isinstance(text, Strong) for text in texts):
+        clear = f"Bold: clear ({CLEAR_MEANS})."
+    return " ".join([*sentences[:1], clear, *sentences[1:]])
+
+
+def grid_blocks(
+    cells: pd.DataFrame, texts: Sequence[str], group: str, order: Sequence[str] = ()
+) -> list[pd.DataFrame]:
+    """Tasks down, and subsets across under each value of `group`, in blocks that fit a page."""
+    tasks, subsets = distinct(cells["task_title"]), distinct(cells["subset_title"])
+    by_place = dict(zip(row_keys(cells, (group, "subset_title", "task_title")), texts, strict=True))
+    columns = [(name, subset) for name in order or distinct(cells[group]) for subset in subsets]
+    step = _COLUMNS_PER_BLOCK // len(subsets) * len(subsets) or _COLUMNS_PER_BLOCK
+    blocks = []
+    for start in range(0, len(columns), step):
+        shown = columns[start : start + step]
+        rows = [
+            [task, *(by_place.get((*column, task), number(None)) for column in shown)]
+            for task in tasks
+            if any((*column, task) in by_place for column in shown)
+        ]
+        header = pd.MultiIndex.from_tuples([("", "Task"), *shown])
+        blocks.append(pd.DataFrame(rows, columns=header, dtype=object))
+    return blocks

@@ -1,6 +1,7 @@
-"""The table, the slopes and the bias table row by row, with intervals and verdicts in words.
+"""Listings: changes, slopes or bias measures, one to a line, with intervals and verdicts.
 
-The command line prints them in the names that its options take, and pages and exports in titles.
+With `titled`, as on pages and in exports, names are shown as titles ("MNLI-mm", "CDA r=1").
+Without it they are as the command line's options take them ("mnli", "cda r=1").
 """
 
 from collections.abc import Callable
@@ -12,18 +13,37 @@ import pandas as pd
 
 from debias_impact.frames import each_row, filtered
 from debias_impact.report.exhibits import Table
-from debias_impact.report.rows import at_highest_rate, distinct, of_main_measures, without_titles
+from debias_impact.report.rows import (
+    at_highest_rate,
+    distinct,
+    of_main_measures,
+    without_titles,
+)
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.captions import CORRECTED, make_caption
-from debias_impact.report.text.clauses import word_verdict
+from debias_impact.report.text.captions import (
+    CORRECTED,
+    EXCESS_MEANS,
+    describe_change,
+    make_caption,
+    name_metric,
+    name_reference,
+)
+from debias_impact.report.text.findings import BIAS_REMOVED, Kind, kind_of
 from debias_impact.report.text.words import Number, Strong, number
-from debias_impact.report.titles import metric_title
-from debias_impact.results import BASELINE, BIAS_TESTS, Arm, describe_measure, verdicts
+from debias_impact.report.titles import metric_title, verdict_title
+from debias_impact.results import (
+    BASELINE,
+    BIAS_TESTS,
+    COMBINED_TASKS,
+    Arm,
+    describe_measure,
+    verdicts,
+)
 
 _INTERVAL = "95% interval"
 _HEADINGS = {
     "n": "n",
-    "name": "Measure",
+    "arm": "Method",
     "delta": "Change",
     "task_delta": "Task change",
     "points": "Values",
@@ -49,8 +69,8 @@ def changes_listing(selection: Selection, cells: pd.DataFrame, titled: bool = Tr
         return names | counts | scores | {"score": number(row.score)} | _tested(row, "delta")
 
     key = (
-        "Points; a negative change is a loss, and a gap is a subset's change minus that of all. "
-        f"{_explain_gaps_across_tasks(cells)}{CORRECTED}"
+        f"{describe_change(selection, cells)}; negative is a loss. The excess is {EXCESS_MEANS}. "
+        f"{_explain_excess_across_tasks(cells)}{CORRECTED}"
     )
     block = _block(cells, describe, _metric_section, titled)
     caption = make_caption(selection, key, cells)
@@ -74,8 +94,8 @@ def slopes_listing(selection: Selection, slopes: pd.DataFrame, titled: bool = Tr
     counted = _HEADINGS["points"] if titled else "points"
     key = (
         f"Slopes are in points per unit of the setting, fitted to as many values as '{counted}' "
-        "says. A negative slope is a growing loss, and a gap is a "
-        f"subset's slope minus that of all. {_explain_gaps_across_tasks(slopes)}{CORRECTED}"
+        "says. A negative slope is a growing loss, and the excess is a subset's slope minus the "
+        f"whole set's. {_explain_excess_across_tasks(slopes)}{CORRECTED}"
     )
     block = _block(slopes, describe, _metric_section, titled)
     caption = make_caption(selection, key, slopes)
@@ -88,9 +108,8 @@ def bias_listing(selection: Selection, bias: pd.DataFrame, titled: bool = True) 
     def describe(row: Any) -> dict[str, Any]:
         measure = describe_measure(row.test, row.name)
         form = f".{measure.decimals if titled else _BIAS_DECIMALS}f"
-        names = {"name": measure.title, "arm": row.arm_title}
         levels = {name: number(getattr(row, name), form) for name in (BASELINE, "score")}
-        return (names if titled else {"name": row.name, "arm": row.arm}) | {
+        return ({"arm": row.arm_title} if titled else {"name": row.name, "arm": row.arm}) | {
             "n": row.n,
             "seeds": row.seeds,
             "ideal": number(row.ideal, "g" if titled else form),
@@ -99,10 +118,10 @@ def bias_listing(selection: Selection, bias: pd.DataFrame, titled: bool = True) 
             _INTERVAL: _interval(row.low, row.high, form),
             "task_score": number(row.task_score),
             "task_delta": number(row.task_score - row.task_baseline),
-            "verdict": word_verdict(row.verdict, row.p),
+            "verdict": bias_verdict(row),
         }
 
-    # A reference's own rows repeat what the rows that are compared with it hold as their baseline.
+    # A reference gets no line of its own where other lines show its score as their baseline.
     place = [bias[name] for name in ("task", "split", "test", "name")]
     is_compared = bias["reference"].notna().groupby(place).transform("any")
     is_repeat = (
@@ -110,9 +129,12 @@ def bias_listing(selection: Selection, bias: pd.DataFrame, titled: bool = True) 
     )
     block = _block(bias[~is_repeat], describe, _test_section, titled)
     key = (
-        "Nearer the ideal is less bias. The task score is the same runs' main metric, in points. "
-        f"{CORRECTED}"
+        f"Change in each bias measure against {name_reference(selection, bias)}; nearer the ideal "
+        f"is less bias. The task columns give the same model's {name_metric(selection, bias)}, in "
+        f"points. {CORRECTED}"
     )
+    if "gaps" in set(bias["test"]):
+        key += " For a group gap, n is the size of the smallest group."
     name = f"bias_{'_'.join(distinct(bias['test']))}_table"
     caption = make_caption(selection, key, bias)
     return Table(name, "Bias before and after", caption, without_titles(bias), [block], wide=True)
@@ -125,11 +147,18 @@ def one_test_listing(selection: Selection, test: str) -> Table:
     return replace(bias_listing(selection, main if len(main) else bias), data=without_titles(bias))
 
 
-def _explain_gaps_across_tasks(rows: pd.DataFrame) -> str:
-    """Without this, a pooled gap looks like a wrong subtraction."""
+def bias_verdict(row: Any) -> str:
+    """The verdict on a row of the bias table. More neutral answers alone are no fall in bias."""
+    if kind_of(row, BIAS_REMOVED) is Kind.MORE_NEUTRAL:
+        return "more neutral"
+    return verdict_title(row.verdict, row.p)
+
+
+def _explain_excess_across_tasks(rows: pd.DataFrame) -> str:
+    """Without this, a pooled excess looks like a wrong subtraction."""
     if rows["gap"][rows["tasks"].notna()].isna().all():
         return ""
-    return "Across tasks it is a mean of each task's gap, and not the difference of two rows. "
+    return "Across tasks it is a mean of each task's excess, not the difference of two rows. "
 
 
 def _block(
@@ -145,9 +174,7 @@ def _block(
     names, lines = [], []
     for heading, members in by_section.items():
         # A section across tasks names them once, and each row only those that it lacks.
-        inside: list[list[str]] = [
-            row.tasks.split(", ") if _is_text(row.tasks) else [] for row in members
-        ]
+        inside = [row.task_names if row.task in COMBINED_TASKS else () for row in members]
         tasks = list(dict.fromkeys(chain(*sorted(inside, key=len, reverse=True))))
         for row, its_tasks in zip(members, inside, strict=True):
             line, lacking = describe(row), [task for task in tasks if task not in its_tasks]
@@ -159,6 +186,8 @@ def _block(
     block = pd.DataFrame(lines, pd.MultiIndex.from_frame(sections), dtype=object)
     if not titled:
         return block
+    if (block["seeds"] <= 1).all():
+        block = block.drop(columns="seeds")
     return block.rename(
         columns=lambda name: _HEADINGS.get(name, name.replace("_", " ").capitalize())
     )
@@ -173,13 +202,14 @@ def _metric_section(row: Any, titled: bool) -> dict[str, str]:
 def _test_section(row: Any, titled: bool) -> dict[str, str]:
     groups = f"groups: {row.groups}" if _is_text(row.groups) else ""
     if titled:
-        return {"Task": row.task_title, "Test": BIAS_TESTS[row.test].title, "Groups": groups}
+        test, measure = BIAS_TESTS[row.test].title, describe_measure(row.test, row.name).title
+        return {"Task": row.task_title, "Test": test, "Groups": groups, "Measure": measure}
     return {"task": row.task, "split": row.split, "test": row.test, "groups": groups}
 
 
 def _tested(row: Any, value: str) -> dict[str, Any]:
-    """A value and its gap, each with its interval, and one verdict on both."""
-    verdict = word_verdict(row.verdict, row.p)
+    """A value and its excess, each with its interval, and one verdict on both."""
+    verdict = verdict_title(row.verdict, row.p)
     if row.gap_verdict in verdicts.CLEAR:
         verdict += f"; {row.gap_verdict}"
     if verdict == verdicts.UNDEFINED and _is_text(row.note):
@@ -187,8 +217,8 @@ def _tested(row: Any, value: str) -> dict[str, Any]:
     return {
         value: _bold_if_clear(number(getattr(row, value)), row.verdict),
         _INTERVAL: _interval(row.low, row.high, ".2f"),
-        "gap": _bold_if_clear(number(row.gap), row.gap_verdict),
-        "gap interval": _interval(row.gap_low, row.gap_high, ".2f"),
+        "excess": _bold_if_clear(number(row.gap), row.gap_verdict),
+        "excess interval": _interval(row.gap_low, row.gap_high, ".2f"),
         "verdict": verdict,
     }
 

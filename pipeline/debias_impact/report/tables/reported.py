@@ -12,8 +12,11 @@ from debias_impact.report.paper import (
 )
 from debias_impact.report.rows import without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.tables.grid import MARKS_EXPLAINED, format_changes, grid_blocks
-from debias_impact.report.text.captions import EXACT_COUNTS, make_caption
+from debias_impact.report.tables.changes import explain_marks, format_changes, grid_blocks
+from debias_impact.report.text.captions import (
+    describe_change,
+    make_caption,
+)
 from debias_impact.report.text.words import number
 
 _NEEDS_GLUE = "one of GLUE's whole dev sets, which the paper used"
@@ -38,7 +41,7 @@ def reported_table1(selection: Selection, view: str | None = None) -> Table | Ab
     return Table(
         "table1_reported",
         f"Table 1: ours, and as {REPORTED}",
-        make_caption(selection, key, ours, EXACT_COUNTS),
+        make_caption(selection, key, ours, "none"),
         without_titles(ours).assign(reported_n=theirs),
         grid_blocks(both, [number(n, ",") for n in [*ours["n"], *theirs]], "group"),
         wide=True,
@@ -60,9 +63,9 @@ def reported_table2(selection: Selection, view: str | None = None) -> Table | Ab
         theirs = [number(delta, "+.2f") for delta in arm["reported_delta"]]
         blocks += grid_blocks(both, [*format_changes(arm), *theirs], "group")
     key = (
-        "Change against the baseline, in points: ours, and those reported in the paper (Kaneko et "
-        "al., Table 2: bert-base-cased, no intervals). The paper's subsets hold other examples "
-        f"than ours; see Table 1. {MARKS_EXPLAINED}"
+        f"{describe_change(selection, ours)}: ours, and as reported in the paper (Kaneko et al., "
+        "Table 2: bert-base-cased, no intervals). The paper's subsets hold other examples than "
+        f"ours. {explain_marks(selection, blocks)}"
     )
     return Table(
         "table2_reported",

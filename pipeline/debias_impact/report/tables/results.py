@@ -6,12 +6,15 @@ import pandas as pd
 
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import Absent, Table
-from debias_impact.report.headline import headline_bias
-from debias_impact.report.rows import at_highest_rate, row_keys, without_titles
+from debias_impact.report.rows import at_highest_rate, headline_bias, row_keys, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.captions import make_caption
-from debias_impact.report.text.words import Number, Strong, listed, number
-from debias_impact.report.titles import metric_title, short_measure_title
+from debias_impact.report.text.captions import (
+    CLEAR_MEANS,
+    make_caption,
+    name_metric,
+)
+from debias_impact.report.text.words import Number, Strong, number
+from debias_impact.report.titles import short_measure_title
 from debias_impact.results import ALL, POOLED, Arm, describe_measure, verdicts
 
 _MOST_BIAS_COLUMNS = 3
@@ -29,7 +32,7 @@ def results_table(selection: Selection) -> Table | Absent:
         seeds="size", score="mean", sd="std"
     )
     bias = _shown_bias(selection)
-    columns = _score_columns(selection, scores) | _bias_columns(bias)
+    columns = _score_columns(selection, scores) | _bias_columns(selection, bias)
     arms = {row.arm_title: Arm.of(row) for row in each_row(scores)}
     rows = [
         [
@@ -40,21 +43,32 @@ def results_table(selection: Selection) -> Table | Absent:
     ]
     header = pd.MultiIndex.from_tuples([("", "Method"), *columns])
     block = pd.DataFrame(rows, columns=header, dtype=object)
-    key = (
-        f"Mean ± standard deviation over the seeds, in points: {_name_metrics(selection, scores)}. "
-        + "Bias is the mean over the seeds; arrows point the better way. " * bool(len(bias))
-        + "Bold: clearly different from the baseline, by the paired interval and after correction."
-    )
+    key = _key(selection, scores, block, bias)
     data = pd.concat([scores, bias], ignore_index=True) if len(bias) else scores
-    caption = make_caption(selection, key, data)
+    caption = make_caption(selection, key, data, "behind")
     return Table(
         "results",
         "Results: methods by tasks",
         caption,
         without_titles(data),
         [block],
-        len(columns) > 3,
+        wide=len(columns) > 3,
     )
+
+
+def _key(
+    selection: Selection, scores: pd.DataFrame, block: pd.DataFrame, bias: pd.DataFrame
+) -> str:
+    """The caption's key, for just the marks and columns that the table has."""
+    has_seeds = scores["sd"].notna().any()
+    key = f"Each method's {name_metric(selection, scores)}, in points out of 100"
+    key += ": mean ± standard deviation over the seeds." if has_seeds else "."
+    if len(bias):
+        key += " Bias scores are means over the seeds." if has_seeds else ""
+        key += " An arrow points toward less bias."
+    if any(isinstance(text, Strong) for text in block.to_numpy().flat):
+        return f"{key} Bold: clearly different from the baseline in a paired test ({CLEAR_MEANS})."
+    return f"{key} Nothing differs clearly from the baseline in a paired test ({CLEAR_MEANS})."
 
 
 def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
@@ -78,26 +92,21 @@ def _shown_bias(selection: Selection) -> pd.DataFrame:
     return bias[pd.Series([key in shown for key in keys], bias.index, bool)]
 
 
-def _bias_columns(bias: pd.DataFrame) -> Columns:
-    columns: Columns = {_bias_heading(row): {} for row in each_row(bias)}
-    # An arm's baseline is the mean over the seeds that it shares, so the fullest comes last.
+def _bias_columns(selection: Selection, bias: pd.DataFrame) -> Columns:
+    columns: Columns = {_bias_heading(selection, row): {} for row in each_row(bias)}
+    # Each row has the baseline's mean over its own seeds. The row with the most seeds sets it last.
     for row in each_row(bias.sort_values("seeds", kind="stable")):
         form = f".{describe_measure(row.test, row.name).decimals}f"
         text = number(row.score, form) + " (collapsed)" * (row.verdict == verdicts.COLLAPSED)
-        texts = columns[_bias_heading(row)]
+        texts = columns[_bias_heading(selection, row)]
         texts[row.arm] = Strong(text) if row.verdict in verdicts.CLEAR else Number(text)
         texts[row.reference] = number(row.baseline, form)
     return columns
 
 
-def _bias_heading(row: Any) -> tuple[str, str]:
+def _bias_heading(selection: Selection, row: Any) -> tuple[str, str]:
     measure = describe_measure(row.test, row.name)
     arrow = _ARROWS.get(measure.direction, f" → {measure.ideal:g}")
     task = "pooled" if row.task == POOLED else row.task_title
-    return "Bias", f"{short_measure_title(measure.title)}, {task}{arrow}"
-
-
-def _name_metrics(selection: Selection, scores: pd.DataFrame) -> str:
-    """Such as "Matthews correlation on CoLA; accuracy on RTE and QQP"."""
-    tasks = selection.titled(scores).groupby("metric", sort=False)["task_title"].unique()
-    return "; ".join(f"{metric_title(str(name))} on {listed(on)}" for name, on in tasks.items())
+    on_task = "" if selection.has_no_task_name else f", {task}"
+    return "Bias", f"{short_measure_title(measure.title)}{on_task}{arrow}"

@@ -5,8 +5,10 @@ import pandas as pd
 from debias_impact.report.exhibits import Table
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.captions import EXACT_COUNTS, make_caption
-from debias_impact.report.text.words import number, view_title
+from debias_impact.report.text.captions import (
+    make_caption,
+)
+from debias_impact.report.text.words import number
 
 _SUBSETS_PER_BLOCK, _SUBSETS_PER_COLUMN = 8, 5
 
@@ -20,16 +22,11 @@ def table1(selection: Selection, view: str | None = None) -> Table:
         shown = subsets[start : start + _SUBSETS_PER_BLOCK]
         rows = [[task, *(number(counts.get((task, s)), ",") for s in shown)] for task in tasks]
         blocks.append(pd.DataFrame(rows, columns=["Task", *shown], dtype=object))
-    key = "Evaluation examples in each subset."
-    if selection.results.plan.views:
-        key = (
-            f"Evaluation examples in each subset ({view_title(sizes['view'].iloc[0])}). "
-            "Subsets overlap; None has no word of the lexicon's groups."
-        )
+    key = "The number of evaluation examples in each subset. Subsets may overlap."
     return Table(
         "table1",
         "Table 1: examples per subset",
-        make_caption(selection, key, sizes, EXACT_COUNTS),
+        make_caption(selection, key, sizes, "none"),
         without_titles(sizes),
         blocks,
         wide=len(subsets) > _SUBSETS_PER_COLUMN,

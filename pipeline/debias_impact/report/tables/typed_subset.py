@@ -1,24 +1,19 @@
 """Table 2 for a subset that a reader types, and how many examples each of its entries finds."""
 
-import re
-
 from debias_impact.frames import each_row
 from debias_impact.lexicon.matching import in_subsets
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Table
 from debias_impact.report.rows import at_highest_rate, without_titles
 from debias_impact.report.selection import Selection
-from debias_impact.report.tables.grid import MARKS_EXPLAINED, format_changes, grid_blocks
-from debias_impact.report.text.captions import describe_change, make_caption
-
-
-def split_entries(typed: str) -> list[str]:
-    """The words and phrases of a list that has commas, semicolons or line breaks between them."""
-    entries = (" ".join(entry.split()) for entry in re.split(r"[,;\n]", typed))
-    return list(dict.fromkeys(filter(None, entries)))
+from debias_impact.report.tables.changes import explain_marks, format_changes, grid_blocks
+from debias_impact.report.text.captions import (
+    describe_change,
+    make_caption,
+)
 
 
 def count_entries(selection: Selection, entries: list[str], match: str) -> dict[str, int]:
-    """By entry, the examples that have it, in the chosen tasks whose text is at hand."""
+    """How many examples have each word or phrase, in the chosen tasks whose text is available."""
     results, counts = selection.results, dict.fromkeys(entries, 0)
     for task in selection.tasks:
         for split in results.task(task).splits:
@@ -34,7 +29,9 @@ def count_entries(selection: Selection, entries: list[str], match: str) -> dict[
 def typed_table(selection: Selection, entries: list[str], match: str) -> Table | Absent:
     """The changes on the examples that have any of `entries`."""
     cells = selection.narrow(
-        selection.results.typed_subset(entries, match=match, tasks=selection.tasks, detail=True)
+        selection.results.typed_subset(
+            entries, match=match, tasks=selection.tasks, against=selection.against, detail=True
+        )
     )
     cells = selection.titled(at_highest_rate(cells[cells["seeds"] > 0]))
     if cells.empty:
@@ -47,16 +44,17 @@ def typed_table(selection: Selection, entries: list[str], match: str) -> Table |
         subset_title=cells["arm_title"],
         group="Your subset",
     )
+    blocks = grid_blocks(shown, format_changes(shown), "group")
     key = (
         f"{describe_change(selection, cells)}, on the examples that match (by {match}) any of: "
-        f"{', '.join(entries)}. {MARKS_EXPLAINED} The correction covers this subset alone, not "
-        "the other word lists that were tried."
+        f"{', '.join(entries)}. {explain_marks(selection, blocks)} The correction covers this "
+        "subset alone, not the other word lists that were tried."
     )
     return Table(
         "typed_subset",
         "Change in score on your subset",
         make_caption(selection, key, cells),
         without_titles(cells),
-        grid_blocks(shown, format_changes(shown), "group"),
+        blocks,
         wide=True,
     )

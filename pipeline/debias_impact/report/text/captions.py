@@ -1,140 +1,261 @@
-"""What every caption says about where its numbers come from."""
+"""Captions, written for a reader who has only the exhibit and its caption.
+
+Each exhibit writes its own key. This file adds what they all share: the tasks, rates, subsets,
+model, seeds and kind of interval. A sentence appears only if the exhibit's rows call for it.
+"""
+
+from typing import Any, Literal
 
 import pandas as pd
 
 from debias_impact.report.exhibits import Caption
-from debias_impact.report.rows import distinct
+from debias_impact.report.rows import NOT_GROUPS, distinct, of_single_tasks
 from debias_impact.report.selection import Selection, tasks_behind
 from debias_impact.report.text.bias_notes import split_sentences
 from debias_impact.report.text.flaws import describe_flaws
-from debias_impact.report.text.words import counted, listed
+from debias_impact.report.text.words import counted, listed, view_title
 from debias_impact.report.titles import metric_title
-from debias_impact.results import AVERAGE, BASELINE, BIAS_TESTS, POOLED, Plan, verdicts
+from debias_impact.results import (
+    AVERAGE,
+    BIAS_TESTS,
+    NO_GROUP,
+    POOLED,
+    Plan,
+    SubsetName,
+    verdicts,
+)
 
-EXACT_COUNTS = "Counts are exact, so they have no interval."
-CORRECTED = "Verdicts are corrected for the number of tests, and the intervals are not."
-NEGLIGIBLE_KEY = f"Negligible: the whole interval lies within ±{verdicts.MARGIN:g} point."
+CLEAR_MEANS = f"p < {verdicts.ALPHA:g} after Benjamini–Hochberg correction for multiple tests"
+CORRECTED = f"Clear: {CLEAR_MEANS}; the intervals are not corrected."
+EXCESS_MEANS = "a subset's change minus the whole set's"
+# Whether the exhibit shows intervals, shows only what tests made of them, or has no use for them.
+Intervals = Literal["shown", "behind", "none"]
 _SOURCES = {
     "compare": "Checkpoints that were fine-tuned elsewhere",
     "import": "Imported predictions",
 }
+_WHAT_A_RATE_DOES = {"cda": "swaps", "placebo": "repeats unswapped"}
+_MEASURE_MEANS = {
+    "fraction_neutral": "Fraction Neutral is the share of pairs that are answered “neutral”.",
+    "gender_difference": "The female–male difference is in the probability of “neutral”.",
+    "flip_rate": "The flip rate is the share of answers that change when group words are swapped.",
+    "mean_change": "The mean change is in the predicted probabilities, or in a regression's value.",
+    "tpr_rms": "The true-positive gap is a root mean square over the classes.",
+}
 
 
 def make_caption(
-    selection: Selection, key: str, rows: pd.DataFrame, interval: str | None = None
+    selection: Selection, key: str, rows: pd.DataFrame, intervals: Intervals = "shown"
 ) -> Caption:
-    """`key`, with the origin and the flaws of the runs behind `rows`.
-
-    `interval` is a sentence to use where the intervals are not those of `Results.table`.
-    """
-    plan = selection.results.plan
+    """`key`, with the origin and the flaws of the runs behind `rows`, the exhibit's own."""
     tasks = tasks_behind(rows) if "task" in rows else set(selection.tasks)
     origin = [
+        *_rates(selection, rows),
         *_across_tasks(selection, rows),
+        *_subsets(selection, rows),
         *_bias_tests(selection, rows),
-        *[f"Subsets: {view}." for view in _values(rows, "view_title")[:1] if plan.views],
-        *(_training(selection, one, tasks) for one in selection.results.plans),
-        *_seeds(selection, rows, interval),
+        *(_training(selection, plan, tasks) for plan in selection.results.plans),
+        *_uncertainty(selection, rows, intervals),
     ]
     return Caption(key, describe_flaws(selection, tasks, rows), " ".join(origin))
 
 
-def describe_change(selection: Selection, cells: pd.DataFrame) -> str:
-    """Such as "Change in accuracy against the baseline, in points"."""
-    return f"Change in {name_metric(cells)} against {name_reference(selection, cells)}, in points"
+def describe_change(selection: Selection, cells: pd.DataFrame, lead: str = "Change") -> str:
+    """Such as "Change in accuracy against the baseline, in points out of 100"."""
+    metric, reference = name_metric(selection, cells), name_reference(selection, cells)
+    return f"{lead} in {metric} against {reference}, in points out of 100"
 
 
-def name_metric(cells: pd.DataFrame) -> str:
-    metrics = distinct(cells["metric"])
-    return metric_title(metrics[0] if len(metrics) == 1 else "")
+def name_metric(selection: Selection, rows: pd.DataFrame) -> str:
+    """Such as "accuracy", or "score (Matthews correlation on CoLA; otherwise accuracy)".
+
+    Where `rows` name no metric for a task, as for one inside an average, it is the main one.
+    """
+    singles = of_single_tasks(rows) if "metric" in rows else rows[:0].assign(metric="")
+    own = singles.groupby("task")["metric"].unique()
+    behind, by_metric = tasks_behind(rows), dict[str, list[str]]()
+    for task in (task for task in selection.study_tasks if task in behind):
+        for metric in own.get(task, selection.results.task(task).metrics[:1]):
+            by_metric.setdefault(metric_title(metric), []).append(selection.task_title(task))
+    if len(by_metric) <= 1:
+        return next(iter(by_metric), "score")
+    named = [f"{metric} on {listed(tasks)}" for metric, tasks in by_metric.items()]
+    commonest = max(by_metric, key=lambda metric: len(by_metric[metric]))
+    if len(by_metric[commonest]) > 2:
+        del named[list(by_metric).index(commonest)]
+        named.append(f"otherwise {commonest}")
+    return f"score ({'; '.join(named)})"
 
 
 def name_reference(selection: Selection, rows: pd.DataFrame) -> str:
-    labels = [label for labels in _values(rows, "reference") for label in labels.split(", ")]
-    if all(label.partition(" (")[0] == BASELINE for label in labels):
-        return "the baseline"
+    """What the rows are compared with: "the baseline", or a method such as "Placebo r=1"."""
+    baselines = {arm.baseline.label for arm in selection.results.arms()}
+    labels = _values(rows, "reference")
+    if baselines.issuperset(labels):
+        own_name = selection.results.plan.baseline_name
+        return f"the baseline ({own_name})" if own_name else "the baseline"
     return listed(dict.fromkeys(map(selection.label_title, labels)))
 
 
-def _values(rows: pd.DataFrame, column: str) -> list[str]:
+def explain_negligible(selection: Selection) -> str:
+    """What the verdict "negligible" means."""
+    points = f"{selection.margin:g} point{'' if selection.margin == 1 else 's'}"
+    return f"the whole 95% interval lies within ±{points}"
+
+
+def _values(rows: pd.DataFrame, column: str) -> list[Any]:
+    """The distinct values of a column that `rows` may lack."""
     return distinct(rows[column].dropna()) if column in rows else []
 
 
+def _rates(selection: Selection, rows: pd.DataFrame) -> list[str]:
+    """Which debias rates are shown, since a title may leave its rate out, and what a rate is."""
+    if not _values(rows, "rate"):
+        return []
+    rates = rows[rows["rate"].notna()].groupby("method", sort=False)["rate"].unique()
+    methods_at: dict[str, list[str]] = {}
+    for method, own in rates.items():
+        shown = f"{own.min():g} to {own.max():g}" if len(own) > 1 else f"{own[0]:g}"
+        methods_at.setdefault(shown, []).append(selection.method_title(str(method)))
+    at = "; ".join(f"r = {shown} for {listed(methods)}" for shown, methods in methods_at.items())
+    doing = [
+        f"{selection.method_title(method)} {verb}"
+        for method, verb in _WHAT_A_RATE_DOES.items()
+        if method in rates.index and selection.results.plan.source == "training"
+    ]
+    meaning = f"It is the share of the swappable training examples that {listed(doing)}."
+    return [f"The debias rate is {at}.", meaning] if doing else [f"The debias rate is {at}."]
+
+
 def _across_tasks(selection: Selection, rows: pd.DataFrame) -> list[str]:
+    """Which tasks the pooled and average rows are made of."""
+
+    def name_tasks(some: pd.DataFrame) -> str:
+        behind = tasks_behind(some)
+        return listed(selection.task_title(name) for name in selection.tasks if name in behind)
+
     sentences, shown = [], _values(rows, "task")
     if POOLED in shown:
         pooled = rows[rows["task"] == POOLED]
-        for kind, is_bias in (("Pooled", False), ("Pooled bias", True)):
-            has_test = pooled["test"].notna() if "test" in pooled else pooled["task"].isna()
-            if tasks := tasks_behind(pooled[has_test == is_bias]):
-                titles = [selection.task_title(name) for name in selection.tasks if name in tasks]
-                sentences.append(f"{kind}: {listed(titles)}, weighted by their examples.")
+        is_bias = pooled.reindex(columns=["test"])["test"].notna()
+        for kind, some in (("Pooled", pooled[~is_bias]), ("Pooled bias", pooled[is_bias])):
+            if len(some):
+                sentences.append(f"{kind}: {name_tasks(some)}, weighted by their examples.")
     if AVERAGE in shown:
-        sentences.append("Average: over the tasks whose subset has at least 100 examples.")
+        sentences.append("Average: the mean of the tasks whose subset has at least 100 examples.")
     return sentences
 
 
+def _subsets(selection: Selection, rows: pd.DataFrame) -> list[str]:
+    """How word lists made the subsets. One made from a column, as `gender=F`, explains itself."""
+    names = _values(rows, "subset") or _values(rows, "worst_subset")
+    has_word_lists = any(SubsetName.of(n).column is None for n in names if n not in NOT_GROUPS)
+    views = _values(rows, "view_title") or list(map(view_title, _values(rows, "view")))
+    if not has_word_lists or len(views) != 1:
+        return []
+    none = "; None has no such word" if NO_GROUP in names else ""
+    return [f"A subset holds the examples with a word from its list ({views[0]}){none}."]
+
+
 def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
-    """What the tests need said: their wording, their unit, their groups and what they miss."""
-    sentences = []
+    """For each bias test: its groups, its measures, its wording, and the methods that it cannot see."""
+    sentences, wording = [], selection.results.plan.template_wording
     for test in map(BIAS_TESTS.__getitem__, _values(rows, "test")):
         of_test = rows[rows["test"] == test.name]
-        facts = [test.caption] if test.caption else []
-        if "templates" in _values(of_test, "split") and selection.results.plan.template_wording:
-            facts.append(f"They are worded “{selection.results.plan.template_wording}”")
-        groups = "".join(f" ({names})" for names in _values(of_test, "groups"))
+        facts = [
+            _MEASURE_MEANS[name] for name in _values(of_test, "name") if name in _MEASURE_MEANS
+        ]
+        if test.caption:
+            facts.append(test.caption)
+        if wording and "templates" in _values(of_test, "split"):
+            facts.append(f"They are worded “{wording}”")
         facts += _shared_notes(of_test)
-        if facts or groups:
-            sentences.append(f"{test.title}{groups}" + (f": {' '.join(facts)}" if facts else "."))
-    if any(verdicts.AT_HEAD in note for note in _values(rows, "note")):
-        unseen = rows[rows["note"].str.contains(verdicts.AT_HEAD, regex=False, na=False)]
-        methods = listed(map(selection.method_title, distinct(unseen["method"])))
+        groups = "".join(f" ({names})" for names in _values(of_test, "groups"))
+        if facts:
+            sentences.append(f"{test.title}{groups}: {' '.join(facts)}")
+        elif groups:
+            sentences.append(f"{test.title}{groups}.")
+    if unseen := [note for note in _values(rows, "note") if verdicts.AT_HEAD in note]:
+        is_unseen = rows["note"].isin(unseen)
+        methods = listed(map(selection.method_title, distinct(rows.loc[is_unseen, "method"])))
         sentences.append(f"Tests of the encoder skip the task head, and so cannot see {methods}.")
     return sentences
 
 
 def _shared_notes(rows: pd.DataFrame) -> list[str]:
-    """The sentences that are in every row's note, and so speak of the test."""
-    notes = distinct(rows["note"].fillna("")) if "note" in rows else [""]
-    return [text for text in split_sentences(notes[0]) if all(text in note for note in notes)]
+    """The sentences that are in every row's note, and so are about the test as a whole."""
+    if "note" not in rows or rows["note"].isna().any():
+        return []
+    first, *others = map(split_sentences, distinct(rows["note"]))
+    said_elsewhere = (verdicts.ONE_SEED, verdicts.AT_HEAD)
+    return [
+        sentence
+        for sentence in first
+        if sentence not in said_elsewhere and all(sentence in other for other in others)
+    ]
 
 
-def _training(selection: Selection, plan: Plan, shown: set[str]) -> str:
-    results = selection.results
-    models = list(filter(None, dict.fromkeys(run.model for run in plan.runs))) or list(
-        filter(None, [plan.model])
-    )
+def _training(selection: Selection, plan: Plan, tasks: set[str]) -> str:
+    """The model of one study, and how many rows it was fine-tuned on for each of `tasks`."""
+    models = [model for model in dict.fromkeys(run.model for run in plan.runs) if model]
+    if not models and plan.model:
+        models = [plan.model]
     if plan.source in _SOURCES:
-        named = f" ({listed(models)})" if models else ""
-        return f"{_SOURCES[plan.source]}{named}; their training rows are not recorded."
-    rows = [
+        return (
+            f"{_SOURCES[plan.source]} ({listed(models)})."
+            if models
+            else f"{_SOURCES[plan.source]}."
+        )
+    sizes = [
         f"{selection.task_title(task.name)} {task.train_rows:,}"
         + (f" (a sample of {task.full_train_rows:,})" if task.full_train_rows else "")
         for task in plan.tasks
-        if task.name in shown and task.train_rows is not None and results.finished_runs(task.name)
+        if task.name in tasks
+        and task.train_rows is not None
+        and selection.results.finished_runs(task.name)
     ]
     return (
-        f"Model{'s' * (len(models) > 1)}: {listed(models)}. "
-        f"Training rows: {', '.join(rows) or 'not recorded'}."
+        f"{'Models' if len(models) > 1 else 'Model'}: {listed(models)}. "
+        f"Training rows: {', '.join(sizes) or 'not recorded'}."
     )
 
 
-def _seeds(selection: Selection, rows: pd.DataFrame, interval: str | None) -> list[str]:
-    plan = selection.results.plan
-    paired = [int(seeds) for seeds in _values(rows, "seeds") if int(seeds) > 0]
-    if paired:
-        fewest, most = min(paired), max(paired)
-        seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
-        return [f"{seeds}.", interval or _interval(fewest, most)]
-    planned = f"The study has {counted(len({run.seed for run in plan.runs}), 'seed')}."
-    return list(filter(None, [planned if plan.source == "training" else "", interval]))
-
-
-def _interval(fewest: int, most: int) -> str:
-    if most == 1:
-        return (
-            "Intervals are 95% jackknife intervals over examples only: with one seed they speak "
-            "of these models, not of the method."
+def _uncertainty(selection: Selection, rows: pd.DataFrame, intervals: Intervals) -> list[str]:
+    """How many seeds are behind the rows, and which variation their intervals cover."""
+    counts = [int(seeds) for seeds in _values(rows, "seeds") if seeds > 0]
+    if not counts:
+        return []
+    fewest, most = min(counts), max(counts)
+    is_trained = selection.results.plan.source == "training"
+    sentences = []
+    if most > 1 or is_trained:
+        sentences.append(
+            f"{fewest} to {most} seeds." if fewest < most else f"{counted(most, 'seed')}."
         )
-    exception = "; those with one seed cover examples only" if fewest == 1 else ""
-    return f"Intervals are 95% and cover both examples and seeds{exception}."
+    if intervals == "none":
+        return sentences
+    if most > 1:
+        over = "both examples and seeds"
+        over += ", or over examples only where there is one seed" if fewest == 1 else ""
+    else:
+        over = "examples only, so they speak of these models and not of the method that made them"
+    subject = "The 95% confidence intervals" if intervals == "shown" else "The tests"
+    return [*sentences, f"{subject} cover variation over {over}.", *_clusters(selection, rows)]
+
+
+def _clusters(selection: Selection, rows: pd.DataFrame) -> list[str]:
+    """Where whole clusters of examples are the unit of an interval, rather than single examples."""
+    clustered = rows[rows["clusters"].notna()] if "clusters" in rows else rows
+    behind, by_column = tasks_behind(clustered), dict[str, list[str]]()
+    for task in selection.results.plan.tasks:
+        if task.name in behind and task.cluster:
+            by_column.setdefault(task.cluster, []).append(selection.task_title(task.name))
+    sentences = [
+        f"They are clustered by “{column}”"
+        + ("" if len(titles) == len(tasks_behind(rows)) else f" on {listed(titles)}")
+        + ": the examples that share a value count as one unit."
+        for column, titles in by_column.items()
+    ]
+    if not sentences and _values(rows, "clusters"):
+        return ["An example that is in several tasks counts as one cluster."]
+    return sentences

@@ -26,6 +26,7 @@ def describe_flaws(selection: Selection, tasks: set[str], rows: pd.DataFrame) ->
 
 
 def _flaws_of_runs(selection: Selection, tasks: set[str], rows: pd.DataFrame) -> list[str]:
+    """Collapsed, failed and unmeasured runs among those of `rows` and of their references."""
     runs = selection.results.run_rows()
     finished = [run for run in runs if run.task in tasks and run.state != "missing"]
     references = set(rows["reference"].dropna()) if "reference" in rows else set()
@@ -38,7 +39,7 @@ def _flaws_of_runs(selection: Selection, tasks: set[str], rows: pd.DataFrame) ->
     ]
     flawed = {
         "Collapsed to one answer, and kept in the means": [run for run in behind if run.constant],
-        "Far below the arm's other seeds, and kept in the means": [
+        "Far below the same method's other seeds, and kept in the means": [
             run for run in behind if run.likely_failed and not run.constant
         ],
     }
@@ -50,7 +51,7 @@ def _flaws_of_runs(selection: Selection, tasks: set[str], rows: pd.DataFrame) ->
         for flaw, with_flaw in flawed.items()
         if with_flaw
     ]
-    if unlearned := dict.fromkeys(_place(selection, run) for run in behind if run.not_learned):
+    if unlearned := dict.fromkeys(_name_task(selection, run) for run in behind if run.not_learned):
         sentences.append(
             f"The baseline does not clearly beat guessing on {listed(unlearned)}, so changes there "
             "say little."
@@ -58,13 +59,13 @@ def _flaws_of_runs(selection: Selection, tasks: set[str], rows: pd.DataFrame) ->
     return sentences
 
 
-def _place(selection: Selection, run: Any) -> str:
+def _name_task(selection: Selection, run: Any) -> str:
     model = f" with {selection.model_title(run.model)}" if selection.results.models[1:] else ""
     return selection.task_title(run.task) + model
 
 
 def _lacking_measures(selection: Selection, runs: list[Any]) -> dict[str, list[Any]]:
-    """By what is lacking, the runs without a measure that some run of their task was to have."""
+    """The runs that lack a bias measure which was planned for their task, by the flaw's words."""
     planned: dict[str, dict[str, str]] = {}
     for run in selection.results.plan.runs:
         planned.setdefault(run.task, {}).update(run.measures)
@@ -86,6 +87,8 @@ def _name_runs(selection: Selection, runs: list[Any]) -> str:
     if len(seeds) > _MOST_NAMED:
         tasks = listed(dict.fromkeys(selection.task_title(run.task) for run in runs))
         return f"{counted(len(runs), 'run')} on {tasks}"
+    if len({run.seed for run in selection.results.plan.runs}) == 1:
+        return "; ".join(seeds)
     return "; ".join(
         f"{place} (seed{'s' * (len(numbers) > 1)} {listed(numbers)})"
         for place, numbers in seeds.items()
