@@ -15,7 +15,7 @@ from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS
 from debias_impact.report.tables.reported import reported_table1, reported_table2
 from debias_impact.report.tables.typed_subset import typed_table
-from debias_impact.report.text.commands import export_command
+from debias_impact.report.text.pages import export_command
 from debias_impact.report.text.words import Number, Strong
 
 

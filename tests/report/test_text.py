@@ -14,7 +14,7 @@ from debias_impact.report.render.escaping import escape_latex, marked_html
 from debias_impact.report.render.files import render
 from debias_impact.report.render.tabular import html_table, latex_table, markdown_table
 from debias_impact.report.style import PRESETS
-from debias_impact.report.text.numbers import number
+from debias_impact.report.text.words import number
 
 AWKWARD = ["a_b & 50%", "<b>x</b>", "**x**", "=1+1"]
 SYNTAX = st.text("ab1 \\`*_[]()<>|$~&#!;-+=/", min_size=1).map(lambda text: " ".join(text.split()))

@@ -13,8 +13,7 @@ from debias_impact.report.render.files import zip_files
 from debias_impact.report.render.latex import figure_latex, table_latex
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS
-from debias_impact.report.text.answers import state_readiness
-from debias_impact.report.text.commands import export_command
+from debias_impact.report.text.pages import export_command, state_readiness
 
 _PRESET_TITLES = {"acl": "Paper", "slides": "Slides"}
 

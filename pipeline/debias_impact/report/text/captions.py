@@ -158,7 +158,7 @@ def _subsets(selection: Selection, rows: pd.DataFrame) -> list[str]:
 
 
 def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
-    """For each bias test: its groups, its measures, its wording, and the methods that it cannot see."""
+    """For each bias test: its groups, measures and wording, and the methods that it cannot see."""
     sentences, wording = [], selection.results.plan.template_wording
     for test in map(BIAS_TESTS.__getitem__, _values(rows, "test")):
         of_test = rows[rows["test"] == test.name]
