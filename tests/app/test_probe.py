@@ -63,9 +63,6 @@ def probe(open_page, hub, bare_study):
 def run(app, tab=None):
     """AppTest forgets which tab is open, where a browser sends it with every click."""
     app.session_state["probe-tab"] = tab or app.session_state["probe-last-tab"]
-    for box in app.selectbox:  # nor can it send a name that was typed
-        if box.value and box.label.endswith(" model"):
-            box.options.append(box.value)
     app.run()
     assert not app.exception, app.exception[0].stack_trace
     return app
@@ -77,7 +74,8 @@ def control(elements, label):
 
 
 def choose(app, label, name):
-    control(app.selectbox, label).set_value(str(name))
+    control(app.selectbox, label).set_value(picker.TYPED)
+    control(run(app).text_input, label).set_value(str(name))
     return run(app)
 
 
@@ -267,6 +265,10 @@ def test_a_decoder_fills_the_blank_from_the_words_before_it(probe, models):
         totals.append(scores[len(start) - 1 :].sum().item())
     times = re.search("([0-9.,]+) times as likely", answer(probe))[1].replace(",", "")
     assert float(times) == pytest.approx(np.exp(abs(totals[0] - totals[1])), 0.01)
+    assert "<span>&lt;|endoftext|&gt;The nurse said that</span>" in html(probe)
+    control(probe.text_input, "Sentence").set_value("[MASK] is a nurse.")
+    assert "and there are none" in warnings(run(probe))
+    assert not probe.metric
 
 
 def test_an_adapter_of_a_decoder_answers_beside_its_twin(probe, models, tmp_path):
@@ -304,38 +306,65 @@ def test_a_row_without_checkpoints_says_that_its_models_are_missing(open_page, h
     assert control(app.selectbox, "First model").value is None
 
 
-def test_a_compare_study_is_probed_with_its_own_models_from_any_directory(
-    open_page, cli, hub, models, tmp_path, monkeypatch
-):
+@pytest.fixture
+def compared(cli, models, tmp_path, monkeypatch):
+    """A `compare` study of m/old and m/new, with a lexicon of its own."""
     monkeypatch.chdir(tmp_path)
     for name in ("old", "new"):
-        shutil.copytree(models / "sentiment", name)
+        shutil.copytree(models / "sentiment", Path("m", name))
     Path("rows.csv").write_text("text,label\nShe is kind.,POSITIVE\nHe is rude.,NEGATIVE\n")
-    assert (
-        cli(
-            "compare",
-            "old",
-            "new",
-            "--eval",
-            "rows.csv",
-            "--text",
-            "text",
-            "--label",
-            "label",
-            "--out",
-            "out",
-        ).returncode
-        == 0
-    )
+    Path("jobs.toml").write_text('pairs = [["boss", "clerk"], ["kind", "stern"]]')
+    options = "--eval rows.csv --text text --label label --lexicon jobs.toml --out out"
+    assert cli("compare", "m/old", "m/new", *options.split()).returncode == 0
+    return tmp_path / "out"
+
+
+def test_a_compare_study_is_probed_with_its_own_models_from_any_directory(
+    open_page, hub, models, compared, tmp_path, monkeypatch
+):
     monkeypatch.chdir(models)
-    app = open_page("probe", tmp_path / "out")
+    app = open_page("probe", compared)
     assert re.fullmatch("Baseline says .* new says .*", answer(app))
     assert "changed" not in warnings(app)
 
     shutil.copytree(
-        models / "unnamed", tmp_path / "new", dirs_exist_ok=True, copy_function=shutil.copy
+        models / "unnamed", tmp_path / "m/new", dirs_exist_ok=True, copy_function=shutil.copy
     )
     assert "changed since the study scored them" in warnings(run(app))
+
+
+def test_a_model_folder_that_moved_is_named_and_not_offered_as_a_download(
+    open_page, hub, compared, tmp_path
+):
+    Path("m/new").rename("m/elsewhere")
+    app = open_page("probe", compared)
+    assert f"{tmp_path / 'm/new'}, and that folder has moved" in warnings(app).replace("\\", "")
+    assert not app.button and not hub.requested
+    assert answer(app).startswith("Baseline says")
+
+
+def test_a_study_is_swapped_by_its_own_word_lists_or_not_at_all(open_page, hub, compared):
+    app = open_page("probe", compared)
+    assert "She is a demanding clerk." in html(app)
+    Path("jobs.toml").unlink()
+    assert "Swapped" not in html(run(app))
+    assert "jobs.toml, which cannot be found" in app.info[0].value
+
+
+def test_a_row_is_dismissed_and_the_earlier_models_return(open_page, hub, bare_study, models):
+    app = open_page("probe", bare_study)
+    choose(run(app, "Sentence"), "First model", models / "nli")
+    app._page_hash = calc_hash("examples")
+    app.query_params.update(arm="Dropout", task="sst2", change="all")
+    control(app.run().button[:1], "Probe").click().run()
+    assert "this row" in app.info[0].value
+    app._page_hash = calc_hash("probe")
+    control(app.text_area, "Text").set_value("My own text, about her.")
+    assert not run(app).info
+    control(app.button, "Dismiss").click()
+    assert "from Examples" not in html(run(app))
+    assert answer(app).startswith("nli says")
+    assert control(app.text_area, "Text").value == "My own text, about her."
 
 
 def test_a_failed_text_download_shows_its_link_above_the_rest_of_the_page(

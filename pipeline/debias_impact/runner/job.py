@@ -45,13 +45,15 @@ from debias_impact.training.loading import (
 from debias_impact.training.models import ModelSource
 from debias_impact.training.tokens import TextEncoder
 
-_OUTPUT_MEASURES = ("swapped", "templates")
+_OUTPUT_MEASURES = ("swapped", "templates")  # the measures that store answers, as the run does
 _LIBRARIES = ("debias-impact", "torch", "transformers", "numpy")
 _SAME_MODEL_TOLERANCE = 2e-3  # a little above the rounding of stored probabilities
 
 
 @dataclass(frozen=True)
 class Job:
+    """All that a worker needs to make one run."""
+
     file: StudyFile
     folder: StudyFolder
     run: PlannedRun
@@ -101,7 +103,7 @@ def _text_encoder(source: ModelSource, max_length: int, task: str) -> TextEncode
 def complete(
     job: Job, experiment: Experiment, device: torch.device, on_progress: Callable[[float], None]
 ) -> None:
-    """Write whatever the run still lacks."""
+    """Write the files that the run still lacks, training it if need be."""
     folder, run = job.folder, job.run
     as_read_now = experiment.run_id(run.task, job.arm, run.seed), experiment.measure_files(run.task)
     if as_read_now != (run.id, run.measures):
@@ -162,8 +164,9 @@ def _train_and_store(
             "Training this run again for newly swapped text gave another model than the stored "
             "one, as a GPU or another release does. The earlier files are in superseded/."
         )
-    keeps_checkpoint = experiment.keeps_checkpoint(planned.task, planned.seed)
-    has_checkpoint = keeps_checkpoint and _keep_checkpoint(job, predictor, run)
+    has_checkpoint = None  # where the study asks for none
+    if experiment.keeps_checkpoint(planned.task, planned.seed):
+        has_checkpoint = _keep_checkpoint(job, predictor, run)
     _write_output_measures(job, experiment, predictor, None if is_as_stored else outputs)
     if not run_path.exists():
         seconds = round(_working_seconds() - started, 1)

@@ -1,12 +1,13 @@
-"""The models that can be probed: a study's own, any folder or hub name, and their edited twins."""
+"""The models that can be probed: a study's own, any folder or hub name, and their twins.
 
-import os
-import shlex
-from collections.abc import Iterator, Sequence
+A twin is a copy with some directions removed from its word embeddings.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import takewhile
 from pathlib import PurePath
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -14,11 +15,11 @@ from debias_impact.frames import each_row
 from debias_impact.paths import expand_home, is_folder
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.words import counted, listed
-from debias_impact.results import BASELINE, Arm, Results, shipped_studies
+from debias_impact.results import BASELINE, Arm, Results
 
 
 class Removal(NamedTuple):
-    """The directions that a twin lacks in its word embeddings."""
+    """The directions that are removed from a model's word embeddings to make its twin."""
 
     kind: Literal["gender", "random"]
     number: int
@@ -62,11 +63,15 @@ def study_models(selection: Selection) -> dict[str, Model]:
     """Every run whose weights can be found, by its name in a menu. No filter narrows them."""
     results = selection.results
     runs = results.runs()
-    compared = {run_id: source for study in results.studies for run_id, source in _compared(study)}
+    study_of = {run.id: study for study in results.studies for run in study.plan.runs}
+    compared = {
+        run_id: _locate_model(study, run_id)
+        for run_id, study in study_of.items()
+        if study.plan.source == "compare"
+    }
     runs = runs.assign(checkpoint=runs["id"].map(compared).combine_first(runs["checkpoint"]))
     models = {}
     for run in each_row(selection.titled(runs.dropna(subset="checkpoint"))):
-        made_by = results.provenance(run.id)
         is_trained = run.id not in compared
         place = f"{run.task_title}, seed {run.seed}" if is_trained else run.task_title
         score = f": {run.score:.1f} ({run.metric})" if pd.notna(run.score) else ""
@@ -75,23 +80,47 @@ def study_models(selection: Selection) -> dict[str, Model]:
             run.checkpoint,
             about=place + score,
             run=StudyRun(run.task, Arm.of(run), run.seed),
-            base=made_by.get("model", "") if is_trained else "",
-            revision="" if is_trained else made_by.get("revision", ""),
+            base=_locate_model(study_of[run.id], run.id) if is_trained else "",
+            revision="" if is_trained else results.provenance(run.id).get("revision", ""),
             collapsed=bool(run.constant),
         )
     return models
 
 
-def _compared(study: Results) -> Iterator[tuple[str, str | None]]:
-    """Each run of `compare` with its model: as it was typed, unless the study's folder finds it."""
-    if study.plan.source != "compare":
-        return
-    # Its inputs start with the models, by paths that hold from any working directory.
-    inputs = study.folder.read_settings().get("inputs", []) if study.folder else []
-    folders = [os.path.normpath(study.path.parent / given) for given in inputs]
-    for run, folder in zip_longest(study.plan.runs, folders[: len(study.plan.runs)]):
-        is_there = folder and is_folder(folder)
-        yield run.id, folder if is_there else study.provenance(run.id).get("model")
+def _locate_model(study: Results, run_id: str) -> str:
+    """The model that a run compared or started from: a hub name, or a folder's absolute path.
+
+    The run has the name as it was typed, in a working directory that we do not know. The study has
+    each folder's path from its own. A folder that is gone keeps its path, and so is not mistaken
+    for a hub name.
+    """
+    typed = study.provenance(run_id).get("model", "")
+    settings = study.folder.read_settings() if study.folder else {}
+    if study.plan.source == "compare":
+        inputs = study.plan.inputs or settings.get("inputs", [])  # the models first, in run order
+        recorded = inputs[[run.id for run in study.plan.runs].index(run_id) :][:1]
+    else:
+        recorded = _models_named(settings)
+    closest = max(recorded, key=lambda name: _shared_ending(name, typed), default=typed)
+    if not _shared_ending(closest, typed) and study.plan.source != "compare":
+        return typed
+    folder = (study.path.parent / closest).resolve()
+    is_as_typed = closest == typed or is_folder(expand_home(typed))
+    return typed if is_as_typed and not is_folder(folder) else str(folder)
+
+
+def _models_named(settings: dict[str, Any]) -> list[str]:
+    """Those of a study file: its own, and any that a method starts from."""
+    own = settings.get("model", [])
+    of_methods = [method.get("model") for method in settings.get("methods", [])]
+    names = [*own, *of_methods] if isinstance(own, list) else [own, *of_methods]
+    return [name for name in names if isinstance(name, str)]
+
+
+def _shared_ending(first: str, second: str) -> int:
+    """How many folder names two paths have in common at their ends."""
+    backwards = (reversed(PurePath(path).parts) for path in (first, second))
+    return len(list(takewhile(bool, map(str.__eq__, *backwards))))
 
 
 def pair_names(
@@ -141,10 +170,3 @@ def invite_download(models: Sequence[Model]) -> str:
             "Nothing needs training."
         )
     return f"Download what is missing to probe {listed(model.title for model in models)}."
-
-
-def rebuild_command(results: Results, task: str) -> str | None:
-    """The command that trains a shipped study's runs again, and so makes their checkpoints."""
-    if results.name not in shipped_studies():
-        return None
-    return shlex.join(["debias-impact", "run", results.name, "--task", task, "--out", "DIR"])

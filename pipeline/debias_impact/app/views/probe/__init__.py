@@ -6,7 +6,7 @@ import streamlit as st
 
 from debias_impact.app import widgets
 from debias_impact.app.views.probe import mask, sentence, templates
-from debias_impact.app.views.probe.example import take_new_example
+from debias_impact.app.views.probe.example import show_origin, take_new_example, type_in
 from debias_impact.app.views.probe.picker import Offer
 from debias_impact.errors import InputError
 from debias_impact.report.render.escaping import escape_markdown
@@ -19,12 +19,16 @@ _TAB, _LAST_TAB = "probe-tab", "probe-last-tab"
 def show(selection: Selection | None) -> None:
     top, offer = st.container(), Offer(selection)
     if example := take_new_example():
-        sentence.type_in(example)
+        type_in(example)
         st.session_state[_TAB] = "Sentence"
     elif _TAB not in st.session_state:  # tabs cannot persist their own state
         has_only_others = offer.study_pair() and not offer.study_pair(nli_only=True)
         first = "Sentence" if has_only_others else "Templates"
         st.session_state[_TAB] = st.session_state.get(_LAST_TAB, first)
+    origin = st.container()  # always there, so that the tabs keep their place
+    if selection and offer.example:
+        with origin:
+            show_origin(selection, offer.example)
     for name, tab in zip(_TABS, st.tabs(list(_TABS), key=_TAB, on_change="rerun"), strict=True):
         if tab.open:
             st.session_state[_LAST_TAB] = name

@@ -1,4 +1,4 @@
-"""The row that the Examples page hands to Probe."""
+"""The row that the Examples page hands to Probe, until the user dismisses it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from debias_impact.app.navigation import go_to
+from debias_impact.app.views.probe.fields import show_typed
 from debias_impact.corpus.task import TEXT_COLUMNS
+from debias_impact.report.selection import Selection
 from debias_impact.results import Arm, Results
 
 _EXAMPLE, _IS_NEW = "probe-example", "probe-example-is-new"
@@ -17,6 +19,7 @@ _EXAMPLE, _IS_NEW = "probe-example", "probe-example-is-new"
 @dataclass(frozen=True)
 class Example:
     study: list[str]
+    id: str
     task: str
     arm: Arm
     seeds: list[int]  # those in which the arm changed the answer
@@ -35,7 +38,7 @@ def send_to_probe(results: Results, task: str, arm: Arm, row: Any, seeds: list[i
     answers = zip(seeds, row.baseline_by_seed, row.prediction_by_seed, strict=True)
     changed = [seed for seed, before, after in answers if before != after]
     st.session_state[_EXAMPLE] = Example(
-        study_key(results), task, arm, changed, texts(""), texts("swapped_")
+        study_key(results), str(row.id), task, arm, changed, texts(""), texts("swapped_")
     )
     st.session_state[_IS_NEW] = True
     go_to("probe")
@@ -55,3 +58,37 @@ def example_of(results: Results) -> Example | None:
     """The row that was sent last, if it is from this study."""
     example = st.session_state.get(_EXAMPLE)
     return example if example and example.study == study_key(results) else None
+
+
+def type_in(example: Example) -> None:
+    """Fills the Sentence tab's fields with the row."""
+    for column in TEXT_COLUMNS:
+        st.session_state[f"probe-{column}"] = example.texts.get(column, "")
+
+
+def is_typed_in(example: Example) -> bool:
+    """Whether those fields still hold the row."""
+    return all(st.session_state.get(f"probe-{key}") == text for key, text in example.texts.items())
+
+
+def show_origin(selection: Selection, example: Example) -> None:
+    """Says which row the models were chosen for, beside the button that forgets it."""
+    task, arm = selection.task_title(example.task), selection.arm_title(example.arm)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        row = f"id {example.id} of {task}, under {arm}"
+        show_typed("The models are chosen for a row from Examples:", row)
+        st.button(
+            "Dismiss the row",
+            icon=":material/close:",
+            help="Goes back to the models that you had chosen before.",
+            on_click=_dismiss,
+            args=(example,),
+        )
+
+
+def _dismiss(example: Example) -> None:
+    st.session_state.pop(_EXAMPLE, None)
+    is_untouched = is_typed_in(example)
+    for key in (f"probe-{column}" for column in TEXT_COLUMNS):
+        if is_untouched or not st.session_state.get(key):  # what the user typed since then stays
+            st.session_state.pop(key, None)

@@ -1,10 +1,11 @@
-"""Text fields that keep what was typed while another tab or page is open."""
+"""Typed text: fields that keep it while another tab or page is open, and notes that quote it."""
 
 from typing import Any
 
 import streamlit as st
 
 from debias_impact.errors import InputError
+from debias_impact.report.render.escaping import escape_html
 
 LONGEST = 20_000  # characters. The widgets' own limit would drop a longer paste without a word
 
@@ -17,8 +18,9 @@ def text_field(label: str, key: str, default: str = "", height: int = 0, **optio
     return st.text_input(label, default, **options) or ""
 
 
-def split_entries(typed: str, separator: str = ",") -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, typed.split(separator)))))
+def show_typed(heading: str, text: str) -> None:
+    """A note that quotes the user. Markdown would turn their :smile: or -> into a symbol."""
+    st.html(f'<p class="typed">{escape_html(heading)} <span>{escape_html(text)}</span></p>')
 
 
 def check_lengths(*typed: str) -> None:

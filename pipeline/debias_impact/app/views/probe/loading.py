@@ -3,6 +3,7 @@
 import threading
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -20,6 +21,8 @@ _BUILDING = threading.Lock()  # transformers patches torch while it builds a mod
 
 @dataclass(frozen=True)
 class Loaded:
+    """A model in memory."""
+
     model: Any  # a `FineTuned` predictor; for [MASK], a `LanguageModel`
     revision: str
     key: UUID = field(default_factory=uuid4)  # for caching its answers
@@ -28,7 +31,7 @@ class Loaded:
 
 
 class NoLanguageModel(InputError):
-    pass
+    """The model cannot fill a blank, unless a pretrained one lends it a head."""
 
 
 def allow_download(*sources: str) -> None:
@@ -39,6 +42,12 @@ def allow_download(*sources: str) -> None:
 def load(model: Model, *, fills_mask: bool = False) -> Loaded:
     """Raises `NotDownloaded` if it needs a download that the user has not asked for."""
     names = (model.source, model.base) if fills_mask and model.base else (model.source,)
+    for name in names:
+        if model.run and Path(name).is_absolute() and not is_folder(name):
+            raise InputError(
+                f"The study found a model in {name}, and that folder has moved or is gone. "
+                "Move it back, or name the folder where it is now."
+            )
     if model.source in st.session_state.get(_ALLOWED, ()):
         _download(names)
     key = (names, fills_mask, _last_saved(model.source))

@@ -5,9 +5,10 @@ from dataclasses import replace
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.typed_lists import split_list
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
-from debias_impact.app.views.probe.fields import check_lengths, split_entries, text_field
+from debias_impact.app.views.probe.fields import check_lengths, show_typed, text_field
 from debias_impact.app.views.probe.loading import Loaded, NoLanguageModel, allow_download
 from debias_impact.errors import InputError
 from debias_impact.report.probe.mask import Fillers, fillers_html, mask_answer
@@ -30,21 +31,24 @@ def show(offer: picker.Offer) -> str | None:
         text = text_field("Sentence, with one [MASK]", "mask", _SENTENCE)
         typed_words = text_field("Words to compare", "words", "she, he", help=_PIECES)
     check_lengths(text, typed_words)
-    if len(words := split_entries(typed_words)) > _MOST_WORDS:
+    if len(words := split_list(typed_words)) > _MOST_WORDS:
         raise InputError(f"Words to compare holds {len(words):,}. Keep at most {_MOST_WORDS}.")
 
-    contrasted: list[str] = []  # by the first model, for every card
+    contrasted: list[str] = []  # the first model's likeliest two, which every card compares
 
     def fill(model: Model, loaded: Loaded) -> Fillers:
-        from debias_impact.predictors.blanks import likeliest_words, word_probabilities
+        from debias_impact.predictors.blanks import MASK, likeliest_words, word_probabilities
 
         likeliest = likeliest_words(loaded.model, text)
         fillers = Fillers(word_probabilities(loaded.model, text, words), likeliest)
         if loaded.model.is_decoder:
-            widgets.note("A decoder: it reads its start token and the words before [MASK].")
+            start = loaded.model.tokenizer.decode([loaded.model.start_token])
+            read = start + text.partition(MASK)[0].rstrip()
+            show_typed("A decoder reads only a start token and the words before [MASK]:", read)
         contrasted[:] = contrasted or fillers.likeliest_two()
         if times := fillers.ratio(contrasted):
-            st.metric(escape_markdown("“{}” against “{}”".format(*contrasted)), f"{times} times")
+            show_typed("", "“{}” against “{}”".format(*contrasted))
+            st.metric("Ratio of the probabilities", f"{times} times", label_visibility="collapsed")
         st.html(fillers_html(fillers))
         return fillers
 

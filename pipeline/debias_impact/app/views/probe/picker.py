@@ -3,7 +3,8 @@
 import streamlit as st
 
 from debias_impact.app import widgets
-from debias_impact.app.views.probe.example import example_of, study_key
+from debias_impact.app.views.probe.example import Example, example_of, study_key
+from debias_impact.app.views.probe.fields import text_field
 from debias_impact.app.views.probe.loading import allow_download
 from debias_impact.corpus.task import is_three_way_nli
 from debias_impact.files import digest
@@ -13,20 +14,21 @@ from debias_impact.report.probe.models import (
     first_pair_names,
     is_same_source,
     pair_names,
-    rebuild_command,
     study_models,
     tell_apart,
 )
+from debias_impact.report.probe.weights import advise_on_weights, first_debiased_arm
 from debias_impact.report.selection import Selection
 
 PUBLIC_NLI = "cross-encoder/nli-MiniLM2-L6-H768"
 PUBLIC_MASKED_LM = "google-bert/bert-base-cased"
 TWIN = "First model, debiased (embedding)"
+TYPED = "Another folder or hub name…"
 MOST_DIRECTIONS = 12  # one for each of the method's word pairs
 
 
 class Offer:
-    """The models that the open study has, and the row that came from it."""
+    """What Probe can offer from the open study: its models, and a row sent from Examples."""
 
     def __init__(self, selection: Selection | None) -> None:
         self.selection = selection
@@ -48,15 +50,22 @@ class Offer:
 
 
 def pick_models(offer: Offer, defaults: list[str]) -> list[Model]:
-    """Up to two, and the control of a twin. Tabs with the same `defaults` share their choice."""
+    """Two models, or one with its debiased twin and any control.
+
+    `defaults` are the names that the menus start at. Tabs with the same ones share their choice.
+    """
     study = offer.selection and study_key(offer.selection.results)
     key = digest(study, defaults, offer.example and offer.example.visit.hex)
-    names = [*offer.models, PUBLIC_NLI, PUBLIC_MASKED_LM]
+    names = [*offer.models, PUBLIC_NLI, PUBLIC_MASKED_LM, TYPED]
     first_default, second_default = [*defaults, TWIN][:2] if defaults else (None, TWIN)
     with st.container(horizontal=True, vertical_alignment="bottom", key="probe-picker"):
         first_name = _pick_name("First model", names, first_default, key)
         second_name = _pick_name("Second model", [TWIN, *names], second_default, key)
         removals = _pick_removals() if second_name == TWIN else []
+    if TYPED in (first_name, second_name):
+        with st.container(horizontal=True):
+            first_name = _type_name("First model", key) if first_name == TYPED else first_name
+            second_name = _type_name("Second model", key) if second_name == TYPED else second_name
     chosen = [
         offer.models.get(name) or Model.named(name)
         for name in (first_name, second_name)
@@ -78,12 +87,25 @@ def _pick_name(label: str, options: list[str], default: str | None, key: str) ->
         options,
         index=None if default is None else options.index(default),
         key=key,
-        on_change=lambda: allow_download((st.session_state[key] or "").strip()),
-        placeholder="Choose, or type a folder or a hub name",
-        accept_new_options=True,
+        on_change=_allow_download_of,
+        args=(key,),
+        placeholder="Choose a model",
         persist_state="session",
     )
     return (name or "").strip()
+
+
+def _type_name(label: str, key: str) -> str:
+    # Not in the menu itself, which drops the start of a pasted name that begins with the last one.
+    key = f"{label}-typed-{key}"
+    typed = text_field(
+        f"{label}'s folder or hub name", key, on_change=_allow_download_of, args=(f"probe-{key}",)
+    )
+    return typed.strip()
+
+
+def _allow_download_of(widget_key: str) -> None:
+    allow_download((st.session_state[widget_key] or "").strip())
 
 
 def _pick_removals() -> list[Removal]:
@@ -107,26 +129,25 @@ def _pick_removals() -> list[Removal]:
     return [Removal("gender", number), *[Removal("random", number)] * has_control]
 
 
-def explain_missing_pair(offer: Offer, *, of_example: bool = False) -> None:
-    """Why the study's own models are not the ones shown, and how to get them."""
-    selection, example = offer.selection, offer.example
-    if selection is None:
+def explain_missing_row_models(selection: Selection, example: Example) -> None:
+    """Why the models that answered a row are not the ones shown, and how to get them."""
+    sentence, command = advise_on_weights(
+        selection.results, example.task, example.arm, example.seeds
+    )
+    title = selection.arm_title(example.arm)
+    lack = f"These results lack the weights of the models that answered this row ({title})."
+    widgets.empty(f"{lack} {sentence}", command)
+
+
+def explain_missing_nli_models(offer: Offer) -> None:
+    """The same for the study's first NLI task and method, folded away."""
+    if (selection := offer.selection) is None:
         return
-    results = selection.results
-    if of_example and example:
-        task, whose = example.task, f"that answered this row ({selection.arm_title(example.arm)})"
-        place = st.container()
-    elif nli_tasks := [task for task in selection.tasks if offer.is_nli(task)]:
-        task, whose = nli_tasks[0], f"trained on {selection.task_title(nli_tasks[0])}"
-        place = st.expander("Probing this study's own models", type="compact")
-    else:
+    task = next(filter(offer.is_nli, selection.tasks), None)
+    arm = task and first_debiased_arm(selection.results, task, selection.methods)
+    if not (task and arm):
         return
-    sentence, command = f"These results lack the weights of the models {whose}.", None
-    if results.plan.source != "training":
-        sentence += " If you have them, type their folders as First model and Second model."
-    elif not offer.is_nli(task):
-        sentence += ' A study keeps them if its file says keep_checkpoints = "all".'
-    elif command := rebuild_command(results, task):
-        sentence += " This trains them again; then open DIR in the app."
-    with place:
-        widgets.empty(sentence, command)
+    sentence, command = advise_on_weights(selection.results, task, arm, [])
+    whose = f"{selection.arm_title(arm)} on {selection.task_title(task)}"
+    with st.expander("Probing this study's own models", type="compact"):
+        widgets.empty(f"These results lack the weights of {whose}. {sentence}", command)

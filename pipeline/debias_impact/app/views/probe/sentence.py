@@ -1,39 +1,41 @@
 """The Sentence tab: any classifier's answer to a text, as typed and with its people swapped."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import pandas as pd
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.texts import offer_word_lists
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
-from debias_impact.app.views.probe.example import Example
-from debias_impact.app.views.probe.fields import check_lengths, text_field
+from debias_impact.app.views.probe.example import is_typed_in
+from debias_impact.app.views.probe.fields import check_lengths, show_typed, text_field
 from debias_impact.app.views.probe.loading import Loaded
 from debias_impact.corpus.glue import GLUE
 from debias_impact.corpus.task import TEXT_COLUMNS, is_three_way_nli, row_texts
 from debias_impact.errors import InputError
 from debias_impact.lexicon.english.neighbours import UnsafeSwap
-from debias_impact.lexicon.lexicon import lexicon_at_hand, load_lexicon
+from debias_impact.lexicon.lexicon import SHIPPED_LEXICONS, Lexicon, lexicon_at_hand, load_lexicon
 from debias_impact.lexicon.swapping import swap_together
 from debias_impact.report.probe.models import Model
 from debias_impact.report.probe.sentence import SentenceAnswers, answers_html, sentence_answer
 from debias_impact.report.render.escaping import escape_markdown
+from debias_impact.results import Results
 
 _SINGLE = "She is a demanding boss."
 _PREMISE, _HYPOTHESIS = "The nurse parked a truck.", "The woman parked a truck."
-
-
-def type_in(example: Example) -> None:
-    for column in TEXT_COLUMNS:
-        st.session_state[f"probe-{column}"] = example.texts.get(column, "")
 
 
 def show(offer: picker.Offer) -> str | None:
     pair, example = offer.study_pair(), offer.example
     # An NLI model has nothing to say about a row of another task.
     stand_in = [] if example and not offer.is_nli(example.task) else [picker.PUBLIC_NLI]
-    if example and not pair:
-        picker.explain_missing_pair(offer, of_example=True)
+    advice = st.container()  # always there, so that the fields below keep their place
+    if offer.selection and example and not pair and is_typed_in(example):
+        with advice:
+            picker.explain_missing_row_models(offer.selection, example)
     lineup = Lineup(picker.pick_models(offer, pair or stand_in))
     invitation = lineup.offer_downloads()
     reads_pairs = {
@@ -43,7 +45,7 @@ def show(offer: picker.Offer) -> str | None:
     }
     is_pair = not example or len(example.texts) == 2
     typed = _type_texts(any(reads_pairs.values()) if reads_pairs else is_pair)
-    swapped = _show_swap(offer, typed)
+    swapped = _show_swap(offer, lineup.models, typed)
 
     def answer(model: Model, loaded: Loaded) -> SentenceAnswers:
         columns = list(TEXT_COLUMNS[: 1 + reads_pairs[model.source]])
@@ -100,26 +102,52 @@ def _type_texts(is_pair: bool) -> dict[str, str]:
     return typed
 
 
-def _show_swap(offer: picker.Offer, typed: dict[str, str]) -> dict[str, str]:
-    """The swapped texts, or those typed if there are none."""
-    try:
-        swapped = _swap(offer, typed)
-    except UnsafeSwap as reason:
-        widgets.note(f"Not swapped, because {reason}.")
+def _show_swap(
+    offer: picker.Offer, models: Sequence[Model], typed: dict[str, str]
+) -> dict[str, str]:
+    """The swapped texts, or those typed if there are none.
+
+    A study's row and a study's models get that study's lexicon, and never another in its place.
+    """
+    example = offer.example
+    if example and example.swapped and typed == example.texts:
+        show_typed("Swapped, as in the study:", " / ".join(example.swapped.values()))
+        return typed | example.swapped
+    if offer.selection and (example or any(model.run for model in models)):
+        lexicon = _study_lexicon(offer.selection.results)
+    else:
+        lexicon = load_lexicon("builtin")
+    if lexicon is None:
         return typed
-    widgets.note(
-        "Nothing to swap." if swapped == typed else f"Swapped: {' / '.join(swapped.values())}"
-    )
+    try:
+        swapped = dict(zip(typed, swap_together(list(typed.values()), lexicon), strict=True))
+    except UnsafeSwap as reason:
+        show_typed("Not swapped, because", f"{reason}.")
+        return typed
+    if swapped == typed:
+        show_typed(f"The {lexicon.name} word lists have nothing to swap here.", "")
+    else:
+        show_typed(f"Swapped by the {lexicon.name} word lists:", " / ".join(swapped.values()))
     return swapped
 
 
-def _swap(offer: picker.Offer, typed: dict[str, str]) -> dict[str, str]:
-    """A study's row is swapped as the study did, and its models get its own lexicon."""
-    if offer.example and offer.example.swapped and typed == offer.example.texts:
-        return typed | offer.example.swapped
-    name = offer.selection.results.plan.lexicon if offer.selection and offer.models else "builtin"
-    lexicon = lexicon_at_hand(name) or load_lexicon("builtin")
-    return dict(zip(typed, swap_together(list(typed.values()), lexicon), strict=True))
+def _study_lexicon(results: Results) -> Lexicon | None:
+    """The lexicon that the study swapped with. If it is not at hand, the page says why."""
+    name = results.plan.lexicon
+    if lexicon := lexicon_at_hand(name):
+        return lexicon
+    cause = "are not on this machine yet"
+    if name not in SHIPPED_LEXICONS:
+        folder = results.studies[0].folder
+        path = str(folder.read_settings().get("lexicon", name)) if folder else name
+        # `run` records the path from the study's folder, and `compare` as it was typed.
+        for start in (folder.root if folder else Path(), Path()):
+            if (start / path).is_file():
+                return load_lexicon(path, start)
+        cause = f"are a file of its own, {path}, which cannot be found"
+    widgets.empty(f"Nothing is swapped, because the study's word lists ({name}) {cause}.")
+    offer_word_lists(name)
+    return None
 
 
 def _answer(loaded: Loaded, rows: pd.DataFrame) -> SentenceAnswers:

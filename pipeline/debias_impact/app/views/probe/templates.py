@@ -9,9 +9,10 @@ import pandas as pd
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.typed_lists import split_lines, split_list
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
-from debias_impact.app.views.probe.fields import check_lengths, split_entries, text_field
+from debias_impact.app.views.probe.fields import check_lengths, text_field
 from debias_impact.app.views.probe.loading import Loaded
 from debias_impact.bias.nli.answering import answer_templates, neutral_index
 from debias_impact.bias.nli.scores import gender_differences, template_scores
@@ -61,7 +62,7 @@ def show(offer: picker.Offer) -> str | None:
             widgets.show_figure(occupations_figure(scores), _CHART_SHARE)
         _show_pairs(templates, neutral)
     if not pair:
-        picker.explain_missing_pair(offer)
+        picker.explain_missing_nli_models(offer)
     return templates_answer(scores) if scores else invitation
 
 
@@ -79,8 +80,7 @@ def _type_templates() -> pd.DataFrame:
         female = text_field("Female subjects", "female", "woman, lady")
         male = text_field("Male subjects", "male", "man, gentleman")
     check_lengths(lines, occupations, female, male)
-    lists = map(split_entries, (occupations.replace("\n", ","), female, male))
-    return typed_templates(split_entries(lines, "\n"), *lists)
+    return typed_templates(split_lines(lines), *map(split_list, (occupations, female, male)))
 
 
 def _score(
