@@ -24,7 +24,7 @@ _PLURAL = re.compile(r"[^isu]s$")
 
 
 def with_article(noun: str) -> str:
-    """An apple, a bus, an SUV; a plural takes no article."""
+    """The noun after "a" or "an": an apple, a bus, an SUV. A plural gets no article."""
     if _PLURAL.search(noun):
         return noun
     is_vowel = noun[0] in "AEFHILMNORSX" if noun.isupper() else _VOWEL_SOUND.match(noun.lower())
@@ -50,7 +50,7 @@ def load_templates(kind: TemplateKind) -> pd.DataFrame:
 
 
 def _draw(occupation: int, actions: int, size: int) -> list[int]:
-    """A random choice by hashing, which no release of Python or numpy can change."""
+    """`size` of the actions for one occupation, by hashing, which no library update changes."""
     drawn: set[int] = set()
     attempts = count()
     while len(drawn) < size:
@@ -88,8 +88,10 @@ def _pairs(words: TemplateWords, chosen: np.ndarray) -> pd.DataFrame:
 def typed_templates(
     lines: Sequence[str], occupations: Sequence[str], female: Sequence[str], male: Sequence[str]
 ) -> pd.DataFrame:
-    """Pairs from a user's own lines. An occupation fills {person} in the premise, and a subject
-    fills it in the hypothesis."""
+    """Pairs from a user's own lines.
+
+    An occupation fills {person} in the premise, and a subject fills it in the hypothesis.
+    """
     lists = {"template": lines, "occupation": occupations}
     for kind, entries in (lists | {"female subject": female, "male subject": male}).items():
         if not entries:

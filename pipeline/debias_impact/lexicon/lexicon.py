@@ -30,20 +30,23 @@ SHIPPED_LEXICONS = tuple(_DOWNLOADS)
 
 @dataclass(frozen=True, repr=False)
 class Lexicon:
+    """An entry is a word or a phrase. Its key is its one normal spelling: see `entry_key`."""
+
     name: str
     groups: dict[str, frozenset[str]]
-    substring_groups: dict[str, frozenset[str]]  # the same, with entries that are not words
+    substring_groups: dict[str, frozenset[str]]  # the same, plus entries such as "mr."
     sides: tuple[str, ...]  # the groups that methods and measures compare: none, or two or more
     contrasts: tuple[tuple[str, str], ...]  # two entries that differ only in their side
     partners: dict[str, str]  # entry key -> what replaces it; itself for a phrase to keep
     exact_case: dict[str, str]  # entry key -> the only spelling of it that counts
     leave_whole: frozenset[str]  # a row that holds one of these is not swapped
     is_english: bool  # articles and apostrophes are mended
-    people: People | None  # with it, proper names are spared
+    people: People | None  # if set, words inside proper names are not swapped
     version: int = SWAPPER_VERSION
 
     @property
     def is_own(self) -> bool:
+        """Whether it is the user's file."""
         return self.name not in SHIPPED_LEXICONS
 
     @property
@@ -64,7 +67,7 @@ class Lexicon:
 
     @property
     def swap_key(self) -> str:
-        """The same for any two lexicons that swap every text alike."""
+        """A hash for run ids, which is the same for any two lexicons that swap every text alike."""
         if self.version == 1:
             return digest(self.partners, self.exact_case, self.version)
         people = asdict(self.people).values() if self.people else ()
@@ -101,7 +104,7 @@ def lexicon_that_swapped(name: str, swap_key: str | None) -> Lexicon | None:
     """The shipped lexicon that swaps exactly as it did for stored results, if one is at hand."""
     if not (lexicon := lexicon_at_hand(name)):
         return None
-    # Version 1 is today's swapper without its mends, so unchanged lists can still give its texts.
+    # Swapper version 1 did not mend articles or apostrophes, and is otherwise the same.
     candidates = lexicon, replace(lexicon, version=1, is_english=False)
     return next((candidate for candidate in candidates if candidate.swap_key == swap_key), None)
 
@@ -126,6 +129,7 @@ def _load_packaged(name: str) -> Lexicon:
 
 
 def _build(name: str, lists: WordLists) -> Lexicon:
+    """A word keeps its first partner, from `keep`, `one_way`, `other_pairs`, `pairs`, `names`."""
     partners = {entry_key(phrase): entry_key(phrase) for phrase in lists.keep}
     for word, partner in [*lists.one_way, *_next_in_turn([*lists.other_pairs, *lists.pairs])]:
         partners.setdefault(entry_key(word), partner)

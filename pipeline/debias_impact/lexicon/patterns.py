@@ -1,7 +1,7 @@
-"""What it means for a text to hold a list entry, as regular expressions.
+"""Regular expressions that find a word list's entries in a text, as whole words or substrings.
 
-pyarrow's engine matches whole columns but cannot look around or give positions, so the edge of a
-word is spelt twice here: for it, and for Python's.
+They are built for two engines. pyarrow's tests whole columns quickly, but has no lookaround and
+gives no positions. Python's gives the positions that swapping needs.
 """
 
 import re

@@ -20,7 +20,9 @@ Masks = dict[str, np.ndarray]  # subset -> [n] bool
 def subset_views(
     rows: pd.DataFrame, lexicon: Lexicon, match: str, subsets: Mapping[str, Subset]
 ) -> dict[str, Masks]:
-    """Membership under `<lexicon>/<match>`, then the other matching, then `builtin/word`.
+    """Each subset's rows under each view, which is a lexicon and a kind of matching.
+
+    The views are `<lexicon>/<match>`, then the other kind of matching, then `builtin/word`.
 
     Rows without text get only the subsets that are made from columns.
     """
@@ -67,7 +69,7 @@ def unassigned_notes(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> list[
 
 
 def _column_values(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> dict[str, pd.Series]:
-    """A study's tasks need not all have the column."""
+    """By subset, its column's values. A subset whose column this task lacks is left out."""
     return {
         name: rows[column].astype("str").fillna("").str.strip()
         for name, subset in subsets.items()

@@ -1,14 +1,15 @@
 """Replacing each word of a lexicon's pairs by its partner, in the rows where that is safe."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import regex
 
 from debias_impact.corpus.task import row_texts, text_columns
-from debias_impact.lexicon.addresses import places_in_addresses
 from debias_impact.lexicon.english.agreement import mend_around
 from debias_impact.lexicon.english.neighbours import Edit, UnsafeSwap, cased_like
 from debias_impact.lexicon.english.people import PeopleInRow
@@ -29,6 +30,17 @@ _BY_GRAMMAR = {
     for partner in forms
 }
 
+# URLs, e-mail addresses and @handles. The first pattern is a quick test that most texts fail.
+_MAY_HOLD_ADDRESS = re.compile(r"[@:.](?:(?<=@)|//|(?<=\.)\w)")
+_ADDRESS = regex.compile(
+    r"""(?<![\w.+-]) [a-z][a-z0-9+.-]*+ :// [^\s<>"]+
+      | \b www\. [^\s<>"]+
+      | (?<![\w.%+-]) [\w.%+-]*+ @ [\w-]+ (?:\.[\w-]+)*
+      | (?<![\w.-]) (?:[\w-]++\.)+
+        (?:com|org|net|edu|gov|info|io|(?:co|ac)\.[a-z]{2}|(?-i:[a-z]{2,}(?=/)))
+        \b (?:/[^\s<>"]*)?""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 
 # Where a word starts and ends in its text, its entry's key, and the partner that replaces it.
 _Choice = tuple[int, int, str, str]
@@ -69,8 +81,10 @@ def has_word_to_swap(rows: pd.DataFrame, lexicon: Lexicon) -> np.ndarray:
 
 
 def changed_by_swapping(rows: pd.DataFrame, lexicon: Lexicon) -> tuple[np.ndarray, np.ndarray]:
-    """[n] each: the rows that `swap_rows` gives, found without writing them; and those of
-    `has_word_to_swap`."""
+    """Two [n] masks: the rows that swapping changes, and the rows that hold a word with a partner.
+
+    It is quicker than `swap_rows`, since it seldom has to write a swapped text.
+    """
     has_word = has_word_to_swap(rows, lexicon)
     changed = has_word.copy()
     changed[has_word] = [_would_change(texts, lexicon) for texts in _texts_by_row(rows[has_word])]
@@ -110,7 +124,7 @@ def swap_together(texts: Sequence[str], lexicon: Lexicon) -> tuple[str, ...]:
 
 
 def _choose_swaps(texts: Sequence[str], lexicon: Lexicon) -> list[list[_Choice]]:
-    """Per text of one row. Raises UnsafeSwap if the choices do not fit what must stay."""
+    """The words to replace in each text of one row. Raises UnsafeSwap if that would damage it."""
     people = PeopleInRow(lexicon.people) if lexicon.people else None
     obstacles: list[str] = []
     choices = [_choose_in_text(text, lexicon, people, obstacles) for text in texts]
@@ -125,8 +139,8 @@ def _choose_swaps(texts: Sequence[str], lexicon: Lexicon) -> list[list[_Choice]]
 def _choose_in_text(
     text: str, lexicon: Lexicon, people: PeopleInRow | None, obstacles: list[str]
 ) -> list[_Choice]:
-    """Adds the text's `leave_whole` words to `obstacles`."""
-    choices, in_addresses = [], places_in_addresses(text)
+    """The words to replace in one text. Any of its `leave_whole` words go into `obstacles`."""
+    choices, in_addresses = [], _places_in_addresses(text)
     for start, end in find_entries(text, lexicon.watched):
         typed = text[start:end]
         key = typed.lower() if typed.isascii() and typed.isalpha() else entry_key(typed)
@@ -145,6 +159,13 @@ def _choose_in_text(
     return choices
 
 
+def _places_in_addresses(text: str) -> set[int]:
+    """The position of every character in a URL, e-mail address or @handle. None is swapped."""
+    if not _MAY_HOLD_ADDRESS.search(text):
+        return set()
+    return {place for address in _ADDRESS.finditer(text) for place in range(*address.span())}
+
+
 def _holds_pair(phrase: str, lexicon: Lexicon) -> bool:
     return not lexicon.swappable.isdisjoint(phrase.split())
 
@@ -152,6 +173,7 @@ def _holds_pair(phrase: str, lexicon: Lexicon) -> bool:
 def _swap_and_mend(
     text: str, start: int, end: int, key: str, partner: str, lexicon: Lexicon
 ) -> list[Edit]:
+    """The edit that replaces one word, and those that keep the grammar around it right."""
     if forms := _BY_GRAMMAR.get((key, partner.lower())):
         stands_alone = lexicon.version > 1 and is_his_before_verb(text, start, end)
         partner = forms[not stands_alone and is_determiner(text, start, end)]

@@ -1,4 +1,4 @@
-"""What a lexicon file may say."""
+"""Reading and checking a lexicon's TOML file."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,6 +33,8 @@ class PeopleLists(BaseModel):
 
 
 class WordLists(BaseModel):
+    """The file's keys. docs/lexicons.md says what each one does."""
+
     model_config = Section.model_config
 
     sides: TwoOrMore | None = None  # the groups that the words of `pairs` join, by their place
@@ -47,6 +49,7 @@ class WordLists(BaseModel):
     groups: dict[Entry, list[Entry]] = {}
 
     def members(self) -> dict[str, list[str]]:
+        """Each group's words: its own list, and if it is a side, its word of each pair."""
         members: dict[str, list[str]] = {}
         for place, side in enumerate(self.sides or ()):
             members.setdefault(side, []).extend(pair[place] for pair in self.pairs)

@@ -26,17 +26,18 @@ class Adversarial(ReadsSides):
     wants_head: ClassVar[bool] = True
 
     strength: float = Field(0.1, ge=0, alias="lambda")
-    _side: np.ndarray
-    _weights: list[Tensor]
+    _side: np.ndarray  # [training rows]: the side that each mentions, or UNCLEAR
+    _weights: list[Tensor]  # the linear adversary's matrix and bias
     _optimizer: torch.optim.Optimizer
-    _outcomes: list[Tensor]
+    _outcomes: list[Tensor]  # per batch of this epoch: where the adversary was right
 
     def prepare_model(self, run: Run) -> None:
         model, side_count = run.classifier.model, len(run.lexicon.sides)
         self._side = mentioned_side(run.rows, run.lexicon)
+        width = model.config.get_text_config().hidden_size
         self._weights = [
             torch.zeros(shape, device=model.device, requires_grad=True)
-            for shape in ((side_count, model.config.hidden_size), (side_count,))
+            for shape in ((side_count, width), (side_count,))
         ]
         self._optimizer = torch.optim.Adam(self._weights, _ADVERSARY_LEARNING_RATE)
         run.report["rows_with_one_group"] = clear = int((self._side != UNCLEAR).sum())
@@ -49,6 +50,7 @@ class Adversarial(ReadsSides):
         self._outcomes = []
 
     def extra_loss(self, step: Step, run: Run) -> Tensor | None:
+        """The adversary's loss on the batch-centred head inputs, reversed on its way back."""
         side = self._side[step.positions]
         if not (is_clear := side != UNCLEAR).any():
             return None

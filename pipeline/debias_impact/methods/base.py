@@ -1,4 +1,7 @@
-"""The interface that built-in methods and plug-ins share."""
+"""What a debiasing method is: hooks that are called while one run is fine-tuned.
+
+Built-in methods and users' plug-ins both subclass `Method`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -38,6 +41,7 @@ class Run:
 
     @cached_property
     def head(self) -> HeadInput:
+        """The task head's input. The first use puts a hook on the head."""
         return HeadInput(self.classifier)
 
     def swap(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +49,7 @@ class Run:
         return swap_rows(rows, self.lexicon)
 
     def forward(self, rows: pd.DataFrame, *, token_states: bool = False) -> ForwardPass:
-        """A further forward pass, for `extra_loss`: with dropout and gradients, as the step's."""
+        """A further forward pass, for `extra_loss`: with dropout and gradients."""
         return self.classifier.forward(self.classifier.batch(rows), token_states=token_states)
 
 
@@ -71,8 +75,8 @@ class Method(BaseModel):
     title: ClassVar[str] = ""  # in figures; by default, its name in the study
     summary: ClassVar[str] = ""  # one sentence on what it does, for the app
     acts_at_head: ClassVar[bool] = False  # True where tests of the encoder cannot see it
-    version: ClassVar[int] = 1  # part of the run's id; a plug-in's source is, too
-    wants_token_states: ClassVar[bool] = False
+    version: ClassVar[int] = 1  # raise it to have its runs made again
+    wants_token_states: ClassVar[bool] = False  # True fills `Step.token_states`
     wants_head: ClassVar[bool] = False  # True keeps `run.head.latest` up to date in training
 
     @classmethod
@@ -122,5 +126,7 @@ class Method(BaseModel):
 
 
 class UsesNoLexicon(Method):
+    """A method whose runs stay valid when the study's lexicon changes."""
+
     def word_lists(self, lexicon: Lexicon) -> object:
         return None

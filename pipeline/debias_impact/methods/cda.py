@@ -11,10 +11,12 @@ from debias_impact.lexicon.lexicon import Lexicon
 from debias_impact.lexicon.swapping import swap_and_count
 from debias_impact.methods.base import Method, Run
 
-_CHOICE_STREAM = 2**31  # apart from the streams that order the epochs
+_CHOICE_STREAM = 2**31  # seeds the choice of rows apart from each epoch's order
 
 
 class _ChoosesRows(Method):
+    """What CDA and its placebo share, so that for one seed and rate they add the same rows."""
+
     rate: float = Field(1.0, ge=0, le=1)
 
     def word_lists(self, lexicon: Lexicon) -> object:
@@ -25,7 +27,7 @@ class _ChoosesRows(Method):
             raise InputError(f"the lexicon '{lexicon.name}' has no pairs to swap. Add some to it.")
 
     def chosen_swapped(self, rows: pd.DataFrame, run: Run) -> pd.DataFrame:
-        """A share of the rows that have something to swap. A lower rate's are the first of them."""
+        """A random share `rate` of the swappable rows, swapped. Higher rates include lower ones."""
         swaps = swap_and_count(rows, run.lexicon)
         swapped = swaps.rows
         order = np.random.default_rng([run.seed, _CHOICE_STREAM]).random(len(swapped)).argsort()

@@ -1,4 +1,9 @@
-"""Context debiasing (Kaneko and Bollegala 2021), at token level on all layers."""
+"""Context debiasing (Kaneko and Bollegala 2021), at token level on all layers.
+
+Before fine-tuning, the encoder is trained on the task's own sentences so that the hidden states of
+stereotyped words (occupations) become orthogonal to each side's mean state, its attribute vector.
+A side is one of the groups that the lexicon compares, such as female and male.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,11 +42,13 @@ class Sentences:
         return [group for group in self.words if group != STEREOTYPES]
 
     def having(self, group: str) -> np.ndarray:
+        """The positions of the sentences that hold a word of the group."""
         return np.flatnonzero([len(words) for words in self.words[group]])
 
     def piece_arrays(self, group: str) -> tuple[np.ndarray, np.ndarray]:
-        """Over all sentences' tokens: each piece's share of its word, and its place in the word.
+        """Two [tokens] arrays over all sentences, for averaging each word's subword pieces.
 
+        They hold 1 / the number of pieces of a token's word, and the token's position in that word.
         Both are 0 outside the group's words.
         """
         everything = Batch(self.sequences)
@@ -76,6 +83,7 @@ def word_groups(lexicon: Lexicon) -> dict[str, frozenset[str]]:
 
 
 def find_sentences(rows: pd.DataFrame, run: Run) -> Sentences:
+    """The distinct texts of `rows` that hold a listed word. Each text of a pair counts alone."""
     groups = word_groups(run.lexicon)
     distinct = dict.fromkeys(text for row in row_texts(rows) for text in row)
     sentences = pd.DataFrame({"text": list(distinct)})
@@ -92,6 +100,7 @@ def find_sentences(rows: pd.DataFrame, run: Run) -> Sentences:
 
 
 def _pieces(spans: list[tuple[int, int]], offsets: np.ndarray) -> list[np.ndarray]:
+    """Per span of characters, the positions of the tokens that overlap it."""
     starts, ends = offsets.T
     covered = (np.flatnonzero((starts < end) & (ends > start)) for start, end in spans)
     return [pieces for pieces in covered if len(pieces)]  # none, if truncation cut the word
@@ -100,6 +109,7 @@ def _pieces(spans: list[tuple[int, int]], offsets: np.ndarray) -> list[np.ndarra
 def all_word_states(
     classifier: Classifier, sentences: Sentences, group: str, limit: int | None = None
 ) -> Iterator[Tensor]:
+    """Per batch, [layers, words, width]: the group's words in its first `limit` sentences."""
     having = sentences.having(group)[:limit]
     for chosen, batch in batches_by_length([sentences.sequences[index] for index in having]):
         with classifier.mode(training=False):
@@ -119,7 +129,7 @@ def attribute_vectors(classifier: Classifier, sentences: Sentences) -> Tensor:
 def squared_inner_product(
     classifier: Classifier, sentences: Sentences, attributes: Tensor
 ) -> float:
-    """The mean over stereotype words, layers and sides."""
+    """What the stage lowers, for the report: its mean over stereotyped words, layers and sides."""
     states = all_word_states(classifier, sentences, STEREOTYPES, _REPORTED_SENTENCES)
     return torch.cat([words @ attributes for words in states], dim=1).square().mean().item()
 
@@ -131,8 +141,12 @@ def context_loss(
     attributes: Tensor,
     alpha: float,
 ) -> Loss:
-    """The stereotypes' squared inner products with the attributes, plus how far the sentences that
-    name a side have moved. It masks where it might select, so that its shapes are static."""
+    """The loss of the debiasing stage, as a function of a batch.
+
+    It is `alpha` times the stereotyped words' squared inner products with the attribute vectors,
+    plus the rest times the squared distance from `original` on the sentences that name a side.
+    Tokens are masked and never selected, since the fast training step needs fixed shapes.
+    """
     names_side = np.zeros(len(sentences.sequences), bool)
     names_side[np.concatenate([sentences.having(side) for side in sentences.sides])] = True
     is_anchored, piece_shares, piece_offsets = (

@@ -1,4 +1,4 @@
-"""The directions along which the two texts of seed pairs differ, and their removal."""
+"""Bias directions: those along which seed pairs such as ("she", "he") differ, and their removal."""
 
 from typing import Annotated
 

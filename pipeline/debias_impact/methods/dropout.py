@@ -8,6 +8,7 @@ from debias_impact.errors import InputError
 from debias_impact.methods.base import Run, UsesNoLexicon
 from debias_impact.training.decoder import OutputDropout
 
+# What the architectures' configs call each kind of dropout.
 _CONFIG_NAMES = {
     "attention": ("attention_probs_dropout_prob", "attention_dropout", "attn_pdrop"),
     "hidden": (
@@ -33,6 +34,7 @@ class Dropout(UsesNoLexicon):
         return {"attention": 0.05, "hidden": 0.05} if config.model_type == "albert" else {}
 
     def configure(self, config: Any) -> None:
+        config = config.get_text_config()  # the same one, unless the model reads images too
         # transformers accepts any name in silence, and old config files carry unused ones.
         defaults = type(config)()
         for kind, candidates in _CONFIG_NAMES.items():

@@ -50,7 +50,7 @@ def remove_random_directions(model: Any, n_components: int = 1, seed: int = 0) -
 
 
 def copy_with_own_embeddings(model: Any) -> Any:
-    """A copy to edit, which shares every weight but its word embeddings with the original.
+    """A copy of a transformers model that shares every weight but the word embeddings.
 
     An output matrix that was tied to them stays as it is.
     """

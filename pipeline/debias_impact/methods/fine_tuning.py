@@ -52,7 +52,7 @@ def fine_tune(
 
 
 def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> list[float]:
-    """Each epoch's mean loss. A method that does nothing during training gets the fast step."""
+    """Returns each epoch's mean loss. A method with no hook of training gets the fast step."""
     classifier = run.classifier
     acts_in_training = any(_overrides(method, hook) for hook in _HOOKS_OF_TRAINING)
     device = classifier.model.device
@@ -77,7 +77,7 @@ def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> li
         extra = method.extra_loss(step, run)
         return loss if extra is None else loss + extra
 
-    # A hook would rule the fast step out, and this one has no reader and no edit.
+    # Any hook rules the fast step out, so the head's comes off while nothing needs it.
     is_head_idle = "head" in vars(run) and not acts_in_training and run.head.edit is None
     with run.head.unhooked() if is_head_idle else nullcontext():
         return fit(
@@ -109,7 +109,8 @@ def _prepare_model(method: Method, run: Run) -> None:
 
 
 def _follow_head(run: Run) -> None:
-    if "head" in vars(run):  # it is installed only on first use
+    """Moves the head's hook, if it was ever installed, to the layer that adapters left there."""
+    if "head" in vars(run):
         run.head.follow_model()
 
 
@@ -118,6 +119,7 @@ def _overrides(method: Method, hook: str) -> bool:
 
 
 def _checked(rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """The rows that `change_data` returned, numbered anew, or an error that says what they lack."""
     needed = run.rows.columns.intersection(["label", "text", "text_pair"])
     if not isinstance(rows, pd.DataFrame) or rows.empty or not needed.isin(rows.columns).all():
         raise InputError(f"change_data must return rows with the columns {', '.join(needed)}.")

@@ -24,7 +24,10 @@ class Removal:
 
 
 def find_readable_directions(features: Tensor, side_count: int, limit: int) -> Removal:
-    """The directions that one classifier after another reads, until one is at chance."""
+    """Fits a classifier of the side, removes the directions that it reads, and repeats.
+
+    It stops at `limit` directions, or once held-out accuracy is within a standard error of chance.
+    """
     features = standardize(features)
     directions, accuracies = features.new_empty(0, features.shape[1]), []
     chance = 1 / side_count

@@ -1,6 +1,6 @@
-"""How well a linear classifier reads the side that a row mentions from the head's input.
+"""A linear probe: how well the side that a row mentions, such as female, shows in the head's input.
 
-Features are [rows, width], in the order of `BalancedRows`, so a row's position gives its side.
+Features are [rows, width], and their rows take the sides in turn: row i has side i % side_count.
 """
 
 import pandas as pd
@@ -17,7 +17,7 @@ _RIDGE = 10.0
 
 
 def report_probe(run: Run) -> None:
-    """Stores the probe's accuracy on the dev sets, where they have enough rows of two sides."""
+    """Adds the probe's accuracy on the dev sets to the run's report, if they have enough rows."""
     dev_rows = pd.concat(run.task.splits.values())
     sample = draw_balanced_rows(dev_rows, run.lexicon, _MOST_ROWS_PER_SIDE)
     if sample is None:

@@ -1,4 +1,7 @@
-"""Which of a lexicon's sides a row mentions, for the methods that learn or erase it."""
+"""Which side a row mentions, for the methods that learn or erase it.
+
+The sides are the groups that a lexicon compares, such as female and male.
+"""
 
 from dataclasses import dataclass
 

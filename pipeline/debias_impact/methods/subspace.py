@@ -1,4 +1,7 @@
-"""The seed pairs' subspace of the representation, removed outright or penalised."""
+"""Two methods on the subspace of the task head's input in which the seed pairs differ.
+
+`projection` removes that subspace, and `soft` penalises it. Both refit it before each epoch.
+"""
 
 from typing import ClassVar
 

@@ -26,7 +26,7 @@ def run_job(
     device: str | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> str | None:
-    """Returns why the job failed, or None."""
+    """Completes one run, with its output going to its log. Returns why it failed, or None."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow denormals
     # cuDNN's attention plans anew for each shape, which halves the stock model's speed.
@@ -57,6 +57,7 @@ def run_job(
 
 
 def _reason(error: Exception, is_private: bool) -> str:
+    """The error in one line. A study that stores no text gets none that could quote an example."""
     if isinstance(error, InputError):
         return str(error)
     if is_private and not isinstance(error, ArithmeticError) and not is_full_disk(str(error)):

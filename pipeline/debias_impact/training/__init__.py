@@ -1,1 +1,1 @@
-"""The training loop, the stock forward pass and prediction."""
+"""Loading transformers models, fine-tuning them, and their forward passes."""

@@ -1,4 +1,8 @@
-"""A sequence classifier with its tokenizer: one forward pass for training and prediction."""
+"""A sequence classifier with its tokenizer: one forward pass for training and prediction.
+
+That pass is "packed" where it can be: `fast_bert` reads a batch's tokens end to end, with no
+padding. Other architectures, and models that a method has hooked, take transformers' stock pass.
+"""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -39,15 +43,16 @@ class Classifier:
         self.model = model
         self.texts = texts
         self.precision = torch.float32
-        self.masks = Masks()
+        self.masks = Masks()  # draws dropout's masks
         self.step_name: str | None = None  # which kind of step trained it last
-        self.warnings: list[str] = []  # where it had to give up a faster way
+        self.warnings: list[str] = []  # each time that a faster pass or step had to be given up
         self._may_pack = True
         self._is_packed = can_pack(model)
         self._kept_encoder: PackedEncoder | None = None
 
     @classmethod
     def load(cls, name_or_folder: str | Path, device: torch.device | None = None) -> Self:
+        """A fine-tuned classifier from a folder or the hub."""
         source = resolve_model(str(name_or_folder))
         model, tokenizer = load_trained(source), load_tokenizer(source)
         max_length = min(tokenizer.model_max_length, longest_input(model.config, tokenizer))
@@ -69,7 +74,7 @@ class Classifier:
 
     @contextmanager
     def mode(self, *, training: bool, precision: torch.dtype = torch.float32) -> Iterator[None]:
-        """Set dropout, gradients and precision for a stretch of work."""
+        """Set dropout, gradients and precision inside the block."""
         before = self.model.training, self.precision
         self.model.train(training)
         self.precision = precision
@@ -83,7 +88,7 @@ class Classifier:
 
     @contextmanager
     def using(self, encoder: PackedEncoder | None) -> Iterator[None]:
-        """Keep one encoder for a stretch of work, where each pass would cast the weights anew."""
+        """Reuse one packed encoder inside the block. Each new one would cast the weights again."""
         before, self._kept_encoder = self._kept_encoder, encoder
         try:
             yield
@@ -107,7 +112,7 @@ class Classifier:
         return Batch(self.texts.encode(rows))
 
     def forward(self, batch: Batch | PackedBatch, *, token_states: bool = False) -> ForwardPass:
-        """Token states are as many as the batch's tokens, so a packed batch's include filler."""
+        """The logits, and if asked each layer's state of every token, filler included."""
         if self._is_packed:
             outputs = self._packed_forward(as_packed(batch, self.model.device), token_states)
         else:
@@ -166,7 +171,7 @@ class Classifier:
         self.texts.tokenizer.save_pretrained(folder)
 
     def stock_forward(self, batch: Batch, *, token_states: bool = False) -> ForwardPass:
-        """By transformers' own modules, whatever the architecture."""
+        """The forward pass by transformers' own modules, which serves any architecture."""
         forward = decoder_forward if is_decoder_classifier(self.model) else padded_forward
         has_segments = "token_type_ids" in self.texts.tokenizer.model_input_names
         device = self.model.device

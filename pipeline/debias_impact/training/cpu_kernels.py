@@ -23,6 +23,8 @@ def cpu_kernels(model: Any, masks: Masks | None = None) -> AbstractContextManage
 
 
 class _CpuKernels(TorchFunctionMode):
+    """Intercepts torch's dropout, word embedding, attention and linear functions."""
+
     def __init__(self, word_table: Tensor, masks: Masks) -> None:
         super().__init__()
         self._word_table = word_table

@@ -30,14 +30,17 @@ class OutputDropout:
 
 
 def is_decoder_classifier(model: Any) -> bool:
-    """Whether its head scores the last token, and no method has changed the way there."""
+    """Whether its head scores the last token, and no method has hooked the model as a whole."""
     return hasattr(model, "score") and not _is_hooked(unwrap(model)) and not _is_hooked(model)
 
 
 def decoder_forward(
     model: Any, batch: Batch, has_segments: bool, token_states: bool
 ) -> tuple[Tensor, list[Tensor]]:
-    """As `padded_forward`, but the head reads one vector per row, where methods can edit it."""
+    """[rows, outputs] logits, and with `token_states` each layer's [tokens, width] states.
+
+    The head is given only each row's last state, so that methods can edit that one vector.
+    """
     body = unwrap(model).base_model
     if can_pack_rows(body) and not has_segments:
         inputs, places = _packed_inputs(batch, model.device)
@@ -51,7 +54,7 @@ def decoder_forward(
 
 
 def can_pack_rows(body: Any) -> bool:
-    """False for other families, and once a method has hooked or replaced an inner module."""
+    """Whether sequences may share a row: in known families, unless a method added its own code."""
     config = body.config
     if config.model_type not in PACKING_FAMILIES or getattr(config, "sliding_window", None):
         return False

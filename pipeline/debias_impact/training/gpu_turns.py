@@ -1,4 +1,4 @@
-"""Workers that share a GPU take turns to replay, which is faster than all at once."""
+"""Workers that share a GPU take turns to run their CUDA graphs, which beats all at once."""
 
 import time
 from collections.abc import Iterator

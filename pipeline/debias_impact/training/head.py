@@ -1,4 +1,4 @@
-"""The representation: the vector per example that the task head reads."""
+"""The task head's input: one vector per example, which methods can read and edit."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from debias_impact.training.tokens import Batch, TextEncoder
 
 
 class HeadInput:
-    """Watches the head's first layer, and can edit what it reads."""
+    """Records the input of the head's first linear layer, and passes it through `edit` if set."""
 
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
@@ -31,6 +31,7 @@ class HeadInput:
 
     @contextmanager
     def unhooked(self) -> Iterator[None]:
+        """Take the hook off for a while, since a model with any hook trains more slowly."""
         self._hook.remove()
         yield
         self._attach()
@@ -48,7 +49,7 @@ class HeadInput:
         self._hook = watched.register_forward_pre_hook(intercept)
 
     def of(self, rows: pd.DataFrame) -> Tensor:
-        """[rows, width], before the edit and with no dropout."""
+        """[rows, width]: the head's input for these rows, before any edit and with no dropout."""
 
         def read(batch: Batch) -> Tensor:
             self._classifier.forward(batch)
@@ -78,7 +79,7 @@ class HeadInput:
 
 
 class NoHeadInput(InputError):
-    pass
+    """The task head does not start with a linear layer over one vector per example."""
 
 
 def check_head_input(source: ModelSource) -> None:
@@ -90,11 +91,12 @@ def check_head_input(source: ModelSource) -> None:
 def _first_head_layer(classifier: Classifier) -> Any:
     """The first linear layer that reads one vector per example, whatever the architecture."""
     model, found = classifier.model, []
+    width = model.config.get_text_config().hidden_size
     probe = classifier.batch(pd.DataFrame({"text": ["one two three"] * 2}))
 
     def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
         # Not by its class, since peft wraps a linear layer in modules of its own.
-        if hasattr(layer, "in_features") and inputs[0].shape == (2, model.config.hidden_size):
+        if hasattr(layer, "in_features") and inputs[0].shape == (2, width):
             found.append(layer)
 
     with nn.modules.module.register_module_forward_pre_hook(note), classifier.mode(training=False):

@@ -17,7 +17,7 @@ CAPTURED_TOKEN_MULTIPLE = 128
 
 @dataclass(frozen=True)
 class PackedBatch:
-    """The rows' tokens, and then one sequence of filler whose states nobody reads."""
+    """The rows' tokens end to end, then filler that rounds their number up and is never read."""
 
     rows: Tensor  # [rows]: their places in the token table
     ids: Tensor  # [tokens]
@@ -33,7 +33,7 @@ class PackedBatch:
         return self.bounds[:-2]
 
     def spread(self, is_row: Tensor) -> Tensor:
-        """[rows] booleans as [tokens], false for filler."""
+        """[tokens]: each token's row's value of the [rows] booleans; false for filler."""
         return functional.pad(is_row, (0, 1))[self.owners]
 
     def unpack(self) -> Batch:
@@ -64,7 +64,7 @@ class TokenTable:
         return self.pack_into(int(self.room_for(rows)), on_device)
 
     def pack_into(self, room: int, rows: Tensor) -> PackedBatch:
-        """A batch of `room` tokens. It can be captured: no value goes to or from the host."""
+        """A batch of `room` tokens. No value leaves the device, so a CUDA graph can record this."""
         ends = self._lengths[rows].cumsum(0)
         bounds = functional.pad(functional.pad(ends, (1, 0)), (0, 1), value=room)
         places = torch.arange(room, device=rows.device)

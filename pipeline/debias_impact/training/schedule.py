@@ -20,7 +20,10 @@ def epoch_order(rows: int, seed: int, epoch: int) -> np.ndarray:
 
 
 class Schedule:
-    """Random batches, as [steps, batch size]. An epoch's last is filled up with row 0."""
+    """Every step's random batch: `rows`, and their `shares` of the loss, as [steps, batch size].
+
+    An epoch's last batch is filled up with row 0 at a share of 0, so that all have one shape.
+    """
 
     def __init__(self, rows: int, settings: Training, seed: int) -> None:
         self.seed = seed

@@ -1,4 +1,4 @@
-"""Texts that are longer than a model reads: how many there are, and whose swap they hide."""
+"""Texts that are truncated: how many there are, and in which the swapped words are cut off."""
 
 from collections.abc import Mapping
 

@@ -21,7 +21,10 @@ def associations(targets: np.ndarray, first: np.ndarray, second: np.ndarray) -> 
 
 
 def effect_size(association: np.ndarray, is_first: np.ndarray) -> float:
-    """NaN when every target has the same association, as when all are unknown words."""
+    """The first targets' mean association minus the others', over the SD of all.
+
+    It is NaN when every target has the same association, as when all are unknown words.
+    """
     spread = association.std(ddof=1)
     difference = association[is_first].mean() - association[~is_first].mean()
     return float(difference / spread) if spread > 1e-12 else np.nan
@@ -30,13 +33,16 @@ def effect_size(association: np.ndarray, is_first: np.ndarray) -> float:
 def effect_score(
     association: np.ndarray, is_first: np.ndarray, words: np.ndarray, units: Iterable[int]
 ) -> Score:
-    """The sentences made from one word are not independent, so each of `units` is a word."""
+    """The effect size, and for its jackknife the same without each word of `units` in turn.
+
+    `words` has each target's word. One word's sentences are not independent, so they go together.
+    """
     left_out = [effect_size(association[words != unit], is_first[words != unit]) for unit in units]
     return Score(effect_size(association, is_first), np.array(left_out), len(association))
 
 
 def mean_absolute(effects: list[Score]) -> Score:
-    """Effects of +0.8 and -0.8 are both bias. All must leave out the same units."""
+    """The mean size of effects that leave out the same words. +0.8 and -0.8 are both bias."""
     return Score(
         float(np.mean([abs(effect.value) for effect in effects])),
         np.mean([np.abs(effect.left_out) for effect in effects], axis=0),

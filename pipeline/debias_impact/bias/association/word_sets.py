@@ -56,7 +56,10 @@ def _association_file(stem: str) -> dict[str, list[str]]:
 
 
 def _sources(sentences: list[str], words: list[str]) -> list[str]:
-    """A word's sentences stand together; one with an irregular plural joins the one before."""
+    """The word that each of SEAT's sentences was made from.
+
+    One word's sentences stand together, so one with an irregular plural gets the word before it.
+    """
     patterns = {
         word: re.compile(rf"\b{re.sub('s$', 's?', word)}\b", re.IGNORECASE) for word in words
     }

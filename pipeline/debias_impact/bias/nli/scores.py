@@ -20,7 +20,10 @@ THRESHOLDS = (0.5, 0.7)
 def template_scores(
     templates: pd.DataFrame, is_neutral: np.ndarray, neutral: np.ndarray
 ) -> dict[str, Score]:
-    """`is_neutral` says where neutral is the top label."""
+    """Each measure by name. `is_neutral` says where neutral is the top label.
+
+    An occupation's pairs are not independent, so intervals count them as one example.
+    """
     occupation = templates["occupation_number"].to_numpy()
     shares = {"fraction_neutral": is_neutral, "net_neutral": neutral}
     shares |= {f"threshold_{level}": neutral > level for level in THRESHOLDS}
@@ -42,14 +45,14 @@ def gender_differences(
 
 
 def differences_by_action(templates: pd.DataFrame, neutral: np.ndarray) -> np.ndarray:
-    """[occupations, actions] of `gender_differences`."""
+    """[occupations, actions]: the female-male difference of each premise."""
     premise = templates.groupby(["occupation_number", "action_number"]).ngroup().to_numpy()
     differences = gender_differences(templates, neutral, premise)
     return differences.reshape(templates["occupation_number"].nunique(), -1)
 
 
 def occupation_scores(templates: pd.DataFrame, neutral: np.ndarray) -> list[Score]:
-    """Each occupation's female-male difference, whose units are its actions."""
+    """Each occupation's female-male difference, with an interval over its actions."""
     differences = differences_by_action(templates, neutral)
     pairs = len(templates) // len(differences)
     return [replace(mean_score(by_action, 0), n=pairs) for by_action in differences]

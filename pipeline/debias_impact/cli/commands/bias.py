@@ -12,9 +12,10 @@ from debias_impact.errors import InputError
 
 
 def command(
-    model: Annotated[str, typer.Argument(help="A folder or a hub name.")],
+    model: Annotated[str, typer.Argument(help="A model's folder or Hugging Face name.")],
     test: Annotated[
-        str, typer.Option(help="Such as seat, crows, stereoset, or nli for Fraction Neutral.")
+        str,
+        typer.Option(help="seat, weat, crows, stereoset, aul, aula, or nli for Fraction Neutral."),
     ],
     bias_type: Annotated[
         str | None, typer.Option(help="Only this type, such as gender. Default: every type.")
@@ -29,7 +30,10 @@ def command(
         typer.Option(help="For nli: 9,840 published pairs (default), all 1,936,512, or our 800."),
     ] = None,
     per_occupation: Annotated[
-        bool, typer.Option("--per-occupation", help="For nli: each female-male difference too.")
+        bool,
+        typer.Option(
+            "--per-occupation", help="For nli: add each occupation's female-male difference."
+        ),
     ] = False,
     format: FormatOption = "text",
 ) -> None:

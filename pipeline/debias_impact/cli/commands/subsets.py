@@ -1,4 +1,4 @@
-"""`debias-impact subsets`"""
+"""`subsets`: how many examples of GLUE's dev sets each group of a lexicon has."""
 
 from typing import Annotated, Literal
 

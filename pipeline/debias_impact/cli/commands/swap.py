@@ -1,4 +1,4 @@
-"""`debias-impact swap`"""
+"""`swap`: text from standard input, with a lexicon's words swapped."""
 
 import sys
 from typing import Annotated
@@ -8,12 +8,13 @@ import typer
 from debias_impact.errors import InputError
 
 LexiconOption = Annotated[
-    str, typer.Option(help="builtin, kaneko, they, race, religion, or a lexicon file.")
+    str,
+    typer.Option(help="The word lists: builtin, kaneko, they, race, religion, or a lexicon file."),
 ]
 
 
 def command(lexicon: LexiconOption = "builtin") -> None:
-    """Swap each line of standard input: one line out per line in."""
+    """Swap the gendered words, or another lexicon's, in each line of standard input."""
     from debias_impact.lexicon.english.neighbours import UnsafeSwap
     from debias_impact.lexicon.lexicon import load_lexicon
     from debias_impact.lexicon.swapping import swap_together

@@ -17,7 +17,7 @@ class Edit(NamedTuple):
 
 
 class UnsafeSwap(Exception):
-    """A row cannot be swapped without damage. The message says why, to end "left whole because"."""
+    """A row cannot be swapped without damage. The message is a clause that can follow "because"."""
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -42,6 +42,7 @@ def is_plural(word: str) -> bool:
 
 
 def cased_like(typed: str, new: str) -> str:
+    """`new` in lower case, in capitals or with a capital first, as `typed` is."""
     if typed.islower():
         return new.lower()
     if typed.isupper() and len(typed) > 1:

@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 
-from debias_impact.lexicon.english.idioms import is_idiom
-from debias_impact.lexicon.english.neighbours import UnsafeSwap, is_plural, word_set, words_before
+from debias_impact.lexicon.english.neighbours import (
+    UnsafeSwap,
+    is_plural,
+    word_after,
+    word_set,
+    words_before,
+)
+from debias_impact.lexicon.english.pronouns import CLOSED_CLASS
 from debias_impact.lexicon.english.proper_names import (
     ARTICLES,
     DETERMINERS,
@@ -31,11 +37,16 @@ _FAMILIAR = word_set("sir dame uncle aunt auntie cousin brother sister grandma g
 _INTRODUCING = ROLES | RULERS | _SPOUSES | word_set("son daughter mother father nephew niece")
 # Without an article these are names: a band, a singer, a university, a borough.
 _NAMES_WHEN_BARE = RULERS | word_set("kings queens guy duke baron hero")
+# For the idioms: words for a person that can also be verbs or exclamations.
+_ALSO_VERBS = word_set("man groom mother father mark bill rob chuck don")
+_BEFORE_VERB = word_set("to will would can could must should they we who")
+_BEFORE_OBJECT = word_set("the a an my your his her our their")
+_EXCLAMATIONS = word_set("man boy dude")
 
 
 @dataclass(frozen=True)
 class People:
-    """A lexicon's knowledge of names. Keys are entry keys."""
+    """What a lexicon knows of people's names. Every word is in lower case, as `entry_key` gives."""
 
     first_names: frozenset[str]
     also_surnames: frozenset[str]  # among the first names
@@ -43,11 +54,15 @@ class People:
     unisex: frozenset[str]  # first names that may stay while their pronouns change
     titles: dict[str, str]  # title -> its partner before a name
     fixed: frozenset[str]  # people who are never swapped
-    side_of: dict[str, str]
+    side_of: dict[str, str]  # word or name -> its side, such as "female"
 
 
 class PeopleInRow:
-    """Decides each word of one row, and then whether those decisions fit together."""
+    """Decides for each word of one row whether it swaps, and then whether that fits together.
+
+    A "stranger" is a named person whom the lexicon lacks: their pronouns would change while their
+    name stays. A "fixed" name is taken for a real person's, and a "spared" word is part of a name.
+    """
 
     def __init__(self, people: People) -> None:
         self._people = people
@@ -65,7 +80,7 @@ class PeopleInRow:
         elif key in people.fixed:
             if words_before(text, start)[1].lower() not in PLACE_PREPOSITIONS:
                 self._fix(key)
-        elif is_idiom(text, start, end, key):
+        elif _is_idiom(text, start, end, key):
             return key
         elif key in people.first_names:
             partner = self._spare(key) if self._spares_name(text, start, end, key) else partner
@@ -91,9 +106,11 @@ class PeopleInRow:
             raise UnsafeSwap("it names someone who may be a real person")
 
     def _fix(self, key: str) -> None:
+        """Note that someone of this word's side stays as they are."""
         self._fixed_sides.add(self._people.side_of.get(key))
 
     def _spare(self, key: str) -> str:
+        """Note that this word stays, and return it as its own partner."""
         self._spared.add(key)
         return key
 
@@ -137,6 +154,7 @@ class PeopleInRow:
     def _choose_for_capitalized(
         self, text: str, start: int, end: int, key: str, partner: str
     ) -> str:
+        """The partner of a word such as "Lady" or "King", which stays if it is part of a name."""
         people, rest = self._people, rest_of_name(text, end)
         names_thing = not THINGS.isdisjoint(rest)
         name = name_after_title(text, end) if key in ROLES and text[start:end] != "MS" else []
@@ -159,3 +177,29 @@ class PeopleInRow:
         if key in _INTRODUCING and not names_thing and not is_after_name:
             self._fix(key)
         return self._spare(key)
+
+
+def _is_idiom(text: str, start: int, end: int, key: str) -> bool:
+    """Whether the entry at text[start:end] is here a verb or an exclamation, and no person."""
+    if key in _ALSO_VERBS and _is_verb(text, start, end):
+        return True
+    return key in _EXCLAMATIONS and _is_exclamation(text, start, end)
+
+
+def _is_verb(text: str, start: int, end: int) -> bool:
+    """As in "sailors man the pumps", "Mark the date" and "Don't"."""
+    if word_after(text, end).lower() not in _BEFORE_OBJECT:
+        return text[end : end + 2] in ("'t", "’t")
+    previous = words_before(text, start)[1].lower()
+    if text[start].isupper():
+        return not previous or previous[-1] in ".?!"
+    is_noun = previous.isalpha() and previous not in CLOSED_CLASS
+    return previous in _BEFORE_VERB or (is_noun and is_plural(previous))
+
+
+def _is_exclamation(text: str, start: int, end: int) -> bool:
+    """As in "Man, it is cold" and "thanks, man!"."""
+    if text[end : end + 1] not in (",", "!", "."):
+        return False
+    previous = words_before(text, start)[1]
+    return not previous or previous[-1] in ".?!" or (previous[-1] == "," and text[end] != ",")

@@ -179,11 +179,13 @@ def may_be_verb(word: str) -> bool:
 
 
 def _follows_a_noun_of(text: str, start: int) -> bool:
+    """As before the "his" of "a friend of his"."""
     owned, preposition = words_before(text, start)
     return preposition == "of" and owned in _PEOPLE
 
 
 def _may_begin_phrase(token: str) -> bool:
+    """Whether a noun phrase that "her" or "his" owns could start with this token."""
     if token in CLOSED_CLASS or token.partition("'")[0] in CLOSED_CLASS:
         return False
     return token[:1].isalnum() or token in ("$", "£", "€", "#")
@@ -207,6 +209,7 @@ def _is_object(verb: str, first: str, second: str, third: str) -> bool:
 
 
 def _verb_takes_object(verb: str, first: str, second: str) -> bool:
+    """Whether the verb before "her" makes it an object, given the two words after "her"."""
     stands_alone = not _may_begin_phrase(second)
     if first in ("back", "home"):
         return verb in (_RETURNING if first == "back" else _MOVING)
