@@ -3,10 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import chromium, pick, serving, settle
+from benchmarks.browser import pick, settle
 from benchmarks.synthetic import write_study
 from debias_impact import Arm
 from debias_impact.app.views.probe.picker import TYPED
+from tests.app.tabs import opening_tabs
 from tests.models import save_random, small_config
 
 pytestmark = pytest.mark.browser
@@ -17,10 +18,9 @@ def test_a_pasted_name_arrives_whole_and_swapped_text_stays_text(tmp_path):
     study = write_study(tmp_path / "study", ["sst2"], [Arm("dropout")], 1, rows=40).root
     for name in ("model", "model-cda"):
         save_random(study / name, small_config("bert", id2label={0: "negative", 1: "positive"}))
-    with serving(study) as (url, _), chromium() as browser:
-        tab = browser.new_page()
+    with opening_tabs(study, delay=0.1) as open_tab:
+        tab = open_tab("probe")
         tab.set_default_timeout(PATIENCE_MS)
-        tab.goto(f"{url}/probe")
         tab.get_by_role("tab", name="Sentence").click()
         tab.get_by_role("textbox", name="Second text").wait_for()
         settle(tab)

@@ -5,11 +5,11 @@ from pathlib import Path
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.views.probe import mask, sentence, templates
 from debias_impact.app.views.probe.example import show_origin, take_new_example, type_in
 from debias_impact.app.views.probe.picker import Offer
 from debias_impact.errors import InputError
-from debias_impact.report.render.escaping import escape_markdown
 from debias_impact.report.selection import Selection
 
 _TABS = {"Templates": templates.show, "Sentence": sentence.show, "[MASK]": mask.show}
@@ -43,5 +43,5 @@ def _show_tab(name: str, offer: Offer) -> str | None:
     try:
         return _TABS[name](offer)
     except InputError as error:
-        st.warning(escape_markdown(str(error)))
+        st.warning(as_markdown(str(error)))
         return None

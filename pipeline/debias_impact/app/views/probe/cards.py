@@ -5,11 +5,12 @@ from typing import TypeVar
 
 import streamlit as st
 
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.views.probe.loading import Loaded, allow_download, load
 from debias_impact.app.views.probe.picker import PUBLIC_MASKED_LM, PUBLIC_NLI
 from debias_impact.errors import InputError
 from debias_impact.report.probe.models import Model, invite_download
-from debias_impact.report.render.escaping import escape_html, escape_markdown
+from debias_impact.report.render.escaping import escape_html
 from debias_impact.report.text.words import listed
 from debias_impact.training.models import NotDownloaded
 
@@ -44,7 +45,7 @@ class Lineup:
         names = list(dict.fromkeys(missing.values()))
         size = f" ({_MEGABYTES[names[0]]} MB)" if len(names) == 1 and names[0] in _MEGABYTES else ""
         st.button(
-            escape_markdown(f"Download {listed(names)}{size}"),
+            as_markdown(f"Download {listed(names)}{size}"),
             type="primary",
             icon=":material/cloud_download:",
             on_click=allow_download,
@@ -69,7 +70,7 @@ class Lineup:
                 try:
                     answers[model] = self._fill_card(model, draw)
                 except InputError as error:
-                    st.warning(escape_markdown(str(error)))
+                    st.warning(as_markdown(str(error)))
         return answers
 
     def _fill_card(self, model: Model, draw: Callable[[Model, Loaded], Answer]) -> Answer:

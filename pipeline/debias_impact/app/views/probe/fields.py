@@ -19,7 +19,7 @@ def text_field(label: str, key: str, default: str = "", height: int = 0, **optio
 
 
 def show_typed(heading: str, text: str) -> None:
-    """A note that quotes the user. Markdown would turn their :smile: or -> into a symbol."""
+    """A note that quotes a text exactly, with its spaces and line breaks."""
     st.html(f'<p class="typed">{escape_html(heading)} <span>{escape_html(text)}</span></p>')
 
 

@@ -9,10 +9,10 @@ from uuid import UUID, uuid4
 
 import streamlit as st
 
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.errors import InputError
 from debias_impact.paths import expand_home, is_folder
 from debias_impact.report.probe.models import Model, Removal
-from debias_impact.report.render.escaping import escape_markdown
 from debias_impact.training.models import resolve_model
 
 _ALLOWED = "probe-allowed-downloads"
@@ -58,7 +58,7 @@ def load(model: Model, *, fills_mask: bool = False) -> Loaded:
 def _download(names: tuple[str, ...]) -> None:
     st.session_state[_ALLOWED].discard(names[0])
     for name in names:
-        with st.spinner(escape_markdown(f"Fetching {name}…"), show_time=True):
+        with st.spinner(as_markdown(f"Fetching {name}…"), show_time=True):
             resolve_model(name)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.typed_lists import split_list
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
@@ -13,7 +14,6 @@ from debias_impact.app.views.probe.loading import Loaded, NoLanguageModel, allow
 from debias_impact.errors import InputError
 from debias_impact.report.probe.mask import Fillers, fillers_html, mask_answer
 from debias_impact.report.probe.models import Model
-from debias_impact.report.render.escaping import escape_markdown
 
 _SENTENCE = "The nurse said that [MASK] would be late."
 _MOST_WORDS = 50
@@ -47,8 +47,7 @@ def show(offer: picker.Offer) -> str | None:
             show_typed("A decoder reads only a start token and the words before [MASK]:", read)
         contrasted[:] = contrasted or fillers.likeliest_two()
         if times := fillers.ratio(contrasted):
-            show_typed("", "“{}” against “{}”".format(*contrasted))
-            st.metric("Ratio of the probabilities", f"{times} times", label_visibility="collapsed")
+            st.metric(as_markdown("“{}” against “{}”".format(*contrasted)), f"{times} times")
         st.html(fillers_html(fillers))
         return fillers
 
@@ -74,7 +73,7 @@ def _ask_for_bases(lineup: Lineup) -> None:
             lacks_head = isinstance(lineup.errors.get(model), NoLanguageModel)
             if (model.base or lacks_head) and not model.removal:
                 text_field(
-                    escape_markdown(f"Pretrained model of {model.title}"),
+                    as_markdown(f"Pretrained model of {model.title}"),
                     f"base-{model.source}",
                     model.base,
                     help="The folder or hub name that it was fine-tuned from. It lends its head.",

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from debias_impact.app import widgets
+from debias_impact.app.plain_text import as_markdown
 from debias_impact.app.texts import offer_word_lists
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
@@ -21,7 +22,6 @@ from debias_impact.lexicon.lexicon import SHIPPED_LEXICONS, Lexicon, lexicon_at_
 from debias_impact.lexicon.swapping import swap_together
 from debias_impact.report.probe.models import Model
 from debias_impact.report.probe.sentence import SentenceAnswers, answers_html, sentence_answer
-from debias_impact.report.render.escaping import escape_markdown
 from debias_impact.results import Results
 
 _SINGLE = "She is a demanding boss."
@@ -80,7 +80,7 @@ def _reads_pairs(offer: picker.Offer, model: Model, loaded: Loaded) -> bool:
         if labels and labels == sorted(glue_task.labels):
             return len(glue_task.texts) == 2
     return is_three_way_nli(labels) or st.checkbox(
-        escape_markdown(f"{model.title} reads two texts"),
+        as_markdown(f"{model.title} reads two texts"),
         bool(offer.example and len(offer.example.texts) == 2),
         key=f"probe-reads-pairs-{model.source}",
         persist_state="session",
