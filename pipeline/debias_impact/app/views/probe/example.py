@@ -72,11 +72,11 @@ def is_typed_in(example: Example) -> bool:
 
 
 def show_origin(selection: Selection, example: Example) -> None:
-    """Says which row the models were chosen for, beside the button that forgets it."""
+    """Says which row sets the default models, beside the button that forgets it."""
     task, arm = selection.task_title(example.task), selection.arm_title(example.arm)
     with st.container(horizontal=True, vertical_alignment="center"):
         row = f"id {example.id} of {task}, under {arm}"
-        show_typed("The models are chosen for a row from Examples:", row)
+        show_typed("Opened on a row from Examples:", row)
         st.button(
             "Dismiss the row",
             icon=":material/close:",

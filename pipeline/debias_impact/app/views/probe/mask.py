@@ -10,7 +10,7 @@ from debias_impact.app.typed_lists import split_list
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
 from debias_impact.app.views.probe.fields import check_lengths, show_typed, text_field
-from debias_impact.app.views.probe.loading import Loaded, NoLanguageModel, allow_download
+from debias_impact.app.views.probe.loading import Loaded, NoLanguageModel
 from debias_impact.errors import InputError
 from debias_impact.report.probe.mask import Fillers, fillers_html, mask_answer
 from debias_impact.report.probe.models import Model
@@ -77,6 +77,4 @@ def _ask_for_bases(lineup: Lineup) -> None:
                     f"base-{model.source}",
                     model.base,
                     help="The folder or hub name that it was fine-tuned from. It lends its head.",
-                    on_change=allow_download,
-                    args=(model.source,),
                 )

@@ -80,15 +80,13 @@ def pick_models(offer: Offer, defaults: list[str]) -> list[Model]:
 
 
 def _pick_name(label: str, options: list[str], default: str | None, key: str) -> str:
-    # Never in the URL: a link must not make this machine download a model.
-    key = f"probe-{label}-{key}"
+    # A choice here downloads nothing, since Streamlit also reports a change when the menu is
+    # replaced. The model's button does, and says how large it is.
     name = st.selectbox(
         label,
         options,
         index=None if default is None else options.index(default),
-        key=key,
-        on_change=_allow_download_of,
-        args=(key,),
+        key=f"probe-{label}-{key}",
         placeholder="Choose a model",
         persist_state="session",
     )
@@ -105,7 +103,7 @@ def _type_name(label: str, key: str) -> str:
 
 
 def _allow_download_of(widget_key: str) -> None:
-    allow_download((st.session_state[widget_key] or "").strip())
+    allow_download((st.session_state.get(widget_key) or "").strip())
 
 
 def _pick_removals() -> list[Removal]:
