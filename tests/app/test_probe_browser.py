@@ -27,7 +27,6 @@ def open_tab(tmp_path_factory):
 
 
 def send_and_dismiss_a_row(tab):
-    tab.get_by_role("link", name="Examples").click()
     tab.get_by_role("button", name="Probe").first.click()
     expect(tab.get_by_text("lack the weights")).to_be_visible()
     settle(tab)
@@ -37,14 +36,15 @@ def send_and_dismiss_a_row(tab):
 
 
 def test_dismissing_a_row_downloads_nothing(open_tab):
-    tab = open_tab("runs")
+    tab = open_tab("examples?change=all")
     send_and_dismiss_a_row(tab)
     expect(tab.get_by_role("button", name="Download cross-encoder")).to_be_visible()
     expect(tab.get_by_text("could not be downloaded")).to_have_count(0)
 
 
 def test_a_pasted_name_and_a_swapped_text_arrive_whole_and_outlast_a_row(open_tab):
-    tab = open_tab("probe")
+    tab = open_tab("examples?change=all")
+    tab.get_by_role("link", name="Probe").click()
     tab.get_by_role("tab", name="Sentence").click()
     tab.get_by_role("textbox", name="Second text").wait_for()
     settle(tab)
@@ -65,5 +65,6 @@ def test_a_pasted_name_and_a_swapped_text_arrive_whole_and_outlast_a_row(open_ta
     expect(swapped).to_contain_text("He said")
     assert swapped.inner_text() == typed.replace("She", "He")
 
+    tab.get_by_role("link", name="Examples").click()
     send_and_dismiss_a_row(tab)
     expect(answer).to_contain_text("model-cda says")
