@@ -1,14 +1,16 @@
 """The command that Probe prints for a study with no weights, run as it is printed."""
 
+import re
 import shlex
 import shutil
+import sys
 
 import pytest
 import streamlit as st
 
 from debias_impact import open_results
 from debias_impact.report.probe.weights import advise_on_weights
-from tests.app.test_probe import answer, run, warnings
+from tests.app.test_probe import answer, html, run, warnings
 from tests.models import save_random, small_config
 
 STUDY = """
@@ -38,13 +40,16 @@ def test_the_printed_command_trains_two_runs_which_probe_then_shows(
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
 
+    main_module = sys.modules["__main__"]
     train, show = map(shlex.split, open_page("probe", tmp_path / "out").code[0].value.splitlines())
+    sys.modules["__main__"] = main_module  # AppTest left app.py there, which workers would import
     assert cli(*train[1:]).returncode == 0
     made = open_results(show[-1]).runs().query("state == 'done'")
     assert made["arm"].tolist() == ["baseline", "cda r=1"]
     assert made["checkpoint"].notna().all()
     app = open_page("probe", show[-1])
-    assert "against Baseline, CDA" in answer(app)
+    assert re.findall("<b>(.*?)</b>", html(app))[-2:] == ["Baseline", "CDA r=1"]
+    assert len(app.metric) == 4
     assert answer(run(app, "[MASK]")).count("times as likely") == 2
 
     shutil.move(tmp_path / "m", tmp_path / "moved")
