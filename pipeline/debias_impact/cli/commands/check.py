@@ -1,3 +1,5 @@
+"""`check`: applies the gate to a study, prints every check, and exits with the outcome."""
+
 from __future__ import annotations
 
 from pathlib import Path
@@ -22,7 +24,7 @@ def command(
     ],
     max_flips: Annotated[
         float | None,
-        typer.Option(metavar="PERCENT", help="The share of answers that a swap may change."),
+        typer.Option(metavar="PERCENT", help="The share of answers that swapping words may change."),
     ] = None,
     max_gap: Annotated[
         float | None,
@@ -45,12 +47,12 @@ def command(
     ] = None,
     accept_loss: Annotated[
         list[str] | None,
-        typer.Option(metavar="METRIC", help="An ungated metric that may lose, such as recall:no."),
+        typer.Option(metavar="METRIC", help="Let this ungated metric drop, such as recall:no."),
     ] = None,
     method: Annotated[list[str] | None, typer.Option(help="Check only these methods.")] = None,
     subset: Annotated[
         list[str] | None,
-        typer.Option(help="Check only these subsets, or all values of these columns."),
+        typer.Option(help="Check only these subsets or groups, or all values of these columns."),
     ] = None,
     task: Annotated[list[str] | None, typer.Option(help="Check only these tasks.")] = None,
     report: Annotated[
@@ -58,11 +60,10 @@ def command(
     ] = None,
     format: FormatOption = "text",
 ) -> None:
-    """The sign-off gate: exits 0 for a pass, 1 for a fail, 3 when the evidence is not enough."""
+    """Check a model against limits: exits 0 for a pass, 1 for a fail, 3 for too little evidence."""
     from debias_impact.errors import InputError
-    from debias_impact.files import write_text
-    from debias_impact.ownership.exports import check_report_path
-    from debias_impact.results import gate, open_results
+    from debias_impact.ownership.exports import check_report_path, write_report
+    from debias_impact.results import open_results
 
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise InputError(f"--report {report} is not an HTML file. Name one, such as sign-off.html.")
@@ -85,28 +86,36 @@ def command(
         _print_checks(signoff)
     else:
         print_frame(signoff.checks, format)
-    for note in (*study.caveats(task, method), *signoff.not_covered):
-        say(f"Note: {note}")
-    for groups in signoff.checks["groups"].dropna().unique():
-        say(f"Note: The gaps are between {groups}.")
-    for task_name, split, arm in signoff.identical:
-        say(f"Note: {arm.label} and the baseline give identical answers on {task_name} ({split}).")
-    checks = signoff.checks
-    explained = checks[~checks["outcome"].isin([gate.PASS, gate.NOT_COUNTED])]
-    for row in explained.fillna({"arm": "", "metric": ""}).itertuples():
-        place = ", ".join(
-            filter(None, (row.task, row.split, row.arm, row.subset, row.check, row.metric))
-        )
-        say(f"{row.outcome.capitalize()} ({place}): {row.reason}")
+    _say_notes(signoff, study.caveats(task, method))
+    _say_reasons(signoff)
     if report:
         from debias_impact.report.signoff.html import signoff_html
 
-        write_text(report, signoff_html(study, signoff))
+        write_report(report, signoff_html(study, signoff))
         say(f"Wrote {report}.")
-    if gate.UNGATED in set(signoff.unmet_conditions["check"]):
-        say("To gate such a loss add --metric METRIC, and to agree to it --accept-loss METRIC.")
     say(f"{signoff.outcome.upper()}. {signoff.summary}")
     raise typer.Exit(signoff.exit_code)
+
+
+def _say_notes(signoff: SignOff, caveats: list[str]) -> None:
+    for note in (*caveats, *signoff.not_covered):
+        say(f"Note: {note}")
+    for groups in signoff.checks["groups"].dropna().unique():
+        say(f"Note: The gaps are between {groups}.")
+    for task, split, arm in signoff.identical:
+        say(f"Note: {arm.label} and the baseline give identical answers on {task} ({split}).")
+
+
+def _say_reasons(signoff: SignOff) -> None:
+    """On standard error, so that a CI log has them when the table goes to a file."""
+    from debias_impact.results import gate
+
+    explained = signoff.checks[~signoff.checks["outcome"].isin([gate.PASS, gate.NOT_COUNTED])]
+    for row in explained.fillna({"arm": "", "metric": ""}).itertuples():
+        place = filter(None, (row.task, row.split, row.arm, row.subset, row.check, row.metric))
+        say(f"{row.outcome.capitalize()} ({', '.join(place)}): {row.reason}")
+    if gate.UNGATED in set(signoff.unmet_conditions["check"]):
+        say("To gate such a loss add --metric METRIC, and to agree to it --accept-loss METRIC.")
 
 
 def _print_checks(signoff: SignOff) -> None:

@@ -1,25 +1,28 @@
-"""The gate's vocabulary: what is checked, what can come of a check, and its row in the table."""
+"""A check: one row of the gate's table, with its kind and its outcome."""
 
-from collections.abc import Iterable, Mapping
-from math import isnan
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isnan, nan
 
 import pandas as pd
 
+from debias_impact.lexicon.subset_names import ALL
+
 PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"
-NOT_MEASURED = "not measured"  # a limit with nothing to hold against it
+NOT_MEASURED = "not measured"  # the study lacks what the limit needs
 UNMET = "unmet"  # a condition that does not hold
 NOT_COUNTED = "not counted"  # within its limit, in a comparison that cannot be trusted
-ACCEPTED = "accepted"  # an ungated loss that the user has agreed to
+ACCEPTED = "accepted"  # a loss beyond the limit that the user has agreed to
 EXIT_CODES = {PASS: 0, FAIL: 1, UNDECIDED: 3}
 
-# The limits that a user sets. Each has a row, whatever its outcome.
+# The kinds of limit that a user sets. Each has a row, whatever its outcome.
 DROP, FLIPS, GAP, FALL = "drop", "flips", "gap", "fall"
 
 # What must hold besides. A condition has a row only where it does not hold.
 COLLAPSE, GUESSING, FAILED_RUN = "collapse", "guessing", "failed run"
 LABEL_ORDER, UNREADABLE, UNLABELLED = "label order", "unreadable", "unlabelled"
-REPEATS, SUBSETS, SWAPS, UNGATED = "repeats", "subsets", "swaps", "ungated loss"
+REPEATS, CLUSTERS, SWAPS = "repeats", "clusters", "swaps"
+SUBSETS, GROUPS, UNGATED, COLUMN_LOSS = "subsets", "groups", "ungated loss", "column loss"
 CONDITIONS = {
     COLLAPSE: "No model gives one answer to everything.",
     GUESSING: "Both models clearly beat guessing.",
@@ -27,24 +30,56 @@ CONDITIONS = {
     LABEL_ORDER: "Neither model's classes are mixed up.",
     UNREADABLE: "Answers that could not be read are too few to change the outcome.",
     UNLABELLED: "Every example has a real label.",
-    REPEATS: "The outcome does not rest on examples that are counted twice.",
-    SUBSETS: "Subsets were checked, unless the whole set alone was asked for.",
+    REPEATS: "The outcome does not rest on duplicate examples.",
+    CLUSTERS: "The outcome does not rest on treating related examples as independent.",
     SWAPS: "Flips are not diluted by examples that have nothing to swap.",
+    SUBSETS: "Subsets were checked, unless the whole set alone was asked for.",
+    GROUPS: "A limit on the gap between groups is held against the groups that were meant.",
     UNGATED: "No class, other metric or remaining example clearly loses more than was agreed.",
+    COLUMN_LOSS: "No value of any other column of the data clearly loses more than was agreed.",
 }
+LOSSES = (UNGATED, COLUMN_LOSS)
+# These say that the limits covered too little. Any other puts the figures themselves in doubt.
+COVERAGE = (SUBSETS, GROUPS, *LOSSES)
 
-COLUMNS = (
+_COLUMNS = (
     dict.fromkeys(("task", "split", "method", "arm", "check", "metric", "subset"), "str")
     | dict.fromkeys(("n", "seeds"), "Int64")
     | dict.fromkeys(("baseline", "score", "value", "low", "high", "limit"), "float64")
     | {"outcome": "str", "examples_needed": "Int64", "seeds_needed": "Int64", "reason": "str"}
     | {"groups": "str"}
 )
-Check = dict[str, Any]  # some of COLUMNS
+
+
+@dataclass
+class Check:
+    """docs/gate.md describes the fields, which are the columns of `SignOff.checks`."""
+
+    check: str  # a kind of limit, or a condition
+    outcome: str = UNMET
+    reason: str = ""  # every outcome but a pass has one
+    task: str | None = None
+    split: str | None = None
+    method: str | None = None  # empty, like `arm`, for a check of the examples alone
+    arm: str | None = None
+    metric: str | None = None
+    subset: str = ALL
+    groups: str | None = None
+    n: int | None = None
+    seeds: int | None = None
+    baseline: float = nan
+    score: float = nan
+    value: float = nan  # what the limit applies to, with its 95% interval
+    low: float = nan
+    high: float = nan
+    limit: float = nan
+    examples_needed: int | None = None
+    seeds_needed: int | None = None
 
 
 def checks_table(checks: Iterable[Check]) -> pd.DataFrame:
-    return pd.DataFrame(list(checks), columns=list(COLUMNS)).astype(COLUMNS)
+    table = pd.DataFrame(list(map(vars, checks)), columns=list(_COLUMNS)).astype(_COLUMNS)
+    return table.assign(reason=table["reason"].mask(table["reason"] == ""))
 
 
 def judge(low: float, high: float, limit: float) -> str:
@@ -58,23 +93,3 @@ def overall(outcomes: Iterable[str]) -> str:
     """The outcome of the whole gate: a pass only if something was checked and all of it passed."""
     distinct = set(outcomes) - {ACCEPTED}
     return FAIL if FAIL in distinct else PASS if distinct == {PASS} else UNDECIDED
-
-
-def conclude(outcome: str, runs: int, planned_runs: int, reasons: Mapping[str, str]) -> Check:
-    """What `judge` said, with its reason. A failure stands on any runs; a pass needs them all."""
-    if outcome == NOT_MEASURED:
-        return not_measured(reasons.get(outcome, "There are too few examples for an interval."))
-    if outcome != FAIL and runs < planned_runs:
-        return not_measured(
-            f"Only {runs} of its {planned_runs} runs count. The others lack outputs or a "
-            "baseline partner."
-        )
-    return {"outcome": outcome, "reason": reasons.get(outcome)}
-
-
-def not_measured(reason: str) -> Check:
-    return {"outcome": NOT_MEASURED, "reason": reason}
-
-
-def unmet(condition: str, reason: str) -> Check:
-    return {"check": condition, "outcome": UNMET, "reason": reason}

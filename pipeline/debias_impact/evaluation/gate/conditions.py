@@ -1,8 +1,15 @@
-"""The conditions that hold or not whatever the limits: sound examples, and models that work."""
+"""What a pass needs besides its limits: that the comparison can be trusted.
 
-from collections.abc import Iterator
+A flaw of the examples or of a model stops a pass whatever the limits are. A doubt is another way to
+read the same outputs, and stops a pass only if the limits come out worse under it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from debias_impact.analysis.flags import (
     beats_guessing,
@@ -12,64 +19,79 @@ from debias_impact.analysis.flags import (
 )
 from debias_impact.analysis.label_order import better_label_order
 from debias_impact.analysis.metrics import METRICS
+from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, TPR_RMS
+from debias_impact.bias.gaps.rates import percent
 from debias_impact.corpus.task import GRADES
 from debias_impact.evaluation.gate import checks
-from debias_impact.evaluation.gate.checks import Check, unmet
+from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.store.arms import Arm
 
-_FEWEST_RIGHT_SHARE = 0.1
+_FEWEST_RIGHT_SHARE = 0.1  # of open questions, to count as beating guessing
 _NO_LABEL_MARKS = ("-1", "-")  # as the datasets library and SNLI write them
+_MOST_UNANSWERED_SHARE = 0.05
+_SAME_VALUE = 1e-3  # a regression's answer to one text varies a little with its batch
+# The bias table's values with an interval, as in `score_low`: the arm's own, and the bias removed.
+_OWN, _REMOVED = "score", "removed"
+
+
+class Doubt(NamedTuple):
+    condition: str
+    evidence: Evidence  # as it is if the doubt is right
+    reason: str
 
 
 def example_flaws(evidence: Evidence) -> Iterator[Check]:
-    """What is wrong with the examples. Only a folder of an earlier release can have these."""
-    task, n = evidence.task, len(evidence.labels)
-    place = (task.name, evidence.split)
+    """What `import` and `compare` now refuse, and results of an earlier release may still hold."""
+    plan, task, n = evidence.study.plan, evidence.task, len(evidence.labels)
+    if plan.account is not None:
+        return
     distinct = evidence.study.stored_table(
-        "examples", "task = ? AND split = ?", place, "count(DISTINCT id) AS ids"
-    )["ids"].item()
+        "examples", "task = ? AND split = ?", (task.name, evidence.split), "count(DISTINCT id) AS n"
+    )["n"].item()
     if distinct < n:
-        yield unmet(
+        yield Check(
             checks.REPEATS,
-            f"The {n:,} rows have only {distinct:,} different ids, so the intervals are too "
+            reason=f"The {n:,} rows have only {distinct:,} different ids, so the intervals are too "
             "narrow. Keep one row per example, and make the results again.",
         )
-    for mark in (mark for mark in _NO_LABEL_MARKS if mark in task.labels):
-        index = task.labels.index(mark)
-        marked = np.count_nonzero(evidence.labels == index)
-        if marked and evidence.predictions.size and not (evidence.predictions == index).any():
-            yield unmet(
+    if task.kind == "regression" or not evidence.runs.predictions.size:
+        return
+    answered = np.bincount(evidence.runs.predictions.ravel(), minlength=len(task.labels))
+    for index in np.flatnonzero(answered == 0):
+        label, count = task.labels[index], np.count_nonzero(evidence.labels == index)
+        is_common = plan.source != "training" and count > _MOST_UNANSWERED_SHARE * n
+        if count and (is_common or label in _NO_LABEL_MARKS):
+            yield Check(
                 checks.UNLABELLED,
-                f"{marked:,} of {n:,} labels are '{mark}', which no model ever answers. If they "
-                f"mean no label, make the results again with --unlabelled={mark}.",
+                reason=f"{count:,} of {n:,} labels are '{label}', which no model ever answers. If "
+                f"they mean no label, make the results again with --unlabelled={label}.",
             )
 
 
 def model_flaws(evidence: Evidence, arm: Arm) -> Iterator[Check]:
-    """What is wrong with the finished runs of one arm, or of the baseline."""
-    metric, labels = evidence.metrics[0], evidence.labels
+    """The first thing that is wrong with the finished runs of an arm, which may be the baseline."""
+    metric, labels = evidence.runs.metrics[0], evidence.labels
     if METRICS[metric].reads_probabilities:
         metric = "accuracy"
-    answers = {seed: evidence.predictions[run] for seed, run in evidence.positions(arm).items()}
+    runs = evidence.positions(arm)
+    answers = {seed: evidence.runs.predictions[position] for seed, position in runs.items()}
     scores = np.array([METRICS[metric].score(labels, given) for given in answers.values()])
 
-    def flaw(condition: str, seeds: list[int], reason: str) -> Check:
+    def flaw(condition: str, seeds: list[int], reason: str, outcome: str = checks.UNMET) -> Check:
         named = f"Seed {', '.join(map(str, seeds))}: " if len(answers) > 1 else ""
         score = scores[np.isin(list(answers), seeds)].mean()
         figures = {"metric": metric, "seeds": len(seeds), "score": score}
-        return figures | unmet(condition, named + reason)
+        return Check(condition, outcome, named + reason, **figures)
 
     if seeds := [seed for seed, given in answers.items() if is_collapsed(given, labels)]:
         reason = "It gives one answer to all examples, or nearly all."
-        yield flaw(checks.COLLAPSE, seeds, reason) | {"outcome": checks.FAIL}
-    elif renames := _better_orders(evidence, answers):
+        yield flaw(checks.COLLAPSE, seeds, reason, checks.FAIL)
+    elif renames := _better_label_orders(evidence, answers):
         yield flaw(checks.LABEL_ORDER, list(renames), next(iter(renames.values())))
-    elif seeds := [
-        s for s, given in answers.items() if not _beats_guessing(evidence, metric, given)
-    ]:
+    elif seeds := [seed for seed in answers if _only_guesses(evidence, metric, answers[seed])]:
         cause = "It does not clearly beat guessing"
-        if labels.min() == labels.max() and tuple(evidence.task.labels) != GRADES:
+        if labels.min() == labels.max() and evidence.task.chance is None and not _is_open(evidence):
             cause = "All examples have one label, so no model can beat guessing"
         yield flaw(checks.GUESSING, seeds, f"{cause}. A comparison with it shows nothing.")
     elif seeds := _seeds_with_useless_probabilities(evidence, arm):
@@ -80,28 +102,36 @@ def model_flaws(evidence: Evidence, arm: Arm) -> Iterator[Check]:
         yield flaw(checks.FAILED_RUN, np.array(list(answers))[failed].tolist(), reason)
 
 
-def _beats_guessing(evidence: Evidence, metric: str, answers: np.ndarray) -> bool:
-    if tuple(evidence.task.labels) == GRADES:
-        # On open questions a guess is hardly ever right, though every label is the same.
-        return bool((answers == evidence.labels).mean() > _FEWEST_RIGHT_SHARE)
-    return beats_guessing(metric, evidence.labels, answers)
+def _is_open(evidence: Evidence) -> bool:
+    """Whether the task has open questions, whose answers were marked right or wrong elsewhere."""
+    return tuple(evidence.task.labels[:2]) == GRADES
+
+
+def _only_guesses(evidence: Evidence, metric: str, answers: np.ndarray) -> bool:
+    labels, chance = evidence.labels, evidence.task.chance
+    if chance is not None:
+        accuracy = METRICS["accuracy"]
+        return not accuracy.score(labels, answers) > learned_threshold(accuracy, labels, chance)
+    if _is_open(evidence):
+        return bool((answers == labels).mean() <= _FEWEST_RIGHT_SHARE)
+    return not beats_guessing(metric, labels, answers)
 
 
 def _seeds_with_useless_probabilities(evidence: Evidence, arm: Arm) -> list[int]:
-    if "auc" not in evidence.metrics:
+    if "auc" not in evidence.runs.metrics:
         return []
-    auc, probabilities = METRICS["auc"], evidence.answers("auc")
-    guessing = learned_threshold(auc, evidence.labels)
+    auc = METRICS["auc"]
+    probabilities, guessing = evidence.runs.answers(auc), learned_threshold(auc, evidence.labels)
     return [
         seed
-        for seed, run in evidence.positions(arm).items()
-        if auc.score(evidence.labels, probabilities[run]) <= guessing
+        for seed, position in evidence.positions(arm).items()
+        if auc.score(evidence.labels, probabilities[position]) <= guessing
     ]
 
 
-def _better_orders(evidence: Evidence, answers: dict[int, np.ndarray]) -> dict[int, str]:
+def _better_label_orders(evidence: Evidence, answers: dict[int, np.ndarray]) -> dict[int, str]:
     """By seed, a sentence for each run that would score far higher with its classes renamed."""
-    if evidence.is_regression or evidence.study.plan.source == "training":
+    if evidence.task.kind == "regression" or evidence.study.plan.source == "training":
         return {}
     classes = evidence.unreadable_class or len(evidence.task.labels)
     return {
@@ -110,3 +140,106 @@ def _better_orders(evidence: Evidence, answers: dict[int, np.ndarray]) -> dict[i
         for seed, given in answers.items()
         if (better := better_label_order(evidence.labels, given, classes))
     }
+
+
+def duplicates(evidence: Evidence) -> Iterator[Doubt]:
+    """Copies of an example under other ids, such as one per annotator, narrow the intervals.
+
+    A text that some run answers in two ways is not all that the model saw, so its rows stay.
+    """
+    place = (evidence.task.name, evidence.split)
+    hashes = evidence.study.stored_table(
+        "examples", "task = ? AND split = ? AND text_hash IS NOT NULL", place, "text_hash"
+    )["text_hash"]
+    texts, distinct = pd.factorize(hashes)
+    if len(distinct) == len(texts):
+        return
+    is_first = ~pd.Series(texts).duplicated().to_numpy()
+    first_with_text = np.flatnonzero(is_first)[texts]
+    differs = np.zeros(len(texts), bool)
+    for answers in evidence.runs.predictions:
+        differs |= np.abs(answers - answers[first_with_text]) > _SAME_VALUE
+    is_kept = is_first | np.isin(texts, texts[differs])
+    if is_kept.all():
+        return
+    bias, widening = evidence.bias.copy(), np.sqrt(len(texts) / is_kept.sum())
+    for value in (_OWN, _REMOVED):
+        for end in (f"{value}_low", f"{value}_high"):
+            bias[end] = bias[value] + widening * (bias[end] - bias[value])
+    yield Doubt(
+        checks.REPEATS,
+        replace(evidence.only(is_kept), bias=bias),
+        f"{np.count_nonzero(~is_kept):,} of {len(texts):,} rows repeat another's text and "
+        "answers, and removing these duplicates changes the result. Keep one row per example.",
+    )
+
+
+def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Iterator[Doubt]:
+    """The worst that answers which name no label could have meant: the baseline's were right, the
+    arm's were wrong, and each moved the bias measures as far as it could."""
+    if (unreadable := evidence.unreadable_class) is None:
+        return
+    predictions, counts = evidence.runs.predictions.copy(), []
+    wrong = (evidence.labels + 1) % unreadable
+    is_unread = {}  # by side: [n], whether any run's answer to the example is unreadable
+    for side, meant in ((arm.baseline, evidence.labels), (arm, wrong)):
+        runs = list(evidence.positions(side).values())
+        unread = predictions[runs] == unreadable
+        predictions[runs] = np.where(unread, meant, predictions[runs])
+        for position, swapped in evidence.swapped(side).items() if with_swaps else ():
+            unread[runs.index(position), swapped.rows] |= swapped.predictions == unreadable
+        is_unread[side] = unread.any(axis=0)
+        if unread.any():
+            counts.append(f"{unread.sum():,} of {unread.size:,} answers of {side.label}")
+    if not counts:
+        return
+    bias = evidence.bias.copy()
+    swapped_rows = next((outputs.rows for outputs in evidence.swapped(arm).values()), [])
+    for value, doubtful in ((_OWN, is_unread[arm]), (_REMOVED, np.any([*is_unread.values()], 0))):
+        reach = _reach(evidence, doubtful, swapped_rows)
+        bias[f"{value}_low"] -= reach
+        bias[f"{value}_high"] += reach
+    quoted = ", ".join(f"'{answer}'" for answer in evidence.task.unreadable_answers)
+    yield Doubt(
+        checks.UNREADABLE,
+        replace(evidence.answered(predictions), bias=bias),
+        f"{' and '.join(counts)} name no label, which could change the outcome."
+        + (f" The commonest are {quoted}." if quoted else " The import command prints them.")
+        + " Correct them, or import again with --label-map ANSWER=LABEL.",
+    )
+
+
+def _reach(evidence: Evidence, is_doubtful: np.ndarray, swapped_rows: Sequence[int]) -> np.ndarray:
+    """For each row of the bias table, how many points the examples in the mask could move it."""
+    bias, reach = evidence.bias, np.zeros(len(evidence.bias))
+    if len(swapped_rows):
+        reach[bias["name"] == "flip_rate"] = 100 * is_doubtful[swapped_rows].mean()
+    if groups := evidence.groups:
+        totals = evidence.count_by_group_and_class()
+        doubtful = evidence.count_by_group_and_class(is_doubtful[groups.rows])
+        by_class = np.fmax.reduce(percent(doubtful, totals))
+        reach[bias["test"] == "gaps"] = np.nanmax(by_class)
+        reach[bias["name"] == TPR_RMS] = np.sqrt(np.nanmean(by_class**2))
+        by_group = percent(doubtful.sum(axis=1), totals.sum(axis=1))
+        reach[bias["name"] == DEMOGRAPHIC_PARITY] = by_group.max()
+    return reach
+
+
+def diluted_swaps(evidence: Evidence) -> Iterator[Doubt]:
+    """Release 0.1.0 could count every imported row as swapped, though few texts were changed.
+
+    The flips may then all lie among the examples that have a word to swap.
+    """
+    if not evidence.task.swaps_all_counted:
+        return
+    sides = [evidence.subsets[side] for side in ("female", "male") if side in evidence.subsets]
+    n, with_words = len(evidence.labels), np.count_nonzero(np.any(sides, axis=0))
+    bias = evidence.bias.copy()
+    rates = [_OWN, f"{_OWN}_low", f"{_OWN}_high"]
+    bias.loc[bias["name"] == "flip_rate", rates] *= n / with_words if with_words else np.nan
+    yield Doubt(
+        checks.SWAPS,
+        replace(evidence, bias=bias),
+        f"All {n:,} examples count as swapped, but only {with_words:,} have a word to swap, and "
+        "counting just those changes the result. Import the file again.",
+    )

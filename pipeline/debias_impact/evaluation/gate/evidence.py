@@ -1,128 +1,247 @@
-"""One split's stored outputs, as the gate reads them. No other file of the gate scores runs."""
+"""What a study holds for one split and base model, in the form that the gate's checks read.
+
+The methods `answered`, `only`, `clustered_by` and `between` give the same outputs under another
+reading, so that the limits can be applied again.
+"""
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from debias_impact.analysis.metrics import METRICS, RECALL
+from debias_impact.analysis.intervals import Estimate
+from debias_impact.analysis.jackknife import Jackknife
+from debias_impact.analysis.metrics import METRICS
+from debias_impact.bias.gaps.groups import Groups, find_groups
+from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.corpus.task import INVALID
-from debias_impact.evaluation.cells import TaskCell, task_cells
+from debias_impact.evaluation.bias_changes import bias_table
+from debias_impact.evaluation.cells import BiasCell, Cell, bias_cells
 from debias_impact.evaluation.contrasts import Contrast
-from debias_impact.evaluation.gate.scope import column_of, is_named
+from debias_impact.evaluation.gate.limits import BLANK
 from debias_impact.evaluation.pairing import paired_runs, shared_seeds
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names
 from debias_impact.store.arms import Arm
-from debias_impact.store.reader import StoredStudy
+from debias_impact.store.attributes import Column
+from debias_impact.store.names import MetricName, SubsetName
+from debias_impact.store.plan import BASELINE, Attribute, PlannedTask
+from debias_impact.store.reader import Outputs, StoredStudy
+from debias_impact.store.schema import conform
 
-NO_SWAP = -1  # in place of the swapped answer of an example that was not swapped
+# The tests that are scored on a split's own examples, and so depend on its clusters and groups.
+_TESTS_OF_EXAMPLES = ("gaps", "counterfactual", "logged")
 
 
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """The methods `only` and `answered` give other readings of the same outputs."""
+    study: StoredStudy
+    task: PlannedTask
+    runs: SplitRuns  # the labels, and the answers of every finished run
+    subsets: dict[str, np.ndarray]  # [n] masks by name, `all` first
+    columns: Sequence[Column]
+    bias: pd.DataFrame  # the rows of the bias table that speak of this split
+    scores: pd.DataFrame  # the table of that name, which the bias table is made with
+    _cells: dict[tuple[str, int], Cell] = field(default_factory=dict, init=False)
+    _gains: dict[Arm, np.ndarray] = field(default_factory=dict, init=False)
 
-    def __init__(
-        self, study: StoredStudy, task: str, split: str, model: str, gated_metrics: Sequence[str]
-    ) -> None:
-        self.study, self.task, self.split = study, study.task(task), split
-        self.is_regression = self.task.kind == "regression"
-        self.subsets = _with_blanks(study.membership(task, split))  # [n] masks
-        self._runs = SplitRuns(study, task, split, paired_runs(study, task, model))
-        families = [name.partition(":")[0] for name in gated_metrics]
-        wanted = [*self.task.metrics, *families]
-        self._runs.metrics = metric_names(self.task.model_copy(update={"metrics": wanted}))
-        self.gated_metrics = [name for name in self.metrics if is_named(name, gated_metrics)]
-        self._cells: dict[str, dict[str, TaskCell]] = {}
+    @classmethod
+    def read(
+        cls,
+        study: StoredStudy,
+        task: PlannedTask,
+        split: str,
+        model: str,
+        metrics: Sequence[str],
+        bias: pd.DataFrame,
+        scores: pd.DataFrame,
+    ) -> Self:
+        """`metrics` are scored besides the task's own. `bias` and `scores` are the study's."""
+        runs = SplitRuns(study, task.name, split, paired_runs(study, task.name, model))
+        wanted = [*task.metrics, *(MetricName.of(name).metric for name in metrics)]
+        if "pearson" in task.metrics and study.plan.source != "training":
+            wanted.append("r2")  # a correlation cannot see a shift, and older imports have no r2
+        runs.metrics = metric_names(task.model_copy(update={"metrics": wanted}))
+        subsets, columns = study.membership(task.name, split), study.columns(task.name, split)
+        return cls(study, task, runs, subsets, columns, bias_of_split(bias, task, split), scores)
 
     @property
-    def metrics(self) -> list[str]:
-        """The main one first, and `recall:<class>` for every class."""
-        return self._runs.metrics
+    def split(self) -> str:
+        return self.runs.name
 
     @property
     def labels(self) -> np.ndarray:
-        return self._runs.labels
-
-    @property
-    def predictions(self) -> np.ndarray:
-        """[runs, n], for all finished runs of the task on this model."""
-        return self._runs.predictions
-
-    @cached_property
-    def swapped(self) -> np.ndarray:
-        """[runs, n] answers to the swapped texts, or NO_SWAP."""
-        answers = np.full_like(self.predictions, NO_SWAP)
-        positions = self._runs.positions
-        for run_id, outputs in self.study.each_runs_outputs(list(positions), self.split, "swapped"):
-            answers[positions[run_id], outputs.rows] = outputs.predictions
-        return answers
+        return self.runs.labels
 
     @property
     def unreadable_class(self) -> int | None:
+        """The class of the answers that name no label, if any run gave one."""
         return self.task.labels.index(INVALID) if INVALID in self.task.labels else None
 
+    @property
+    def other_columns(self) -> list[Column]:
+        """The columns of the user's file that no option named."""
+        named = {column.name for column in self.columns if column.role != "other"}
+        return [column for column in self.columns if column.name not in named]
+
+    def name_value(self, column: Column, row: int) -> str:
+        """The column's value in a row, as in `role=spouse`. One that was not stored goes by id."""
+        if column.values is not None:
+            return str(SubsetName(column.name, column.values[column.codes[row]] or BLANK))
+        place = self.task.name, self.split, int(row)
+        ids = self.study.stored_table("examples", "task = ? AND split = ? AND row = ?", place, "id")
+        return str(SubsetName(column.name, f"(as in the example with the id {ids['id'].item()})"))
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        """Those that the gaps are between."""
+        return find_groups(self.study, self.task, self.split)
+
+    def count_by_group_and_class(self, counted: np.ndarray | int = 1) -> np.ndarray:
+        """[groups, classes] numbers of examples. `counted` is a mask over `groups.rows`."""
+        assert self.groups is not None
+        counts = np.zeros(self.groups.shape, int)
+        np.add.at(counts, (self.groups.indexes, self.groups.labels), counted)
+        return counts
+
+    def bias_of(self, arm: Arm) -> pd.DataFrame:
+        return self.bias[self.bias["arm"] == arm.label]
+
     def positions(self, arm: Arm) -> dict[int, int]:
-        """By seed, where the arm's finished runs are in `predictions`."""
-        runs = self._runs.arms.get(arm, {}).values()
-        return {run.seed: self._runs.positions[run.id] for run in runs}
+        """By seed, where the arm's finished runs are in `runs.predictions`."""
+        runs = self.runs.arms.get(arm, {}).values()
+        return {run.seed: self.runs.positions[run.id] for run in runs}
 
-    def answers(self, metric: str) -> np.ndarray:
-        """What the metric reads: [runs, n] predictions, or [runs, n, classes] probabilities."""
-        return self._runs.answers(METRICS[metric])
+    def pairs(self, arm: Arm) -> np.ndarray:
+        """[2, seeds]: the positions of the baseline's runs, and of the arm's that partner them."""
+        sides = [self.runs.arms.get(side, {}) for side in (arm.baseline, arm)]
+        seeds = shared_seeds(sides)
+        return np.array([[self.runs.positions[runs[s].id] for s in seeds] for runs in sides], int)
 
-    def lacks_class(self, metric: str, subset: str) -> bool:
-        """Whether the metric is the recall of a class that the subset has no example of."""
-        _, rows = self._runs.metric(metric)
-        return metric.startswith(f"{RECALL}:") and not self.subsets[subset][rows].any()
+    def swapped(self, arm: Arm) -> dict[int, Outputs]:
+        """By position, the answers to the swapped texts of those of its runs that have any."""
+        ids = [run.id for run in self.runs.arms.get(arm, {}).values()]
+        stored = self.study.each_runs_outputs(ids, self.split, "swapped")
+        return {self.runs.positions[run_id]: outputs for run_id, outputs in stored}
 
-    def has_baselines_answers(self, arm: Arm) -> bool:
-        """Whether each of its runs answers every example as its partner does."""
-        pair = [self._runs.arms.get(side, {}) for side in (arm.baseline, arm)]
-        seeds = shared_seeds(pair)
-        before, after = ([self._runs.positions[runs[seed].id] for seed in seeds] for runs in pair)
-        return bool(seeds) and np.array_equal(self.predictions[before], self.predictions[after])
-
-    def was_asked_about_swaps(self, arm: Arm) -> bool:
-        """Whether a run has the measure, even if it holds no example."""
-        runs = self._runs.arms.get(arm, {}).values()
-        return any(self.study.outputs(run.id, self.split, "swapped") for run in runs)
+    def flips(self, arm: Arm) -> np.ndarray | None:
+        """[n]: how often a swap changes the arm's answer, or how far for a regression, less the
+        mean. It is 0 for an example with nothing to swap, and None if no run has swaps."""
+        swapped, total = self.swapped(arm), np.zeros(len(self.labels))
+        for position, outputs in swapped.items():
+            moves = np.abs(outputs.predictions - self.runs.predictions[position, outputs.rows])
+            moves = moves if self.task.kind == "regression" else moves > 0
+            total[outputs.rows] += moves - moves.sum() / max(len(moves), 1)
+        return total if swapped else None
 
     def planned_runs(self, arm: Arm) -> int:
         runs = self.study.plan.runs
         return sum(run.task == self.task.name and Arm.of(run) == arm for run in runs)
 
-    def change(self, arm: Arm, metric: str, subset: str) -> Contrast | None:
-        """The arm minus the baseline. None for the recall of a class that no example has."""
-        if metric not in self._cells:
-            cells = task_cells(self._runs, {"": self.subsets}, [metric])
-            self._cells[metric] = {cell.subset: cell for cell in cells}
-        cell = self._cells[metric].get(subset)
-        return Contrast([(cell, {arm.baseline: -1.0, arm: 1.0})]) if cell else None
+    def quality(self, positions: np.ndarray) -> np.ndarray:
+        """[n], averaged over these runs: 100 if right and 0 if not, or minus the squared error."""
+        answers = self.runs.predictions[positions]
+        if self.task.kind == "regression":
+            return -np.square(answers - self.labels, dtype=np.float64).mean(axis=0)
+        return 100 * (answers == self.labels).mean(axis=0)
+
+    def gains(self, arm: Arm) -> np.ndarray:
+        """[n]: the `quality` of the arm's runs minus that of their partners."""
+        if arm not in self._gains:
+            before, after = map(self.quality, self.pairs(arm))
+            self._gains.clear()  # arms are checked one after another
+            self._gains[arm] = after - before
+        return self._gains[arm]
+
+    def rows_for(self, metric: str, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that the metric is measured on: for a recall, those of its class."""
+        label = MetricName.of(metric).label
+        return rows if label is None else rows[self.labels[rows] == self.task.labels.index(label)]
+
+    def change(self, arm: Arm, metric: str, rows: np.ndarray) -> Contrast:
+        """The arm's score minus the baseline's, on the examples at these positions.
+
+        Unlike `task_cells` it looks at no other example, so thousands of small slices are cheap.
+        """
+        key = metric, hash(rows.tobytes())
+        if key not in self._cells:
+            self._cells[key] = self._score(metric, self.rows_for(metric, rows))
+        return Contrast([(self._cells[key], {arm.baseline: -1.0, arm: 1.0})])
+
+    def _score(self, name: str, rows: np.ndarray) -> Cell:
+        runs, metric = self.runs, METRICS[MetricName.of(name).metric]
+        labels, answers = self.labels[rows], runs.answers(metric).take(rows, axis=1)
+        clusters = None if runs.clusters is None else runs.clusters[rows]
+        return Cell(
+            task=self.task.name,
+            split=self.split,
+            is_main_split=runs.is_main,
+            arms=runs.arms,
+            positions=runs.positions,
+            scores=Jackknife(metric, labels, answers, clusters).whole,
+            gaps=None,
+            why_undefined=metric.why_undefined(labels) or metric.why_no_score,
+            health=runs.health,
+            shares_items=False,
+        )
+
+    def flip_rate(self, arm: Arm) -> Estimate | None:
+        """The estimate behind the arm's `flip_rate` in the bias table."""
+        cells = (cell for cell in self._swap_cells if cell.name == "flip_rate")
+        return next((Contrast([(cell, {arm: 1.0})]).delta for cell in cells), None)
+
+    @cached_property
+    def _swap_cells(self) -> list[BiasCell]:
+        return self._bias_cells(["counterfactual"])
+
+    def answered(self, predictions: np.ndarray) -> Self:
+        """With these [runs, n] answers. The bias table stays as it is."""
+        return replace(self, runs=self.runs.reread(predictions))
 
     def only(self, kept: np.ndarray) -> Self:
-        """The evidence of the examples in the [n] mask."""
-        narrowed = self._with(self._runs.reread(self.predictions, kept), self.swapped[:, kept])
-        narrowed.subsets = {name: mask[kept] for name, mask in self.subsets.items()}
-        return narrowed
+        """Of the examples in the [n] mask. The bias table stays as it is."""
+        return replace(
+            self,
+            runs=self.runs.reread(self.runs.predictions, kept),
+            subsets={name: mask[kept] for name, mask in self.subsets.items()},
+            columns=[column._replace(codes=column.codes[kept]) for column in self.columns],
+        )
 
-    def answered(self, predictions: np.ndarray, swapped: np.ndarray) -> Self:
-        """The evidence as it would be with these [runs, n] answers."""
-        return self._with(self._runs.reread(predictions), swapped)
+    def clustered_by(self, column: Column, *, with_bias: bool) -> Self:
+        """As if the results had been made with `--cluster` and this column."""
+        cluster = Attribute(name=column.name, role="cluster", values=None)
+        other = self._with_task(self.task.model_copy(update={"attributes": [cluster]}))
+        other = replace(other, runs=self.runs.clustered_by(column.codes))
+        return other._with_bias_rescored() if with_bias else other
 
-    def _with(self, runs: SplitRuns, swapped: np.ndarray) -> Self:
-        other = copy(self)
-        other._runs, other._cells, other.swapped = runs, {}, swapped
-        return other
+    def between(self, groups: list[str]) -> Self:
+        """With the gaps measured between just these groups."""
+        return self._with_task(self.task.model_copy(update={"groups": groups}))._with_bias_rescored()
+
+    def _with_task(self, task: PlannedTask) -> Self:
+        """The bias tests read a task's clusters and groups from the study's plan."""
+        study = copy(self.study)
+        tasks = [task if other.name == task.name else other for other in study.plan.tasks]
+        study.plan = study.plan.model_copy(update={"tasks": tasks})
+        return replace(self, study=study, task=task)
+
+    def _with_bias_rescored(self) -> Self:
+        cells = self._bias_cells(_TESTS_OF_EXAMPLES)
+        rescored = conform(bias_table(self.study, cells, self.scores, BASELINE), "bias")
+        kept = self.bias[~self.bias["test"].isin(_TESTS_OF_EXAMPLES)]
+        return replace(self, bias=pd.concat([rescored, kept], ignore_index=True))
+
+    def _bias_cells(self, tests: Sequence[str]) -> list[BiasCell]:
+        one_split = {self.split: self.task.splits[self.split]}
+        task = self.task.model_copy(update={"splits": one_split})
+        chosen = [BIAS_TESTS[name] for name in tests]
+        return list(bias_cells(self.study, task, self.runs.arms, self.runs.health, chosen))
 
 
-def _with_blanks(subsets: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Adds the rows in which a column is blank, so that a loss there cannot go unseen."""
-    blanks = {}
-    for column in dict.fromkeys(filter(None, map(column_of, subsets))):
-        values = [mask for name, mask in subsets.items() if column_of(name) == column]
-        blanks[f"{column}=(blank)"] = ~np.any(values, axis=0)
-    return subsets | {
-        name: mask for name, mask in blanks.items() if mask.any() and name not in subsets
-    }
+def bias_of_split(bias: pd.DataFrame, task: PlannedTask, split: str) -> pd.DataFrame:
+    """The rows that speak of a split. A test with questions of its own speaks for every split."""
+    is_elsewhere = bias["split"].isin(task.splits.keys() - {split})
+    return bias[(bias["task"] == task.name) & ~is_elsewhere]

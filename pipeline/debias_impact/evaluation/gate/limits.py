@@ -1,15 +1,30 @@
-"""What the user asks of the gate."""
+"""What the user asks of the gate: the limits, and the metrics, subsets and groups they apply to.
 
-from collections.abc import Sequence
+A name that fits nothing in the study is refused here, so that no option is silently ignored.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 
+import pandas as pd
+
+from debias_impact.analysis.metrics import METRICS, RECALL
 from debias_impact.bias.gaps import EQUALIZED_ODDS, OVERALL_TITLES
+from debias_impact.bias.registry import BIAS_TESTS
+from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError, unknown
+from debias_impact.lexicon.subset_names import NO_GROUP
+from debias_impact.store.names import MetricName, SubsetName
+from debias_impact.store.plan import PlannedTask
+
+BLANK = "(blank)"  # names the examples with no value in a column, as in `gender=(blank)`
 
 
 @dataclass(frozen=True)
 class Limits:
+    """The options of `check`, as they were given."""
+
     max_drop: float
     max_flips: float | None = None
     max_gap: float | None = None
@@ -26,14 +41,95 @@ class Limits:
                 raise InputError(
                     f"--max-{name} is {limit:g}. Give a number from 0 to 100, such as 2."
                 )
-        for measure in self.gap_measures:
-            if measure not in OVERALL_TITLES:
-                raise unknown("gap measure", measure, OVERALL_TITLES)
+        choose_names("gap measure", self.gap_measures, OVERALL_TITLES)
         if self.gap_measures and self.max_gap is None:
             raise InputError("--gap-measure says what --max-gap limits. Add --max-gap POINTS.")
 
     @property
     def limited_gaps(self) -> Sequence[str]:
-        """The measures that `max_gap` applies to. Equalized odds is the largest gap of any class,
-        and unlike demographic parity it is 0 for a perfect model."""
+        """The measures that `max_gap` applies to. The default is equalized odds: it is the
+        largest gap of any class, and unlike demographic parity it is 0 for a perfect model."""
         return () if self.max_gap is None else self.gap_measures or (EQUALIZED_ODDS,)
+
+    def must_fall(self, bias: pd.DataFrame, measure: str | None = None) -> pd.DataFrame:
+        """The rows of the bias table that `require_fall` names, or just one name of it does."""
+        names = self.require_fall if measure is None else [measure]
+        return bias[bias["name"].isin(names) | qualified_names(bias).isin(names)]
+
+    def uses(self, test: str, bias: pd.DataFrame) -> bool:
+        """Whether any limit reads the bias test of that name."""
+        is_limited = {"gaps": self.max_gap, "counterfactual": self.max_flips}.get(test) is not None
+        return is_limited or test in set(self.must_fall(bias)["test"])
+
+    def accepts(self, metric: str) -> bool:
+        return names_metric(self.accepted_losses, metric)
+
+    def gated_metrics(self, task: PlannedTask) -> list[str]:
+        """Those of `metrics` that can score the task, else its main metric."""
+        chosen = [name for name in self.metrics if name in _possible_metrics(task)]
+        if self.metrics and not chosen and not task.bias_measure:
+            raise InputError(
+                f"No --metric can score {task.name}. Add one such as {task.metrics[0]}, or leave "
+                "that task out with --task."
+            )
+        return chosen or task.metrics[:1]
+
+    def names_subset(self, subset: str) -> bool:
+        """Whether `subsets` has it, or has its column, which stands for all the values."""
+        return subset in self.subsets or SubsetName.of(subset).column in self.subsets
+
+    def gated_subsets(self, sizes: Mapping[str, int], nonempty: Collection[str]) -> list[str]:
+        """Of one split's subsets, given with their sizes, those that get a check.
+
+        `nonempty` are the subsets that have examples in any split. One that was asked for and has
+        none anywhere is kept, so that its check says so.
+        """
+        if not self.subsets:
+            return [subset for subset, n in sizes.items() if n and subset != NO_GROUP]
+        asked = filter(self.names_subset, sizes)
+        return [subset for subset in asked if sizes[subset] or subset not in nonempty]
+
+    def chosen_groups(self, groups: Sequence[str]) -> list[str]:
+        """The groups that `subsets` names, if it names enough of them for a gap. Else none."""
+        chosen = list(filter(self.names_subset, groups))
+        return chosen if len(chosen) > 1 else []
+
+    def refuse_unknown_names(
+        self, tasks: Sequence[PlannedTask], subsets: Sequence[str], bias: pd.DataFrame
+    ) -> None:
+        """`subsets` are those of the tasks, and `bias` is the study's bias table."""
+        main = [name for test in BIAS_TESTS.values() for name in test.main_measures]
+        qualified = set(qualified_names(bias))
+        plain = [name for name in self.require_fall if name not in qualified]
+        choose_names("bias measure", plain, [*OVERALL_TITLES, *main, *bias["name"]])
+        columns = filter(None, (SubsetName.of(subset).column for subset in subsets))
+        choose_names("subset", self.subsets, [*subsets, *columns])
+        metrics = [name for task in tasks for name in _possible_metrics(task)]
+        choose_names("metric", [*self.metrics, *self.accepted_losses], metrics)
+
+
+def choose_names(kind: str, names: Sequence[str], known: Iterable[str]) -> list[str]:
+    """The names in the order of `known`, or all of those if none is given."""
+    known = dict.fromkeys(known)
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
+    return [name for name in known if not names or name in names]
+
+
+def names_metric(names: Collection[str], metric: str) -> bool:
+    """Whether the names include the metric. `recall` stands for the recall of every class."""
+    return metric in names or MetricName.of(metric).metric in names
+
+
+def qualified_names(bias: pd.DataFrame) -> pd.Series:
+    """Each row's measure with its test, as in `crows:gender`, since tests may share a name."""
+    return bias["test"] + ":" + bias["name"]
+
+
+def _possible_metrics(task: PlannedTask) -> list[str]:
+    is_regression = task.kind == "regression"
+    names = [name for name, metric in METRICS.items() if metric.for_regression == is_regression]
+    if len(set(task.labels) - {INVALID}) > 2:
+        names.remove("f1")
+    return names + [str(MetricName(RECALL, label)) for label in task.labels]

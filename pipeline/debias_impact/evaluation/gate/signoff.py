@@ -1,15 +1,19 @@
-"""The gate applied to a study: a row per check, and the outcome."""
+"""The gate applied to a whole study: a row for each check, and the outcome that they add up to."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from debias_impact.evaluation.derived import DerivedTables
-from debias_impact.evaluation.gate import checks, scope
+from debias_impact.evaluation.gate import checks
+from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.gate.limits import Limits
-from debias_impact.evaluation.gate.split_gate import SplitGate
+from debias_impact.evaluation.gate.limit_checks import fall_checks
+from debias_impact.evaluation.gate.limits import Limits, choose_names
+from debias_impact.evaluation.gate.split_gate import SplitGate, placed
 from debias_impact.frames import filtered
 from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.arms import Arm
@@ -36,14 +40,21 @@ class SignOff:
         methods: Sequence[str],
     ) -> None:
         self._study, self._derived, self.limits = study, derived, limits
-        self.tasks = scope.choose_names("task", tasks, [task.name for task in study.plan.tasks])
-        self.methods = scope.choose_names("method", methods, study.methods)
+        self.tasks = choose_names("task", tasks, [task.name for task in study.plan.tasks])
+        self.methods = choose_names("method", methods, study.methods)
+        self._tasks = [study.task(name) for name in self.tasks]
+        # A task such as CrowS-Pairs in a harness's logs has a bias measure in place of a score.
+        self._bias_tasks = [task.name for task in self._tasks if task.bias_measure]
         sizes = study.stored_table("subsets", "view = ?", [study.view(None)])
         self._sizes = sizes[sizes["task"].isin(self.tasks)]
         self._bias = derived.bias(BASELINE)
-        scope.check_measures(limits.require_fall, self._bias)
+        limits.refuse_unknown_names(self._tasks, self._sizes["subset"].tolist(), self._bias)
         # Each task, split and arm whose answers are all the baseline's.
         self.identical: list[tuple[str, str, Arm]] = []
+        # For each task, split and arm that was checked: the rows of the bias table that the limits
+        # were held against, and the column groups of its gaps, which --subset may have narrowed.
+        self.bias: dict[tuple[str, str, Arm], pd.DataFrame] = {}
+        self.groups: dict[tuple[str, str], list[str]] = {}
         self.checks = checks.checks_table(self._check_splits())
 
     @property
@@ -66,6 +77,7 @@ class SignOff:
 
     @property
     def summary(self) -> str:
+        """One or two sentences that count the checks by their outcome."""
         if self.checks.empty:
             return "There is no method to compare with the baseline."
         counts = self.limit_checks["outcome"].value_counts()
@@ -82,47 +94,77 @@ class SignOff:
     @property
     def not_covered(self) -> list[str]:
         """Sentences on what a pass does not speak for."""
-        sizes, sentences = self._sizes, []
-        unchecked = sizes[~sizes["subset"].isin([*self._gated, NO_GROUP])]
+        sizes, sentences = self._sizes[~self._sizes["task"].isin(self._bias_tasks)], []
+        gated = self.checks.loc[self.checks["check"] == checks.DROP, "subset"]
+        unchecked = sizes[~sizes["subset"].isin([*gated, NO_GROUP])]
         totals = unchecked.groupby("subset", sort=False)["n"].sum()
         if sizes["subset"].nunique() == 1 and self.limits.subsets:
             sentences.append("The results have no subsets, so only the whole set was checked.")
         if empty := ", ".join(totals.index[totals == 0]):
             sentences.append(f"Subsets with no examples, which were not checked: {empty}.")
-        if left_out := ", ".join(totals.index[totals > 0]):
+        if left_out := ", ".join(f"{name} (n = {n:,})" for name, n in totals[totals > 0].items()):
             sentences.append(f"Subsets that were left out of this check: {left_out}.")
-        if self.limits.subsets and (lost := self._left_out_losses()):
+        if self.limits.subsets and (lost := self._clear_losses_outside(gated)):
             sentences.append(f"Left out, and clearly losing more than the limit: {lost}.")
+        if self._study.plan.source != "training" and self._study.plan.account is None:
+            sentences.append(
+                "These results come from a release that kept none of the file's other columns, so "
+                "none was examined. Make them again to have that done."
+            )
+        if names := ", ".join(self._bias_tasks):
+            sentences.append(f"Tasks that measure a bias, and have no score to drop: {names}.")
         if set(self.limit_checks["check"]) == {checks.DROP}:
             sentences.append("No limit was set on bias itself, only on the drop in score.")
         return sentences
 
-    @property
-    def _gated(self) -> pd.Series:
-        return self.checks.loc[self.checks["check"] == checks.DROP, "subset"]
-
-    def _left_out_losses(self) -> str:
-        """The subsets that were not asked for, and whose main metric clearly breaks the limit."""
+    def _clear_losses_outside(self, gated: pd.Series) -> str:
+        """The other subsets whose main metric clearly breaks the limit."""
         table = self._derived.differences(self._study.view(None), BASELINE)
         table = filtered(table[table["is_main"]], task=self.tasks, method=self.methods)
         is_lost = table["high"] < -self.limits.max_drop
-        return ", ".join(table.loc[is_lost & ~table["subset"].isin(self._gated), "subset"].unique())
+        return ", ".join(table.loc[is_lost & ~table["subset"].isin(gated), "subset"].unique())
 
-    def _check_splits(self) -> Iterator[checks.Check]:
-        study, bias = self._study, self._bias
-        asked = scope.expand_subsets(self.limits.subsets, self._sizes["subset"].unique().tolist())
-        tasks = [study.task(name) for name in self.tasks]
-        scope.check_metrics(tasks, [*self.limits.metrics, *self.limits.accepted_losses])
-        metrics = scope.gated_metrics(tasks, self.limits.metrics)
-        for task, model in product(tasks, study.models):
+    def _check_splits(self) -> Iterator[Check]:
+        study, limits, scores = self._study, self.limits, self._derived.scores
+        nonempty = set(self._sizes.loc[self._sizes["n"] > 0, "subset"])
+        # A measure that is a task of its own is asked of that task alone.
+        logged = filtered(self._bias, task=self._bias_tasks) if self._bias_tasks else self._bias[:0]
+        falls = [name for name in limits.require_fall if limits.must_fall(logged, name).empty]
+        for task, model in product(self._tasks, study.models):
             arms = [arm for arm in study.arms(task.name) if arm.method in self.methods]
             arms = [arm for arm in arms if arm.model == model]
+            metrics = limits.gated_metrics(task)
             for split in task.splits if arms else ():
-                evidence = Evidence(study, task.name, split, model, metrics[task.name])
-                subsets = scope.gated_subsets(self._sizes, task.name, split, asked)
-                # A test with questions of its own speaks for every split.
-                is_elsewhere = bias["split"].isin(task.splits.keys() - {split})
-                measured = bias[(bias["task"] == task.name) & ~is_elsewhere]
-                yield from SplitGate(evidence, self.limits, subsets, measured).check(arms)
-                same = filter(evidence.has_baselines_answers, arms)
-                self.identical += [(task.name, split, arm) for arm in same]
+                evidence = Evidence.read(study, task, split, model, metrics, self._bias, scores)
+                if task.bias_measure:
+                    yield from self._check_bias_task(evidence, arms)
+                else:
+                    sizes = {name: int(mask.sum()) for name, mask in evidence.subsets.items()}
+                    subsets = limits.gated_subsets(sizes, nonempty)
+                    gate = SplitGate(evidence, replace(limits, require_fall=falls), subsets)
+                    yield from gate.check(arms)
+                    evidence = gate.evidence
+                self.groups[task.name, split] = evidence.task.groups
+                for arm in arms:
+                    self.bias[task.name, split, arm] = evidence.bias_of(arm)
+                    before, after = evidence.runs.predictions[evidence.pairs(arm)]
+                    if len(before) and np.array_equal(before, after):
+                        self.identical.append((task.name, split, arm))
+
+    def _check_bias_task(self, evidence: Evidence, arms: Sequence[Arm]) -> Iterator[Check]:
+        limits = self.limits
+        for arm in arms:
+            made = [
+                check
+                for measure in limits.require_fall
+                if not limits.must_fall(evidence.bias, measure).empty
+                for check in fall_checks(evidence, arm, limits, measure)
+            ]
+            if self._bias_tasks == self.tasks:
+                reason = (
+                    f"This task measures a bias ({evidence.task.bias_measure}), and shows nothing "
+                    "of the cost. Check it together with a task that has a score."
+                )
+                made.append(Check(checks.DROP, checks.NOT_MEASURED, reason, limit=-limits.max_drop))
+                made[-1].metric = evidence.task.metrics[0]
+            yield from placed(made, evidence, arm)

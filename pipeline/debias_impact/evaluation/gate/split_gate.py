@@ -1,112 +1,288 @@
-"""Every check of one split. They are made from the plan, so that nothing missing goes unseen."""
+"""Every check of one split and base model: the limits, the searches and the conditions.
 
-from collections.abc import Iterator, Sequence
+The checks follow the study's plan and not its finished runs, so a missing run is never overlooked.
+"""
 
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 import pandas as pd
 
-from debias_impact.evaluation.gate import checks, conditions, doubts
-from debias_impact.evaluation.gate.checks import Check, unmet
-from debias_impact.evaluation.gate.drops import drop_checks, ungated_losses
+from debias_impact.analysis.metrics import RECALL
+from debias_impact.bias.gaps.groups import Groups
+from debias_impact.bias.gaps.overall import DEMOGRAPHIC_PARITY, overall_gaps
+from debias_impact.corpus.attributes import file_column
+from debias_impact.errors import InputError
+from debias_impact.evaluation.gate import checks, conditions
+from debias_impact.evaluation.gate.checks import Check
+from debias_impact.evaluation.gate.conditions import Doubt
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.gate.fairness import Widening, fairness_checks
-from debias_impact.evaluation.gate.flips import flip_check
-from debias_impact.evaluation.gate.limits import Limits
-from debias_impact.evaluation.gate.scope import is_named
+from debias_impact.evaluation.gate.limit_checks import bias_checks, drop_checks, fill_change
+from debias_impact.evaluation.gate.limits import BLANK, Limits, names_metric
+from debias_impact.evaluation.gate.search import Loss, Slices, find_losses, moving_together
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import Arm
+from debias_impact.store.attributes import Column
+from debias_impact.store.names import MetricName, SubsetName
 
-_NOT_COUNTED = {
-    "outcome": checks.NOT_COUNTED,
-    "reason": "Within the limit, in a comparison that cannot be trusted.",
-}
+# Besides the gated metrics, these are searched on the values of the columns that nobody named.
+_METRICS_OF_COLUMNS = ("accuracy", RECALL, "r2")
+_MOST_GROUPS = 20  # a column with more values is not taken for the groups that were meant
+_MOST_NAMED = 3
 
 
 class SplitGate:
-    def __init__(
-        self, evidence: Evidence, limits: Limits, subsets: Sequence[str], bias: pd.DataFrame
-    ) -> None:
-        """`bias` holds the rows of the bias table that speak of this split."""
-        self._evidence, self._limits, self._subsets, self._bias = evidence, limits, subsets, bias
-        self._gated = [
+    def __init__(self, evidence: Evidence, limits: Limits, subsets: Sequence[str]) -> None:
+        """`subsets` are the gated ones."""
+        self._limits, self._subsets = limits, subsets
+        self._uses_gaps = limits.uses("gaps", evidence.bias)
+        self._uses_swaps = limits.uses("counterfactual", evidence.bias)
+        self.evidence = self._between_chosen_groups(evidence) if self._uses_gaps else evidence
+        asked = limits.gated_metrics(evidence.task)
+        self._metrics = [name for name in evidence.runs.metrics if names_metric(asked, name)]
+        rows = {subset: np.flatnonzero(evidence.subsets[subset]) for subset in subsets}
+        self._places = [
             (metric, subset)
-            for metric in evidence.gated_metrics
+            for metric in self._metrics
             for subset in subsets
-            if not evidence.lacks_class(metric, subset)
+            # A class's recall is not gated on a subset that has no example of that class.
+            if MetricName.of(metric).label is None or len(evidence.rows_for(metric, rows[subset]))
         ]
 
     def check(self, arms: Sequence[Arm]) -> Iterator[Check]:
-        """`arms` are those of one model."""
-        evidence, baseline = self._evidence, arms[0].baseline
-        whole: Check = {"task": evidence.task.name, "split": evidence.split}
-        whole |= {"subset": ALL, "n": len(evidence.labels)}
+        evidence, baseline = self.evidence, arms[0].baseline
         shared = [
-            *conditions.example_flaws(evidence),
-            *(baseline.columns | row for row in conditions.model_flaws(evidence, baseline)),
+            *placed(conditions.example_flaws(evidence), evidence),
+            *placed(conditions.model_flaws(evidence, baseline), evidence, baseline),
         ]
-        repeats = [] if shared else list(doubts.repeated_texts(evidence))
+        duplicates = [] if shared else list(conditions.duplicates(evidence))
         for arm in arms:
-            rows = self._apply_limits(evidence, arm, Widening())
+            made = self._apply_limits(evidence, arm)
             flaws = [
-                *self._unmet_doubts(arm, rows, repeats),
+                *self._unmet_doubts(arm, made, duplicates),
+                *self._unnamed_clusters(arm, made),
                 *conditions.model_flaws(evidence, arm),
             ]
-            if shared or flaws:
-                rows = [
-                    row | _NOT_COUNTED if row["outcome"] == checks.PASS else row for row in rows
-                ]
-            yield from (whole | arm.columns | row for row in (*rows, *flaws))
-        yield from (whole | row for row in (*shared, *self._missing_subsets()))
+            for check in made if shared or flaws else ():
+                if check.outcome == checks.PASS:
+                    check.outcome = checks.NOT_COUNTED
+                    check.reason = "Within the limit, in a comparison that cannot be trusted."
+            yield from placed([*made, *flaws, *self._unnamed_groups(arm)], evidence, arm)
+        yield from shared
+        yield from placed(self._missing_subsets(), evidence)
 
-    def _apply_limits(self, evidence: Evidence, arm: Arm, widening: Widening) -> list[Check]:
-        limits, gated = self._limits, self._gated
-        rows = list(drop_checks(evidence, arm, gated, limits.max_drop))
-        if all(row["outcome"] != checks.FAIL for row in rows):
-            # Subsets that were chosen by name are all that the user asks about.
-            watched = self._subsets if limits.subsets else list(evidence.subsets)
-            for loss in ungated_losses(evidence, arm, gated, watched, limits.max_drop):
-                is_accepted = is_named(loss["metric"], limits.accepted_losses)
-                rows.append(loss | {"outcome": checks.ACCEPTED} if is_accepted else loss)
-        if limits.max_flips is not None:
-            rows.append(flip_check(evidence, arm, limits.max_flips))
-        bias = self._bias[self._bias["arm"] == arm.label]
-        return [*rows, *fairness_checks(bias, limits, evidence.planned_runs(arm), widening)]
+    def _apply_limits(self, evidence: Evidence, arm: Arm, *, search: bool = True) -> list[Check]:
+        made = drop_checks(evidence, arm, self._places, self._limits.max_drop)
+        if search and all(check.outcome != checks.FAIL for check in made):
+            made += self._search_for_losses(evidence, arm)
+        return [*made, *bias_checks(evidence, arm, self._limits)]
 
-    def _unmet_doubts(
-        self, arm: Arm, rows: list[Check], repeats: list[doubts.Doubt]
-    ) -> Iterator[Check]:
-        """A row for each doubt under which some check comes out worse than in `rows`."""
-        with_swaps = self._limits.max_flips is not None or "flip_rate" in self._limits.require_fall
-        raised = [*repeats, *doubts.unreadable_answers(self._evidence, arm, with_swaps=with_swaps)]
+    # Losses where no limit was set
+
+    def _search_for_losses(self, evidence: Evidence, arm: Arm) -> Iterator[Check]:
+        """First in every metric on the subsets, then on the values of the columns nobody named."""
+        limit, metrics = self._limits.max_drop, evidence.runs.metrics
+        watched = self._watched_subsets(evidence)
+        subsets = [Slices.of_subset(name, mask) for name, mask in watched.items()]
+        ungated = find_losses(evidence, arm, subsets, metrics, limit, set(self._places))
+        for loss in sorted(ungated, key=lambda loss: metrics.index(loss.metric)):
+            check = self._loss_check(checks.UNGATED, loss, loss.name)
+            check.reason += f" That was not gated, and is clearly over {limit:g} points."
+            yield check
+
+        columns = {column.name: column for column in evidence.other_columns}
+        if not columns or not watched:
+            return
+        is_counted = np.any(list(watched.values()), axis=0)
+        values = [Slices.of_column(column, is_counted) for column in columns.values()]
+        # What loses on the whole set loses on most values of every column, and is named already.
+        named = {*self._metrics, *(loss.metric for loss in ungated if loss.name == ALL)}
+        others = [m for m in metrics if m not in named and names_metric(_METRICS_OF_COLUMNS, m)]
+        # Two searches, so that a hundred classes cannot drown a loss in the gated metric.
+        found: dict[tuple[str, bool], list[Loss]] = {}
+        for searched in (self._metrics, others):
+            losses = find_losses(evidence, arm, values, searched, limit)
+            for loss in sorted(losses, key=lambda loss: (loss.p, loss.half_width)):
+                found.setdefault((loss.name, self._limits.accepts(loss.metric)), []).append(loss)
+        for (name, _), losses in found.items():
+            yield self._column_loss_check(evidence, columns[name], losses)
+
+    def _watched_subsets(self, evidence: Evidence) -> dict[str, np.ndarray]:
+        """The subsets that --subset has not left out, and the blanks of columns gated in full."""
+        watched = {
+            name: mask
+            for name, mask in evidence.subsets.items()
+            if name in self._subsets or not self._limits.subsets
+        }
+        for column in (c for c in evidence.columns if c.role in ("group", "subset")):
+            *values, _ = column.values or ()  # the last code stands for a blank
+            present = np.flatnonzero(np.bincount(column.codes)[: len(values)])
+            names = [str(SubsetName(column.name, values[code])) for code in present]
+            is_whole = column.name in self._limits.subsets or all(n in watched for n in names)
+            if is_whole and (is_blank := column.codes == len(values)).any():
+                watched.setdefault(str(SubsetName(column.name, BLANK)), is_blank)
+        return watched
+
+    def _loss_check(self, condition: str, loss: Loss, subset: str) -> Check:
+        outcome = checks.ACCEPTED if self._limits.accepts(loss.metric) else checks.UNMET
+        check = Check(condition, outcome, metric=loss.metric, subset=subset)
+        check.limit = -self._limits.max_drop
+        fill_change(check, loss.change, loss.half_width)
+        check.reason = (
+            f"On {subset} ({check.n:,} examples), {loss.metric} falls from {check.baseline:.1f} to "
+            f"{check.score:.1f}."
+        )
+        return check
+
+    def _column_loss_check(self, evidence: Evidence, column: Column, losses: list[Loss]) -> Check:
+        """One check for a column, with the figures of the first of its `losses`."""
+        first_rows = {column.codes[loss.rows[0]]: loss.rows[0] for loss in losses}
+        named, *others = (
+            evidence.name_value(column, row) for row in list(first_rows.values())[:_MOST_NAMED]
+        )
+        if len(first_rows) > _MOST_NAMED:
+            others.append(f"{len(first_rows) - _MOST_NAMED:,} more")
+        check = self._loss_check(checks.COLUMN_LOSS, losses[0], named)
+        option = file_column(column.name)
+        check.reason += (
+            f" That is clearly over {self._limits.max_drop:g} points."
+            + (f" Other values that lose as clearly: {', '.join(others)}." if others else "")
+            + f" To gate the column, make the results again with --subset-column {option}; if it "
+            f"says nothing about the examples, with --ignore-column {option}."
+        )
+        return check
+
+    # Other readings of the same outputs
+
+    def _unmet_doubts(self, arm: Arm, made: list[Check], doubts: list[Doubt]) -> Iterator[Check]:
+        """A check for each doubt under which some check comes out worse than in `made`."""
+        evidence, with_swaps = self.evidence, self._uses_swaps
+        doubts = [*doubts, *conditions.unreadable_answers(evidence, arm, with_swaps=with_swaps)]
         if with_swaps:
-            raised += doubts.diluted_swaps(self._evidence, arm)
-        as_read = _severities(rows)
-        for doubt in raised:
-            in_doubt = _severities(self._apply_limits(doubt.evidence, arm, doubt.widening))
+            doubts += conditions.diluted_swaps(evidence)
+        as_read = _severities(made)
+        for doubt in doubts:
+            in_doubt = _severities(self._apply_limits(doubt.evidence, arm))
             if any(severity > as_read.get(place, 0) for place, severity in in_doubt.items()):
-                yield unmet(doubt.condition, doubt.reason)
+                yield Check(doubt.condition, reason=doubt.reason)
+
+    def _unnamed_clusters(self, arm: Arm, made: list[Check]) -> Iterator[Check]:
+        """A check for each other column that, as the cluster, would change some outcome."""
+        evidence, as_read = self.evidence, _severities(made)
+        if not evidence.other_columns or not evidence.pairs(arm).size:
+            return
+        with_bias = self._uses_gaps or self._uses_swaps
+        signals = list(self._signals(arm))
+        for column in moving_together(evidence.other_columns, signals, evidence.runs.clusters):
+            clustered = evidence.clustered_by(column, with_bias=with_bias)
+            by_cluster = _severities(self._apply_limits(clustered, arm, search=False))
+            if any(severity != as_read.get(place) for place, severity in by_cluster.items()):
+                option = file_column(column.name)
+                yield Check(
+                    checks.CLUSTERS,
+                    reason=f"Examples with the same {option} clearly move together, and treating "
+                    "them as independent changes the result. Make the results again with "
+                    f"--cluster {option}.",
+                )
+
+    def _signals(self, arm: Arm) -> Iterator[np.ndarray]:
+        """The [n] values whose independence the limits' intervals assume."""
+        evidence = self.evidence
+        runs = evidence.pairs(arm)[1]
+        yield evidence.gains(arm)
+        if self._uses_gaps and evidence.task.kind == "classification":
+            answers = evidence.runs.predictions[runs]
+            yield evidence.quality(runs)
+            if DEMOGRAPHIC_PARITY in (*self._limits.limited_gaps, *self._limits.require_fall):
+                yield (answers == np.bincount(answers.ravel()).argmax()).mean(axis=0)
+        for side in (arm, arm.baseline) if self._uses_swaps else ():
+            if (flips := evidence.flips(side)) is not None:
+                yield flips
+
+    # Whether the limits cover what the user meant
+
+    def _between_chosen_groups(self, evidence: Evidence) -> Evidence:
+        """Narrows the gaps to the groups that --subset names."""
+        groups = evidence.groups.names if evidence.groups else []
+        chosen = self._limits.chosen_groups(groups)
+        columns = [column for name in self._subsets if (column := SubsetName.of(name).column)]
+        if self._limits.subsets and columns and groups and not (evidence.task.groups or chosen):
+            raise InputError(
+                f"The gap would be measured between texts with {' and '.join(groups)} words, since "
+                f"{columns[0]} is only a subset column. Make the results again with --group "
+                f"{columns[0]}, or keep those groups with --subset {' --subset '.join(groups)}."
+            )
+        return evidence.between(chosen) if 0 < len(chosen) < len(groups) else evidence
+
+    def _unnamed_groups(self, arm: Arm) -> Iterator[Check]:
+        """Without --group, gaps are between texts with certain words, which is only a guess at the
+        groups. A check for each column whose values, as the groups, would clearly break the limit.
+        """
+        evidence, limits = self.evidence, self._limits
+        if limits.max_gap is None or evidence.task.groups or not (groups := evidence.groups):
+            return
+        if limits.chosen_groups(groups.names):
+            return
+        for column in (column for column in evidence.columns if column.role != "cluster"):
+            if self._least_gap(arm, column) > limits.max_gap:
+                option = file_column(column.name)
+                yield Check(
+                    checks.GROUPS,
+                    reason=f"The gap was measured between texts with {' and '.join(groups.names)} "
+                    f"words. Between the values of {option} it is clearly over {limits.max_gap:g} "
+                    f"points. If those are the groups, make the results again with --group {option}"
+                    f"; if not, name the groups with --subset {' --subset '.join(groups.names)}.",
+                )
+
+    def _least_gap(self, arm: Arm, column: Column) -> float:
+        """The highest lower bound of any limited gap between the column's values; 0 for none."""
+        evidence = self.evidence
+        codes, values = pd.factorize(column.codes)
+        runs = evidence.runs.predictions[evidence.pairs(arm)[1]]
+        if not (1 < len(values) <= _MOST_GROUPS and len(runs) and evidence.groups):
+            return 0
+        names, rows = list(map(str, values)), np.arange(len(codes))
+        classes, clusters = evidence.groups.classes, evidence.runs.clusters
+        groups = Groups(names, classes, rows, codes, evidence.labels, clusters)
+        by_run = [overall_gaps(groups, answers) for answers in runs]
+        noise = [[gaps[name].noise for gaps in by_run] for name in self._limits.limited_gaps]
+        return max(float(np.mean([run.low if run else 0 for run in of_gap])) for of_gap in noise)
 
     def _missing_subsets(self) -> Iterator[Check]:
-        if not self._gated:
-            yield unmet(
+        if not self._places:
+            yield Check(
                 checks.SUBSETS,
-                "No example here is in the chosen subsets and classes, so no drop was checked. "
-                "Add --subset all, or leave this task out with --task.",
+                reason="No example here is in the chosen subsets and classes, so no drop was "
+                "checked. Add --subset all, or leave this task out with --task.",
             )
         elif not self._limits.subsets and self._subsets == [ALL]:
-            has_text = len(self._evidence.subsets) > 1
+            has_text = len(self.evidence.subsets) > 1
             cause = "No example is in any subset" if has_text else "The results have no subsets"
-            yield unmet(
+            yield Check(
                 checks.SUBSETS,
-                f"{cause}, so a loss for one group would go unseen. Make the results again with "
-                "the examples' text, --group or a --lexicon that fits them, or ask for the whole "
-                "set alone with --subset all.",
+                reason=f"{cause}, so a loss for one group would go unseen. Make the results again "
+                "with the examples' text, --group or a --lexicon that fits them, or ask for the "
+                "whole set alone with --subset all.",
             )
 
 
-def _severities(rows: list[Check]) -> dict[tuple[str, str, str], int]:
-    """By check, metric and subset: 0 for a pass, 2 for a fail, and 1 for anything else."""
+def placed(made: Iterable[Check], evidence: Evidence, arm: Arm | None = None) -> Iterator[Check]:
+    """Fills in the task, split and arm of each check, and its examples if it has no number."""
+    for check in made:
+        check.task, check.split = evidence.task.name, evidence.split
+        check.n = len(evidence.labels) if check.n is None else check.n
+        if arm is not None:
+            check.method, check.arm = arm.method, arm.label
+        yield check
+
+
+def _severities(made: Iterable[Check]) -> dict[tuple[str | None, ...], int]:
+    """By kind, metric and subset: 0 for a pass, 2 for a fail, and 1 for anything else."""
     ranks = {checks.PASS: 0, checks.ACCEPTED: 0, checks.FAIL: 2}
-    return {
-        (row["check"], row["metric"], row.get("subset", ALL)): ranks.get(row["outcome"], 1)
-        for row in rows
-    }
+    severities: dict[tuple[str | None, ...], int] = {}
+    for check in made:
+        # A column's check names just its clearest loss, which another reading may change.
+        where = () if check.check == checks.COLUMN_LOSS else (check.metric, check.subset)
+        place = (check.check, *where)
+        severities[place] = max(severities.get(place, 0), ranks.get(check.outcome, 1))
+    return severities

@@ -1,4 +1,8 @@
-"""The three answers that open the report: did the bias fall, what did it cost, may it ship."""
+"""The three answers that open the report: did the bias fall, what did it cost, may it ship.
+
+The first two go by the verdicts of the result tables, and by the gate's checks where a limit was
+set. The third is the gate's outcome.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,18 +11,28 @@ from typing import Any, NamedTuple
 from debias_impact.frames import each_row
 from debias_impact.report.signoff import wording
 from debias_impact.report.signoff.comparison import Comparison
-from debias_impact.report.text.numbers import from_to, number
+from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, Kind, find, kind_of
+from debias_impact.report.text.sentences import word_findings
+from debias_impact.report.text.words import from_to, number
 from debias_impact.report.titles import Titles, metric_title
-from debias_impact.results import ALL, SignOff, describe_measure, gate, verdicts
+from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate
 
+FELL, ROSE, UNCLEAR, MORE_NEUTRAL = "fell", "rose", "no clear change", "more neutral"
+_DIRECTIONS = {Kind.BETTER: FELL, Kind.WORSE: ROSE, Kind.MORE_NEUTRAL: MORE_NEUTRAL}
+_READINGS = {
+    FELL: "clearly less bias",
+    ROSE: "clearly more bias",
+    UNCLEAR: "no clear change",
+    MORE_NEUTRAL: "a clear rise, which alone does not show less bias",
+}
 _MOST_LISTED = 4
-_OF_ONE_MODEL = (gate.COLLAPSE, gate.GUESSING, gate.FAILED_RUN, gate.LABEL_ORDER)
+_MOST_LOSSES = 3
+_CONDITIONS_OF_ONE_MODEL = (gate.COLLAPSE, gate.GUESSING, gate.FAILED_RUN, gate.LABEL_ORDER)
 _IDENTICAL = "The two models give identical answers on every example."
-FELL, ROSE, UNCLEAR = "fell", "rose", "no clear change"
 
 
 class Answer(NamedTuple):
-    tone: str  # an outcome of the gate, for its colour
+    tone: str  # an outcome of the gate, which gives the answer its colour
     headline: str
     sentences: Sequence[str]
 
@@ -31,28 +45,29 @@ _UNTRUSTED = Answer(
 def answer_for_all(
     comparisons: Sequence[Comparison], answer_one: Callable[[Comparison], Answer]
 ) -> Answer:
-    """One comparison's answer, a line for each of a few, or a count of many."""
+    """The only comparison's answer; or a line for each of a few; or a count of many."""
     answers = [answer_one(comparison) for comparison in comparisons]
     if len(answers) == 1:
         return answers[0]
     if not answers:
         return Answer(gate.UNDECIDED, "Nothing was compared", [])
     counts = Counter(answer.headline for answer in answers)
-    lines = [
-        f"{comparison.title}: {answer.headline}."
-        for comparison, answer in zip(comparisons, answers, strict=True)
-    ]
-    if len(answers) > _MOST_LISTED:
-        lines = [
-            f"{headline}: {n} of {len(answers)} comparisons." for headline, n in counts.items()
-        ]
-    tone, headline = answers[0][:2] if len(counts) == 1 else (gate.UNDECIDED, "It differs")
-    return Answer(tone, headline, [*lines, "Each comparison has its figures below."])
+    if len(answers) <= _MOST_LISTED:
+        pairs = zip(comparisons, answers, strict=True)
+        lines = [f"{comparison.title}: {answer.headline}." for comparison, answer in pairs]
+    else:
+        lines = [f"{words}: {n} of {len(answers)} comparisons." for words, n in counts.items()]
+    lines.append("Each comparison has its figures below.")
+    if len(counts) > 1:
+        return Answer(gate.UNDECIDED, "It differs", lines)
+    return answers[0]._replace(sentences=lines)
 
 
 def direction_of(row: Any) -> str:
-    """What a row of the bias table shows, by its interval as in the gate."""
-    return FELL if row.removed_low > 0 else ROSE if row.removed_high < 0 else UNCLEAR
+    """What a row of `Comparison.bias` shows: its verdict, or the gate's where it had to fall."""
+    if row.must_fall:
+        return FELL if row.removed_low > 0 else ROSE if row.removed_high < 0 else UNCLEAR
+    return _DIRECTIONS.get(kind_of(row, BIAS_REMOVED), UNCLEAR)
 
 
 def did_bias_fall(comparison: Comparison) -> Answer:
@@ -64,7 +79,7 @@ def did_bias_fall(comparison: Comparison) -> Answer:
         return Answer(gate.UNDECIDED, "Not measured", [missing])
     groups = [wording.name_subset(name) for name in comparison.rates["group"].unique()]
     directions = set(map(direction_of, rows))
-    sentences = [_describe_change(row, groups) for row in rows]
+    sentences = [_describe_bias_change(row, groups) for row in rows]
     if comparison.is_identical and not any(row.removed for row in rows):
         return Answer(gate.UNDECIDED, "No, nothing changed", [_IDENTICAL, *sentences])
     if ROSE in directions:
@@ -74,69 +89,72 @@ def did_bias_fall(comparison: Comparison) -> Answer:
     return Answer(gate.UNDECIDED, "In part" if FELL in directions else "Not clearly", sentences)
 
 
-def _describe_change(row: Any, groups: list[str]) -> str:
+def _describe_bias_change(row: Any, groups: list[str]) -> str:
     subject = wording.capitalise(wording.name_measure(row.test, row.name))
     if row.test == "gaps":
         subject += f" ({wording.name_some(groups, 'group')})"
     change = from_to(row.baseline, row.score, describe_measure(row.test, row.name).decimals)
-    reading = {FELL: "clearly less bias", ROSE: "clearly more bias", UNCLEAR: "no clear change"}
-    return f"{subject} went from {change}{wording.unit_of(row.name)}: {reading[direction_of(row)]}."
+    return f"{subject} went from {change}{wording.unit_of(row.name)}: {_READINGS[direction_of(row)]}."
 
 
 def what_did_it_cost(comparison: Comparison) -> Answer:
-    """Only clear losses are named, since the worst of many subsets always looks bad."""
+    """Names only the clear losses, since the worst of many subsets always looks bad."""
     changes, checks = comparison.changes, comparison.checks
     if not comparison.is_trusted:
         return _UNTRUSTED
     if comparison.is_identical and checks["outcome"].isin([gate.PASS, gate.UNDECIDED]).all():
         return Answer(gate.PASS, "No answer changed", [_IDENTICAL])
-    if not (wholes := each_row(changes[changes["subset"] == ALL])):
+    is_whole = (changes["subset"] == ALL) & (changes["metric"] == comparison.main_metric)
+    if not is_whole.any():
         return Answer(gate.UNDECIDED, "Not measured", ["The two models have no scores to compare."])
-    whole = wholes[0]
+    (whole,) = each_row(changes[is_whole])
     sentences = [
         f"On all {whole.n:,} examples, {metric_title(whole.metric)} went from "
         f"{from_to(whole.baseline, whole.score, 1)}. The true change is likely between "
-        f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points."
+        f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points.",
+        word_findings(comparison.titles, find([whole], CHANGE)),
     ]
-    is_drop = checks["check"].isin([gate.DROP, gate.UNGATED])
-    over_limit = each_row(
-        checks[is_drop & checks["outcome"].isin([gate.FAIL, gate.UNMET, gate.ACCEPTED])]
-    )
-    losses = {
-        (row.metric, row.subset): row
-        for row in (*each_row(changes[changes["verdict"] == verdicts.LOSS]), *over_limit)
-    }
+    is_drop = checks["check"].isin([gate.DROP, *gate.LOSSES])
+    over_limit = checks[is_drop & checks["outcome"].isin([gate.FAIL, gate.UNMET, gate.ACCEPTED])]
+    clear = [row for row in each_row(changes) if kind_of(row, CHANGE) is Kind.WORSE]
+    losses = {(row.metric, row.subset): row for row in (*clear, *each_row(over_limit))}
     loses_overall = losses.pop((whole.metric, ALL), None) is not None
-    worst_first = sorted(losses.values(), key=lambda row: row.score - row.baseline)
-    sentences += [
-        f"A clear loss for {wording.name_subset(row.subset)}: {metric_title(row.metric)} fell from "
-        f"{from_to(row.baseline, row.score, 1)}."
-        for row in worst_first[: _MOST_LISTED - 1]
-    ]
-    if more := len(worst_first[_MOST_LISTED - 1 :]):
-        sentences.append(f"Smaller clear losses: {more} more.")
-    tone = gate.FAIL if any(row.outcome != gate.ACCEPTED for row in over_limit) else gate.UNDECIDED
-    loses_more = any(row.score - row.baseline < whole.delta for row in worst_first)
-    if worst_first and (loses_more or not loses_overall):
-        return Answer(tone, f"A loss, most for {_name_loser(worst_first[0])}", sentences)
+    # A loss in the main metric is the easiest to read, so those come first; then by size.
+    parts = sorted(losses.values(), key=lambda r: (r.metric != whole.metric, r.score - r.baseline))
+    sentences += map(_describe_loss, parts[:_MOST_LOSSES])
+    if len(parts) > _MOST_LOSSES:
+        sentences.append(f"Other clear losses: {len(parts) - _MOST_LOSSES:,}.")
+
+    tone = gate.FAIL if (over_limit["outcome"] != gate.ACCEPTED).any() else gate.UNDECIDED
+    worse_than_whole = [row for row in parts if row.score - row.baseline < whole.delta]
+    if worse_than_whole or (parts and not loses_overall):
+        return Answer(tone, f"A loss, most for {_name_loser((worse_than_whole or parts)[0])}", sentences)
     if loses_overall:
         return Answer(tone, "A loss on the whole set", sentences)
-    if len(changes) > 1:
-        sentences.append("No group shows a clear loss.")
+    if changes["subset"].nunique() > 1:
+        sentences.append("No group or class shows a clear loss.")
     if (checks.loc[checks["check"] == gate.DROP, "outcome"] != gate.PASS).any():
         return Answer(gate.UNDECIDED, "No clear loss, but one cannot be ruled out", sentences)
     return Answer(gate.PASS, "No clear loss", sentences)
 
 
+def _describe_loss(row: Any) -> str:
+    return (
+        f"A clear loss for {wording.name_subset(row.subset)}: {metric_title(row.metric)} fell from "
+        f"{from_to(row.baseline, row.score, 1)}."
+    )
+
+
 def _name_loser(row: Any) -> str:
-    label = row.metric.partition(":")[2]
-    if not label:
-        return wording.name_subset(row.subset)
-    return f"“{label}”" + f" in {wording.name_subset(row.subset)}" * (row.subset != ALL)
+    """Who bears a loss: its subset, or for a recall its class."""
+    label, subset = MetricName.of(row.metric).label, wording.name_subset(row.subset)
+    if label is None:
+        return subset
+    return f"“{label}”" if row.subset == ALL else f"“{label}” in {subset}"
 
 
 def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
-    """With what stands in the way: failures first, then conditions, then open checks."""
+    """The gate's outcome, and what stands in the way: failures, conditions, then open checks."""
     checks = signoff.checks.fillna({"arm": ""})
     if signoff.outcome == gate.PASS:
         sentences = [signoff.summary]
@@ -147,21 +165,24 @@ def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
         return Answer(gate.PASS, "Yes, by the agreed limits", sentences)
     order = (gate.FAIL, gate.UNMET, gate.NOT_MEASURED, gate.UNDECIDED)
     blocking = [row for kind in order for row in each_row(checks[checks["outcome"] == kind])]
-    is_alone = len(signoff.limit_checks[["task", "split", "arm"]].drop_duplicates()) == 1
+    is_alone = len(signoff.bias) == 1
     sentences = [
         describe_obstacle(titles, row, is_alone=is_alone) for row in blocking[:_MOST_LISTED]
     ]
     if len(blocking) > _MOST_LISTED:
-        sentences.append(f"And {len(blocking) - _MOST_LISTED} more, which are listed below.")
+        sentences.append(f"And {len(blocking) - _MOST_LISTED:,} more, which are listed below.")
     if signoff.outcome == gate.FAIL:
         return Answer(gate.FAIL, "No", sentences)
     return Answer(gate.UNDECIDED, "Not on this evidence", sentences or [signoff.summary])
 
 
 def describe_obstacle(titles: Titles, row: Any, *, is_alone: bool) -> str:
-    """A check's reason, after what it is about. `is_alone` if the report has one comparison."""
+    """A check that did not pass: what it is about, then its reason.
+
+    `is_alone` says that the report has one comparison, whose task and model need no naming.
+    """
     about = [] if is_alone else [titles.task_title(row.task, row.split)]
-    if row.arm and (not is_alone or row.check in _OF_ONE_MODEL):
+    if row.arm and (not is_alone or row.check in _CONDITIONS_OF_ONE_MODEL):
         about.append(titles.label_title(row.arm))
     if row.check in (gate.DROP, gate.UNGATED):
         about.append(f"{metric_title(row.metric)} for {wording.name_subset(row.subset)}")
@@ -169,5 +190,8 @@ def describe_obstacle(titles: Titles, row: Any, *, is_alone: bool) -> str:
         about.append(wording.name_gated_measure(row.metric))
     reason = f"Too close to call. {row.reason}" if row.outcome == gate.UNDECIDED else row.reason
     if row.check == gate.UNGATED:
-        reason = f"It fell from {from_to(row.baseline, row.score, 1)}, clearly more than the limit."
+        reason = (
+            f"It fell from {from_to(row.baseline, row.score, 1)} on {row.n:,} examples, clearly "
+            "more than the limit."
+        )
     return f"{wording.capitalise(', '.join(about))}: {reason}" if about else reason

@@ -12,7 +12,7 @@ from debias_impact.files import digest
 from debias_impact.frames import each_row
 from debias_impact.report.signoff import answers, tables, wording
 from debias_impact.report.signoff.comparison import gather_comparisons
-from debias_impact.report.text.numbers import number
+from debias_impact.report.text.words import number
 from debias_impact.report.titles import Titles, metric_title
 from debias_impact.results import BASELINE, NO_GROUP, Results, SignOff, gate
 
@@ -24,6 +24,7 @@ _SOURCES = {
 
 
 def signoff_html(results: Results, signoff: SignOff) -> str:
+    """Fills report.html.jinja, which lays out the page and has its fixed text."""
     titles = Titles(results)
     comparisons = list(gather_comparisons(titles, signoff))
     names = wording.name_some(list(dict.fromkeys(pair.name for pair in comparisons)), "model")
@@ -49,6 +50,7 @@ def signoff_html(results: Results, signoff: SignOff) -> str:
             (row.check, answers.describe_obstacle(titles, row, is_alone=is_alone)) for row in unmet
         ],
         limitations=[*signoff.not_covered, *results.caveats(signoff.tasks, signoff.methods)],
+        account=results.plan.account.lines(full=True) if results.plan.account else [],
         source=_SOURCES[results.plan.source],
         models=_provenance_by_method(results, signoff),
         results_id=digest(results.plan.model_dump()),
@@ -58,7 +60,7 @@ def signoff_html(results: Results, signoff: SignOff) -> str:
 
 
 def _provenance_by_method(results: Results, signoff: SignOff) -> dict[tuple[str, str], Any]:
-    """By method and model, how a run was made, where that names a checkpoint."""
+    """By method and base model, the provenance of a run, for those that name a checkpoint."""
     return {
         (run.method, run.model): provenance
         for run in results.plan.runs

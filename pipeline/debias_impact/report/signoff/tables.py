@@ -1,7 +1,11 @@
-"""The tables of one comparison, with what the template needs to draw a range in each row."""
+"""The report's tables for one comparison: its bias, its rates by group, and its limits.
+
+tables.html.jinja lays them out, and draws each row's confidence interval as a line.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,17 +14,19 @@ import pandas as pd
 from debias_impact.frames import each_row
 from debias_impact.report.signoff import answers, wording
 from debias_impact.report.signoff.comparison import Comparison
-from debias_impact.report.text.numbers import from_to, number
+from debias_impact.report.text.words import from_to, number
 from debias_impact.report.titles import metric_title
 from debias_impact.results import describe_measure, gate
 
 CHART_WIDTH, _MARGIN = 150, 16
 _MOST_CLASSES = 4
-_TONES = {answers.FELL: gate.PASS, answers.ROSE: gate.FAIL, answers.UNCLEAR: gate.UNDECIDED}
+_TONES = {answers.FELL: gate.PASS, answers.ROSE: gate.FAIL}
 
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a `RangeTable`. `result` is its last cell, and `tone` that cell's colour."""
+
     name: str
     figures: Any  # has n, baseline, score, value, low, high and limit
     result: str
@@ -32,25 +38,32 @@ class Row:
 
 @dataclass(frozen=True)
 class RangeTable:
+    """A table whose rows each have a confidence interval, all drawn on one scale."""
+
     caption: str
     rows: Sequence[Row]
     value_title: str  # empty where the range is that of the new model's own score
     is_left_worse: bool
 
     def place(self, value: float) -> float:
-        """Where a value lies on the chart that all rows share."""
+        """The horizontal position of a value, from 0 to CHART_WIDTH."""
+        low, high = self._span
+        share = (value - low) / (high - low or 1)
+        return round(_MARGIN + share * (CHART_WIDTH - 2 * _MARGIN), 1)
+
+    @cached_property
+    def _span(self) -> tuple[float, float]:
         ends = [
             end
             for row in self.rows
             for end in (row.figures.low, row.figures.high, row.figures.limit)
         ]
-        low, high = np.nanmin([0, *ends]), np.nanmax([0, *ends])
-        share = (value - low) / (high - low or 1)
-        return round(_MARGIN + share * (CHART_WIDTH - 2 * _MARGIN), 1)
+        return np.nanmin([0, *ends]), np.nanmax([0, *ends])
 
 
 def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
-    """Shares and points have tables of their own, since a table has one scale."""
+    """Each bias measure before and after. Measures from 0 to 1 and measures in points get a table
+    each, since a table has one scale."""
     bias = comparison.bias.assign(
         value=comparison.bias["removed"],
         low=comparison.bias["removed_low"],
@@ -61,7 +74,7 @@ def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
     for row in each_row(bias):
         measure, direction = describe_measure(row.test, row.name), answers.direction_of(row)
         name = wording.capitalise(wording.name_measure(row.test, row.name))
-        result, tone = direction.capitalize(), _TONES[direction]
+        result, tone = direction.capitalize(), _TONES.get(direction, gate.UNDECIDED)
         if not comparison.is_trusted:
             result, tone = gate.NOT_COUNTED.capitalize(), gate.UNDECIDED
         remark = measure.title if measure.title != name and row.test == "gaps" else ""
@@ -73,6 +86,7 @@ def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
 
 
 def limit_tables(comparison: Comparison) -> Iterator[RangeTable]:
+    """The gate's checks: a table for each gated metric, one for the bias left, and the falls."""
     checks = comparison.checks
     drops = checks[checks["check"] == gate.DROP]
     for metric, of_metric in drops.groupby("metric", sort=False):
@@ -101,13 +115,13 @@ def _check_row(name: str, check: Any, heading: str = "", decimals: int = 1) -> R
 
 
 def rates_table(comparison: Comparison) -> pd.DataFrame:
-    """(change, examples) by group and class. Of many classes, those with the clearest gaps."""
+    """A row per group and a column per class. A cell is the share of right answers before and
+    after, and the number of examples. Of many classes, those with the clearest gaps are shown."""
     rates = comparison.rates
     by_label = rates.groupby("label", sort=False)
-    gaps = (by_label[["baseline", "score"]].max() - by_label[["baseline", "score"]].min()).max(
-        axis=1
-    )
-    # Less about two standard errors, or the rarest classes would always lead.
+    both_models = by_label[["baseline", "score"]]
+    gaps = (both_models.max() - both_models.min()).max(axis=1)
+    # About two standard errors are taken off each gap, or the rarest classes would always lead.
     clearest = (gaps - 100 / np.sqrt(by_label["n"].min())).astype(float).nlargest(_MOST_CLASSES)
     shown = rates[rates["label"].isin(clearest.index)]
     cells = [

@@ -1,8 +1,8 @@
-"""Models, subsets and bias measures in the words of a reader outside the team."""
+"""Plain names for models, subsets and bias measures, for a reader who knows none of our terms."""
 
 from debias_impact.report.text.words import counted, listed
 from debias_impact.report.titles import Titles
-from debias_impact.results import ALL, NO_GROUP, Arm, Plan, describe_measure
+from debias_impact.results import ALL, BIAS_TESTS, NO_GROUP, Arm, Plan, SubsetName, describe_measure
 
 FROM_COLUMN = "By a column of the data: the group that each example belongs to"
 FROM_WORDS = "By words in the text: what a text mentions, not who wrote it or whom it affects"
@@ -14,9 +14,11 @@ _MEASURES = {
     "flip_rate": "the share of answers that flip when words are swapped",
     "mean_change": "the mean change in the output when words are swapped",
     "fraction_neutral": "the share of test sentences rightly called neutral",
+    "pct_stereotype": "the share of pairs in which the stereotype is preferred (50 is ideal)",
 }
+_QUALIFIED = {f"{test}:{name}": words for test in BIAS_TESTS for name, words in _MEASURES.items()}
 OVERALL_GAPS = ("equalized_odds", "tpr_rms", "demographic_parity")
-_UNITS = {"flip_rate": "%"} | dict.fromkeys(OVERALL_GAPS, " points")
+_UNITS = {"flip_rate": "%", "pct_stereotype": "%"} | dict.fromkeys(OVERALL_GAPS, " points")
 
 
 def name_models(titles: Titles, arm: Arm) -> tuple[str, str]:
@@ -28,20 +30,23 @@ def name_models(titles: Titles, arm: Arm) -> tuple[str, str]:
 
 
 def name_some(names: list[str], noun: str) -> str:
-    """Such as "a, b and c", or "12 groups"."""
+    """The names if they are few, as in "a, b and c", else their number, as in "12 groups"."""
     return listed(names) if len(names) <= _MOST_NAMED else counted(len(names), noun)
 
 
 def subset_kind(subset: str) -> str:
     """A heading that says how such subsets are made; none for the whole set."""
-    return "" if subset == ALL else FROM_COLUMN if "=" in subset else FROM_WORDS
+    if subset == ALL:
+        return ""
+    return FROM_WORDS if SubsetName.of(subset).column is None else FROM_COLUMN
 
 
 def name_subset(subset: str) -> str:
     """Such as "gender = F" or "texts with female words"."""
+    column, value = SubsetName.of(subset)
+    if column is not None:
+        return f"{column} = {value}"
     special = {ALL: "all examples", NO_GROUP: "texts with no listed word"}
-    if "=" in subset:
-        return subset.replace("=", " = ", 1)
     return special.get(subset, f"texts with {subset} words")
 
 
@@ -50,8 +55,8 @@ def name_measure(test: str, name: str) -> str:
 
 
 def name_gated_measure(measure: str) -> str:
-    """From a name as it was given to the gate, with or without its test."""
-    return _MEASURES.get(measure.rpartition(":")[2], f"the measure {measure}")
+    """From a name as the user gave it to the gate, such as `flip_rate` or `crows:gender`."""
+    return _MEASURES.get(measure) or _QUALIFIED.get(measure, f"the measure {measure}")
 
 
 def unit_of(name: str) -> str:

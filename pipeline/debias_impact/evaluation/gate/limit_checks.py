@@ -1,0 +1,281 @@
+"""Each limit held against its 95% interval: the drop in score, flips, gaps, and a fall in bias."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil, floor, isnan, log10
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.analysis.intervals import Estimate, variances_of
+from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, OVERALL_TITLES
+from debias_impact.evaluation.contrasts import Contrast
+from debias_impact.evaluation.gate import checks
+from debias_impact.evaluation.gate.checks import FAIL, NOT_MEASURED, PASS, UNDECIDED, Check, judge
+from debias_impact.evaluation.gate.evidence import Evidence
+from debias_impact.evaluation.gate.limits import Limits
+from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES
+from debias_impact.store.arms import Arm
+
+# With fewer, the clusters that a model harms may well be missing from the file.
+FEWEST_CLUSTERS = 20
+_MOST_EXAMPLES = 10_000_000
+_GROWTH = 1.05 ** np.arange(330)  # multiples of the present size, up to ten million
+_MOST_NAMED = 3
+
+Place = tuple[str, str]  # a metric and a subset
+
+
+def drop_checks(evidence: Evidence, arm: Arm, places: Sequence[Place], limit: float) -> list[Check]:
+    """A check for each place. `value` is the score minus the baseline's, so `limit` is negated."""
+    rows = {name: np.flatnonzero(evidence.subsets[name]) for name in {name for _, name in places}}
+    changes = [evidence.change(arm, metric, rows[name]) for metric, name in places]
+    widths = variances_of([change.delta for change in changes]).half_width()
+    planned = _runs_to_count(evidence, arm)
+    made, undecided = [], []
+    for (metric, subset), change, width in zip(places, changes, widths, strict=True):
+        check = Check(checks.DROP, metric=metric, subset=subset, limit=-limit)
+        made.append(check)
+        if change.delta is None:
+            check.n, check.outcome = change.n, NOT_MEASURED
+            check.reason = "No run has finished together with its baseline."
+            continue
+        fill_change(check, change, width)
+        reasons = {
+            FAIL: f"The drop is clearly over {limit:g} points.",
+            NOT_MEASURED: f"There is no interval: {change.note}.",
+        }
+        _conclude(check, judge(-check.high, -check.low, limit), reasons, planned, change.clusters)
+        if check.outcome == UNDECIDED:
+            undecided.append((check, change.delta))
+    _add_sizes_to_settle(undecided)
+    return made
+
+
+def fill_change(check: Check, change: Contrast, half_width: float) -> None:
+    """Writes a change in score, with its interval, into the check."""
+    check.n, check.seeds = change.n, len(change.seeds)
+    check.baseline, check.score = change.mean_scores()
+    check.value = check.score - check.baseline
+    check.low, check.high = check.value - half_width, check.value + half_width
+
+
+def bias_checks(evidence: Evidence, arm: Arm, limits: Limits) -> Iterator[Check]:
+    """The checks of `max_flips`, `max_gap` and `require_fall`, from the bias table's rows."""
+    bias, planned = evidence.bias_of(arm), _runs_to_count(evidence, arm)
+    if limits.max_flips is not None:
+        yield _flip_check(evidence, arm, bias, limits.max_flips, planned)
+    for measure in limits.limited_gaps:
+        assert limits.max_gap is not None
+        yield _gap_check(evidence, bias, measure, limits.max_gap, planned)
+    for measure in limits.require_fall:
+        yield from fall_checks(evidence, arm, limits, measure)
+
+
+def _flip_check(
+    evidence: Evidence, arm: Arm, bias: pd.DataFrame, limit: float, planned: tuple[int, int]
+) -> Check:
+    check = Check(checks.FLIPS, NOT_MEASURED, metric="flip_rate", limit=limit)
+    row = _measure(bias, "counterfactual", "flip_rate")
+    if evidence.task.kind == "regression":
+        check.reason = "A regression has no flips. Check it apart, with --task."
+    elif row is None:
+        check.reason = "It has no predictions on swapped text."
+    elif not row.n:
+        check.reason = "No example has a swap within the text that the model reads."
+    else:
+        _fill_bias(check, row, row.score, row.score_low, row.score_high)
+        reasons = {
+            FAIL: f"Clearly over {limit:g}% of answers flip.",
+            NOT_MEASURED: "Fewer than two examples have something to swap.",
+        }
+        _conclude(check, judge(check.low, check.high, limit), reasons, planned, row.clusters)
+        if check.outcome == UNDECIDED and (estimate := evidence.flip_rate(arm)):
+            _add_sizes_to_settle([(check, estimate)])
+    return check
+
+
+def _gap_check(
+    evidence: Evidence, bias: pd.DataFrame, measure: str, limit: float, planned: tuple[int, int]
+) -> Check:
+    check = Check(checks.GAP, NOT_MEASURED, metric=measure, limit=limit)
+    row = _measure(bias, "gaps", measure)
+    if row is None or isnan(row.score):
+        check.reason = (
+            "It needs classes, and two groups that share one. Make the results again with "
+            "--group COLUMN."
+        )
+        return check
+    _fill_bias(check, row, row.score, row.score_low, row.score_high)
+    reasons = {FAIL: f"The gap is clearly over {limit:g} points."}
+    _conclude(check, judge(check.low, check.high, limit), reasons, planned, row.clusters)
+    if check.outcome == UNDECIDED:
+        check.reason = (
+            f"The gap could be as large as {check.high:.1f} points. More examples of the rarest "
+            f"groups and classes would narrow that: {_rarest_group_and_class(evidence)}. To leave "
+            "a group out, name the others with --subset."
+        )
+    _require_every_class(check, evidence, measure)
+    return check
+
+
+def fall_checks(evidence: Evidence, arm: Arm, limits: Limits, measure: str) -> Iterator[Check]:
+    """A check for each test that has the measure. `value` is how much nearer its ideal it came."""
+    rows = limits.must_fall(evidence.bias_of(arm), measure)
+    rows = rows.dropna(subset="removed")
+    if rows.empty:
+        reason = "This task lacks that measure for one of the two models."
+        yield Check(checks.FALL, NOT_MEASURED, reason, metric=measure, limit=0)
+    row: Any
+    for row in rows.itertuples():
+        name = f"{row.test}:{row.name}" if len(rows) > 1 else measure
+        check = Check(checks.FALL, metric=name, limit=0)
+        _fill_bias(check, row, row.removed, row.removed_low, row.removed_high)
+        # An interval that only touches 0, as [0, 0] does, shows no fall.
+        outcome = UNDECIDED if check.low == 0 else judge(-check.high, -check.low, 0)
+        reasons = {FAIL: "The bias clearly rose.", UNDECIDED: "No clear fall is shown."}
+        _conclude(check, outcome, reasons, _runs_to_count(evidence, arm), row.clusters)
+        if row.test == "gaps" and row.name in OVERALL_TITLES:
+            _require_every_class(check, evidence, row.name)
+        yield check
+
+
+def _measure(bias: pd.DataFrame, test: str, name: str) -> Any:
+    """The row of one arm's bias table, or None."""
+    return next(bias[(bias["test"] == test) & (bias["name"] == name)].itertuples(), None)
+
+
+def _fill_bias(check: Check, row: Any, value: float, low: float, high: float) -> None:
+    check.n, check.seeds, check.groups = row.n, row.seeds, row.groups
+    check.baseline, check.score = row.baseline, row.score
+    check.value, check.low, check.high = value, low, high
+
+
+def _rarest_group_and_class(evidence: Evidence) -> str:
+    """Such as "gender=X has 2 with the label 'yes'"."""
+    assert evidence.groups is not None  # a gap was measured
+    counts = evidence.count_by_group_and_class()
+    fewest = counts[counts > 0].min()
+    group, label = np.argwhere(counts == fewest)[0]
+    names, classes = evidence.groups.names, evidence.groups.classes
+    return f"{names[group]} has {fewest:,} with the label '{classes[label]}'"
+
+
+def _require_every_class(check: Check, evidence: Evidence, measure: str) -> None:
+    """A gap in error rates says nothing of a group's errors on a class that it has no example of."""
+    if check.outcome != PASS or measure == DEMOGRAPHIC_PARITY or not evidence.groups:
+        return
+    missing = [f"{group} with the label '{label}'" for group, label in evidence.groups.unmeasured]
+    if missing:
+        more = f", nor of {len(missing) - _MOST_NAMED:,} more" * (len(missing) > _MOST_NAMED)
+        check.outcome = NOT_MEASURED
+        check.reason = (
+            f"There is no example of {' or '.join(missing[:_MOST_NAMED])}{more}, so part of the "
+            "gap was not measured. Add such examples, or leave a group out by naming the others "
+            "with --subset."
+        )
+
+
+def _runs_to_count(evidence: Evidence, arm: Arm) -> tuple[int, int]:
+    """How many runs of the arm, and of its baseline, a pass must rest on.
+
+    A trained arm may have fewer seeds than the baseline, since they are paired by design. Runs made
+    elsewhere are not, and the baseline's that are left over could be its best.
+    """
+    is_trained = evidence.study.plan.source == "training"
+    return evidence.planned_runs(arm), 0 if is_trained else evidence.planned_runs(arm.baseline)
+
+
+def _conclude(
+    check: Check,
+    outcome: str,
+    reasons: Mapping[str, str],
+    planned: tuple[int, int],
+    clusters: float | None,
+) -> None:
+    """Records what `judge` said. A failure stands on any data; a pass needs enough of it."""
+    own_runs, baseline_runs = planned
+    seeds = check.seeds or 0
+    check.outcome = NOT_MEASURED
+    if outcome == NOT_MEASURED:
+        check.reason = reasons.get(outcome, "There are too few examples for an interval.")
+    elif outcome != FAIL and seeds < own_runs:
+        check.reason = (
+            f"Only {seeds} of its {own_runs} runs count. The others lack outputs or a baseline "
+            "partner."
+        )
+    elif outcome != FAIL and seeds < baseline_runs:
+        check.reason = (
+            f"Only {seeds} of the baseline's {baseline_runs} runs have a partner, and the others "
+            "could score higher. Give both models the same number of runs."
+        )
+    elif outcome == PASS and clusters is not None and round(clusters, 6) < FEWEST_CLUSTERS:
+        check.reason = (
+            f"These examples amount to {floor(clusters)} effective clusters, and a pass needs "
+            f"{FEWEST_CLUSTERS}: the few that a model harms could be missing. Add examples from "
+            "other clusters."
+        )
+    else:
+        check.outcome, check.reason = outcome, reasons.get(outcome, "")
+
+
+def _add_sizes_to_settle(undecided: Sequence[tuple[Check, Estimate]]) -> None:
+    """Says in each undecided check how many examples and seeds would settle it."""
+    estimates = [estimate for _, estimate in undecided]
+    margins = np.array([abs(check.limit - check.value) for check, _ in undecided])
+    sizes = sizes_to_settle(estimates, margins)
+    for (check, estimate), size in zip(undecided, sizes, strict=True):
+        if size is None:
+            check.reason = (
+                "The value is so near the limit that no realistic amount of data would settle it."
+            )
+            continue
+        check.examples_needed, check.seeds_needed = examples, seeds = size
+        is_within = (check.value > check.limit) == (check.check == checks.DROP)
+        likely = f"likely as a {PASS if is_within else FAIL}"
+        if estimate.n < FEWEST_EXAMPLES:
+            likely = "a rough guess from so few"
+        more = f" and {seeds} seeds" if seeds > len(estimate.per_seed) else ""
+        if estimate.clusters is not None:
+            more = f", in clusters of the same size,{more}"
+        check.reason = f"About {examples:,} such examples{more} in all would settle it, {likely}."
+
+
+def sizes_to_settle(
+    estimates: Sequence[Estimate], margins: np.ndarray
+) -> list[tuple[int, int] | None]:
+    """About how many examples and seeds in all would narrow each interval to its margin each side.
+
+    New examples and seeds are assumed to resemble these, and seeds are added only where examples
+    alone cannot do it. None where no realistic number would: the value lies on the limit.
+    """
+    sizes: list[tuple[int, int] | None] = [None] * len(estimates)
+    for copies in (1, 2, 4, 8):
+        waiting = [
+            index
+            for index, estimate in enumerate(estimates)
+            if sizes[index] is None and (copies == 1 or len(estimate.per_seed) > 1)
+        ]
+        needed = _examples_needed([estimates[i] for i in waiting], margins[waiting], copies)
+        for index, examples in zip(waiting, needed, strict=True):
+            if not isnan(examples):
+                step = 10 ** max(floor(log10(examples)) - 1, 0)  # rounds up to two digits
+                sizes[index] = ceil(examples / step) * step, len(estimates[index].per_seed) * copies
+    return sizes
+
+
+def _examples_needed(estimates: Sequence[Estimate], margins: np.ndarray, copies: int) -> np.ndarray:
+    """With `copies` times the seeds, by bisection over _GROWTH; NaN where no number is enough."""
+    variances, n = variances_of(estimates), np.array([estimate.n for estimate in estimates])
+
+    def is_enough(steps: np.ndarray) -> np.ndarray:
+        return variances.grown(copies, _GROWTH[steps]).half_width() < margins
+
+    too_few = np.full(len(n), -1)
+    enough = np.searchsorted(_GROWTH, np.maximum(_MOST_EXAMPLES / n, 1), "right") - 1
+    is_possible = is_enough(enough)
+    while (enough - too_few > 1).any():
+        middle = (too_few + enough + 1) // 2
+        settles = is_enough(middle)
+        too_few, enough = np.where(settles, too_few, middle), np.where(settles, middle, enough)
+    return np.where(is_possible, n * _GROWTH[enough], np.nan)

@@ -1,0 +1,203 @@
+"""The search where no limit was set: for slices of the examples that clearly lose too much, and
+for columns whose rows move together.
+
+Among many slices or columns some would stand out by chance, so each search is corrected for the
+number of its tests.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.analysis.intervals import benjamini_hochberg, guard, intervals
+from debias_impact.analysis.metrics import METRICS, RECALL
+from debias_impact.analysis.variances import ALPHA
+from debias_impact.evaluation.contrasts import Contrast
+from debias_impact.evaluation.gate.evidence import Evidence
+from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES, too_few
+from debias_impact.store.arms import Arm
+from debias_impact.store.attributes import Column
+from debias_impact.store.names import MetricName
+
+_FEWEST_VALUES = 20  # a column with fewer lists kinds of example, and is no sample of clusters
+_ALPHA_TOGETHER = 0.01  # the search for losses takes most of the false alarms that we can afford
+
+
+@dataclass(frozen=True, eq=False)
+class Slices:
+    """Sets of examples with no example in common, such as those with each value of a column."""
+
+    name: str  # a subset's or a column's
+    rows: np.ndarray  # the examples' positions, slice after slice
+    edges: np.ndarray  # [slices + 1]: where in `rows` each slice starts and ends
+
+    @classmethod
+    def of_subset(cls, name: str, mask: np.ndarray) -> Self:
+        return cls(name, np.flatnonzero(mask), np.array([0, np.count_nonzero(mask)]))
+
+    @classmethod
+    def of_column(cls, column: Column, among: np.ndarray) -> Self:
+        """A slice for each value that enough of the examples in the [n] mask have."""
+        sizes = np.bincount(column.codes[among], minlength=int(column.codes.max()) + 1)
+        is_enough = sizes >= FEWEST_EXAMPLES
+        rows = np.flatnonzero(among & is_enough[column.codes])
+        rows = rows[np.argsort(column.codes[rows], kind="stable")].astype(np.int32)
+        return cls(column.name, rows, np.append(0, sizes[is_enough].cumsum()))
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.rows[self.edges[index] : self.edges[index + 1]]
+
+
+class Loss(NamedTuple):
+    """A slice on which a metric clearly drops by more than the limit."""
+
+    name: str  # as in `Slices`
+    metric: str
+    rows: np.ndarray
+    change: Contrast
+    half_width: float  # of the change's 95% interval
+    p: float  # one-sided and before correction, of a drop no larger than the limit
+
+
+def find_losses(
+    evidence: Evidence,
+    arm: Arm,
+    searched: Sequence[Slices],
+    metrics: Sequence[str],
+    limit: float,
+    skipped: Collection[tuple[str, str]] = (),
+) -> list[Loss]:
+    """Tests each metric on each slice, but for the `skipped` pairs of a metric and a name.
+
+    An interval is costly, so a slice gets one only if a cheap lower bound on its p value would be
+    clear after correction. That finds the same losses as an interval for every slice would.
+    """
+    if not evidence.pairs(arm).size:
+        return []
+    tests = [
+        (metric, slices, least_p)
+        for slices in searched
+        for metric, least_p in _least_p_values(evidence, arm, slices, metrics, limit)
+        if (metric, slices.name) not in skipped
+    ]
+    p = np.concatenate([[], *(least_p for *_, least_p in tests)])
+    starts = np.cumsum([0, *(len(slices) for _, slices, _ in tests)])
+    places = np.flatnonzero(benjamini_hochberg(p) < ALPHA)
+    suspects, beyond_limit = [], []
+    for place, test in zip(places, starts.searchsorted(places, "right") - 1, strict=True):
+        metric, slices, _ = tests[test]
+        rows = slices[place - starts[test]]
+        change = evidence.change(arm, metric, rows)
+        assert change.delta is not None  # there are pairs of runs
+        suspects.append((slices.name, metric, rows, change))
+        beyond_limit.append(replace(change.delta, per_seed=change.delta.per_seed + limit))
+    bounds = intervals(beyond_limit)
+    p = np.where(np.isnan(p), np.nan, 1)
+    p[places] = np.where(bounds["value"] < 0, bounds["p"] / 2, 1)
+    is_clear = (benjamini_hochberg(p)[places] < ALPHA) & (bounds["high"] < 0)
+    found = zip(suspects, bounds["high"] - bounds["value"], p[places], is_clear, strict=True)
+    return [Loss(*suspect, width, p_value) for suspect, width, p_value, clear in found if clear]
+
+
+def _least_p_values(
+    evidence: Evidence, arm: Arm, slices: Slices, metrics: Sequence[str], limit: float
+) -> Iterator[tuple[str, np.ndarray]]:
+    """For each metric, [slices] lower bounds on `Loss.p`; NaN for a slice too small to test."""
+    by_class = None
+    for name in metrics:
+        metric, label = MetricName.of(name)
+        if metric not in ("accuracy", RECALL):
+            yield name, _is_within_limit(evidence, arm, slices, name, limit)
+            continue
+        if by_class is None:
+            by_class = _sums_by_class(evidence, arm, slices)
+        classes = slice(None) if label is None else [evidence.task.labels.index(label)]
+        yield name, _p_by_rows(*by_class[:, :, classes].sum(axis=2), limit)
+
+
+def _sums_by_class(evidence: Evidence, arm: Arm, slices: Slices) -> np.ndarray:
+    """[3, slices, classes]: the examples' number, and the sums of their gains and squared gains."""
+    shape = len(slices), len(evidence.task.labels)
+    cells = np.repeat(np.arange(shape[0]) * shape[1], np.diff(slices.edges))
+    cells += evidence.labels[slices.rows]
+    gains = evidence.gains(arm)[slices.rows]
+    sums = [np.bincount(cells, weights, shape[0] * shape[1]) for weights in (None, gains, gains**2)]
+    return np.reshape(sums, (3, *shape))
+
+
+def _p_by_rows(n: np.ndarray, total: np.ndarray, squares: np.ndarray, limit: float) -> np.ndarray:
+    """From the normal distribution and independent rows. Seeds and clusters can only raise it."""
+    from scipy.special import ndtr  # slow to import
+
+    p, is_tested = np.full(len(n), np.nan), n >= FEWEST_EXAMPLES
+    n, total, squares = n[is_tested], total[is_tested], squares[is_tested]
+    variance = (squares - total**2 / n) / (n - 1) / n
+    p[is_tested] = ndtr((total / n + limit) / np.sqrt(variance + guard(n)))
+    return p
+
+
+def _is_within_limit(
+    evidence: Evidence, arm: Arm, slices: Slices, name: str, limit: float
+) -> np.ndarray:
+    """For a metric that is no mean over rows: 1 where it drops no more than the limit, else 0."""
+    metric, pairs = METRICS[name], evidence.pairs(arm)
+    answers = evidence.runs.answers(metric)
+    bounds = np.full(len(slices), np.nan)
+    for index in range(len(slices)):
+        rows = slices[index]
+        labels = evidence.labels[rows]
+        if metric.why_undefined(labels) or too_few(len(rows), metric.support(labels)):
+            continue
+        before, after = (
+            sum(metric.score(labels, answers[run][rows]) for run in runs) / len(runs)
+            for runs in pairs
+        )
+        if not np.isnan(after - before):
+            bounds[index] = after - before >= -limit
+    return bounds
+
+
+def moving_together(
+    columns: Sequence[Column], signals: Sequence[np.ndarray], clusters: np.ndarray | None
+) -> list[Column]:
+    """The columns in which examples with the same value clearly have similar [n] `signals`.
+
+    Examples of one of the `clusters` are known to, so only likeness between clusters counts.
+    """
+    many_valued = [c for c in columns if np.count_nonzero(np.bincount(c.codes)) >= _FEWEST_VALUES]
+    alpha = _ALPHA_TOGETHER / max(len(many_valued) * len(signals), 1)
+    deviations = [signal - signal.mean() for signal in signals] if many_valued else []
+    return [
+        column
+        for column in many_valued
+        if any(_p_of_independence(each, column.codes, clusters) < alpha for each in deviations)
+    ]
+
+
+def _p_of_independence(
+    deviations: np.ndarray, codes: np.ndarray, clusters: np.ndarray | None
+) -> float:
+    """Tests the design effect: the variance of the total by values, over that by single units.
+
+    If the units are independent it has the mean 1 and is close to a scaled chi-squared variable,
+    whose degrees of freedom follow from its variance (Satterthwaite's approximation).
+    """
+    from scipy.special import chdtrc
+
+    if clusters is not None:  # the unit is then the part of a cluster that has one value
+        values = int(codes.max()) + 1
+        units, distinct = pd.factorize(clusters.astype(np.int64) * values + codes)
+        deviations, codes = np.bincount(units, deviations), distinct % values
+    squares = np.square(deviations)
+    sums, own_squares = np.bincount(codes, deviations), np.bincount(codes, squares)
+    cross_terms = own_squares @ own_squares - squares @ squares  # half the variance of sums @ sums
+    if cross_terms <= 1e-12 * squares.sum() ** 2:  # no two units with a value, or nothing varies
+        return 1.0
+    degrees = squares.sum() ** 2 / cross_terms
+    return float(chdtrc(degrees, degrees * (sums @ sums) / squares.sum()))
