@@ -24,7 +24,9 @@ def command(
     ],
     max_flips: Annotated[
         float | None,
-        typer.Option(metavar="PERCENT", help="The share of answers that swapping words may change."),
+        typer.Option(
+            metavar="PERCENT", help="The share of answers that swapping words may change."
+        ),
     ] = None,
     max_gap: Annotated[
         float | None,

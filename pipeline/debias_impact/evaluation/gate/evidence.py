@@ -219,7 +219,9 @@ class Evidence:
 
     def between(self, groups: list[str]) -> Self:
         """With the gaps measured between just these groups."""
-        return self._with_task(self.task.model_copy(update={"groups": groups}))._with_bias_rescored()
+        return self._with_task(
+            self.task.model_copy(update={"groups": groups})
+        )._with_bias_rescored()
 
     def _with_task(self, task: PlannedTask) -> Self:
         """The bias tests read a task's clusters and groups from the study's plan."""

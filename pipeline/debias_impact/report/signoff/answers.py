@@ -94,7 +94,9 @@ def _describe_bias_change(row: Any, groups: list[str]) -> str:
     if row.test == "gaps":
         subject += f" ({wording.name_some(groups, 'group')})"
     change = from_to(row.baseline, row.score, describe_measure(row.test, row.name).decimals)
-    return f"{subject} went from {change}{wording.unit_of(row.name)}: {_READINGS[direction_of(row)]}."
+    return (
+        f"{subject} went from {change}{wording.unit_of(row.name)}: {_READINGS[direction_of(row)]}."
+    )
 
 
 def what_did_it_cost(comparison: Comparison) -> Answer:
@@ -128,7 +130,9 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     tone = gate.FAIL if (over_limit["outcome"] != gate.ACCEPTED).any() else gate.UNDECIDED
     worse_than_whole = [row for row in parts if row.score - row.baseline < whole.delta]
     if worse_than_whole or (parts and not loses_overall):
-        return Answer(tone, f"A loss, most for {_name_loser((worse_than_whole or parts)[0])}", sentences)
+        return Answer(
+            tone, f"A loss, most for {_name_loser((worse_than_whole or parts)[0])}", sentences
+        )
     if loses_overall:
         return Answer(tone, "A loss on the whole set", sentences)
     if changes["subset"].nunique() > 1:
