@@ -1,5 +1,7 @@
 import pytest
 
+from tests.gate.files import SYSTEMS
+
 
 @pytest.fixture
 def imported(cli, tmp_path):
@@ -11,5 +13,18 @@ def imported(cli, tmp_path):
         made = cli("import", tmp_path / "a.csv", "--out", out, *options)
         assert made.returncode == 0, made.stderr
         return out
+
+    return run
+
+
+@pytest.fixture
+def gate(cli, imported):
+    """Imports a file with the columns `prod` and `fair`, and runs `check --max-drop 3` on it."""
+
+    def run(rows, roles="--group gender", limits=""):
+        study = imported(rows, *SYSTEMS, *roles.split())
+        done = cli("check", study, "--max-drop", 3, *limits.split())
+        done.study = study
+        return done
 
     return run
