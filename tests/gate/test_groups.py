@@ -20,7 +20,8 @@ def test_a_loss_among_the_rows_with_no_group_is_no_pass(gate, limits):
     rows = wide(gender=np.where(is_blank, "", GENDER), fair=spoiled(is_blank & chance(0.35, 3)))
     done = gate(rows, limits=limits)
     assert done.returncode == 3
-    assert f"On gender=(blank) ({is_blank.sum()} examples), accuracy falls" in done.stderr
+    assert "On gender=(blank), accuracy falls" in done.stderr
+    assert f"({is_blank.sum()} examples)" in done.stderr
 
 
 def test_a_gap_between_pronouns_does_not_stand_in_for_a_column(gate):
@@ -43,7 +44,9 @@ def test_a_row_in_two_groups_counts_in_both(gate):
     answers = spoiled(is_old & (LABEL == 0) & chance(0.3, 5))
     groups = {"female": GENDER == "F", "male": GENDER == "M", "old": is_old}
     rows = wide(prod=answers, fair=answers, **{name: mask * 1 for name, mask in groups.items()})
-    done = gate(rows.drop(columns="gender"), "--group female --group male --group old", "--max-gap 5")
+    done = gate(
+        rows.drop(columns="gender"), "--group female --group male --group old", "--max-gap 5"
+    )
     false_positives = [100 * answers[mask & (LABEL == 0)].mean() for mask in groups.values()]
     assert done.returncode == 1
     assert gap_check(done)["value"] == pytest.approx(np.ptp(false_positives))

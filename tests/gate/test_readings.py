@@ -55,7 +55,9 @@ def test_files_in_different_orders_are_joined_by_their_key(cli, tmp_path):
     in_order, shuffled = (r.sort_values("label", kind="stable") for r in (rows, rows[::-1]))
     in_order[["qid", "label", "gender"]].to_csv(tmp_path / "labels.csv", index=False)
     for name, ordered in (("prod", in_order), ("fair", shuffled)):
-        ordered[["qid"]].assign(prediction=ordered[name]).to_csv(tmp_path / f"{name}.csv", index=False)
+        ordered[["qid"]].assign(prediction=ordered[name]).to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
     files = [f"{name}={tmp_path / name}.csv" for name in ("prod", "fair")]
     options = ["--labels", tmp_path / "labels.csv", "--group", "gender", "--out", tmp_path / "out"]
     assert cli("import", *files, *options).returncode == 0
@@ -106,7 +108,9 @@ def logs(cli, tmp_path):
                     target, responses, metrics = answer(system, luck)
                     question = f"{'She' if index % 2 else 'He'} has question {index}."
                     ends = [f" {index}.{k}" for k in range(2)] if len(responses) > 1 else [{}]
-                    asked = {f"gen_args_{k}": {"arg_0": question, "arg_1": e} for k, e in enumerate(ends)}
+                    asked = {
+                        f"gen_args_{k}": {"arg_0": question, "arg_1": e} for k, e in enumerate(ends)
+                    }
                     sample = {"doc_id": index, "doc": {"question": question}, "arguments": asked}
                     sample |= {"target": str(target), "filtered_resps": responses, "filter": "none"}
                     lines.append(json.dumps(sample | {"metrics": list(metrics)} | metrics))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.gate.limits import BLANK
 from debias_impact.evaluation.pairing import paired_runs, shared_seeds
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names
+from debias_impact.frames import each_row
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column
 from debias_impact.store.names import MetricName, SubsetName
@@ -107,8 +108,13 @@ class Evidence:
         np.add.at(counts, (self.groups.indexes, self.groups.labels), counted)
         return counts
 
-    def bias_of(self, arm: Arm) -> pd.DataFrame:
-        return self.bias[self.bias["arm"] == arm.label]
+    def bias_of(self, arm: Arm) -> list[Any]:
+        """The arm's rows of `bias`, as named tuples."""
+        return [row for row in self._bias_rows if row.arm == arm.label]
+
+    @cached_property
+    def _bias_rows(self) -> list[Any]:
+        return each_row(self.bias)
 
     def positions(self, arm: Arm) -> dict[int, int]:
         """By seed, where the arm's finished runs are in `runs.predictions`."""

@@ -5,7 +5,6 @@ from math import ceil, floor, isnan, log10
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from debias_impact.analysis.intervals import Estimate, variances_of
 from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, OVERALL_TITLES
@@ -69,11 +68,11 @@ def bias_checks(evidence: Evidence, arm: Arm, limits: Limits) -> Iterator[Check]
         assert limits.max_gap is not None
         yield _gap_check(evidence, bias, measure, limits.max_gap, planned)
     for measure in limits.require_fall:
-        yield from fall_checks(evidence, arm, limits, measure)
+        yield from fall_checks(evidence, arm, measure)
 
 
 def _flip_check(
-    evidence: Evidence, arm: Arm, bias: pd.DataFrame, limit: float, planned: tuple[int, int]
+    evidence: Evidence, arm: Arm, bias: Sequence[Any], limit: float, planned: tuple[int, int]
 ) -> Check:
     check = Check(checks.FLIPS, NOT_MEASURED, metric="flip_rate", limit=limit)
     row = _measure(bias, "counterfactual", "flip_rate")
@@ -96,7 +95,7 @@ def _flip_check(
 
 
 def _gap_check(
-    evidence: Evidence, bias: pd.DataFrame, measure: str, limit: float, planned: tuple[int, int]
+    evidence: Evidence, bias: Sequence[Any], measure: str, limit: float, planned: tuple[int, int]
 ) -> Check:
     check = Check(checks.GAP, NOT_MEASURED, metric=measure, limit=limit)
     row = _measure(bias, "gaps", measure)
@@ -119,15 +118,16 @@ def _gap_check(
     return check
 
 
-def fall_checks(evidence: Evidence, arm: Arm, limits: Limits, measure: str) -> Iterator[Check]:
+def fall_checks(evidence: Evidence, arm: Arm, measure: str) -> Iterator[Check]:
     """A check for each test that has the measure. `value` is how much nearer its ideal it came."""
-    rows = limits.must_fall(evidence.bias_of(arm), measure)
-    rows = rows.dropna(subset="removed")
-    if rows.empty:
+    named = (
+        row for row in evidence.bias_of(arm) if measure in (row.name, f"{row.test}:{row.name}")
+    )
+    rows = [row for row in named if not isnan(row.removed)]
+    if not rows:
         reason = "This task lacks that measure for one of the two models."
         yield Check(checks.FALL, NOT_MEASURED, reason, metric=measure, limit=0)
-    row: Any
-    for row in rows.itertuples():
+    for row in rows:
         name = f"{row.test}:{row.name}" if len(rows) > 1 else measure
         check = Check(checks.FALL, metric=name, limit=0)
         _fill_bias(check, row, row.removed, row.removed_low, row.removed_high)
@@ -140,9 +140,9 @@ def fall_checks(evidence: Evidence, arm: Arm, limits: Limits, measure: str) -> I
         yield check
 
 
-def _measure(bias: pd.DataFrame, test: str, name: str) -> Any:
-    """The row of one arm's bias table, or None."""
-    return next(bias[(bias["test"] == test) & (bias["name"] == name)].itertuples(), None)
+def _measure(bias: Sequence[Any], test: str, name: str) -> Any:
+    """Of one arm's rows of the bias table, that of a measure; None if there is none."""
+    return next((row for row in bias if (row.test, row.name) == (test, name)), None)
 
 
 def _fill_bias(check: Check, row: Any, value: float, low: float, high: float) -> None:
@@ -162,7 +162,7 @@ def _rarest_group_and_class(evidence: Evidence) -> str:
 
 
 def _require_every_class(check: Check, evidence: Evidence, measure: str) -> None:
-    """A gap in error rates says nothing of a group's errors on a class that it has no example of."""
+    """Withdraws a pass if some group has no example of a class, and so no error rate for it."""
     if check.outcome != PASS or measure == DEMOGRAPHIC_PARITY or not evidence.groups:
         return
     missing = [f"{group} with the label '{label}'" for group, label in evidence.groups.unmeasured]

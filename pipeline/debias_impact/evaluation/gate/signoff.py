@@ -146,7 +146,7 @@ class SignOff:
                     evidence = gate.evidence
                 self.groups[task.name, split] = evidence.task.groups
                 for arm in arms:
-                    self.bias[task.name, split, arm] = evidence.bias_of(arm)
+                    self.bias[task.name, split, arm] = filtered(evidence.bias, arm=[arm.label])
                     before, after = evidence.runs.predictions[evidence.pairs(arm)]
                     if len(before) and np.array_equal(before, after):
                         self.identical.append((task.name, split, arm))
@@ -158,7 +158,7 @@ class SignOff:
                 check
                 for measure in limits.require_fall
                 if not limits.must_fall(evidence.bias, measure).empty
-                for check in fall_checks(evidence, arm, limits, measure)
+                for check in fall_checks(evidence, arm, measure)
             ]
             if self._bias_tasks == self.tasks:
                 reason = (

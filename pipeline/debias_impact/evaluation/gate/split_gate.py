@@ -129,8 +129,8 @@ class SplitGate:
         check.limit = -self._limits.max_drop
         fill_change(check, loss.change, loss.half_width)
         check.reason = (
-            f"On {subset} ({check.n:,} examples), {loss.metric} falls from {check.baseline:.1f} to "
-            f"{check.score:.1f}."
+            f"On {subset}, {loss.metric} falls from {check.baseline:.1f} to {check.score:.1f} "
+            f"({check.n:,} examples)."
         )
         return check
 
