@@ -109,7 +109,7 @@ class Evidence:
         return counts
 
     def bias_of(self, arm: Arm) -> list[Any]:
-        """The arm's rows of `bias`, as named tuples."""
+        """The arm's rows of `bias`, each with its columns as attributes."""
         return [row for row in self._bias_rows if row.arm == arm.label]
 
     @cached_property
