@@ -8,7 +8,7 @@ import pytest
 from benchmarks.synthetic import write_study
 from debias_impact.analysis.intervals import intervals, of_means
 from debias_impact.evaluation.gate.checks import judge, overall
-from debias_impact.evaluation.gate.sample_size import size_to_settle
+from debias_impact.evaluation.gate.limit_checks import sizes_to_settle
 from debias_impact.store.arms import Arm
 from tests.predictions import predictions
 
@@ -84,11 +84,12 @@ def test_seeds_that_disagree_need_more_seeds_and_a_value_on_the_limit_is_never_s
     def estimate(shares, n):
         return of_means(-100.0 * (np.arange(n) % 100 < np.array(shares)[:, None]))
 
-    examples, seeds = size_to_settle(estimate([2, 4, 6], 1_000), 3)
+    both = [estimate([2, 4, 6], 1_000), estimate([4], 1_000)]
+    (examples, seeds), on_the_limit = sizes_to_settle(both, np.array([3, 0]))
     assert seeds == 6
     grown = intervals([estimate([2, 4, 6] * 2, examples)]).iloc[0]
     assert 2 < grown["high"] - grown["value"] < 3
-    assert size_to_settle(estimate([4], 1_000), 0) is None
+    assert on_the_limit is None
 
 
 @pytest.mark.parametrize("side", ["new", "baseline"])

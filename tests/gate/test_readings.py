@@ -76,8 +76,7 @@ def test_a_label_that_no_system_answers_cannot_dilute_a_loss(cli, tmp_path):
 
 
 def test_flips_are_those_of_the_bias_table_and_of_each_arms_own_model(tmp_path):
-    arms = [Arm("cda", 1.0, model=model) for model in ("small", "large")]
-    write_study(tmp_path / "out", ["sst2"], arms, seeds=2)
+    write_study(tmp_path / "out", ["sst2"], [Arm("cda", 1.0)], seeds=2, models=("small", "large"))
     results = open_results(tmp_path / "out")
     flips = results.check(100, max_flips=5).checks.query("check == 'flips'")
     table = results.bias().query("name == 'flip_rate' and method == 'cda'")
