@@ -29,7 +29,7 @@ def rows_with(new, baseline=GOLD, **columns):
 def check(cli, tmp_path):
     def run(rows, *options, import_options=()):
         if rows is not None:
-            rows.to_csv(tmp_path / "a.csv")
+            rows.to_csv(tmp_path / "a.csv", index=False)
             made = cli("import", tmp_path / "a.csv", "--out", tmp_path / "out", *import_options)
             assert made.returncode == 0, made.stderr
         done = cli("check", tmp_path / "out", "--format", "json", *options)
@@ -182,7 +182,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(check, tmp_path):
         "−20.0",
     ]
     assert "<svg" in female
-    for words in ("One seed", "no predictions on swapped text", "Word lists", "Signature"):
+    for words in ("the examples only", "no predictions on swapped text", "Word lists", "Signature"):
         assert words in html
 
 

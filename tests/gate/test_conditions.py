@@ -33,7 +33,8 @@ def altered(study, *statements):
     path = study.parent / "old.duckdb"
     path.write_bytes((study / "results.duckdb").read_bytes())
     with duckdb.connect(path) as database:
-        for statement in statements:
+        as_format_2 = """json_merge_patch(plan, '{"format": 2, "account": null}')"""
+        for statement in (f"UPDATE study SET plan = {as_format_2}", *statements):
             database.execute(statement)
     return path
 
@@ -170,9 +171,10 @@ def test_a_released_database_with_repeated_ids_is_no_pass(imported):
 
 
 def test_a_released_database_that_scores_unlabelled_rows_is_no_pass(imported):
-    study = imported(predictions(np.where(ROW % 3, GOLD, "zz"), GOOD, GOOD, text=TEXTS))
-    marked = altered(study, """UPDATE study SET plan = replace(plan, '"zz"', '"-1"')""")
-    assert unmet(marked) == (3, {"unlabelled"})
+    rows = predictions(np.where(ROW % 3, GOLD, "SKIP"), GOOD, GOOD, text=TEXTS)
+    study = imported(rows, "--all-labelled")
+    assert unmet(study) == (0, set())
+    assert unmet(altered(study)) == (3, {"unlabelled"})
 
 
 def test_a_released_database_whose_flips_are_diluted_is_no_pass(imported):
@@ -180,14 +182,11 @@ def test_a_released_database_whose_flips_are_diluted_is_no_pass(imported):
     texts = [f"She sent form {row}." for row in ROW]
     study = imported(predictions(GOLD, GOOD, GOOD, text=texts, swapped_prediction=swapped))
     assert unmet(study, max_flips=5) == (0, set())
-    note = (
-        "imported: all examples have a swapped_prediction and count as swapped. "
-        "Leave it blank where there was nothing to swap, or flips are understated."
-    )
+    flag = '"swaps_all_counted":'
     diluted = altered(
         study,
         "DELETE FROM members WHERE row >= 600",
-        f"""UPDATE study SET plan = json_merge_patch(plan, '{{"notes": ["{note}"]}}')""",
+        f"UPDATE study SET plan = replace(plan, '{flag}false', '{flag}true')",
     )
     assert unmet(diluted, max_flips=5) == (3, {"swaps"})
 

@@ -15,6 +15,7 @@ GOLD = ROW % 2
 GENDER = np.array(["F", "M"])[ROW // 2 % 2]
 FAIR = GOLD ^ (ROW % 11 == 0)
 UNFAIR = np.where((GENDER == "F") & (ROW % 5 == 1), 0, FAIR)
+MISSES = UNFAIR | (FAIR & (1 - GOLD))  # as unfair, and no better on the class 0
 
 
 def report_of(study, **limits):
@@ -29,7 +30,7 @@ def headlines(report):
 @pytest.mark.parametrize(
     ("baseline", "new", "expected"),
     [
-        (UNFAIR, FAIR, ["Yes", "No clear loss", "Yes, by the agreed limits"]),
+        (MISSES, FAIR, ["Yes", "No clear loss", "Yes, by the agreed limits"]),
         (FAIR, UNFAIR, ["No, it rose", "A loss, most for gender = F", "No"]),
         (FAIR, FAIR, ["No, nothing changed", "No answer changed", "Yes, by the agreed limits"]),
         (1 - UNFAIR, FAIR, ["Cannot tell", "Cannot tell", "Not on this evidence"]),
@@ -56,6 +57,23 @@ def test_it_shows_each_groups_rates_and_tells_words_from_columns(imported):
     assert by_column.count("By words in the text") == 1
     assert "(texts with female words and texts with male words)" in by_words
     assert "By a column" not in by_words
+
+
+def test_it_names_a_rare_class_that_clearly_loses_though_the_gate_passes(imported):
+    labels = np.where(ROW % 40 < 2, "rare", np.array(["a", "b"])[GOLD])
+    before = np.where((labels == "rare") & (ROW // 40 % 10 == 0), "a", labels)
+    after = np.where((labels == "rare") & (ROW // 40 % 20 < 4), "a", before)
+    results = open_results(imported(predictions(labels, before, after)))
+    report = signoff_html(results, results.check(12, subsets="all"))
+    assert headlines(report)[1:] == ["A loss, most for “rare”", "Yes, by the agreed limits"]
+    assert "recall of rare fell from 90.0 to 75.0" in report
+
+
+def test_it_shows_how_the_files_were_read(imported):
+    rows = predictions(GOLD, UNFAIR, FAIR, gender=GENDER, shop=ROW % 50, aisle=ROW % 3)
+    study = imported(rows, "--group", "gender", "--cluster", "shop")
+    account = report_of(study).partition("How the files were read")[2].partition("</dl>")[0]
+    assert all(column in account for column in ("gender", "shop", "aisle"))
 
 
 def test_it_says_so_when_no_bias_was_measured(imported):

@@ -35,6 +35,7 @@ from debias_impact.store.schema import conform
 
 # The tests that are scored on a split's own examples, and so depend on its clusters and groups.
 _TESTS_OF_EXAMPLES = ("gaps", "counterfactual", "logged")
+_LONGEST_VALUE = 40  # characters of a column's value that a reason shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,9 @@ class Evidence:
     def name_value(self, column: Column, row: int) -> str:
         """The column's value in a row, as in `role=spouse`. One that was not stored goes by id."""
         if column.values is not None:
-            return str(SubsetName(column.name, column.values[column.codes[row]] or BLANK))
+            value = column.values[column.codes[row]] or BLANK
+            cut = value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}..."
+            return str(SubsetName(column.name, cut))
         place = self.task.name, self.split, int(row)
         ids = self.study.stored_table("examples", "task = ? AND split = ? AND row = ?", place, "id")
         return str(SubsetName(column.name, f"(as in the example with the id {ids['id'].item()})"))

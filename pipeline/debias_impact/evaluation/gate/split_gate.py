@@ -3,6 +3,7 @@
 The checks follow the study's plan and not its finished runs, so a missing run is never overlooked.
 """
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -143,12 +144,15 @@ class SplitGate:
         if len(first_rows) > _MOST_NAMED:
             others.append(f"{len(first_rows) - _MOST_NAMED:,} more")
         check = self._loss_check(checks.COLUMN_LOSS, losses[0], named)
-        option = file_column(column.name)
+        check.reason += f" That is clearly over {self._limits.max_drop:g} points."
+        if others:
+            check.reason += f" Other values that clearly lose more than that: {', '.join(others)}."
+        option = _as_typed(column)
+        # Quarters of a number, or the words of a text, are no values that an option could name.
+        gating = f"--subset-column {option}" if _is_in_file(column) else "a subset of these rows"
         check.reason += (
-            f" That is clearly over {self._limits.max_drop:g} points."
-            + (f" Other values that lose as clearly: {', '.join(others)}." if others else "")
-            + f" To gate the column, make the results again with --subset-column {option}; if it "
-            f"says nothing about the examples, with --ignore-column {option}."
+            f" To gate them, make the results again with {gating}. If the column does not describe "
+            f"the examples, add --ignore-column {option}."
         )
         return check
 
@@ -177,7 +181,7 @@ class SplitGate:
             clustered = evidence.clustered_by(column, with_bias=with_bias)
             by_cluster = _severities(self._apply_limits(clustered, arm, search=False))
             if any(severity != as_read.get(place) for place, severity in by_cluster.items()):
-                option = file_column(column.name)
+                option = _as_typed(column)
                 yield Check(
                     checks.CLUSTERS,
                     reason=f"Examples with the same {option} clearly move together, and treating "
@@ -223,9 +227,9 @@ class SplitGate:
             return
         if limits.chosen_groups(groups.names):
             return
-        for column in (column for column in evidence.columns if column.role != "cluster"):
-            if self._least_gap(arm, column) > limits.max_gap:
-                option = file_column(column.name)
+        for column in filter(_is_in_file, evidence.columns):
+            if column.role != "cluster" and self._least_gap(arm, column) > limits.max_gap:
+                option = _as_typed(column)
                 yield Check(
                     checks.GROUPS,
                     reason=f"The gap was measured between texts with {' and '.join(groups.names)} "
@@ -274,6 +278,17 @@ def placed(made: Iterable[Check], evidence: Evidence, arm: Arm | None = None) ->
         if arm is not None:
             check.method, check.arm = arm.method, arm.label
         yield check
+
+
+def _is_in_file(column: Column) -> bool:
+    """Whether its values are the file's own, and were not made from them."""
+    return file_column(column.name) == column.name
+
+
+def _as_typed(column: Column) -> str:
+    """The column as the user must write it after an option."""
+    name = file_column(column.name)
+    return name if name.isidentifier() else shlex.quote(name)
 
 
 def _severities(made: Iterable[Check]) -> dict[tuple[str | None, ...], int]:

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 from debias_impact.frames import each_row
 from debias_impact.report.signoff import wording
 from debias_impact.report.signoff.comparison import Comparison
+from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, Kind, find, kind_of
+from debias_impact.report.text.sentences import word_findings
 from debias_impact.report.text.words import from_to, number
 from debias_impact.report.titles import Titles, metric_title
-from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate, verdicts
+from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate
 
 FELL, ROSE, UNCLEAR, MORE_NEUTRAL = "fell", "rose", "no clear change", "more neutral"
-_DIRECTIONS = {verdicts.FELL: FELL, verdicts.ROSE: ROSE}
+_DIRECTIONS = {Kind.BETTER: FELL, Kind.WORSE: ROSE, Kind.MORE_NEUTRAL: MORE_NEUTRAL}
 _READINGS = {
     FELL: "clearly less bias",
     ROSE: "clearly more bias",
@@ -65,7 +67,7 @@ def direction_of(row: Any) -> str:
     """What a row of `Comparison.bias` shows: its verdict, or the gate's where it had to fall."""
     if row.must_fall:
         return FELL if row.removed_low > 0 else ROSE if row.removed_high < 0 else UNCLEAR
-    return _DIRECTIONS.get(row.verdict, UNCLEAR)
+    return _DIRECTIONS.get(kind_of(row, BIAS_REMOVED), UNCLEAR)
 
 
 def did_bias_fall(comparison: Comparison) -> Answer:
@@ -107,15 +109,16 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     is_whole = (changes["subset"] == ALL) & (changes["metric"] == comparison.main_metric)
     if not is_whole.any():
         return Answer(gate.UNDECIDED, "Not measured", ["The two models have no scores to compare."])
-    (whole,) = each_row(changes[is_whole])
+    (whole,) = each_row(comparison.titles.titled(changes[is_whole]))
     sentences = [
         f"On all {whole.n:,} examples, {metric_title(whole.metric)} went from "
         f"{from_to(whole.baseline, whole.score, 1)}. The true change is likely between "
         f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points.",
+        word_findings(comparison.titles, find([whole], CHANGE)),
     ]
     is_drop = checks["check"].isin([gate.DROP, *gate.LOSSES])
     over_limit = checks[is_drop & checks["outcome"].isin([gate.FAIL, gate.UNMET, gate.ACCEPTED])]
-    clear = [row for row in each_row(changes) if row.verdict == verdicts.LOSS]
+    clear = [row for row in each_row(changes) if kind_of(row, CHANGE) is Kind.WORSE]
     losses = {(row.metric, row.subset): row for row in (*clear, *each_row(over_limit))}
     loses_overall = losses.pop((whole.metric, ALL), None) is not None
     # A loss in the main metric is the easiest to read, so those come first; then by size.
