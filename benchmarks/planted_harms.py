@@ -26,10 +26,7 @@ import pandas as pd
 from debias_impact.cli.main import main as command_line
 
 SHAPES = ("long", "wide", "per system", "scores", "logs")
-NAMES = (
-    "region channel device plan source tier topic dialect age tenure income length hour site batch "
-    "shop author form queue vendor"
-).split()
+NAMES = ["region", "channel", "device", "plan", "tier", "topic", "age", "site", "batch", "author"]
 SYSTEMS = ["prod", "fair"]
 
 
@@ -275,6 +272,11 @@ def main() -> None:
             if (code == 0) != (case is harmless):
                 ending = " ".join(messages.splitlines()[-2:])
                 print(f"Seed {seed} ({case.shape}; harm: {case.harm}): {ending}", flush=True)
+        if files["Harmed"] % 50 == 0:
+            print(
+                f"After {files['Harmed']}: {passes['Harmed']} harms and {passes['Harmless']} twins passed.",
+                flush=True,
+            )
     print("| Files | Passed | Of |\n| --- | ---: | ---: |")
     for kind, count in sorted(files.items()):
         print(f"| {kind} | {passes[kind]} | {count} |")

@@ -72,6 +72,7 @@ def test_a_tiny_group_is_named_and_only_subset_leaves_it_out(gate):
 
 
 def test_a_group_that_is_spelt_in_several_ways_cannot_hide_a_gap(gate):
-    spelt = np.where(GENDER == "F", "Female", np.array(["Male", "Male.", "Ｍａｌｅ"])[ROW % 3])
+    full_width = "".join(chr(ord(letter) + 0xFEE0) for letter in "Male")
+    spelt = np.where(GENDER == "F", "Female", np.array(["Male", "Male.", full_width])[ROW % 3])
     done = gate(wide(gender=spelt), limits="--max-gap 5")
     assert (done.returncode, gap_check(done)["groups"]) == (0, "gender=Female, gender=Male")
