@@ -273,10 +273,8 @@ def main() -> None:
                 ending = " ".join(messages.splitlines()[-2:])
                 print(f"Seed {seed} ({case.shape}; harm: {case.harm}): {ending}", flush=True)
         if files["Harmed"] % 50 == 0:
-            print(
-                f"After {files['Harmed']}: {passes['Harmed']} harms and {passes['Harmless']} twins passed.",
-                flush=True,
-            )
+            passed = f"{passes['Harmed']} harms and {passes['Harmless']} twins have passed"
+            print(f"Of {files['Harmed']} files, {passed}.", flush=True)
     print("| Files | Passed | Of |\n| --- | ---: | ---: |")
     for kind, count in sorted(files.items()):
         print(f"| {kind} | {passes[kind]} | {count} |")
