@@ -30,7 +30,10 @@ _DATE = r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?"
 _MOST_UNCUT_NUMBERS = 20  # a column with more different numbers is also cut into quarters
 _MOST_WORDS_AMONG_NUMBERS = 10  # such as a blank, NA and "unknown"
 _MOST_TYPED_VALUES = 1_000  # more are ids that a program wrote, whose case may matter
-_LEAST_REPEATED_TEXTS = 0.05  # as a share of the rows; short texts also recur by chance
+# Short texts and rounded measurements recur by chance. These shares of repeats say nothing yet,
+# unless some number is common.
+_CHANCE_REPEATS_OF_TEXTS, _CHANCE_REPEATS_OF_NUMBERS = 0.05, 0.4
+_LEAST_ROWS_OF_A_COMMON_NUMBER = 20
 _ROWS_SAMPLED = 50_000
 
 
@@ -127,24 +130,25 @@ class Attributes:
         """
         cells = table.cells[column]
         # A large sample finds any repeats that matter, and spares hashing a million texts.
-        sample = (
-            cells.sample(_ROWS_SAMPLED, random_state=0) if len(cells) > _ROWS_SAMPLED else cells
-        )
-        if not is_text and sample.str.contains(_SENTENCE).mean() > 0.5:
+        sample = cells.sample(min(len(cells), _ROWS_SAMPLED), random_state=0)
+        few = sample[:_MOST_TYPED_VALUES].str.strip()
+        if not is_text and few.str.contains(_SENTENCE).mean() > 0.5:
             words = _by_gendered_words(cells)
             if len(words.categories) > 1:
                 self.values[name + _WORDS] = words
-        if sample.is_unique and not sample.str.strip().str.fullmatch(f"{NUMBER}|{_DATE}").any():
+        if not few.str.fullmatch(f"{NUMBER}|{_DATE}").any() and sample.is_unique:
             return
         values = table.names(column, blank_ok=True)
+        by_chance = _CHANCE_REPEATS_OF_TEXTS * len(values) if is_text else 0
         if (quarters := _as_quarters(values)) is not None:
             self.values[name + _QUARTERS] = quarters
+            if np.bincount(values.codes).max() < _LEAST_ROWS_OF_A_COMMON_NUMBER:
+                by_chance = _CHANCE_REPEATS_OF_NUMBERS * len(values)
         values = _one_spelling_each(values)
         # Two splits may hold the same examples, which puts no rows together.
         splits = np.split(values.codes, self.split_starts)
         repeats = sum(len(codes) - np.count_nonzero(np.bincount(codes)) for codes in splits)
-        least_repeats = _LEAST_REPEATED_TEXTS * len(values) if is_text else 0
-        if len(values.categories) > 1 and repeats > least_repeats:
+        if len(values.categories) > 1 and repeats > by_chance:
             self.values[name] = values
 
     def added_to(self, task: Task) -> Task:
