@@ -138,6 +138,11 @@ def test_the_threshold_of_scores_leaves_labels_and_groups_alone(tmp_path, option
         (WIDE.assign(label=PLACE / 100), {"threshold": 0.3}, "cut by --label-threshold"),
         (SCORES.assign(label=PLACE / 20), {"threshold": 0.5}, "say where to cut the labels"),
         (SCORES.assign(label=PLACE / 100), {"threshold": 0.5, "label_threshold": 5}, "one class"),
+        (
+            SCORES.assign(label=np.where(PLACE < 20, 999, PLACE / 100)),
+            {"threshold": 0.5, "label_threshold": 0.5},
+            "'999' is far from every other label",
+        ),
         (SCORES, {"threshold": 0.5, "label_threshold": 0.4}, "no fractional labels or groups"),
         (SCORES, {"system_thresholds": {"prod": 0.5}}, "fair holds scores"),
         (SCORES, {"system_thresholds": {"old": 0.5}}, "no system is called that"),

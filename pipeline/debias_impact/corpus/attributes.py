@@ -7,7 +7,7 @@ looks in it for losses and clusters that nobody named. A blank is a value like a
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -195,7 +195,7 @@ def file_column(attribute: str) -> str:
     return attribute.removesuffix(_QUARTERS).removesuffix(_WORDS)
 
 
-def _renamed(values: pd.Categorical, names: Sequence[str]) -> pd.Categorical:
+def _renamed(values: pd.Categorical, names: Collection[str]) -> pd.Categorical:
     """With a new name for each category. Those that get the same name become one."""
     codes, distinct = pd.factorize(pd.Index(names, dtype="str"), sort=True)
     return pd.Categorical.from_codes(codes[values.codes], distinct)

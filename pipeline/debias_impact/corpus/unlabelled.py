@@ -4,7 +4,7 @@ Every system gets such a row wrong, which shrinks each difference between them. 
 set these rows aside with --unlabelled, or say with --all-labelled that the label is real.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -59,13 +59,14 @@ def refuse_missing_labels(table: UserTable, column: str) -> None:
         )
 
 
-def refuse_marks(table: UserTable, column: str, classes: Collection[str] | None = None) -> None:
-    """Stops at one of the usual marks, unless it is among the models' `classes` (`label_key`s)."""
+def refuse_marks(
+    table: UserTable, column: str, is_answer: Callable[[str], bool] | None = None
+) -> None:
+    """Stops at one of the usual marks, unless `is_answer` holds for its `label_key`."""
     values = table.names(column)
-    marks = _usual_marks(values.categories, with_words=classes is not None)
-    _refuse_as_marks(
-        table, column, values, [m for m in marks if label_key(m) not in (classes or ())]
-    )
+    marks = _usual_marks(values.categories, with_words=is_answer is not None)
+    unanswered = [mark for mark in marks if not (is_answer and is_answer(label_key(mark)))]
+    _refuse_as_marks(table, column, values, unanswered)
 
 
 def refuse_unanswered_labels(

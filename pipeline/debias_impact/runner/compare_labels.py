@@ -51,7 +51,7 @@ def align_labels(
     column = options.label
     if not options.all_labelled:
         answers = {*known, *label_map, *map(labels.label_key, label_map.values())}
-        refuse_marks(table, column, answers)
+        refuse_marks(table, column, answers.__contains__)
     if not known:
         if label_map or options.positive is not None:
             raise InputError(

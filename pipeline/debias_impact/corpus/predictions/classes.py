@@ -11,6 +11,7 @@ from debias_impact.corpus.predictions.options import PREDICTION, PROBABILITY_PRE
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import GRADES, INVALID, Kind
+from debias_impact.corpus.unlabelled import refuse_unanswered_value
 from debias_impact.errors import InputError
 
 _COMMONEST_ANSWERS = 2_000  # of a run. Any rarer one is too rare to show that a label is real
@@ -30,6 +31,8 @@ def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTa
             "label",
             "is not between 0 and 1, so say where to cut the labels with --label-threshold.",
         )
+    elif not options.all_labelled:
+        refuse_unanswered_value(examples, "label", values, [np.array([0, 1])])
     is_positive = values >= threshold
     if is_positive.all() or not is_positive.any():
         raise InputError(

@@ -136,10 +136,12 @@ def _read_system_columns(source: Source, options: ImportOptions) -> File:
     ours = {name: f"answers of {name}" for name in (*options.predictions, *options.swapped)}
     names = {column: name for name, column in ours.items()}
     required = [*names, *([] if options.labels_file else ["label"])]
-    answers = {system: {PREDICTION: ours[system]} for system in options.predictions}
+    answers: dict[str | None, dict[str, str]] = {
+        system: {PREDICTION: ours[system]} for system in options.predictions
+    }
     for system, swapped in zip(options.predictions, options.swapped, strict=False):
         answers[system][SWAPPED] = ours[swapped]
-    return File(_read(source.path, names | {"seed": "seed"}, required, options), {**answers})
+    return File(_read(source.path, names | {"seed": "seed"}, required, options), answers)
 
 
 def _answer_columns(table: UserTable) -> dict[str, str]:

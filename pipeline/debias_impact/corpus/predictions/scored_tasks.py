@@ -1,9 +1,9 @@
 """From the parts of prediction files to tasks and their runs, with every option accounted for."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -151,9 +151,10 @@ class _TaskReader:
         if logged and logged.is_fraction:  # each answer is a score from 0 to 1, and 1 is right
             return np.ones(len(examples)), None, {}
         may_have_marks = not (options.all_labelled or logged)
+        shares = cache(partial(task_labels.answer_shares, runs, options.label_map))
         is_fractional = labels.infer_kind([(examples, "label")], []) == "regression"
         if may_have_marks and (is_fractional or options.kind == "regression"):
-            unlabelled.refuse_marks(examples, "label")
+            unlabelled.refuse_marks(examples, "label", lambda key: shares()[key] > 0.01)
         if (cut := task_labels.cut_fractional_labels(examples, options)) is not None:
             examples = cut
             self._took_effect.add("--label-threshold")
@@ -165,7 +166,6 @@ class _TaskReader:
                 unlabelled.refuse_unanswered_value(examples, "label", gold, values)
             return gold, None, {}
         if may_have_marks:
-            shares = partial(task_labels.answer_shares, runs, options.label_map)
             unlabelled.refuse_unanswered_labels(examples, "label", shares)
         classes, probability_columns = task_labels.find_task_classes(examples, runs, options, notes)
         if classes.is_positive_chosen:
@@ -187,9 +187,7 @@ class _TaskReader:
         # The harness has marked every answer, those that it could not read included.
         allow_invalid = self._options.allow_invalid or task in self._files.logs.tasks
         runs, invalid = {}, Counter[str]()
-        for key in sorted(
-            tables, key=lambda k: (k.method != REFERENCE, k.method, k.rate or 0, *k[2:])
-        ):
+        for key in sorted(tables, key=_baseline_first):
             if missing := sorted(set(splits) - set(tables[key])):
                 raise InputError(
                     f"{next(iter(tables[key].values()))}: the run '{key}' of the task '{task}' has "
@@ -249,16 +247,7 @@ class _TaskReader:
             self._took_effect.add("--label-threshold")
         self._account.decisions += attributes.decisions
 
-        others = {}
-        for rows in (part.rows for joined in splits for part in joined.parts):
-            others |= attribute_columns(rows)
-            others |= {
-                column: column
-                for column in rows.columns
-                if column.startswith(PROBABILITY_PREFIX) and column not in probability_columns
-            }
-            others |= {c: rows.title(c) for c in TEXT_COLUMNS if c in rows.titles and c in rows}
-        for column, name in others.items():
+        for column, name in _unnamed_columns(splits, probability_columns).items():
             if name_key(name) in map(name_key, roles.named):
                 continue
             tables = [joined.other_column(column) for joined in splits]
@@ -289,3 +278,25 @@ class _TaskReader:
                     f"There is a --threshold for '{name}', and no system is called that. They "
                     f"are {listing(map(self._system, methods))}."
                 )
+
+
+def _unnamed_columns(
+    splits: Sequence[Joined], probability_columns: Collection[str]
+) -> dict[str, str]:
+    """The columns that may be attributes, with the user's name for each.
+
+    The texts are among them, since a premise with many hypotheses is a cluster. So is a p_ column
+    that names no class.
+    """
+    names: dict[str, str] = {}
+    for rows in (part.rows for joined in splits for part in joined.parts):
+        names |= attribute_columns(rows)
+        for column in rows.columns:
+            is_unused = column.startswith(PROBABILITY_PREFIX) and column not in probability_columns
+            if is_unused or (column in TEXT_COLUMNS and column in rows.titles):
+                names[column] = rows.title(column)
+    return names
+
+
+def _baseline_first(key: RunKey) -> tuple[bool, str, float, str, int]:
+    return key.method != REFERENCE, key.method, key.rate or 0, key.setting, key.seed

@@ -69,7 +69,7 @@ def _json_batches(
 
 def _flattened(record: dict[str, Any], asked: set[str]) -> dict[str, Any]:
     """`{"meta": {"source": "web"}}` has the column `meta.source`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict) and name_key(key) not in asked:
             flat |= _flattened({f"{key}.{inner}": cell for inner, cell in value.items()}, asked)
