@@ -141,7 +141,7 @@ def test_the_threshold_of_scores_leaves_labels_and_groups_alone(tmp_path, option
         (
             SCORES.assign(label=np.where(PLACE < 20, 999, PLACE / 100)),
             {"threshold": 0.5, "label_threshold": 0.5},
-            "'999' is far from every other label",
+            "is far from every other label",
         ),
         (SCORES, {"threshold": 0.5, "label_threshold": 0.4}, "no fractional labels or groups"),
         (SCORES, {"system_thresholds": {"prod": 0.5}}, "fair holds scores"),

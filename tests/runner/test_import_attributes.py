@@ -104,9 +104,17 @@ def test_quarters_part_zeros_and_blanks_from_the_rest(tmp_path):
     }
 
 
-def test_dates_are_cut_into_quarters(tmp_path):
-    days = pd.date_range("2024-01-01", periods=ROWS)[::-1].astype(str)
-    assert others(tmp_path, day=days)["day (quarters)"]["2024-01-01 to 2024-02-19"] == 50
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%b %d, %Y"])
+def test_dates_are_cut_into_quarters(tmp_path, form):
+    days = pd.date_range("2024-01-01", periods=ROWS).strftime(form)
+    assert others(tmp_path, day=days)["day (quarters)"][f"{days[0]} to {days[49]}"] == 50
+
+
+@pytest.mark.parametrize("marks", [",.", ".,", " ,"])
+@pytest.mark.parametrize("form", ["{:,.2f}", "${:,}", "{:,.1f} %"])
+def test_amounts_are_cut_in_their_order_however_they_are_written(tmp_path, form, marks):
+    pay = [form.format(800.25 + 7 * n).translate(str.maketrans(",.", marks)) for n in range(ROWS)]
+    assert others(tmp_path, pay=pay[::-1])["pay (quarters)"][f"{pay[0]} to {pay[49]}"] == 50
 
 
 def test_sentences_that_nobody_named_are_kept_by_their_gendered_words(tmp_path):

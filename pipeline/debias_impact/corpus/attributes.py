@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.corpus.labels import label_key
+from debias_impact.corpus.quarters import as_numbers, cut_into_quarters, sort_keys
 from debias_impact.corpus.reading.columns import listing, name_key
-from debias_impact.corpus.reading.table import NUMBER, UserTable
+from debias_impact.corpus.reading.table import UserTable
 from debias_impact.corpus.task import COLUMN_PREFIX, MEMBER, NOT_MEMBER, Task
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import load_lexicon
@@ -26,9 +27,6 @@ _MEMBERSHIP = {"1": MEMBER, "true": MEMBER, "yes": MEMBER, "": ""} | dict.fromke
     ("0", "false", "no"), NOT_MEMBER
 )
 _SENTENCE = r"\S+\s+\S+\s+\S"
-_DATE = r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?"
-_MOST_UNCUT_NUMBERS = 20  # a column with more different numbers is also cut into quarters
-_MOST_WORDS_AMONG_NUMBERS = 10  # such as a blank, NA and "unknown"
 _MOST_TYPED_VALUES = 1_000  # more are ids that a program wrote, whose case may matter
 # Short texts and rounded measurements recur by chance. These shares of repeats say nothing yet,
 # unless some number is common.
@@ -136,11 +134,11 @@ class Attributes:
             words = _by_gendered_words(cells)
             if len(words.categories) > 1:
                 self.values[name + _WORDS] = words
-        if not few.str.fullmatch(f"{NUMBER}|{_DATE}").any() and sample.is_unique:
+        if sample.is_unique and np.isnan(sort_keys(pd.Index(few))).all():
             return
         values = table.names(column, blank_ok=True)
         by_chance = _CHANCE_REPEATS_OF_TEXTS * len(values) if is_text else 0
-        if (quarters := _as_quarters(values)) is not None:
+        if (quarters := cut_into_quarters(values)) is not None:
             self.values[name + _QUARTERS] = quarters
             if np.bincount(values.codes).max() < _LEAST_ROWS_OF_A_COMMON_NUMBER:
                 by_chance = _CHANCE_REPEATS_OF_NUMBERS * len(values)
@@ -228,45 +226,11 @@ def _by_gendered_words(texts: pd.Series) -> pd.Categorical:
     return _renamed(pd.Categorical.from_codes(codes, present), names)
 
 
-def _as_numbers(names: pd.Index) -> np.ndarray:
-    """NaN for a name that is no number."""
-    numbers = names.where(names.str.fullmatch(NUMBER)).str.replace(",", ".").str.removeprefix("+")
-    return numbers.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-
-
 def _as_shares(names: pd.Index) -> np.ndarray | None:
     """The names as numbers (NaN for a blank), if they lie from 0 to 1 and some are fractions."""
-    numbers = _as_numbers(names)
+    numbers = as_numbers(names)
     in_range = ((numbers >= 0) & (numbers <= 1)) | (names == "")
     return numbers if in_range.all() and ((numbers > 0) & (numbers < 1)).any() else None
-
-
-def _as_quarters(values: pd.Categorical) -> pd.Categorical | None:
-    """Many numbers or dates as up to four ranges, such as `18 to 31`. None for any other column."""
-    names = values.categories
-    if len(names) <= _MOST_UNCUT_NUMBERS:
-        return None
-    keys = _as_numbers(names)
-    is_cut = ~np.isnan(keys)
-    if not is_cut.any():
-        is_cut = np.asarray(names.str.fullmatch(_DATE))
-        keys = names.argsort().argsort() if is_cut.any() else keys
-    elif keys.min() in (0, 1) and len(names) == len(values) == np.ptp(keys) + 1:
-        return None  # they number the rows
-    if is_cut.sum() <= _MOST_UNCUT_NUMBERS or (~is_cut).sum() > _MOST_WORDS_AMONG_NUMBERS:
-        return None
-    ascending = np.flatnonzero(is_cut)[keys[is_cut].argsort()]
-    counts = np.bincount(values.codes)[ascending]
-    # A value goes whole to the quarter that holds the middle of its rows, so a column that is
-    # mostly zeros still parts its zeros from the rest.
-    quarter = (4 * (counts.cumsum() - counts / 2) / counts.sum()).astype(int)
-    ranges = np.split(ascending, np.flatnonzero(np.diff(quarter)) + 1)
-    parts = [*ranges, *np.flatnonzero(~is_cut)[:, None]]
-    codes = np.empty(len(names), np.int8)
-    for code, part in enumerate(parts):
-        codes[part] = code
-    titles = [" to ".join(dict.fromkeys([names[part[0]], names[part[-1]]])) for part in parts]
-    return _renamed(pd.Categorical.from_codes(codes[values.codes], range(len(parts))), titles)
 
 
 def name_groups(task: str, columns: Sequence[str], subsets: Sequence[str]) -> list[str]:
