@@ -71,7 +71,7 @@ LEADS = {
         "runs": "Not yet: 4 of 16 planned runs finished, 12 not run.",
     },
     "whole": {
-        "overview": r"CDA loses [\d.]+ points on .*\nSubsets.*Female loses .*\nBias. CDA raises",
+        "overview": r"Task by task: CDA loses [\d.]+ points on ",
         "subsets": r"Under CDA on \S+, Female loses [\d.]+ points more than the whole set",
         "rate": "from 0 to 1. Task by task: The score falls by .* points for Female",
         "bias": "CDA raises bias .*, although .* does not clearly change under Placebo.",

@@ -18,14 +18,19 @@ def show(selection: Selection) -> None:
     if selection.table().empty:
         explain_no_cells(selection)
         return
-    top = st.container()
+    top = st.container(gap="xsmall")
     selection = selection.with_query(view=pick_view(selection))
     leads = overall_leads(selection)
-    with top:
-        widgets.answer("\n".join(f"{name}. {lead.answer}" for name, lead in leads.items()))
-        for name, lead in leads.items():
-            if lead.details:
-                widgets.note(f"{name}. {lead.details}")
+    with top, st.container(key="answer", gap="xsmall"):
+        for heading, lead in leads.items():
+            label, text = st.columns([1, 13], gap="xsmall")
+            label.markdown(f"**{heading}**")
+            text.text(lead.answer)
+    if any(lead.details for lead in leads.values()):
+        with top.expander("The other results on single tasks, and what would settle them"):
+            for heading, lead in leads.items():
+                if lead.details:
+                    widgets.note(f"{heading}. {lead.details}")
     methods = "".join(_method_html(selection, method) for method in selection.methods)
     st.html(f'<p class="about">{_ABOUT}</p><div class="methods">{methods}</div>')
     widgets.show(selection, "forest")

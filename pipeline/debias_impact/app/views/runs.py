@@ -10,7 +10,7 @@ from debias_impact.app.choices import choose
 from debias_impact.report.figures.progress import progress_figure, with_remarks
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.pages import resume_command, state_progress
+from debias_impact.report.text.pages import offer_to_finish, state_progress
 
 _LISTED: dict[str, Any] = {
     "task_title": "Task",
@@ -30,7 +30,10 @@ def show(selection: Selection) -> None:
     runs = with_remarks(selection.runs())
     widgets.answer(state_progress(runs))
     if selection.results.plan.source == "training" and (runs["state"] != "done").any():
-        _offer_to_finish(selection)
+        effect, command = offer_to_finish(selection)
+        widgets.note(effect)
+        if command:
+            st.code(command, language="bash", wrap_lines=True)
     widgets.show_figure(progress_figure(selection, runs))
     remarked = runs[runs["remarks"] != ""]
     if len(remarked):
@@ -42,21 +45,6 @@ def show(selection: Selection) -> None:
             names = runs[column].astype(str)
             runs = runs[names == choose(_LISTED[column], distinct(names), key)]
     _one_run(selection, runs.iloc[0])
-
-
-def _offer_to_finish(selection: Selection) -> None:
-    if command := resume_command(selection):
-        widgets.note(
-            "This makes the runs that are missing, and they appear here as they finish. If "
-            "finished runs would have to be trained again too, because this release or the data "
-            "differs from what made them, it changes nothing and says how many and why. Add "
-            "--retrain to go on."
-        )
-        st.code(command, language="bash", wrap_lines=True)
-    else:
-        widgets.note(
-            "The missing runs can be made only in the study's folder, with its study file."
-        )
 
 
 def _one_run(selection: Selection, run: pd.Series) -> None:

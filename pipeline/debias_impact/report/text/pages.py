@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from debias_impact.lexicon.lexicon import SWAPPER_VERSION
 from debias_impact.paths import shipped
 from debias_impact.report.rows import NOT_GROUPS, distinct, of_single_tasks, typical_detectable
 from debias_impact.report.selection import Selection
@@ -14,6 +15,17 @@ from debias_impact.report.text.sentences import word_needed
 from debias_impact.report.text.words import counted, from_to, listed, with_interval
 from debias_impact.report.titles import verdict_title
 from debias_impact.results import ALL, Results, verdicts
+
+_RESUMES = (
+    "This makes the runs that are missing, and they appear here as they finish. If finished runs "
+    "would have to be trained again too, because this release or the data differs from what made "
+    "them, it changes nothing and says how many and why. Add --retrain to go on."
+)
+_STARTS_AGAIN = (
+    "An earlier release made this study and swapped words differently, so its missing runs cannot "
+    "be added to the finished ones. This trains the study again in a new folder, and leaves this "
+    "one as it is."
+)
 
 
 def describe_cell(selection: Selection, cell: Any) -> str:
@@ -145,16 +157,19 @@ def export_command(selection: Selection, preset: str) -> str:
     return shlex.join(words)
 
 
-def resume_command(selection: Selection) -> str | None:
-    """The command that makes just the chosen tasks' missing runs, if their folder is at hand."""
+def offer_to_finish(selection: Selection) -> tuple[str, str | None]:
+    """How to get the chosen tasks' missing runs: what the command does, and the command if any."""
     results = selection.results
-    if results.plan.source != "training" or not results.folder:
-        return None
-    folder, study_file = results.folder.root.resolve(), results.folder.settings_path.resolve()
-    if not study_file.is_file():
-        return None
-    words = ["debias-impact", "run", str(study_file), "--out", str(folder)]
-    return shlex.join(words + [f"--task={task}" for task in selection.filters["tasks"] or ()])
+    if not (results.folder and results.folder.settings_path.is_file()):
+        return "The missing runs can be made only in the study's folder, with its study file.", None
+    folder = results.folder.root.resolve()
+    if results.plan.versions.get("swapper") == SWAPPER_VERSION:
+        out, effect = str(folder), _RESUMES
+    else:
+        out, effect = f"./{folder.name}-again", _STARTS_AGAIN
+    words = ["debias-impact", "run", str(results.folder.settings_path.resolve()), "--out", out]
+    tasks = [f"--task={task}" for task in selection.filters["tasks"] or ()]
+    return effect, shlex.join(words + tasks)
 
 
 def _source(results: Results) -> str:

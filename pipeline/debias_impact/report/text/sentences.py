@@ -36,7 +36,7 @@ def word_needed(needed: Needed, quantity: Quantity) -> str:
         return f"no realistic amount of data {goal}"
     examples = f"{needed.examples:,} examples{'' if needed.subset == ALL else ' in that subset'}"
     seeds = f" and {needed.examples_seeds:,} seeds" if needed.examples_seeds else ""
-    setting = f" (hold_out = {needed.hold_out})" if needed.hold_out else ""
+    setting = f" (from hold_out = {needed.hold_out} in the study file)" if needed.hold_out else ""
     return f"about {examples}{setting}{seeds} {goal}"
 
 
@@ -132,6 +132,8 @@ def _cannot_tell(question: str, worst: str) -> Callable[[Finding, Scope], str]:
         needed = word_needed(finding.needed, finding.quantity)
         if is_alone:
             return f"{sentence} {needed.capitalize()}."
+        if finding.typical_case is finding.worst_case:
+            return f"{sentence} There, {needed}."
         return f"{sentence} In a typical case ({scope.place(finding.typical_case)}), {needed}."
 
     return template
