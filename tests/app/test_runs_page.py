@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -11,7 +12,9 @@ from tests.runner.studies import done, stamps, write_study
 
 
 def offer(open_page, folder):
+    main = sys.modules["__main__"]
     app = open_page("runs", folder)
+    sys.modules["__main__"] = main  # the command's workers would otherwise import app.py
     program, *arguments = shlex.split(app.code[0].value)
     assert program == "debias-impact"
     return app.caption[0].value, arguments

@@ -16,6 +16,7 @@ from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.rows import at_highest_rate
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
+from debias_impact.report.tables.needed import needed_table
 from debias_impact.report.text import leads
 from debias_impact.report.text.pages import state_coverage
 from debias_impact.report.text.words import at_most, shown_verdict
@@ -230,6 +231,20 @@ def test_coverage_is_each_models_own():
     assert (
         shares(base) == shares(*coverage("bert-base")) != shares(tiny) == shares(*coverage("tiny"))
     )
+
+
+@pytest.mark.parametrize("points", [0.5, 15])
+def test_the_app_lists_what_power_asks_for(planted, points):
+    power = planted.results.power(points, tasks=["cola"]).set_index("subset")
+    lines = needed_table(only(planted, tasks=["cola"]), points).blocks[0].set_index("Subset")
+    for column, prefix in (("For the change", ""), ("For the excess change", "gap_")):
+        seeds, examples = power.loc["female", [f"{prefix}seeds_needed", f"{prefix}examples_needed"]]
+        if points == 15:
+            assert seeds <= 5 and lines.loc["Female", column] == "enough already"
+        else:
+            assert pd.isna(seeds) and lines.loc["Female", column].startswith(
+                f"{examples:,} examples"
+            )
 
 
 def test_each_model_is_set_against_its_own_baseline(pooled):

@@ -38,6 +38,9 @@ Line = dict[str, Any]  # of the table, by its columns' headings
 def print_costs(selection: Selection, lines_used: int = 0) -> None:
     """The cost, who pays and the bias. `lines_used` are those that the command has printed."""
     cells = at_highest_rate(selection.table())
+    if cells.empty and selection.bias()["delta"].notna().any():
+        print_bias(selection, lines_used)  # the logs of a bias benchmark have no task score
+        return
     if cells.empty:
         _explain_no_rows(selection, "a method and its reference")
         return
@@ -52,7 +55,7 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
     _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
 
 
-def print_bias(selection: Selection) -> None:
+def print_bias(selection: Selection, lines_used: int = 0) -> None:
     """The main measures of bias, method by method."""
     bias = selection.bias()
     if bias.empty:
@@ -66,7 +69,8 @@ def print_bias(selection: Selection) -> None:
         notes.append(f"Gaps are between {textwrap.shorten('; '.join(groups), WIDTH)}.")
     notes.append("`table --bias --full` has every measure, task and rate, with their notes.")
     lines = [_bias_line(selection, row) for row in rows]
-    _print_summary(selection, {"Bias": bias_lead(selection, bias)}, lambda _: lines, notes, LINES)
+    leads = {"Bias": bias_lead(selection, bias)}
+    _print_summary(selection, leads, lambda _: lines, notes, LINES - lines_used)
 
 
 def say_nothing_to_show(results: Results, needs: str) -> None:
@@ -176,7 +180,8 @@ def _bias_line(selection: Selection, row: Any) -> Line:
 
 
 def _names(selection: Selection, row: Any) -> Line:
-    task = {} if selection.has_no_task_name else {"Task": row.task_title}
+    is_alone = len(selection.study_tasks) == 1 and len(selection.results.task(row.task).splits) == 1
+    task = {} if is_alone else {"Task": row.task_title}  # the findings name it
     return {"Method": selection.short_title(Arm.of(row))} | task
 
 

@@ -38,7 +38,7 @@ def show(selection: Selection) -> None:
         cost, bias = sweep_lead(selection, sweep), sweep_bias_lead(selection, sweep)
         widgets.answer(f"{cost.answer}\n{bias.answer}".strip())
         if cost.details:
-            widgets.note(cost.details)
+            st.text(cost.details)
     widgets.show(selection, partial(cost_sweep_figure, sweep=sweep, banded=banded))
     widgets.show(selection, partial(bias_sweep_figure, sweep=sweep, measure=measure))
     with st.container(horizontal=True):

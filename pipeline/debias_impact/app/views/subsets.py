@@ -54,9 +54,11 @@ def show(selection: Selection) -> None:
         if len(at_highest_rate(cells)) < len(cells) and not switch("Every rate", "rates"):
             cells = at_highest_rate(cells)
     with top:
-        subsets, cost = subsets_lead(selection, cells), cost_lead(selection, cells)
-        widgets.answer(subsets.text)
-        widgets.note(f"The whole set. {cost.text}")
+        subsets = subsets_lead(selection, cells)
+        widgets.answer(subsets.answer)
+        if subsets.details:
+            st.text(subsets.details)
+        widgets.note(f"The whole set. {cost_lead(selection, cells).answer}")
     left, right = st.columns([_MAP_SHARE, 1 - _MAP_SHARE])
     with right, st.container(key="cell", gap="xsmall"):
         with st.container(horizontal=True, gap="xsmall", wrap=False):

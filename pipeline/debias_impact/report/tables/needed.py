@@ -51,7 +51,8 @@ def _need(row: Any, prefix: str) -> str:
     if pd.notna(seeds):
         return f"{seeds:,} seeds" if seeds > row.seeds else "enough already"
     if pd.notna(examples):
-        more_seeds = f" and {examples_seeds:,} seeds" if examples_seeds > row.seeds else ""
+        needs_seeds = pd.notna(examples_seeds) and examples_seeds > row.seeds
+        more_seeds = f" and {examples_seeds:,} seeds" if needs_seeds else ""
         return f"{examples:,} examples{more_seeds}"
     is_tested = row.n >= verdicts.FEWEST_EXAMPLES
     return "enough already" if is_tested and detectable <= row.points else UNDEFINED
