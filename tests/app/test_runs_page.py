@@ -1,6 +1,5 @@
 """The command that the Runs page offers does what the page says."""
 
-import json
 import shlex
 import shutil
 import sys
@@ -42,8 +41,8 @@ def test_it_makes_just_the_missing_run_or_leaves_an_older_study_alone(open_page,
     assert cli(*arguments).returncode == 0
     assert done(unfinished) == both and finished.items() < stamps(unfinished).items()
 
-    plan = json.loads((older / "plan.json").read_text())
-    (older / "plan.json").write_text(json.dumps(plan | {"versions": {}}))
+    folder = StudyFolder(older)
+    folder.write_plan(folder.read_plan().model_copy(update={"versions": {}}))
     effect, arguments = offer(open_page, older)
     assert effect.startswith("An earlier release made this study")
     assert cli(*arguments).returncode == 0

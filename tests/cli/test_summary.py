@@ -69,6 +69,9 @@ def test_two_imported_models_meet_no_word_of_training(cli, tmp_path, monkeypatch
     imported = import_two_models(cli, Path(), team=["a", "b", "c"] * 200)
     assert_fits_one_screen(imported)
     assert re.search(r"Cost +fair loses 4.3 points of accuracy.", imported.stdout)
+    assert re.search(
+        r"Cannot tell .* about [\d,]+ examples in that", " ".join(imported.stdout.split())
+    )
     options = ([], ["--bias"], ["--full"], ["--bias", "--full"])
     for done in [imported, *(cli("table", tmp_path / "out", *some) for some in options)]:
         text = done.stdout + done.stderr

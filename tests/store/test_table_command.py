@@ -96,8 +96,8 @@ def test_pooled_rows_explain_their_gap_and_carry_the_caveats_of_their_own_tasks(
 
     unfinished = write(missing=lambda run: run.task == "qnli" and run.seed == 1)
     assert "Incomplete: 6 of 8 runs" in notes(unfinished, "pooled")
-    assert "a mean of each task's gap" in notes(write(), "pooled")
-    assert "a mean of each task's gap" not in notes(write(), "rte")
+    assert "a mean of each task's excess" in notes(write(), "pooled")
+    assert "a mean of each task's excess" not in notes(write(), "rte")
 
 
 def test_a_metric_that_is_not_pooled_does_not_blame_missing_runs_alone(cli, study):

@@ -22,7 +22,7 @@ from debias_impact.report.rows import (
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, EXCESS, Kind, kind_of
 from debias_impact.report.text.leads import Lead, bias_lead, overall_leads
-from debias_impact.report.text.words import counted, number, view_title
+from debias_impact.report.text.words import counted, listed, number, view_title
 from debias_impact.report.titles import short_measure_title
 from debias_impact.results import ALL, Arm, Results, describe_measure
 
@@ -99,6 +99,8 @@ def _print_summary(
     room: int,
 ) -> None:
     """The answers and the notes take the lines that they need, and the table has the rest."""
+    if clusters := {task.cluster for task in selection.results.plan.tasks if task.cluster}:
+        notes = [*notes, f"Intervals count rows with the same {listed(sorted(clusters))} as one."]
     footer = _wrap("", " ".join(notes)) + _caveat_lines(selection)
     room -= len(footer) + 2  # a blank line on each side of the table
     head = _lead_lines(leads, room - _FEWEST_TABLE_LINES)

@@ -173,5 +173,5 @@ def short_measure_title(title: str) -> str:
 
 
 def _unless_taken(title: str, name: str, taken: Collection[str]) -> str:
-    # A user's own "Female" beside our "female" must not share its cells.
+    """`title`, or `name` if the title is another's name, as with a user's own subset "Female"."""
     return name if title in taken else title

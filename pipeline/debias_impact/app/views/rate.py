@@ -13,7 +13,7 @@ from debias_impact.report.figures.cost_sweep import cost_sweep_figure
 from debias_impact.report.rows import distinct, of_main_measures, row_keys
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import NEEDS_SWEEP, Sweep, find_sweeps
-from debias_impact.report.tables.slopes import slopes_table
+from debias_impact.report.tables.changes import slopes_table
 from debias_impact.report.text.leads import sweep_bias_lead, sweep_lead
 from debias_impact.results import RATE, describe_measure
 

@@ -9,11 +9,15 @@ import pandas as pd
 
 
 def split_sentences(note: str) -> list[str]:
+    """A stored note is one or more sentences, joined by spaces."""
     return list(filter(None, re.split(r"(?<=\.) ", note)))
 
 
 def place_notes(rows: pd.DataFrame) -> Iterator[str]:
-    """A line for each test and set of rows, such as `counterfactual (stsb): ...`."""
+    """Each distinct sentence of the rows' notes, after its test and the rows that have it.
+
+    An example is `counterfactual (stsb): Changes are in the label's units.`
+    """
     for test, of_test in rows.groupby("test", sort=False):
         notes = [split_sentences(note) for note in of_test["note"].fillna("")]
         by_place = defaultdict(list)
@@ -25,7 +29,10 @@ def place_notes(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _name_rows(rows: pd.DataFrame, is_chosen: pd.Series) -> str:
-    """By the fewest columns that tell them from the other rows; nothing if they are all."""
+    """Names the chosen rows by the fewest columns that tell them from the others.
+
+    If every row is chosen, they need no name.
+    """
     if is_chosen.all():
         return ""
     for keys in (["task"], ["arm"], ["task", "split"], ["task", "arm"], ["task", "name"]):
