@@ -30,9 +30,12 @@ def print_table(
     elif not rows.empty:
         selection = Selection(results)
         table = listing(selection, selection.titled(rows), False)
-        as_text = partial(_text_table, selection)
-        render = {"text": as_text, "latex": latex_table, "markdown": markdown_table}[format]
-        print("\n".join(map(render, table.blocks)), end="")
+        renderers: dict[str, Callable[[pd.DataFrame], str]] = {
+            "text": partial(_text_table, selection),
+            "latex": latex_table,
+            "markdown": markdown_table,
+        }
+        print("\n".join(map(renderers[format], table.blocks)), end="")
         say(table.caption.key)
         if "test" in rows:
             for note in place_notes(rows):
