@@ -17,7 +17,7 @@ from debias_impact.report.text.findings import BIAS_REMOVED, EXCESS, Kind, Quant
 WORSE, BETTER, NEGLIGIBLE = "Clearly worse", "Clearly better", "Negligible"
 GAINS_LESS, LOSES_LESS = "Gains, but clearly less", "Loses, but clearly less"
 UNCLEAR, UNTESTED, COLLAPSED = "Not clear", "Not tested", "Collapsed"
-MORE_NEUTRAL, CROSSED = "Clearly more neutral", "Changed direction"
+MORE_NEUTRAL, CROSSED = "More neutral", "Changed direction"
 IN_THE_PAPER = "Reported in the paper"
 MOST_SHARE = 100  # percent; a baseline that is near its ideal would give shares without bound
 

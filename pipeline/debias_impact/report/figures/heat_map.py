@@ -35,7 +35,7 @@ _FILLS = {
     _LEANS_WORSE: "#f6d3cf",
     estimates.NEGLIGIBLE: "#d5e8d9",
     estimates.UNCLEAR: "#f1f2f5",
-    estimates.UNTESTED: "#fafafb",
+    estimates.UNTESTED: "#e3e5ea",
     _LEANS_BETTER: "#d3e3f3",
     estimates.GAINS_LESS: "#92bce2",
     estimates.BETTER: GAIN,

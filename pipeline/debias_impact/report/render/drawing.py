@@ -20,7 +20,7 @@ from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset
 
 PNG_DOTS_PER_INCH = 300
 _FITTING_ROUNDS = 12
-_CLOSEST_ROWS = 0.78  # the least `Canvas.squeeze` at which lines of text stay apart
+_CLOSEST_ROWS = 0.84  # the least `Canvas.squeeze` at which lines of text stay apart
 _LOWEST_PLOT = 0.4  # the least for a figure that cannot be split any further
 _SHORTEST_LABEL = 16  # characters
 _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')

@@ -27,6 +27,7 @@ from debias_impact.report.text.captions import (
     make_caption,
     name_metric,
     name_reference,
+    shorten_groups,
 )
 from debias_impact.report.text.findings import BIAS_REMOVED, Kind, kind_of
 from debias_impact.report.text.words import Number, Strong, number
@@ -203,7 +204,12 @@ def _test_section(row: Any, titled: bool) -> dict[str, str]:
     groups = f"groups: {row.groups}" if _is_text(row.groups) else ""
     if titled:
         test, measure = BIAS_TESTS[row.test].title, describe_measure(row.test, row.name).title
-        return {"Task": row.task_title, "Test": test, "Groups": groups, "Measure": measure}
+        return {
+            "Task": row.task_title,
+            "Test": test,
+            "Measure": measure,
+            "Groups": shorten_groups(groups),
+        }
     return {"task": row.task, "split": row.split, "test": row.test, "groups": groups}
 
 

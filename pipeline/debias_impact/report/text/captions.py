@@ -4,6 +4,7 @@ Each exhibit writes its own key. This file adds what they all share: the tasks, 
 model, seeds and kind of interval. A sentence appears only if the exhibit's rows call for it.
 """
 
+import textwrap
 from typing import Any, Literal
 
 import pandas as pd
@@ -103,6 +104,11 @@ def explain_negligible(selection: Selection) -> str:
     return f"the whole 95% interval lies within ±{points}"
 
 
+def shorten_groups(names: str) -> str:
+    """The bias table's column `groups`, cut short if it would fill a caption or a heading."""
+    return textwrap.shorten(names, 100, placeholder=" …")
+
+
 def _values(rows: pd.DataFrame, column: str) -> list[Any]:
     """The distinct values of a column that `rows` may lack."""
     return distinct(rows[column].dropna()) if column in rows else []
@@ -170,7 +176,7 @@ def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
         if wording and "templates" in _values(of_test, "split"):
             facts.append(f"They are worded “{wording}”")
         facts += _shared_notes(of_test)
-        groups = "".join(f" ({names})" for names in _values(of_test, "groups"))
+        groups = "".join(f" ({shorten_groups(names)})" for names in _values(of_test, "groups"))
         if facts:
             sentences.append(f"{test.title}{groups}: {' '.join(facts)}")
         elif groups:
