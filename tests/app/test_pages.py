@@ -257,6 +257,15 @@ def test_another_study_starts_without_the_last_ones_filters(open_page, folders):
     assert answer(app).startswith("Not yet: 0 of 4")
 
 
+def test_a_request_with_an_outdated_url_undoes_no_choice(open_page, folders):
+    app = open_page("runs", folders / "whole", folders / "unstarted")
+    app.selectbox(key="study").select("unstarted").run()
+    app.query_params.clear()  # as a browser sends it before the last answer has arrived
+    app.run()
+    assert answer(app).startswith("Not yet: 0 of 4")
+    assert "study" in app.query_params
+
+
 def test_another_study_opens_on_its_own_subsets(open_page, folders, tmp_path):
     views = ["builtin/substring", "builtin/word"]
     write_study(tmp_path / "other", ["mnli"], ARMS[:1], 2, 50, views=views)

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import pick, settle
 from benchmarks.synthetic import write_study
-from debias_impact.app.watching import WATCH_SECONDS
+from debias_impact.app.studies import WATCH_SECONDS
 from debias_impact.store.arms import Arm
 from tests.app.tabs import opening_tabs, press_import, upload
 from tests.predictions import predictions
@@ -65,14 +65,13 @@ def test_a_toggle_can_be_switched_back_at_once(open_tab):
     tab.close()
 
 
-def test_a_link_takes_along_a_filter_that_was_changed_after_it_was_drawn(open_tab):
-    tab = open_tab("runs")
-    tab.get_by_role("combobox", name=re.compile("Methods$")).click()
-    option = tab.get_by_role("option", name="Dropout", exact=True)
+def test_a_link_takes_along_a_choice_that_was_changed_after_it_was_drawn(open_tab):
+    tab = open_tab("examples")
+    tab.get_by_role("combobox", name=re.compile("Subsets by$")).click()
+    option = tab.get_by_role("option", name="substrings")
     click_both(tab, option, tab.locator("a", has_text="Coverage"))
-    tab.keyboard.press("Escape")
     expect(tab.get_by_role("heading", name="Can this benchmark tell?")).to_be_visible()
-    assert choices(tab) == {"method": "dropout"}
+    assert choices(tab) == {"view": "builtin/substring"}
     tab.close()
 
 

@@ -1,4 +1,7 @@
-"""Choosing the rows of the table that a page shows, and one cell among them."""
+"""Controls that choose the table of changes that a page shows, and one cell of it.
+
+A cell is one row of that table: one method's change on one subset of one task.
+"""
 
 import pandas as pd
 
@@ -7,7 +10,7 @@ from debias_impact.app.choices import choose
 from debias_impact.report.exhibits import NEEDS_PAIR
 from debias_impact.report.rows import NOT_GROUPS, at_highest_rate, distinct
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.words import view_title
+from debias_impact.report.text.words import listed, view_title
 from debias_impact.results import COMBINED_TASKS, verdicts
 
 CELL_CHOICES = {"split": "task_title", "arm": "arm_title", "subset": "subset_title"}
@@ -15,6 +18,7 @@ _LABELS = {"split": "Task", "arm": "Method", "subset": "Subset"}
 
 
 def pick_view(selection: Selection) -> str:
+    """Which word lists make the subsets, and how they are matched."""
     if not selection.has_word_subsets:
         return selection.results.views[0]
     titles = {view: view_title(view) for view in selection.results.views}
@@ -23,6 +27,7 @@ def pick_view(selection: Selection) -> str:
 
 
 def pick_reference(selection: Selection) -> str:
+    """The method that the others are compared with: by default the baseline."""
     references = selection.results.references
     titles = {name: selection.method_title(name) for name in references}
     if len(references) < 3:  # the only method has nothing but the baseline to be set against
@@ -32,20 +37,28 @@ def pick_reference(selection: Selection) -> str:
 
 
 def pick_cell(cells: pd.DataFrame, **style: str) -> pd.DataFrame:
-    """One row of `cells`. At first it is a subset of a task on which an arm clearly loses."""
-    later = (
+    """One row of `cells`. At first it is a subset of a task on which a method clearly loses."""
+    # The default is the first row with the lowest penalty. Each term outweighs all those below it.
+    penalty = (
         8 * ~cells.index.isin(at_highest_rate(cells).index)
         + 4 * cells["task"].isin(COMBINED_TASKS)
         + 2 * cells["subset"].isin(NOT_GROUPS)
         + (cells["verdict"] != verdicts.LOSS)
     )
     for key, column in CELL_CHOICES.items():
-        first = cells.loc[later[cells.index].idxmin(), column]
+        first = cells.loc[penalty[cells.index].idxmin(), column]
         names = distinct(cells[column])
         cells = cells[cells[column] == choose(_LABELS[key], names, key, default=first, **style)]
     return cells
 
 
 def explain_no_cells(selection: Selection) -> None:
+    """Says why the table of changes is empty."""
+    if all(selection.results.task(task).bias_measure for task in selection.tasks):
+        tasks = listed(map(selection.task_title, selection.tasks))
+        widgets.empty(
+            f"There is no task score for {tasks}, only a bias measure: see the Bias page."
+        )
+        return
     needs = f"{NEEDS_PAIR}; the Runs page shows what is missing"
     widgets.explain_absence(selection, needs, lambda whole: not whole.table().empty)

@@ -50,7 +50,7 @@ def choose_afresh(label: str, options: Sequence[str], key: str, **style: Any) ->
 
 
 def choose_segment(label: str, options: Mapping[str, str], key: str, **style: Any) -> str:
-    """As `choose`, with every option in sight."""
+    """As `choose`, with a button for each option."""
     name = _among(key, list(options))
     settings = _bound(key, name) | style
     return st.segmented_control(
@@ -64,7 +64,7 @@ def choose_segment(label: str, options: Mapping[str, str], key: str, **style: An
 
 
 def choose_several(label: str, options: Mapping[str, str], key: str, **style: Any) -> list[str]:
-    """Any of `options`, which maps names to titles. None stands for all."""
+    """Any of `options`, which maps names to titles. An empty choice stands for all."""
     chosen = [name for name in dict.fromkeys(current_choices().get(key, [])) if name in options]
     return st.multiselect(
         label,

@@ -15,8 +15,8 @@ from debias_impact.report.selection import Selection
 class View:
     title: str
     question: str
-    needs_study: bool = True  # if not, `show` may be given None
-    has_caveats: bool = True  # whether those of the open study bear on it
+    needs_study: bool = True  # if not, the page's `show` may be given None
+    has_caveats: bool = True  # whether the open study's caveats are shown above it
 
 
 VIEWS = {
@@ -68,7 +68,7 @@ def _shared_choices() -> Choices:
 
 
 def page(name: str) -> Any:
-    """For st.switch_page and st.page_link."""
+    """The page as Streamlit's navigation knows it. `shell` draws it, with the selection."""
     title, is_first = VIEWS[name].title, name == _FIRST
     return st.Page(partial(show, name, None), title=title, url_path=name, default=is_first)
 

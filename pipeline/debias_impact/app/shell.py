@@ -10,8 +10,7 @@ from debias_impact.app import navigation, widgets
 from debias_impact.app.account import show_account
 from debias_impact.app.choices import choice, choose_afresh, choose_several
 from debias_impact.app.plain_text import as_markdown
-from debias_impact.app.studies import Sources, available_studies
-from debias_impact.app.watching import open_watched, watch_study
+from debias_impact.app.studies import Sources, available_studies, open_watched, watch_study
 from debias_impact.app.window import watch_window
 from debias_impact.errors import InputError
 from debias_impact.report.render.escaping import escape_html
@@ -27,6 +26,7 @@ _FILTER_STYLE = {"label_visibility": "collapsed", "width": "stretch"}
 
 
 def main(sources: Sequence[str]) -> None:
+    """Draws the page that the URL names. `sources` are the studies on the command line."""
     name = navigation.open_page_name()
     title = f"{navigation.VIEWS[name].title} · debias-impact"
     st.set_page_config(title, page_icon=_ICON, layout="wide")
@@ -69,6 +69,7 @@ def _page(name: str, sources: Sequence[str]) -> None:
 
 
 def _filters(studies: dict[str, Sources], places: list, notices: DeltaGenerator) -> Selection:
+    """Draws the lists of studies, tasks and methods in the three `places`."""
     with places[0]:
         # The last study's filters would hide some of the next, unasked.
         name = choose_afresh("Study", list(studies), "study", **_FILTER_STYLE)

@@ -1,4 +1,4 @@
-"""Results can be shared without their examples' text. GLUE's can be fetched again."""
+"""Buttons that download what shared results lack: GLUE's sentences, and published word lists."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,7 +14,7 @@ from debias_impact.report.text.words import listed
 
 
 def offer_texts(selection: Selection, tasks: Sequence[str]) -> bool:
-    """Says which tasks lack their text and offers the download. True if any has it."""
+    """Says which tasks lack their text and offers the download. Returns whether any has it."""
     results = selection.results
     lacking = [task for task in tasks if not results.has_text(task)]
     public = [task for task in lacking if results.can_download_text(task)]
@@ -39,7 +39,7 @@ def offer_word_lists(lexicon: str) -> None:
 
 
 def _download_on_click(label: str, downloads: Sequence[Callable[[], object]]) -> None:
-    """An error stands by the button, and the rest of the page is still drawn."""
+    """Shows an error under the button, so that the rest of the page is still drawn."""
     if not st.button(label, icon=":material/cloud_download:"):
         return
     try:

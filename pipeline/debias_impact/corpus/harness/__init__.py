@@ -168,6 +168,8 @@ def _table(run: Run, answers: Cells, titles: dict[str, str], quoted: Sequence[st
     if quoted:
         texts = zip(*(_values(samples, name) for name in quoted), strict=True)
         cells["text"] = ["\n".join(parts).strip() or _NO_TEXT for parts in texts]
+    if len(quoted) == 1:
+        titles = titles | {"text": quoted[0]}
     table = UserTable.of(run.log.path, [sample.row for sample in samples], cells)
     return replace(table, titles=titles, header=tuple(_field_names([run])))
 

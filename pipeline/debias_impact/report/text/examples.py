@@ -1,4 +1,4 @@
-"""An example that debiasing broke or fixed, as HTML."""
+"""One example as HTML: its text with the subset's words marked, and each seed's answers."""
 
 from typing import Any
 
