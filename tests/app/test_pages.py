@@ -127,13 +127,13 @@ def test_the_url_picks_the_cell_and_its_numbers_are_the_tables(open_page, folder
             {"show": "gap", "rates": "true", "split": "STS-B", "arm": "CDA r=0.5"},
             {},
             {"task": "stsb", "arm": "cda r=0.5"},
-            ["Gap between each subset and the whole set", "CDA r=0.5 on STS-B"],
+            ["Excess change: each subset against the whole set", "CDA r=0.5 on STS-B"],
         ),
         (
             {"table2": "true", "averaged": "true", "view": "builtin/substring", "split": "MNLI-mm"},
             {"view": "builtin/substring"},
             {"split": "validation_mismatched"},
-            ["Table 2: change in score by subset", "Gaps, averaged over tasks"],
+            ["Table 2: change in score by subset", "Excess change, averaged over tasks"],
         ),
         (
             {"metric": "recall:refund", "random": "true", "split": "tickets"},
@@ -270,9 +270,9 @@ def test_another_study_opens_on_its_own_subsets(open_page, folders, tmp_path):
     views = ["builtin/substring", "builtin/word"]
     write_study(tmp_path / "other", ["mnli"], ARMS[:1], 2, 50, views=views)
     app = open_page("subsets", folders / "whole", tmp_path / "other", method="placebo")
-    assert "Subsets: builtin lexicon, whole words." in html(app)
+    assert "(builtin lexicon, whole words)" in html(app)
     app.selectbox(key="study").select("other").run()
-    assert "Subsets: builtin lexicon, substrings." in html(app)
+    assert "(builtin lexicon, substrings)" in html(app)
     assert "method" not in app.query_params
 
 

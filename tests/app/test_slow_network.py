@@ -18,10 +18,10 @@ from tests.app.tabs import opening_tabs, press_import, upload
 from tests.predictions import predictions
 
 DELAY = 0.1
-# Both in one go, so that the second is sent before the first is answered, on any machine.
+# Timed in the browser: the first click has reached the server, and its answer is not yet back.
 CLICK_BOTH = """async ([first, second]) => {
     first.click();
-    await new Promise(done => setTimeout(done, 30));
+    await new Promise(done => setTimeout(done, 120));
     second.click();
 }"""
 
