@@ -17,6 +17,7 @@ from debias_impact.corpus.outputs import Outputs
 from debias_impact.errors import InputError
 from debias_impact.methods.base import Method
 from debias_impact.methods.fine_tuning import fine_tune
+from debias_impact.methods.registry import find_method
 from debias_impact.predictors.checkpoint import Checkpoint
 from debias_impact.predictors.interface import Predictor
 from debias_impact.runner.experiment import Experiment
@@ -27,6 +28,7 @@ from debias_impact.store.outputs import read_table, write_table
 from debias_impact.study.file import read_study
 from debias_impact.training.devices import CPU
 from debias_impact.training.models import resolve_model
+from tests.guides import DOCS
 from tests.models import new_run, save_random, small_config, task_of
 
 TASK = task_of(["she left early", "he left"] * 8)
@@ -201,6 +203,15 @@ def test_a_hook_that_reads_the_attention_mask_gets_one_in_every_test(tmp_path):
         masks.clear()
         measured(predictor, [test])
         assert masks and all(isinstance(mask, torch.Tensor) for mask in masks), test
+
+
+def test_the_manuals_steering_plug_in_moves_the_vectors_that_weat_reads(tmp_path):
+    manual = (DOCS / "methods.md").read_text(encoding="utf-8")
+    (tmp_path / "steer.py").write_text(manual.split('title="steer.py"')[1].split("```")[0])
+    encoder = trained(tmp_path, "bert", find_method("steer.py:Steer", tmp_path).method()).encoder()
+    words = encoder.model.get_input_embeddings().weight.detach().numpy()
+    she, he = words[encoder.tokenizer.convert_tokens_to_ids(["she", "he"])]
+    np.testing.assert_allclose(encoder.mean_states(["she", "a nurse"]) @ (she - he), 0, atol=1e-4)
 
 
 def test_a_kind_that_only_predicts_takes_the_templates_and_refuses_the_encoder_tests():
