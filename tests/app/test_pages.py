@@ -55,7 +55,7 @@ LEADS = {
         "subsets": NOTHING_TO_COMPARE,
         "rate": "it needs a method finished at two or more rates",
         "bias": "it needs a finished run with a measure of bias",
-        "coverage": "No comparison has finished, so only the subsets' sizes are known.",
+        "coverage": "No task score can be compared, so only the subsets' sizes are known.",
         "examples": NOTHING_TO_COMPARE,
         "export": "Not as findings: the examples behind these figures and tables are generated.",
         "runs": "Not yet: 0 of 4 planned runs finished, 4 not run.",

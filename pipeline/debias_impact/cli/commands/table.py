@@ -46,9 +46,8 @@ def command(
     ] = "text",
 ) -> None:
     """Say what each method cost and who pays. A filter or --full lists the rows instead."""
-    from debias_impact.cli import summary, tables
+    from debias_impact.cli import summary
     from debias_impact.report.selection import Selection
-    from debias_impact.report.tables import listings
     from debias_impact.results import BASELINE, open_results
 
     if bias and (slopes or metric or view or subset):
@@ -62,6 +61,10 @@ def command(
         selection = Selection(study, view=view, against=against, margin=margin)
         (summary.print_bias if bias else summary.print_costs)(selection)
         return
+    # The summary needs none of these, and is quicker without them.
+    from debias_impact.cli import tables
+    from debias_impact.report.tables import listings
+
     known_subsets = list(study.subset_sizes(view)["subset"].unique()) if subset else []
     for name in set(subset or ()) - set(known_subsets):
         raise unknown("subset", name, known_subsets)

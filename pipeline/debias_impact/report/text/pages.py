@@ -85,7 +85,7 @@ def state_coverage(selection: Selection, cells: pd.DataFrame) -> str:
     cells = of_single_tasks(cells)
     cells = cells[~cells["subset"].isin(NOT_GROUPS) & (cells["n"] > 0)]
     if cells.empty:
-        return f"No comparison has finished, so only the subsets' sizes are known. {smallest}"
+        return f"No task score can be compared, so only the subsets' sizes are known. {smallest}"
     loss = f"loss of {verdicts.ACCEPTABLE_POINTS:g} points would show four times in five"
     lines = []
     for model, rows in cells.groupby("model", sort=False, dropna=False):
@@ -141,7 +141,7 @@ def state_readiness(selection: Selection) -> str:
     """Whether the exports can go into a paper."""
     if selection.results.plan.generated:
         return "Not as findings: the examples behind these figures and tables are generated."
-    if selection.table().empty:
+    if selection.table().empty and selection.bias()["delta"].isna().all():
         return "Not yet: no comparison has finished, so there are only the subsets' sizes."
     return "Yes: each figure and table comes with its numbers, and a caption that has its caveats."
 
