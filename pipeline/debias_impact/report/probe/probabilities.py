@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from debias_impact.report.render.escaping import escape_html
-from debias_impact.report.text.numbers import number
+from debias_impact.report.text.words import number
 
 _SMALLEST_PLAIN = 0.001
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

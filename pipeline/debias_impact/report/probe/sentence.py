@@ -8,7 +8,7 @@ import pandas as pd
 
 from debias_impact.report.probe.models import Model
 from debias_impact.report.probe.probabilities import bars_html
-from debias_impact.report.text.numbers import number
+from debias_impact.report.text.words import number
 
 _MOST_LABELS = 8
 

@@ -1,1 +1,0 @@
-from debias_impact.report.rows import *  # noqa: F403

@@ -1,1 +1,0 @@
-from debias_impact.report.text.pages import *  # noqa: F403

@@ -1,1 +1,0 @@
-from debias_impact.report.text.words import *  # noqa: F403
