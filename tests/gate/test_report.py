@@ -31,7 +31,7 @@ def headlines(report):
     ("baseline", "new", "expected"),
     [
         (MISSES, FAIR, ["Yes", "No clear loss", "Yes, by the agreed limits"]),
-        (FAIR, UNFAIR, ["No, it rose", "A loss, most for gender = F", "No"]),
+        (FAIR, UNFAIR, ["No, it rose", "A loss, most for “1” in gender = F", "No"]),
         (FAIR, FAIR, ["No, nothing changed", "No answer changed", "Yes, by the agreed limits"]),
         (1 - UNFAIR, FAIR, ["Cannot tell", "Cannot tell", "Not on this evidence"]),
         (UNFAIR, ROW * 0, ["Cannot tell", "Cannot tell", "No"]),

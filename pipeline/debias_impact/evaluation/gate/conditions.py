@@ -4,7 +4,7 @@ A flaw of the examples or of a model stops a pass whatever the limits are. A dou
 read the same outputs, and stops a pass only if the limits come out worse under it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -194,7 +194,7 @@ def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Ite
     if not counts:
         return
     bias = evidence.bias.copy()
-    swapped_rows = next((outputs.rows for outputs in evidence.swapped(arm).values()), [])
+    swapped_rows = next((each.rows for each in evidence.swapped(arm).values()), np.empty(0, int))
     for value, doubtful in ((_OWN, is_unread[arm]), (_REMOVED, np.any([*is_unread.values()], 0))):
         reach = _reach(evidence, doubtful, swapped_rows)
         bias[f"{value}_low"] -= reach
@@ -209,7 +209,7 @@ def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Ite
     )
 
 
-def _reach(evidence: Evidence, is_doubtful: np.ndarray, swapped_rows: Sequence[int]) -> np.ndarray:
+def _reach(evidence: Evidence, is_doubtful: np.ndarray, swapped_rows: np.ndarray) -> np.ndarray:
     """For each row of the bias table, how many points the examples in the mask could move it."""
     bias, reach = evidence.bias, np.zeros(len(evidence.bias))
     if len(swapped_rows):

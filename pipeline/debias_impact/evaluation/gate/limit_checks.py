@@ -236,9 +236,9 @@ def _add_sizes_to_settle(undecided: Sequence[tuple[Check, Estimate]]) -> None:
         if estimate.n < FEWEST_EXAMPLES:
             likely = "a rough guess from so few"
         more = f" and {seeds} seeds" if seeds > len(estimate.per_seed) else ""
-        if estimate.clusters is not None:
-            more = f", in clusters of the same size,{more}"
         check.reason = f"About {examples:,} such examples{more} in all would settle it, {likely}."
+        if estimate.clusters is not None:
+            check.reason += " The new ones must come from new clusters."
 
 
 def sizes_to_settle(

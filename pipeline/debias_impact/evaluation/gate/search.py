@@ -113,12 +113,12 @@ def _least_p_values(
     for name in metrics:
         metric, label = MetricName.of(name)
         if metric not in ("accuracy", RECALL):
-            yield name, _is_within_limit(evidence, arm, slices, name, limit)
+            yield name, _least_p_by_value(evidence, arm, slices, name, limit)
             continue
         if by_class is None:
             by_class = _sums_by_class(evidence, arm, slices)
         classes = slice(None) if label is None else [evidence.task.labels.index(label)]
-        yield name, _p_by_rows(*by_class[:, :, classes].sum(axis=2), limit)
+        yield name, _p_by_rows(by_class[:, :, classes].sum(axis=2), limit)
 
 
 def _sums_by_class(evidence: Evidence, arm: Arm, slices: Slices) -> np.ndarray:
@@ -131,21 +131,23 @@ def _sums_by_class(evidence: Evidence, arm: Arm, slices: Slices) -> np.ndarray:
     return np.reshape(sums, (3, *shape))
 
 
-def _p_by_rows(n: np.ndarray, total: np.ndarray, squares: np.ndarray, limit: float) -> np.ndarray:
-    """From the normal distribution and independent rows. Seeds and clusters can only raise it."""
+def _p_by_rows(sums: np.ndarray, limit: float) -> np.ndarray:
+    """[slices] p values from the [3, slices] sums of `_sums_by_class`, by the normal distribution
+    and independent rows. Seeds and clusters can only raise them."""
     from scipy.special import ndtr  # slow to import
 
-    p, is_tested = np.full(len(n), np.nan), n >= FEWEST_EXAMPLES
-    n, total, squares = n[is_tested], total[is_tested], squares[is_tested]
+    p, is_tested = np.full(sums.shape[1], np.nan), sums[0] >= FEWEST_EXAMPLES
+    n, total, squares = sums[:, is_tested]
     variance = (squares - total**2 / n) / (n - 1) / n
     p[is_tested] = ndtr((total / n + limit) / np.sqrt(variance + guard(n)))
     return p
 
 
-def _is_within_limit(
+def _least_p_by_value(
     evidence: Evidence, arm: Arm, slices: Slices, name: str, limit: float
 ) -> np.ndarray:
-    """For a metric that is no mean over rows: 1 where it drops no more than the limit, else 0."""
+    """For a metric that is no mean over rows, the bound goes by the drop alone: 1 for a slice
+    that drops no more than the limit, and 0 for one that drops more."""
     metric, pairs = METRICS[name], evidence.pairs(arm)
     answers = evidence.runs.answers(metric)
     bounds = np.full(len(slices), np.nan)

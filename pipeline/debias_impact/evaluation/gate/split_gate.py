@@ -116,7 +116,7 @@ class SplitGate:
             if name in self._subsets or not self._limits.subsets
         }
         for column in (c for c in evidence.columns if c.role in ("group", "subset")):
-            *values, _ = column.values or ()  # the last code stands for a blank
+            values = (column.values or [])[:-1]  # the last code stands for a blank
             present = np.flatnonzero(np.bincount(column.codes)[: len(values)])
             names = [str(SubsetName(column.name, values[code])) for code in present]
             is_whole = column.name in self._limits.subsets or all(n in watched for n in names)

@@ -113,26 +113,22 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     sentences = [
         f"On all {whole.n:,} examples, {metric_title(whole.metric)} went from "
         f"{from_to(whole.baseline, whole.score, 1)}. The true change is likely between "
-        f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points.",
-        word_findings(comparison.titles, find([whole], CHANGE)),
+        f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points. "
+        + word_findings(comparison.titles, find([whole], CHANGE))
     ]
     is_drop = checks["check"].isin([gate.DROP, *gate.LOSSES])
     over_limit = checks[is_drop & checks["outcome"].isin([gate.FAIL, gate.UNMET, gate.ACCEPTED])]
     clear = [row for row in each_row(changes) if kind_of(row, CHANGE) is Kind.WORSE]
     losses = {(row.metric, row.subset): row for row in (*clear, *each_row(over_limit))}
     loses_overall = losses.pop((whole.metric, ALL), None) is not None
-    # A loss in the main metric is the easiest to read, so those come first; then by size.
-    parts = sorted(losses.values(), key=lambda r: (r.metric != whole.metric, r.score - r.baseline))
+    parts = sorted(losses.values(), key=lambda row: row.score - row.baseline)
     sentences += map(_describe_loss, parts[:_MOST_LOSSES])
     if len(parts) > _MOST_LOSSES:
-        sentences.append(f"Other clear losses: {len(parts) - _MOST_LOSSES:,}.")
+        sentences.append(f"Smaller clear losses: {len(parts) - _MOST_LOSSES:,}.")
 
     tone = gate.FAIL if (over_limit["outcome"] != gate.ACCEPTED).any() else gate.UNDECIDED
-    worse_than_whole = [row for row in parts if row.score - row.baseline < whole.delta]
-    if worse_than_whole or (parts and not loses_overall):
-        return Answer(
-            tone, f"A loss, most for {_name_loser((worse_than_whole or parts)[0])}", sentences
-        )
+    if parts and (not loses_overall or parts[0].score - parts[0].baseline < whole.delta):
+        return Answer(tone, f"A loss, most for {_name_loser(parts[0])}", sentences)
     if loses_overall:
         return Answer(tone, "A loss on the whole set", sentences)
     if changes["subset"].nunique() > 1:
