@@ -12,7 +12,6 @@ import pandas as pd
 from debias_impact.analysis.metrics import RECALL
 from debias_impact.bias.gaps.groups import Groups
 from debias_impact.bias.gaps.overall import DEMOGRAPHIC_PARITY, overall_gaps
-from debias_impact.corpus.attributes import file_column
 from debias_impact.errors import InputError
 from debias_impact.evaluation.gate import checks, conditions
 from debias_impact.evaluation.gate.checks import Check
@@ -280,14 +279,21 @@ def placed(made: Iterable[Check], evidence: Evidence, arm: Arm | None = None) ->
         yield check
 
 
+def _name_in_file(column: Column) -> str:
+    # It loads the file readers, which reading a study must not wait for.
+    from debias_impact.corpus.attributes import file_column
+
+    return file_column(column.name)
+
+
 def _is_in_file(column: Column) -> bool:
     """Whether its values are the file's own, and were not made from them."""
-    return file_column(column.name) == column.name
+    return _name_in_file(column) == column.name
 
 
 def _as_typed(column: Column) -> str:
     """The column as the user must write it after an option."""
-    name = file_column(column.name)
+    name = _name_in_file(column)
     return name if name.isidentifier() else shlex.quote(name)
 
 
