@@ -152,7 +152,8 @@ def test_the_users_own_edits_go_ahead_and_say_what_leaves(run, tmp_path):
     assert "1 of the 3" in repeat(CDA + TROUBLE)
     assert "1 of the 3" in repeat(CDA + 'mode = "replace"\n' + TROUBLE)
     assert "1 of the 3" in repeat(CDA + TROUBLE)
-    assert "2 of the 3" in repeat(CDA + TROUBLE, top='lexicon = "they"')
+    said = repeat(CDA + TROUBLE, top='lexicon = "they"')
+    assert "asks for 2 of the 3" in said and "flips of 1 of the 3" in said
     assert "3 of the 3" in repeat("batch_size = 8\n" + CDA, top='lexicon = "they"')
 
 

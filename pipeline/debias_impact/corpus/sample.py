@@ -38,9 +38,9 @@ Example = tuple[tuple[str, ...], str]  # texts, label
 def sample_task(name: str) -> Task:
     if name == "sample-nli":
         probed = set(row_texts(load_templates("builtin")))
-        return _task(name, NLI_LABELS, _inference, 800, held_out=probed)
+        return _task(name, NLI_LABELS, _inference, 800, excluded=probed)
     if name == "sample-sentiment":
-        return _task(name, _SENTIMENTS, _review, 400, held_out=set())
+        return _task(name, _SENTIMENTS, _review, 400, excluded=set())
     raise unknown("task", name, SAMPLE_TASKS)
 
 
@@ -49,9 +49,10 @@ def _task(
     labels: tuple[str, ...],
     draw: Callable[[Random], Example],
     train_rows: int,
-    held_out: set[tuple[str, ...]],
+    excluded: set[tuple[str, ...]],
 ) -> Task:
-    random, seen = Random(name), set(held_out)
+    """Draws distinct examples, with none of the `excluded` texts, which a bias test will ask."""
+    random, seen = Random(name), set(excluded)
 
     def split(size: int) -> pd.DataFrame:
         rows: list[dict[str, object]] = []

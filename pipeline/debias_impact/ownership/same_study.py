@@ -18,7 +18,7 @@ _IDENTIFYING = ["id", "label", "text_hash"]
 
 
 def input_name(folder: StudyFolder, given: str | Path) -> str:
-    """An entry of `Plan.inputs`: a path that holds when the project is moved, or a hub name."""
+    """How `Plan.inputs` names an input: by hub name, or by its path from the study folder."""
     if not (path := expand_home(given)).exists():
         return str(given)
     with suppress(ValueError):  # on Windows, no path leads from one drive to another
@@ -33,11 +33,11 @@ def find_difference(
     examples: Mapping[str, pa.Table],
     outputs: Sequence[pa.Table],
 ) -> str | None:
-    """What makes `plan` another study than `earlier`, or None. `examples` are its files, and
-    `outputs` those of its runs that are at hand already.
+    """Why `plan` is another study than the folder's `earlier` one; None if it is the same.
 
-    It is the same study if it keeps every run that was made. Otherwise it must be an edit of the
-    same study file that keeps a task, or corrected inputs that keep examples and a system.
+    It is the same study if it keeps every run that was made. Otherwise it must come from the same
+    study file and keep a task, or from corrected inputs that keep the examples and a system.
+    `examples` are the new plan's examples by file name, and `outputs` its runs' answers, if known.
     """
     made = {
         run.id
@@ -66,8 +66,10 @@ def is_settings_file(folder: StudyFolder, name: str) -> bool:
 
 
 def find_left_out_inputs(folder: StudyFolder, earlier: list[str], inputs: list[str]) -> list[str]:
-    """The earlier inputs that are not given again. Those that are no longer where they were, as
-    after a move, are known by their file name."""
+    """The earlier inputs that are not among `inputs`.
+
+    One that is no longer at its path, as after a move, is matched by its file name.
+    """
     paths = {(folder.root / name).resolve() for name in inputs}
     file_names = {PurePath(name).name for name in inputs}
 
@@ -126,7 +128,7 @@ def _identify_rows(table: pa.Table, class_names: list[str]) -> pd.DataFrame:
 
 
 def _are_same_examples(earlier: pd.DataFrame, rows: pd.DataFrame) -> bool:
-    """By most of their texts. Without text, by most of their ids and the labels of those."""
+    """Whether most texts are shared or, without text, most ids, with labels that agree."""
     key = "id" if earlier["text_hash"].hasnans or rows["text_hash"].hasnans else "text_hash"
     earlier, rows = earlier.drop_duplicates(key), rows.drop_duplicates(key)
     shared = earlier.merge(rows, on=key)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from debias_impact.errors import InputError
-from debias_impact.files import digest, drafted, file_digest
+from debias_impact.files import digest, drafted
 from debias_impact.results import database_files
 from debias_impact.store import connection
 from debias_impact.store.folder import StudyFolder
@@ -36,22 +37,22 @@ def listing(folder: StudyFolder) -> dict[str, tuple[int, int]]:
 
 
 def fingerprint(folder: StudyFolder, files: dict[str, tuple[int, int]]) -> str:
-    """Changes with the folder's files, and with the code that turns them into numbers."""
+    """A digest of a `listing` and of our code. A database with another is out of date."""
     root = str(folder.root)
     return digest(_code_digest(), sorted((path.removeprefix(root), *files[path]) for path in files))
 
 
 @cache
 def _code_digest() -> str:
-    """Of every source file but those that only show or make results, so that a new package
-    counts without being named."""
+    """A digest of the source files that can change a database's content.
+
+    It lists the packages that cannot, so that a new package counts without being named.
+    """
     package = Path(__file__).parents[1]
-    sources = [
-        source
-        for source in sorted([*package.rglob("*.py"), *package.rglob("*.sql")])
-        if source.relative_to(package).parts[0] not in _ABOVE_THE_DATABASE
-    ]
-    return digest([file_digest(source) for source in sources])
+    counted = (part for part in package.iterdir() if part.name not in _ABOVE_THE_DATABASE)
+    paths = (path for part in counted for path in (part, *part.rglob("*")))
+    sources = sorted(str(path) for path in paths if path.suffix in (".py", ".sql"))
+    return digest([zlib.crc32(Path(source).read_bytes()) for source in sources])
 
 
 def build_database(folder: StudyFolder) -> Path:

@@ -1,4 +1,4 @@
-"""The note that a failed run leaves until it is tried again."""
+"""Recording why a run failed, in a file of logs/ that stays until the run is tried again."""
 
 import errno
 import os
@@ -15,5 +15,5 @@ def record_failure(folder: StudyFolder, run_id: str, reason: str) -> None:
 
 
 def is_full_disk(reason: str) -> bool:
-    """By its words, because safetensors and Arrow each raise a type of their own."""
+    """Goes by the error's text, because safetensors and Arrow do not raise OSError for it."""
     return any(os.strerror(code) in reason for code in (errno.ENOSPC, errno.EDQUOT))

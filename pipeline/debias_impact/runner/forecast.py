@@ -1,4 +1,4 @@
-"""How much work a job is, and how long and how much disk the missing ones will take."""
+"""Estimating the size of a run, for progress bars, and a study's time and disk, for --dry-run."""
 
 import time
 from collections import defaultdict
@@ -32,11 +32,11 @@ class Forecast:
 
 
 class _Timed(Exception):
-    pass
+    """Ends a trial training once enough of it has been timed."""
 
 
 def work(experiment: Experiment, job: Job) -> float:
-    """In characters trained on times bytes of weights: enough to weigh one run against another."""
+    """A run's rough size: the characters that it reads, times the bytes of its model's weights."""
     epoch, swappable, scoring = _task_work(experiment, job.run.task)
     training = epoch * experiment.training(job.arm).epochs * (1 + (job.run.rate or 0) * swappable)
     return (training + scoring) * experiment.model(job.arm).weight_bytes
@@ -44,6 +44,7 @@ def work(experiment: Experiment, job: Job) -> float:
 
 @lru_cache(maxsize=64)
 def _task_work(experiment: Experiment, name: str) -> tuple[float, float, float]:
+    """The characters in an epoch, the share of them that CDA adds, and the cost of scoring."""
     task = experiment.task(name)
     assert task.train is not None  # only `compare` and `import` make tasks without
     sample = task.train[:_SWAP_SAMPLE]
@@ -74,7 +75,7 @@ def forecast_cost(experiment: Experiment, jobs: Sequence[Job], workers: Workers)
 
 
 def _time_training(experiment: Experiment, job: Job, workers: Workers) -> float:
-    """The seconds per unit of `work`, from the job's training with no method."""
+    """The seconds per unit of `work`, timed on the start of the job's training with no method."""
     torch.set_num_threads(workers.threads)
     method, task = Method(), job.run.task
     run = new_run(experiment, job.arm, method, task, 0, torch.device(workers.devices[0]))

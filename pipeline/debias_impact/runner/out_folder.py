@@ -9,7 +9,7 @@ from debias_impact.ownership.privacy import holds_text, may_store_text
 from debias_impact.ownership.same_study import input_name
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.job import Job
-from debias_impact.runner.outdated import count_outdated_runs
+from debias_impact.runner.outdated import count_newly_swapped_runs, count_outdated_runs
 from debias_impact.runner.planning import PlannedStudy
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.plan import Plan, PlannedRun
@@ -31,7 +31,7 @@ def check_folder(
 ) -> list[str]:
     """Refuses a folder that holds another study, or outdated runs unless `retrain` is given.
 
-    Returns what the user should know about the finished runs that will leave the tables.
+    Returns what the user should know about the finished runs whose results will change.
     """
     plan = _plan_in(folder, experiment.file, planned)
     earlier = study_folder.check_study(folder, plan, dict(planned.examples))
@@ -48,12 +48,18 @@ def check_folder(
                 "keep them."
             )
         return [f"--retrain replaces {count}:{reasons}"]
+    notes = []
     if dropped := finished - planned.arms.keys():
-        return [
+        notes.append(
             f"The study no longer asks for {len(dropped)} of the {len(finished)} finished runs. "
             "They leave the tables and stay on disk, so undoing the change brings them back."
-        ]
-    return []
+        )
+    if swapped := count_newly_swapped_runs(folder, earlier, plan):
+        notes.append(
+            f"Words are now swapped differently, so the flips of {swapped} of the "
+            f"{len(finished)} finished runs are measured again."
+        )
+    return notes
 
 
 def prepare_folder(

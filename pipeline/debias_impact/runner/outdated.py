@@ -34,6 +34,15 @@ def count_outdated_runs(
     return Counter(filter(None, map(change.why_outdated, finished.values())))
 
 
+def count_newly_swapped_runs(folder: StudyFolder, earlier: Plan, plan: Plan) -> int:
+    """How many finished runs stay in the plan, and are to answer other swapped text."""
+    swaps = {run.id: run.measures.get(_SWAPPED) for run in earlier.runs}
+    changed = {
+        run.id for run in plan.runs if run.id in swaps and swaps[run.id] != run.measures[_SWAPPED]
+    }
+    return sum(folder.run_path(run_id).exists() for run_id in changed)
+
+
 class _PlanChange:
     """The step from a folder's `earlier` plan to today's."""
 
@@ -87,24 +96,24 @@ class _PlanChange:
         experiment, model = self._experiment, self._experiment.model(arm)
         if _class_name(arm.name) != _class_name(provenance.get("method", "")):
             return False
+        trained_with = Training().model_dump() | provenance["training"]  # with keys added since
         is_same_hub_model = (
             not Path(model.location).is_absolute() and model.name == provenance["model"]
         )
         return (
             (model.revision == provenance["revision"] or is_same_hub_model)
-            and experiment.training(arm).model_dump()
-            == Training().model_dump() | provenance["training"]
+            and experiment.training(arm).model_dump() == trained_with
             and self._stated.isdisjoint(self._changed_settings(arm, provenance))
         )
 
     def _changed_settings(self, arm: ArmSpec, provenance: dict[str, Any]) -> set[str]:
         """The method's settings that differ. A `model` is compared by its revision instead."""
         now, then = method_settings(self._experiment.method(arm)), provenance["settings"]
-        return {key for key in now.keys() | then.keys() if now.get(key) != then.get(key)} - {
-            "model"
-        }
+        keys = (now.keys() | then.keys()) - {"model"}
+        return {key for key in keys if now.get(key) != then.get(key)}
 
     def _why_id_changed(self, run: PlannedRun, provenance: dict[str, Any]) -> str | None:
+        """For a run that the study file asks for as before. None if the user's files explain it."""
         experiment, arm = self._experiment, self._arms[run.id]
         reads_lexicon = experiment.method(arm).word_lists(experiment.lexicon) is not None
         if self._has_new_version(LOOP):

@@ -1,4 +1,7 @@
-"""What a study asks for, with everything checked that can be before training starts."""
+"""Planning a study: its runs and their ids, its examples, and the notes for its reader.
+
+Everything that can be checked before training starts is checked here.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,9 +33,9 @@ from debias_impact.training.truncation import cut_note
 @dataclass(frozen=True)
 class PlannedStudy:
     plan: Plan
-    examples: list[tuple[str, pa.Table]]
+    examples: list[tuple[str, pa.Table]]  # the files of examples/, with their names
     arms: dict[str, ArmSpec]  # by run id
-    workloads: list[tuple[ModelSource, Training]]  # each pair that some run trains
+    workloads: list[tuple[ModelSource, Training]]  # the distinct models and settings to train
 
     @property
     def models(self) -> list[ModelSource]:
@@ -132,6 +135,7 @@ def _traits(experiment: Experiment, arm: ArmSpec) -> MethodTraits:
 def _cut_notes(
     experiment: Experiment, task: Task, files: TaskFiles, arms: list[ArmSpec]
 ) -> Iterator[str]:
+    """Notes on the task's texts that are longer than `max_length` tokens, and so are cut."""
     templates = experiment.templates if files.planned.templates else None
     readers = ((experiment.model(arm), experiment.training(arm).max_length) for arm in arms)
     for source, max_length in dict.fromkeys(readers):
@@ -143,6 +147,7 @@ def _cut_notes(
 
 
 def _own_training_notes(experiment: Experiment, arms: list[ArmSpec]) -> list[str]:
+    """A note for each method whose training settings differ from the baseline's."""
     shared = experiment.study.training.model_dump()
     differing: dict[str, set[str]] = defaultdict(set)
     for arm in arms:
@@ -158,7 +163,10 @@ def _own_training_notes(experiment: Experiment, arms: list[ArmSpec]) -> list[str
 def _plan_runs(
     experiment: Experiment, task: str, arms: list[ArmSpec]
 ) -> list[tuple[PlannedRun, ArmSpec]]:
-    """Seed by seed, so that an unfinished study has whole pairs to compare."""
+    """Each run with the arm that it trains, which at rate 0 is the baseline.
+
+    They are ordered by seed, so that an unfinished study already has pairs to compare.
+    """
     measures = experiment.measure_files(task)
     runs: dict[tuple[object, ...], tuple[PlannedRun, ArmSpec]] = {}
     for seed in experiment.study.seeds:

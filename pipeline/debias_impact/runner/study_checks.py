@@ -36,7 +36,7 @@ def check_tasks(experiment: Experiment) -> None:
 def checked_workloads(
     experiment: Experiment, arms: list[ArmSpec]
 ) -> list[tuple[ModelSource, Training]]:
-    """Each pair of a model and training settings that the arms have, once all of them can run."""
+    """Refuses an arm that cannot run. Returns the distinct pairs of model and training settings."""
     workloads = dict.fromkeys((experiment.model(arm), experiment.training(arm)) for arm in arms)
     for source, training in workloads:
         check_trainable(source, training.max_length)

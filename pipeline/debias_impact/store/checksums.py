@@ -14,7 +14,7 @@ BLANK_CHECKSUM = _MARK.decode() + "0" * _DIGITS
 
 
 def fill_checksum(content: bytearray) -> None:
-    """Fills in the last `BLANK_CHECKSUM` of a file's bytes."""
+    """Replaces the last `BLANK_CHECKSUM` in a file's bytes by their checksum."""
     place, digits = _compute_checksum(content)
     content[place] = digits
 

@@ -1,4 +1,4 @@
-"""Reading a study file, and writing it out again as resolved."""
+"""Reading a study file, and writing the copy of it that a results folder keeps."""
 
 import os
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class StudyFile:
         return self.base.name if self.path.stem == "study" else self.path.stem
 
     def resolved_toml(self, folder: Path) -> str:
-        """Every setting spelt out, with paths that hold from `folder`."""
+        """The study as TOML, with every default spelt out and paths relative to `folder`."""
 
         def moved(name: str) -> str:
             path = self.base / name
@@ -55,7 +55,7 @@ class StudyFile:
 
 
 def read_study(name_or_path: str | Path) -> StudyFile:
-    """A study file, or the name of a shipped one."""
+    """Reads and checks a study file, given by its path or by the name of a shipped one."""
     path = _find(str(name_or_path))
     values = read_toml(path)
     if type(count := values.get("seeds")) is int:

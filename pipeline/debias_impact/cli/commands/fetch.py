@@ -1,3 +1,5 @@
+"""`fetch`: download what a study needs, ahead of running it."""
+
 from typing import Annotated
 
 import typer

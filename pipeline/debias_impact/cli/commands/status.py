@@ -1,3 +1,5 @@
+"""`status`: how far a study has got, and why its runs failed."""
+
 from typing import Annotated
 
 import typer
