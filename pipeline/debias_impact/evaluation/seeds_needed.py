@@ -73,7 +73,8 @@ def find_needed(
     `rows` name rows of `differences`. Where today's size already finds `points`, an unclear change
     is probably smaller than that, so the answer is for half as many points, or a quarter.
     """
-    keys, prefix = [*_PLACE, "arm"], "gap_" if gap else ""
+    keys = ["task", "split", "metric", "subset", "arm"]  # an arm's name includes any model
+    prefix = "gap_" if gap else ""
     usable = rows[rows[f"{prefix}detectable"].notna()]
     for wanted in each_row(usable.sort_values(f"{prefix}detectable", ascending=False)[keys]):
         is_same = [differences[key] == value for key, value in vars(wanted).items()]
