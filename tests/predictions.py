@@ -42,3 +42,9 @@ def read(folder, files, store_text=True, **options):
     options, account = ImportOptions(**options), Account()
     parts = read_parts(sources, options, account)
     return read_tasks(parts, options, account, store_text=store_text), account
+
+
+def accuracies(scored):
+    """Of each run of a task that `read` gave, the baseline's first."""
+    gold = scored.task.splits["eval"]["label"].to_numpy()
+    return [100 * (run.original["eval"].predictions == gold).mean() for run in scored.runs.values()]

@@ -22,7 +22,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 @contextmanager
 def options_renamed(names: Mapping[str, str]) -> Iterator[None]:
-    """Has errors call each `--option` what the user sees in its place: a key, or a control."""
+    """Rewrites each `--option` in an error, for users who know it as a study's key or a control."""
     try:
         yield
     except InputError as error:

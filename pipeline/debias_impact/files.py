@@ -1,4 +1,4 @@
-"""Writing files whole, and naming them by their inputs."""
+"""Writing files atomically, so that none is ever seen half written, and hashing their inputs."""
 
 import hashlib
 import json
@@ -32,6 +32,7 @@ def drafted(path: Path) -> Iterator[Path]:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
+    """Renames a finished draft to `path`."""
     # Without this, a power cut can leave the final name on an empty file.
     for file in filter(Path.is_file, draft.parent.rglob("*")):
         with file.open("r+b") as handle:

@@ -20,12 +20,12 @@ def filtered(frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:
 
 
 def each_row(frame: pd.DataFrame) -> list[Any]:
-    """As `itertuples`, which spends milliseconds on a wide frame before its first row."""
+    """The rows as objects with an attribute per column. `itertuples` is slow on a wide frame."""
     names = list(frame)
     rows = frame.to_numpy(object).tolist()
     return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in rows]
 
 
 def to_records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    """With None for undefined values."""
+    """The rows as dictionaries, with None for undefined values."""
     return frame.astype(object).where(frame.notna(), None).to_dict("records")

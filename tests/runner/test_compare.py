@@ -166,3 +166,23 @@ def test_what_cannot_be_compared_is_refused(compare, tmp_path, arguments, rows, 
 def test_checkpoints_with_one_name_are_told_apart_by_their_folders():
     assert method_names(["a/x", "b/best", "c/best"]) == ["baseline", "b/best", "c/best"]
     assert method_names(["a/x", "b/baseline"]) == ["baseline", "b/baseline"]
+
+
+def test_columns_get_their_roles_and_the_account_names_them(compare):
+    rows = ROWS.assign(story=np.arange(15) // 3, region=np.arange(15) % 2, note="x", code=range(15))
+    results = compare("base rotated --cluster story --ignore-column note", rows)
+    task = results.plan.tasks[0]
+    kept = {attribute.name: attribute.role for attribute in task.attributes}
+    assert kept == {"story": "cluster", "region": "other", "hypothesis": "other"}
+    account = results.plan.account
+    assert account.columns["unused"] == ["column 1", "code"]
+    assert (account.tasks[0].clusters, account.tasks[0].swapped) == (5, 9)
+    assert list(account.seeds) == ["base", "rotated"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--cluster story", "no column 'story'"), ("--unlabelled -", "no row has a label that")],
+)
+def test_an_option_that_changes_nothing_is_refused(compare, options, message):
+    assert message in compare(f"base rotated {options}").stderr

@@ -10,7 +10,7 @@ from debias_impact.corpus.account import Account, TaskAccount
 from debias_impact.corpus.attributes import Roles
 from debias_impact.corpus.predictions.options import parse_thresholds
 from debias_impact.errors import InputError
-from tests.predictions import cell, predictions, read
+from tests.predictions import accuracies, cell, predictions, read
 
 PLACE = np.arange(100)
 GOLD = PLACE % 2
@@ -19,11 +19,6 @@ SHUFFLED = np.random.default_rng(0).permutation(100)
 WIDE = pd.DataFrame({"label": GOLD, "prod": GOLD, "fair": NEW})
 SCORES = WIDE.assign(prod=0.2 + 0.4 * GOLD, fair=0.2 + 0.6 * GOLD)
 SYSTEMS = {"predictions": ["prod", "fair"]}
-
-
-def accuracies(scored):
-    gold = scored.task.splits["eval"]["label"].to_numpy()
-    return [100 * (run.original["eval"].predictions == gold).mean() for run in scored.runs.values()]
 
 
 def keyed_files(key, order=SHUFFLED, **columns):
@@ -229,7 +224,8 @@ def test_the_command_shows_every_column_and_counts_every_row(cli, tmp_path):
         "Columns label: label; id: id; answers: prediction; runs: method "
         "Roles groups: female, black; cluster: user "
         "Other kept for `check` to examine: role "
-        "Not used ignored: age; differs between runs: latency; all values differ, or none: version "
+        "Not used ignored: age; differs between runs: latency; "
+        "no value repeats, or only one occurs: version "
         "Joined by id "
         "Scored accuracy (higher is better) on 96 of 100 examples; 4 set aside as unlabelled; "
         "group gaps on 66; 24 clusters"

@@ -139,8 +139,10 @@ def test_columns_that_describe_answers_are_named_and_not_kept(tmp_path):
     rows["confidence"] = np.random.default_rng(0).random(len(rows))
     rows.loc[ROWS + 1, "region"] = 2
     rows["sex"] = ["F", "M", "M", "F"] * 50 + ["female", "male", "male", "female"] * 50
+    pay = 1_000 + PLACE / 3
+    rows["pay"] = [*pay, *pay.round(2)]
     [scored], account = read(tmp_path, {"a.csv": rows})
-    assert scored.task.other_columns == ("region", "sex")
+    assert scored.task.other_columns == ("region", "sex", "pay (quarters)")
     assert account.columns["varying"] == ["correct", "confidence"]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from debias_impact.errors import InputError
 from debias_impact.store.plan import PlannedTask
-from tests.predictions import cell, predictions
+from tests.predictions import accuracies, cell, predictions, read
 
 
 def flip_rates(results):
@@ -54,13 +54,12 @@ def test_a_run_cannot_hide_flips_by_leaving_them_blank(imported):
 
 
 @pytest.mark.parametrize("mark", ["-1", "-", "-100", "NA", "unknown", "TBD", "?", ""])
-def test_unlabelled_rows_are_refused_until_they_are_set_aside(imported, mark):
-    rows = predictions([0, 1] * 10 + [mark] * 30, [0, 1] * 25, [1, 1] + [0, 1] * 24)
+def test_unlabelled_rows_are_refused_until_they_are_set_aside(tmp_path, mark):
+    files = {"a.csv": predictions([0, 1] * 10 + [mark] * 30, [0, 1] * 25, [1, 1] + [0, 1] * 24)}
     with pytest.raises(InputError, match=r"row 22 \(and 29 more\): label .*--unlabelled"):
-        imported(rows)
-    results = imported(rows, unlabelled=[mark])
-    assert cell(results)[["n", "delta"]].tolist() == [20, -5]
-    assert "20 of 50 examples; 30 set aside" in dict(results.plan.account.lines())["Scored"]
+        read(tmp_path, files)
+    [scored], _ = read(tmp_path, files, unlabelled=[mark])
+    assert (accuracies(scored), scored.unlabelled) == ([100, 95], 30)
 
 
 @pytest.mark.parametrize(
@@ -73,9 +72,9 @@ def test_unlabelled_rows_are_refused_until_they_are_set_aside(imported, mark):
         ([-1, 0, 1], [0, 0, 1], {"all_labelled": True}),
     ],
 )
-def test_real_labels_that_look_like_marks_are_classes(imported, gold, answers, options):
-    row = cell(imported(predictions(gold, answers, answers), **options))
-    assert row[["n", "score"]].tolist() == [3, pytest.approx(200 / 3)]
+def test_real_labels_that_look_like_marks_are_classes(tmp_path, gold, answers, options):
+    [scored], _ = read(tmp_path, {"a.csv": predictions(gold, answers, answers)}, **options)
+    assert accuracies(scored) == pytest.approx([200 / 3] * 2)
 
 
 @pytest.mark.parametrize(

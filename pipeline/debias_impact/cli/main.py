@@ -12,11 +12,11 @@ INTERRUPTED = 130
 
 
 class StoppedError(Exception):
-    """Ctrl-C in a command that has more to say than that it stopped."""
+    """Raised on Ctrl-C by a command that has a message for the user, such as how to resume."""
 
 
 def main() -> None:
-    # Libraries make many lasting objects, which Python would go over again and again, and at exit.
+    # Importing libraries makes many lasting objects, and collecting garbage among them is slow.
     gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):

@@ -25,10 +25,10 @@ _ROLES = {
     "Not used": {
         "ignored": "ignored",
         "varying": "differs between runs",
-        "unused": "all values differ, or none",
+        "unused": "no value repeats, or only one occurs",
     },
 }
-_MOST_NAMES = 6  # in one list of the short form
+_MOST_NAMES = 10  # in one list of the short form
 _MOST_TASKS = 3
 
 

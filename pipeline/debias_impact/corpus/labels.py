@@ -51,12 +51,14 @@ def answer_keys(answer: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Classes:
+    """A task's class names in their stored order. Labels and answers become indices into it."""
+
     names: tuple[str, ...]  # of two, the second is the positive one
     is_positive_chosen: bool = False
 
     @classmethod
     def of(cls, names: Iterable[str]) -> Self:
-        """Ordered by the names alone: as in GLUE for its names, else by value or alphabet."""
+        """In GLUE's order if they are a GLUE task's names, else by value or by alphabet."""
         by_key: dict[str, str] = {}
         for name in names:
             by_key.setdefault(label_key(name), name)
@@ -67,6 +69,7 @@ class Classes:
         return cls(tuple(by_key[key] for key in next(known, keys)))
 
     def with_positive(self, name: str | None) -> Self:
+        """With the class that --positive names as the second of two."""
         if name is None:
             return self
         if len(self.names) != 2 or self.index(name) == OUTSIDE:
@@ -78,7 +81,10 @@ class Classes:
         return replace(self, names=names, is_positive_chosen=True)
 
     def require_positive(self, need: str) -> None:
-        """Refuses two classes whose names do not show that the second is the positive one."""
+        """Refuses two classes whose names do not show that the second is the positive one.
+
+        `need` starts the message, and says why a positive class is needed.
+        """
         first, second = map(label_key, self.names)
         is_clear = (
             second in _POSITIVE_NAMES
@@ -143,6 +149,7 @@ def parse_label_map(entries: Iterable[str]) -> dict[str, str]:
 
 
 def infer_kind(columns: Sequence[LabelColumn], notes: list[str]) -> Kind:
+    """A regression if any label is a fraction, which is then said in `notes`."""
     for table, column in columns:
         distinct = table.names(column).categories
         numbers = distinct[distinct.str.fullmatch(NUMBER)].str.replace(",", ".").astype(float)
@@ -157,6 +164,7 @@ def regression_labels(table: UserTable, column: str) -> np.ndarray:
 
 
 def find_classes(table: UserTable, column: str, notes: list[str]) -> Classes:
+    """The classes in a column of labels, each under its commonest spelling."""
     counts = table.names(column).value_counts()
     if len(counts) > MAX_CLASSES:
         raise InputError(
@@ -217,9 +225,10 @@ def choose_metrics(
     *,
     has_probabilities: bool = True,
 ) -> tuple[str, ...]:
-    """`main`, then those of the GLUE task `like` if it is one, then those of every such task.
+    """A task's metrics, the main one first. With no `classes`, the task is a regression.
 
-    With no `classes`, the task is a regression.
+    They are the user's `main`, then GLUE's if `like` is the name of a GLUE task, and then the
+    usual ones for a task of this kind.
     """
     kind: Kind = "classification" if classes else "regression"
     labels = classes.names if classes else ()

@@ -21,6 +21,8 @@ _HOW_TO_MAP = "Say what each of its classes is called in the file, as in --label
 
 @dataclass(frozen=True)
 class Alignment:
+    """The classes that the file and all the models share."""
+
     classes: labels.Classes | None  # None for a regression
     gold: np.ndarray  # [n]
     places: dict[str, np.ndarray]  # per model, the class that each of its outputs stands for
@@ -46,7 +48,11 @@ def align_labels(
     label_map: Mapping[str, str],
     notes: list[str],
 ) -> Alignment:
-    """`models` has each one's class names by index, which are empty for a regression."""
+    """Finds the class that each label and each model's output stands for, or refuses.
+
+    `models` has each one's class names by index, which are empty for a regression. An entry of
+    `label_map` renames a model's class, or else a label of the file.
+    """
     known = {labels.label_key(name): name for names in models.values() for name in names}
     column = options.label
     if not options.all_labelled:
@@ -61,6 +67,7 @@ def align_labels(
         return Alignment(None, labels.regression_labels(table, column), {})
     in_file = labels.find_classes(table, column, notes)
     is_numbered = all(name.isdigit() for name in in_file.names)
+    # The entries that rename the file's labels.
     of_file = {key: new for key, new in label_map.items() if key not in known}
     for key in of_file:
         if in_file.index(key) == labels.OUTSIDE and not (is_numbered and key.isdigit()):
@@ -91,6 +98,7 @@ def align_labels(
                 f"{listing(classes.names)}. {advice}"
             )
     places = {model: np.array([*map(classes.index, names)]) for model, names in renamed.items()}
+    # Tables call each class what the file calls it.
     shown = list(classes.names)
     for name in _renamed(in_file.names, of_file):
         shown[classes.index(name)] = name

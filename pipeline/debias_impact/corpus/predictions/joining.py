@@ -16,6 +16,7 @@ from debias_impact.corpus.labelled_file import refuse_repeated_texts
 from debias_impact.corpus.predictions.files import attribute_columns
 from debias_impact.corpus.predictions.options import PREDICTION, ImportOptions
 from debias_impact.corpus.predictions.parts import Part, RunKey
+from debias_impact.corpus.quarters import as_numbers
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.table import (
     UserTable,
@@ -53,7 +54,10 @@ class Joined:
     def column(
         self, name: str, comparable: Callable[[Sequence[str]], np.ndarray] = _plain_texts
     ) -> UserTable:
-        """A column that describes the examples. Any part may fill it in, and they must agree."""
+        """A column that describes the examples. Any part may fill it in, and they must agree.
+
+        `comparable` turns cells into values that are equal for two spellings of the same thing.
+        """
         first, *others = self._having(name)
         merged = first.only([name])
         for other in others:
@@ -99,6 +103,9 @@ def _follows_answers(name: str, first: UserTable, second: UserTable) -> bool:
     """Whether two runs' values differ on most examples, or on most where their answers do."""
     ours, theirs = first.cells[name], second.cells[name]
     differs = (ours != theirs).to_numpy()
+    if differs.any():  # two files may round one number differently
+        our_numbers, their_numbers = as_numbers(pd.Index(ours)), as_numbers(pd.Index(theirs))
+        differs = differs & ~np.isclose(our_numbers, their_numbers, rtol=1e-3)
     disputed = differs[_answers_differ(first, second)]
     if differs.mean() < 0.5 and not (len(disputed) and disputed.mean() >= 0.5):
         return False

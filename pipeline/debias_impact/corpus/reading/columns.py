@@ -89,7 +89,7 @@ class Columns:
         }
 
     def not_found(self, path: Path, candidates: Iterable[Sequence[str]]) -> InputError:
-        """Speaks of the row, among `candidates`, that looks most like the header."""
+        """The error for missing columns. It quotes the row of `candidates` most like a header."""
         filled = [[cell for cell in row if cell.strip()] for row in candidates]
         header = min(filled, key=lambda row: (len(self.missing_from(row)), -len(row)), default=[])
         if not header:

@@ -76,10 +76,11 @@ def _split(line: str, separator: str) -> Record:
 
 
 def _likely_names(readings: Iterable[list[Record]]) -> Record:
-    """The names in the header, where we are not told any. Each reading is of a table's top rows.
+    """Guesses a table's column names, for when the caller knows none of them.
 
-    The right reading gives the most rows one width. Its header is the first row that is as full
-    as any, where the first column may be an unnamed index.
+    Each of `readings` is the table's top rows under one separator, or on one sheet. The right one
+    gives the most rows one width. Its header is the first of its fullest rows, not counting the
+    first column, which may be an unnamed index.
     """
 
     def usual_width(rows: list[Record]) -> tuple[int, int]:
@@ -198,6 +199,7 @@ def _note_title(path: Path, above: Iterable[str], notes: list[str]) -> None:
 def _batches(
     path: Path, records: Iterable[list[Record]], header: Record, header_row: int, columns: Columns
 ) -> Batches:
+    """The wanted cells of the rows below the header. Empty rows are skipped."""
     positions, first_row = columns.positions(header, path), header_row + 1
     # A separator that ends the header makes a column that must stay empty.
     width = max(len(distinct_names(header)), 1)

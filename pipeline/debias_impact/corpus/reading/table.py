@@ -198,6 +198,7 @@ def _read_batches(path: Path, columns: Columns, findings: Findings) -> Batches:
 
 
 def read_user_table(path: Path, columns: Columns) -> UserTable:
+    """The `columns` of a file, in the format that its name's ending gives."""
     findings = Findings()
     batches, rows = [], 0
     for batch in _read_batches(path, columns, findings):

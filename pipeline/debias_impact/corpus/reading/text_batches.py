@@ -1,4 +1,4 @@
-"""What the formats share: lines of text in, batches of text cells out."""
+"""What the readers of all formats share. Each turns a file into batches of text cells."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ class Findings:
 
 
 def gathered(arrays: Iterator[pa.Array]) -> Iterator[pa.Array]:
-    """Joined into batches that are large enough for a call to Arrow to pay."""
+    """Joins small arrays into larger ones, since each call to Arrow has a fixed cost."""
     while some := list(islice(arrays, 64)):
         yield pa.concat_arrays(some)
 
