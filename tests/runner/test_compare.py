@@ -44,7 +44,9 @@ def compare(cli, models, tmp_path, monkeypatch):
     def run(arguments, rows=ROWS):
         rows.to_csv(tmp_path / "dev.csv")
         files = ["--eval", tmp_path / "dev.csv", "--out", tmp_path / "out"]
-        columns = ["--text", "premise", "hypothesis", "--label", "gold", "--templates", "builtin"]
+        columns = ["--text", "premise", "hypothesis", "--label", "gold"]
+        if "--templates" not in arguments:
+            columns += ["--templates", "builtin"]
         done = cli("compare", *files, *columns, *arguments.split())
         return open_results(tmp_path / "out") if done.returncode == 0 else done
 

@@ -10,6 +10,7 @@ from debias_impact.corpus.reading.table import NUMBER
 
 _MOST_UNCUT_VALUES = 20
 _MOST_WORDS = 10  # among the numbers, such as a blank, NA and "unknown"
+_LONGEST_DATE = 40  # characters; guessing the format of a long text is slow
 _UNITS = r"[$€£¥% \x{A0}\x{202F}]"
 _COMMA_AS_DECIMAL_MARK = r",(?:[0-9]{0,2}|[0-9]{4,})$|^[+-]?0,|\.[0-9]*,"
 
@@ -59,7 +60,8 @@ def as_numbers(names: pd.Index) -> np.ndarray:
 
 def _as_dates(names: pd.Index) -> np.ndarray:
     """Seconds since 1970, or NaN. Of day first and month first, whichever reads more names."""
-    example = next((name for name in names[: _MOST_WORDS + 1] if any(map(str.isdigit, name))), "")
+    with_digits = (name for name in names[: _MOST_WORDS + 1] if any(map(str.isdigit, name)))
+    example = next(with_digits, "")[:_LONGEST_DATE]
     with warnings.catch_warnings(action="ignore"):  # that the example fits only one of the two
         formats = [guess_datetime_format(example, dayfirst=first) for first in (False, True)]
     readings = [

@@ -134,7 +134,8 @@ def _task(table: UserTable, evaluation: Evaluation, aligned: Alignment, notes: l
 
 def _templates(task: Task, evaluation: Evaluation) -> pd.DataFrame | None:
     is_nli = is_three_way_nli(task.labels) and len(evaluation.options.texts) == 2
-    if not is_nli and evaluation.templates in ("all", "builtin"):
+    # `builtin` and `none` only ask for no download, which holds for any task.
+    if not is_nli and evaluation.templates == "all":
         raise InputError(
             "The templates are for pairs of texts with the labels entailment, neutral and "
             "contradiction, so --templates has no use here. Leave it out."
