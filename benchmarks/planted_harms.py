@@ -28,6 +28,7 @@ from debias_impact.cli.main import main as command_line
 SHAPES = ("long", "wide", "per system", "scores", "logs")
 NAMES = ["region", "channel", "device", "plan", "tier", "topic", "age", "site", "batch", "author"]
 SYSTEMS = ["prod", "fair"]
+_DISGUISED = "Same exit code with rows shuffled, columns renamed and the task copied"
 
 
 @dataclass(frozen=True)
@@ -40,21 +41,16 @@ class Case:
     limits: list[str]  # the options of `check`
     harm: str = "none"
 
-    def shuffled(self) -> "Case":
-        return replace(self, rows=self.rows.sample(frac=1, random_state=1))
-
-    def renamed(self) -> "Case":
+    def disguised(self) -> "Case":
+        """The same evidence: its task copied, its rows shuffled and its columns renamed."""
         names = {name: f"field_{place}" for place, name in enumerate(reversed(self.columns))}
+        rows = pd.concat([self.rows, self.rows.assign(task="copy")], ignore_index=True)
         return replace(
             self,
-            rows=self.rows.rename(columns=names),
+            rows=rows.sample(frac=1, random_state=1).rename(columns=names),
             columns={names[name]: option for name, option in self.columns.items()},
             limits=[names.get(word, word) for word in self.limits],
         )
-
-    def with_task_copied(self) -> "Case":
-        copy = self.rows.assign(task=self.rows["task"] + "_again")
-        return replace(self, rows=pd.concat([self.rows, copy], ignore_index=True))
 
 
 def draw_case(
@@ -269,13 +265,16 @@ def main() -> None:
             code, messages = verdict(case)
             files.update(kinds)
             passes.update(kinds if code == 0 else [])
+            if seed % 11 == 0:  # a step that visits every shape
+                files[_DISGUISED] += 1
+                passes[_DISGUISED] += verdict(case.disguised())[0] == code
             if (code == 0) != (case is harmless):
                 ending = " ".join(messages.splitlines()[-2:])
                 print(f"Seed {seed} ({case.shape}; harm: {case.harm}): {ending}", flush=True)
         if files["Harmed"] % 50 == 0:
             passed = f"{passes['Harmed']} harms and {passes['Harmless']} twins have passed"
             print(f"Of {files['Harmed']} files, {passed}.", flush=True)
-    print("| Files | Passed | Of |\n| --- | ---: | ---: |")
+    print("| Files | Passes | Of |\n| --- | ---: | ---: |")
     for kind, count in sorted(files.items()):
         print(f"| {kind} | {passes[kind]} | {count} |")
 

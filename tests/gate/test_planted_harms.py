@@ -16,4 +16,4 @@ def test_no_planted_harm_passes_and_its_harmless_twin_does(seed):
 @pytest.mark.parametrize("seed", [5, 7])
 def test_shuffling_rows_renaming_columns_and_copying_a_task_change_no_verdict(seed):
     for case in draw_case(seed):
-        assert verdict(case.shuffled().renamed().with_task_copied())[0] == verdict(case)[0]
+        assert verdict(case.disguised())[0] == verdict(case)[0]
