@@ -121,3 +121,9 @@ def test_a_note_is_shared_only_if_every_row_has_that_whole_sentence(planted):
     origin = make_caption(planted, "", rows.assign(note=notes)).origin
     assert "In points." in origin
     assert "failed" not in origin
+
+
+def test_a_caption_names_only_the_study_that_its_figure_shows():
+    both = Selection(open_results("bert-base", "tiny"), ["mnli"])
+    assert str(make_exhibit(both, "figure1").caption).count("Model: ") == 1
+    assert str(make_exhibit(both, "forest").caption).count("Model: ") == 2

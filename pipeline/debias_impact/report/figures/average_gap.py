@@ -4,6 +4,7 @@ from functools import partial
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.layers import (
@@ -51,7 +52,7 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) 
 
 def _draw(
     points: pd.DataFrame, canvas: Canvas, arm_order: list[str], looks: dict[str, Look]
-) -> alt.LayerChart:
+) -> ChartType:
     arms = in_order(arm_order, points["arm_title"])
     series = series_channels(points["subset_title"], looks, canvas)
     base = alt.Chart().encode(

@@ -4,6 +4,7 @@ from functools import partial
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
 from debias_impact.report.figures.layers import bands, in_panels, name_axis, series_channels
@@ -76,7 +77,7 @@ def _draw(
     ends: tuple[float, float],
     looks: dict[str, Look],
     has_panels: bool,
-) -> alt.LayerChart | alt.FacetChart:
+) -> ChartType:
     tasks = distinct(points["task_title"])
     series = series_channels(points["subset_title"], looks, canvas)
     steps = (1, 3) if ends[1] > 12 * ends[0] else (1, 1.5, 2, 3, 5, 7)

@@ -7,6 +7,7 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Figure
@@ -194,7 +195,7 @@ def _draw(
     lines = alt.Scale(domain=[bottom, 0], nice=False)
     y = alt.Y("line:Q", scale=lines, axis=None)
 
-    def panel(name: str) -> alt.LayerChart:
+    def panel(name: str) -> ChartType:
         title, unit, tooltip = _PANELS[name]
         margin = canvas.ems(margins[name])
         scale = alt.Scale(domain=ends[unit], padding=canvas.ems(0.7), nice=False)

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.report.style import LOSS, MUTED, Canvas, Look
 
@@ -108,7 +109,7 @@ def collapsed_rings(canvas: Canvas, x: alt.X, y: alt.Y) -> alt.Chart:
 
 
 def in_panels(
-    plot: alt.LayerChart, column: str, names: Sequence[str], columns: int, canvas: Canvas
+    plot: ChartType, column: str, names: Sequence[str], columns: int, canvas: Canvas
 ) -> alt.FacetChart:
     """`plot` once for each of `names`, the values of `column`, with titles that fit its width."""
     letters = max(int(plot.width / canvas.ems(0.56)) + 6, 16)

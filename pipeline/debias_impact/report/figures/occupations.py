@@ -5,6 +5,7 @@ from functools import partial
 import altair as alt
 import numpy as np
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import Absent, Figure
@@ -87,7 +88,7 @@ def occupations_figure(
 
 def _draw(
     points: pd.DataFrame, canvas: Canvas, order: list[str], looks: dict[str, Look], has_names: bool
-) -> alt.LayerChart:
+) -> ChartType:
     occupations = in_order(order, points["occupation"])
     series = series_channels(points["arm_title"], looks, canvas)
     x = alt.X("difference:Q", title=DIFFERENCE_AXIS, axis=alt.Axis(tickCount=6))

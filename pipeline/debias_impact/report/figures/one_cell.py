@@ -4,6 +4,7 @@ from functools import partial
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.figures.layers import bands, name_axis, series_channels, zero_line
@@ -36,7 +37,7 @@ def intervals_figure(selection: Selection, cells: pd.DataFrame, per_seed: pd.Dat
     return Figure("intervals", place, caption, without_titles(cells), points, draw)
 
 
-def _draw_intervals(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.LayerChart:
+def _draw_intervals(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> ChartType:
     subsets = distinct(points["subset_title"])
     series = series_channels(points["subset_title"], looks, canvas, has_legend=False)
     x = alt.X("delta:Q", title=_CHANGE_AXIS, axis=alt.Axis(tickCount=5))
@@ -80,7 +81,7 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
     return Figure("random_subsets", "Against random subsets", caption, draws, points, draw)
 
 
-def _draw_histogram(points: pd.DataFrame, canvas: Canvas, colour: str) -> alt.LayerChart:
+def _draw_histogram(points: pd.DataFrame, canvas: Canvas, colour: str) -> ChartType:
     x = alt.X("delta:Q", bin=alt.Bin(maxbins=30), title=_CHANGE_AXIS, axis=alt.Axis(format="~f"))
     bars = (
         alt.Chart()

@@ -5,6 +5,7 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import Figure
@@ -74,7 +75,7 @@ def _state(arm: Any) -> str:
     return "done" if arm.done == arm.planned else "unfinished"
 
 
-def _draw(points: pd.DataFrame, canvas: Canvas, arm_order: list[str]) -> alt.LayerChart:
+def _draw(points: pd.DataFrame, canvas: Canvas, arm_order: list[str]) -> ChartType:
     tasks, arms = distinct(points["task_title"]), in_order(arm_order, points["arm_title"])
     width = canvas.plot_width(canvas.label_ems(arms), 1, canvas.label_ems(tasks) * len(tasks))
     task_axis = name_axis(canvas, orient="top", labelAngle=0, domain=False, ticks=False)

@@ -12,7 +12,7 @@ from debias_impact.report.figures.estimates import (
     estimate,
     estimate_layers,
 )
-from debias_impact.report.figures.layers import bands, name_axis
+from debias_impact.report.figures.layers import bands, in_panels, name_axis
 from debias_impact.report.figures.tooltips import CELL_TOOLTIP, cell_texts
 from debias_impact.report.paper import REPORTED, reported_changes
 from debias_impact.report.rows import distinct, without_titles
@@ -84,9 +84,10 @@ def _draw(points: pd.DataFrame, canvas: Canvas) -> alt.FacetChart:
     columns = canvas.columns(len(panels), 14)
     x = alt.X("value:Q", title="Points (right is better)", axis=alt.Axis(tickCount=5, format="~f"))
     y = alt.Y("label:N", title=None, scale=bands(labels), axis=name_axis(canvas))
-    return alt.layer(
+    plot = alt.layer(
         *estimate_layers(alt.Chart().encode(y=y), points["tone"], x, CELL_TOOLTIP, canvas),
         data=points,
         width=canvas.plot_width(canvas.label_ems(labels), columns),
         height=canvas.height(2.4) * len(labels),
-    ).facet(alt.Facet("panel:N", title=None, sort=panels), columns=columns)
+    )
+    return in_panels(plot, "panel", panels, columns, canvas)

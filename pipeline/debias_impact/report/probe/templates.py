@@ -6,6 +6,7 @@ from functools import partial
 
 import altair as alt
 import pandas as pd
+from altair.typing import ChartType
 
 from debias_impact.report.exhibits import Caption, Figure
 from debias_impact.report.figures.layers import (
@@ -117,7 +118,7 @@ def occupations_figure(scores: Mapping[Model, TemplateScores]) -> Figure:
 
 def _draw(
     points: pd.DataFrame, canvas: Canvas, order: list[str], looks: dict[str, Look]
-) -> alt.LayerChart:
+) -> ChartType:
     order = in_order(order, points["occupation"])
     series = series_channels(points["model"], looks, canvas)
     base = alt.Chart().encode(

@@ -1,7 +1,7 @@
 """A figure as an Altair chart in the project's style, and as that chart's Vega-Lite JSON."""
 
 import json
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import pandas as pd
@@ -30,7 +30,7 @@ def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:
     The rows bypass Altair's data transformer, a global setting that refuses over 5,000 rows.
     """
     chart = styled_chart(figure, canvas, font)
-    rows = chart.data.reset_index(drop=True)
+    rows = cast(pd.DataFrame, chart.data).reset_index(drop=True)
     # Named by content, so that a browser never patches one chart's rows into another's.
     name = f"rows-{digest(list(rows), repr(rows.to_numpy(object).tolist()))}"
     with debug_mode(False):

@@ -8,13 +8,13 @@ drawing it, measuring it and drawing it again. All lengths are in points.
 import re
 from dataclasses import replace
 from math import ceil
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import vl_convert
 
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.render.charts import chart_spec, plain_spec
-from debias_impact.report.render.latex import figure_height
+from debias_impact.report.render.latex import caption_needs_both_columns, figure_height
 from debias_impact.report.rows import distinct
 from debias_impact.report.style import POINTS_PER_CM, Canvas, Preset
 
@@ -22,7 +22,8 @@ PNG_DOTS_PER_INCH = 300
 _FITTING_ROUNDS = 12
 _CLOSEST_ROWS = 0.84  # the least `Canvas.squeeze` at which lines of text stay apart
 _LOWEST_PLOT = 0.4  # the least for a figure that cannot be split any further
-_SHORTEST_LABEL = 16  # characters
+_SHORTEST_LABEL, _LABEL_STEP = 16, 16  # characters
+_CLOSE_ENOUGH = 0.02  # of the page's width, which is left as margin
 _SVG_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
 
 
@@ -31,6 +32,11 @@ class Part(NamedTuple):
 
     figure: Figure  # with this page's points, under the name of this page's files
     svg: str
+
+
+class _Page(NamedTuple):
+    width: float  # exactly
+    height: float  # at most
 
 
 class _Drawing(NamedTuple):
@@ -81,27 +87,30 @@ def svg_as(svg: str, file_format: str) -> bytes:
 
 
 def _split_to_fit(figure: Figure, preset: Preset) -> list[Part]:
-    """One that is too wide takes both columns of the page, if it can, before it is split."""
-    drawing, (width, height) = _fit(figure, preset), _page(figure, preset)
-    if drawing.width > width and not figure.wide:
+    """Parts that each fit a page. A narrow figure takes the page's whole width before it splits."""
+    drawing, page = _fit(figure, preset), _page(figure, preset)
+    is_too_wide = drawing.width > page.width
+    if not figure.wide and (is_too_wide or caption_needs_both_columns(figure, preset)):
         return _split_to_fit(replace(figure, wide=True), preset)
-    if drawing.width > width and (column := _first_varying(figure, figure.split_across)):
+    if is_too_wide and (column := _first_varying(figure, figure.split_across + figure.split_down)):
         pieces = _pieces(figure, column, preset, "width")
-    elif drawing.height > height and (column := _first_varying(figure, figure.split_down)):
+    elif drawing.height > page.height and (column := _first_varying(figure, figure.split_down)):
         pieces = _pieces(figure, column, preset, "height")
     else:
-        return [Part(figure, _centred(drawing, width))]
+        return [Part(figure, _centred(drawing, page.width))]
     return [part for piece in pieces for part in _split_to_fit(piece, preset)]
 
 
-def _pieces(figure: Figure, column: str, preset: Preset, side: str) -> list[Figure]:
+def _pieces(
+    figure: Figure, column: str, preset: Preset, side: Literal["width", "height"]
+) -> list[Figure]:
     """`figure` divided evenly by the values of `column`, until the first piece's `side` fits.
 
     Points that have no value in `column` are in every piece.
     """
     values = figure.points[column]
     names = distinct(values.dropna())
-    room = dict(zip(("width", "height"), _page(figure, preset), strict=True))[side]
+    room = getattr(_page(figure, preset), side)
 
     def piece(some: list[str]) -> Figure:
         return replace(figure, points=figure.points[values.isin(some) | values.isna()])
@@ -117,34 +126,35 @@ def _fit(figure: Figure, preset: Preset) -> _Drawing:
     """The drawing that comes nearest to filling the page's width without overflowing the page."""
     width, height = _page(figure, preset)
     closest = _CLOSEST_ROWS if _first_varying(figure, figure.split_down) else _LOWEST_PLOT
-    # Where there is a better remedy for a wide drawing, the labels stay whole.
+    # Labels are shortened only if the figure can neither get wider nor be split across.
     may_shorten = figure.wide and not _first_varying(figure, figure.split_across)
     canvas = Canvas(width, preset.font_size, is_export=True)
     drawing = _draw(figure, canvas, preset)
     for _ in range(_FITTING_ROUNDS):
         spare = width - drawing.width
         if drawing.height > height and canvas.squeeze > closest:
+            # A little extra, since the axes and legends keep their height.
             squeeze = canvas.squeeze * height / drawing.height - 0.05
             canvas = replace(canvas, squeeze=max(squeeze, closest))
-        elif 0 <= spare < 0.02 * width:
+        elif 0 <= spare < _CLOSE_ENOUGH * width:
             break
         else:
-            canvas = replace(canvas, slack=canvas.slack + spare - 0.008 * width)
+            canvas = replace(canvas, slack=canvas.slack + spare - _CLOSE_ENOUGH / 2 * width)
         before, drawing = drawing, _draw(figure, canvas, preset)
         if drawing == before:  # its plots are as wide, or as narrow, as they can be
             if spare >= 0 or not may_shorten or canvas.longest_label <= _SHORTEST_LABEL:
                 break
-            canvas = replace(canvas, slack=0, longest_label=canvas.longest_label - 16)
+            canvas = replace(canvas, slack=0, longest_label=canvas.longest_label - _LABEL_STEP)
             drawing = _draw(figure, canvas, preset)
     return drawing
 
 
-def _page(figure: Figure, preset: Preset) -> tuple[float, float]:
-    """The figure's exact width, and its greatest height."""
-    return width_cm(figure, preset) * POINTS_PER_CM, figure_height(figure, preset)
+def _page(figure: Figure, preset: Preset) -> _Page:
+    return _Page(width_cm(figure, preset) * POINTS_PER_CM, figure_height(figure, preset))
 
 
 def _first_varying(figure: Figure, columns: tuple[str, ...]) -> str | None:
+    """The first of `columns` by which the figure can still be split."""
     return next((name for name in columns if figure.points[name].nunique() > 1), None)
 
 

@@ -45,6 +45,11 @@ def figure_height(figure: Figure, preset: Preset) -> float:
     return tallest if preset.is_slide else min(tallest, _above_caption(figure, figure.wide, preset))
 
 
+def caption_needs_both_columns(exhibit: Exhibit, preset: Preset) -> bool:
+    """Whether the caption would leave too little room for its exhibit in one column of a paper."""
+    return not preset.is_slide and _above_caption(exhibit, False, preset) <= _LEAST_HEIGHT
+
+
 def figure_latex(parts: Sequence[Figure], preset: Preset) -> str:
     """LaTeX that includes the PDF file of each of a figure's parts."""
     first = parts[0]
@@ -60,7 +65,8 @@ def figure_latex(parts: Sequence[Figure], preset: Preset) -> str:
 
 def table_latex(table: Table, preset: Preset) -> str:
     """The table in as many parts as keep its text at full size."""
-    wide = table.wide or max(map(table_width, table.blocks)) > _COLUMN_WIDTH
+    overflows = max(map(table_width, table.blocks)) > _COLUMN_WIDTH
+    wide = table.wide or overflows or caption_needs_both_columns(table, preset)
     if preset.is_slide:
         width, height = _SLIDE_WIDTH, _SLIDE_HEIGHT - _SLIDE_TABLE_LINES * _SLIDE_CAPTION_LINE + 4
         pages = table_pages(table.blocks, width, height)

@@ -40,7 +40,7 @@ _MEASURE_MEANS = {
     "fraction_neutral": "Fraction Neutral is the share of pairs that are answered “neutral”.",
     "gender_difference": "The female–male difference is in the probability of “neutral”.",
     "flip_rate": "The flip rate is the share of answers that change when group words are swapped.",
-    "mean_change": "The mean change is in the predicted probabilities, or in a regression's value.",
+    "mean_change": "The mean change is how far swapping moves the model's output.",
     "tpr_rms": "The true-positive gap is a root mean square over the classes.",
 }
 
@@ -55,7 +55,7 @@ def make_caption(
         *_across_tasks(selection, rows),
         *_subsets(selection, rows),
         *_bias_tests(selection, rows),
-        *(_training(selection, plan, tasks) for plan in selection.results.plans),
+        *(_training(selection, plan, tasks) for plan in _plans_behind(selection, rows)),
         *_uncertainty(selection, rows, intervals),
     ]
     return Caption(key, describe_flaws(selection, tasks, rows), " ".join(origin))
@@ -135,21 +135,30 @@ def _rates(selection: Selection, rows: pd.DataFrame) -> list[str]:
 
 def _across_tasks(selection: Selection, rows: pd.DataFrame) -> list[str]:
     """Which tasks the pooled and average rows are made of."""
-
-    def name_tasks(some: pd.DataFrame) -> str:
-        behind = tasks_behind(some)
-        return listed(selection.task_title(name) for name in selection.tasks if name in behind)
-
     sentences, shown = [], _values(rows, "task")
     if POOLED in shown:
         pooled = rows[rows["task"] == POOLED]
         is_bias = pooled.reindex(columns=["test"])["test"].notna()
         for kind, some in (("Pooled", pooled[~is_bias]), ("Pooled bias", pooled[is_bias])):
             if len(some):
-                sentences.append(f"{kind}: {name_tasks(some)}, weighted by their examples.")
+                sentences.append(
+                    f"{kind}: {_name_pooled(selection, some)}, weighted by their examples."
+                )
     if AVERAGE in shown:
         sentences.append("Average: the mean of the tasks whose subset has at least 100 examples.")
     return sentences
+
+
+def _name_pooled(selection: Selection, pooled: pd.DataFrame) -> str:
+    """The tasks in these pooled rows, and which of them some rows lack."""
+    each = [set(names) for names in pooled["task_names"]]
+    anywhere, everywhere = set.union(*each), set.intersection(*each)
+
+    def name(tasks: set[str]) -> str:
+        return listed(selection.task_title(task) for task in selection.tasks if task in tasks)
+
+    lacking = anywhere - everywhere
+    return f"{name(anywhere)} ({name(lacking)} not in every row)" if lacking else name(anywhere)
 
 
 def _subsets(selection: Selection, rows: pd.DataFrame) -> list[str]:
@@ -201,11 +210,20 @@ def _shared_notes(rows: pd.DataFrame) -> list[str]:
     ]
 
 
+def _plans_behind(selection: Selection, rows: pd.DataFrame) -> list[Plan]:
+    """Of several studies side by side, those whose models are in `rows`."""
+    models, plans = set(_values(rows, "model")), list(selection.results.plans)
+    return [plan for plan in plans if models & set(_models(plan))] or plans
+
+
+def _models(plan: Plan) -> list[str]:
+    named = [model for model in dict.fromkeys(run.model for run in plan.runs) if model]
+    return named or ([plan.model] if plan.model else [])
+
+
 def _training(selection: Selection, plan: Plan, tasks: set[str]) -> str:
     """The model of one study, and how many rows it was fine-tuned on for each of `tasks`."""
-    models = [model for model in dict.fromkeys(run.model for run in plan.runs) if model]
-    if not models and plan.model:
-        models = [plan.model]
+    models = _models(plan)
     if plan.source in _SOURCES:
         return (
             f"{_SOURCES[plan.source]} ({listed(models)})."

@@ -29,6 +29,9 @@ def _flaws_of_runs(selection: Selection, tasks: set[str], rows: pd.DataFrame) ->
     """Collapsed, failed and unmeasured runs among those of `rows` and of their references."""
     runs = selection.results.run_rows()
     finished = [run for run in runs if run.task in tasks and run.state != "missing"]
+    if len(selection.results.models) > 1 and "model" in rows:
+        models = set(rows["model"].tolist())
+        finished = [run for run in finished if run.model in models]
     references = set(rows["reference"].dropna()) if "reference" in rows else set()
     column = "arm" if "arm" in rows else "method"  # a slope runs through all its method's arms
     shown = set(rows[column].tolist())
