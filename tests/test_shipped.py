@@ -99,6 +99,18 @@ def claims():
     return [*blocks, *re.findall(r"\n\n(\*\*The finding.*?)\n\n", readme, re.DOTALL)]
 
 
+def unsupported_figures(claim, output):
+    """The claim's numbers that the output lacks."""
+    prose = plain(re.sub(r"`[^`]+`|\]\([^)]+\)|\*", "", claim))
+    # "From a to b" is a table's baseline, and the score beside it.
+    in_a_row = {figure: re.escape(figure.replace(" to ", " ")) for figure in FIGURE.findall(prose)}
+    return [
+        figure
+        for figure, pattern in in_a_row.items()
+        if not re.search(rf"(?<![\d.-]){pattern}(?!\.?\d)", plain(output))
+    ]
+
+
 def test_every_finding_names_a_command_that_prints_its_numbers(cli, capsys):
     findings.main()
     printed = {"make findings": capsys.readouterr().out}
@@ -110,8 +122,7 @@ def test_every_finding_names_a_command_that_prints_its_numbers(cli, capsys):
             done = cli(*shlex.split(command)[1:])
             assert done.returncode == 0, command
             printed[command] = done.stdout + done.stderr
-        output = plain(" ".join(printed[command] for command in commands))
-        prose = plain(re.sub(r"`[^`]+`|\]\([^)]+\)|\*|95%|Table \d", "", claim))
-        for figure in FIGURE.findall(prose):
-            in_a_row = re.escape(figure.replace(" to ", " "))  # a baseline, and the score beside it
-            assert re.search(rf"(?<![\d.-]){in_a_row}(?!\.?\d)", output), (figure, commands)
+        assert not unsupported_figures(claim, " ".join(map(printed.get, commands))), claim
+
+    wrong = "−0.01 [−0.30, +0.28], +0.43, 3,168 and 66 of 90"
+    assert len(unsupported_figures(wrong, printed["make findings"])) == 4

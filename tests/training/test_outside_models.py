@@ -10,13 +10,15 @@ import torch
 import transformers
 
 from debias_impact.errors import InputError
+from debias_impact.methods.base import Method
+from debias_impact.methods.fine_tuning import fine_tune
 from debias_impact.runner.resources import choose_workers
 from debias_impact.study.settings import Training
 from debias_impact.training import devices, optimizer
 from debias_impact.training.classifier import Classifier
 from debias_impact.training.loading import check_trainable
 from debias_impact.training.models import NotDownloaded, resolve_model
-from tests.models import decoder_tokenizer, save_random, small_config, task_of
+from tests.models import decoder_tokenizer, new_run, save_random, small_config, task_of
 from tests.stand_in import COMMIT
 
 FOUR_BITS = {"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": True}}
@@ -119,11 +121,14 @@ def save_gemma3(folder):
     return str(folder)
 
 
-def test_a_model_that_also_reads_images_is_sized_by_its_text_config(tmp_path):
+def test_a_model_that_also_reads_images_is_sized_by_its_text_config_and_trains(tmp_path):
     source = resolve_model(save_gemma3(tmp_path))
     assert choose_workers([(source, Training())], 1, None).threads == 1
     with pytest.raises(InputError, match="at most 96 tokens"):
         check_trainable(source, 128)
+    run = new_run(task_of(["she left", "he stayed"] * 8), model=source.name, epochs=8)
+    fine_tune(Method(), run)
+    assert run.report["loss_last_epoch"] < run.report["loss_first_epoch"]
 
 
 def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(monkeypatch, caplog):
