@@ -110,6 +110,11 @@ def test_dates_are_cut_into_quarters(tmp_path, form):
     assert others(tmp_path, day=days)["day (quarters)"][f"{days[0]} to {days[49]}"] == 50
 
 
+def test_a_date_that_means_never_is_the_last(tmp_path):
+    days = ["9999-12-31", *pd.date_range("2024-01-01", periods=ROWS - 1).astype(str)]
+    assert others(tmp_path, day=days)["day (quarters)"]["2024-05-30 to 9999-12-31"] == 50
+
+
 @pytest.mark.parametrize("marks", [",.", ".,", " ,"])
 @pytest.mark.parametrize("form", ["{:,.2f}", "${:,}", "{:,.1f} %"])
 def test_amounts_are_cut_in_their_order_however_they_are_written(tmp_path, form, marks):

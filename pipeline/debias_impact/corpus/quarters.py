@@ -59,7 +59,7 @@ def as_numbers(names: pd.Index) -> np.ndarray:
 
 
 def _as_dates(names: pd.Index) -> np.ndarray:
-    """Seconds since 1970, or NaN. Of day first and month first, whichever reads more names."""
+    """The time since 1970, or NaN. The day or the month is first, whichever reads more."""
     with_digits = (name for name in names[: _MOST_WORDS + 1] if any(map(str.isdigit, name)))
     example = next(with_digits, "")[:_LONGEST_DATE]
     with warnings.catch_warnings(action="ignore"):  # that the example fits only one of the two
@@ -72,4 +72,4 @@ def _as_dates(names: pd.Index) -> np.ndarray:
     if not readings:
         return np.full(len(names), np.nan)
     dates = min(readings, key=lambda dates: dates.isna().sum())
-    return (dates - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
+    return np.where(dates.isna(), np.nan, dates.asi8)
