@@ -1,6 +1,9 @@
 """What `power` and `Results.needed` ask for is what it takes."""
 
+from dataclasses import astuple
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.synthetic import write_study
@@ -50,6 +53,31 @@ def test_a_sentence_gets_the_answer_of_power_for_its_least_precise_row(results, 
     table = results.power(needed.points, tasks=needed.task, methods="cda", subsets=needed.subset)
     asked = table[[f"{prefix}seeds_needed", f"{prefix}examples_needed"]].fillna(0)
     assert asked.iloc[0].tolist() == [needed.seeds or 0, needed.examples or 0]
+
+
+@pytest.mark.parametrize("gap", [False, True])
+def test_the_stored_answers_are_the_computed_ones(results, monkeypatch, gap):
+    table = results.table()
+    unclear = table[table["gap_verdict" if gap else "verdict"].str.startswith("no clear")]
+    rows = [unclear[place : place + 1] for place in range(0, len(unclear), 3)]
+    computed = [results.needed(row, gap=gap, points=1 + 1e-12) for row in rows]
+    monkeypatch.delattr(power, "seeds_needed")
+    stored = [results.needed(row, gap=gap) for row in rows]
+    assert any(stored)
+    assert [astuple(each)[3:] for each in stored] == [astuple(each)[3:] for each in computed]
+
+
+def test_an_import_is_asked_for_examples_and_never_for_seeds(tmp_path, cli):
+    labels, wrong = np.arange(300) % 2, np.arange(300) % 11 == 0
+    rows = {"label": labels, "old": labels ^ wrong, "new": labels ^ np.roll(wrong, 1)}
+    pd.DataFrame(rows).to_csv(file := tmp_path / "answers.csv", index=False)
+    out = tmp_path / "out"
+    cli("import", file, "--prediction", "old", "--prediction", "new", "--out", out)
+    needed = open_results(out).needed(open_results(out).table())
+    assert needed.examples > 300 and not (needed.seeds or needed.examples_seeds or needed.hold_out)
+    said = cli("power", out, "--detect", 1)
+    assert str(needed.examples) in said.stdout
+    assert not any(word in said.stdout + said.stderr for word in ("seed", "imported", "lexicon"))
 
 
 def test_rows_with_no_interval_have_no_answer(results):

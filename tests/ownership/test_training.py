@@ -25,6 +25,7 @@ def take(cli, tmp_path, monkeypatch):
                 write_table(path, outputs)
 
     monkeypatch.setattr(running, "run_locally", write_runs)
+    monkeypatch.setattr(starting, "_print_findings", lambda out: None)
     monkeypatch.setattr(starting, "worker_context", lambda: None)
 
     def run(study, out=tmp_path / "out", *options):

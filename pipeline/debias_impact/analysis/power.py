@@ -11,6 +11,7 @@ import numpy as np
 
 from debias_impact.analysis.variances import Variances
 
+Value = np.ndarray | float  # the true value to be found: one for all estimates, or one each
 POWER = 0.8
 MOST_SEEDS = 1_000
 MOST_EXAMPLES = 10_000_000
@@ -34,7 +35,7 @@ def detectable_with(variances: Variances, seeds: np.ndarray | int) -> np.ndarray
     return _detectable(_expected(variances).grown(seeds / variances.seeds))
 
 
-def seeds_needed(variances: Variances, value: float) -> np.ndarray:
+def seeds_needed(variances: Variances, value: Value) -> np.ndarray:
     """The fewest seeds that find `value` on today's examples; infinite if MOST_SEEDS would not."""
     truth = _expected(variances)
     too_few, enough = np.ones(len(truth.seeds)), np.full(len(truth.seeds), MOST_SEEDS)
@@ -46,7 +47,7 @@ def seeds_needed(variances: Variances, value: float) -> np.ndarray:
     return np.where(is_possible, enough, np.inf)
 
 
-def examples_needed(variances: Variances, value: float) -> tuple[np.ndarray, np.ndarray]:
+def examples_needed(variances: Variances, value: Value) -> tuple[np.ndarray, np.ndarray]:
     """How many times today's examples find `value`, and with how many seeds.
 
     More examples never remove the differences between seeds, so more seeds may be needed too.
@@ -54,14 +55,16 @@ def examples_needed(variances: Variances, value: float) -> tuple[np.ndarray, np.
     infinite. An estimate with one seed is about those very models, so it keeps that one.
     """
     truth = _expected(variances)
-    multiples = np.array([np.where(truth.seeds > 1, times, 1) for times in _SEED_MULTIPLES])
-    each_multiple = Variances(*(np.tile(field, len(multiples)) for field in truth))
-    growths = _growth_needed(each_multiple, multiples.ravel(), value).reshape(multiples.shape)
-    cheapest = (
-        (growths * multiples**_SEED_COST_EXPONENT).argmin(axis=0),
-        np.arange(len(truth.seeds)),
+    multiples = np.array(_SEED_MULTIPLES)[:, None]
+    tried, estimates = np.nonzero((multiples == 1) | (truth.seeds > 1))
+    growths = np.full((len(multiples), len(truth.seeds)), np.inf)
+    growths[tried, estimates] = _growth_needed(
+        Variances(*(field[estimates] for field in truth)),
+        multiples[tried, 0],
+        np.broadcast_to(value, truth.seeds.shape)[estimates],
     )
-    return growths[cheapest], multiples[cheapest] * truth.seeds
+    cheapest = (growths * multiples**_SEED_COST_EXPONENT).argmin(axis=0)
+    return growths[cheapest, np.arange(len(cheapest))], multiples[cheapest, 0] * truth.seeds
 
 
 def typical_variances(variances: Variances, groups: Sequence[np.ndarray]) -> Variances:
@@ -76,7 +79,7 @@ def typical_variances(variances: Variances, groups: Sequence[np.ndarray]) -> Var
     return Variances(*(np.array([field[group].mean() for group in groups]) for field in scaled))
 
 
-def _growth_needed(truth: Variances, seed_multiples: np.ndarray, value: float) -> np.ndarray:
+def _growth_needed(truth: Variances, seed_multiples: np.ndarray, value: Value) -> np.ndarray:
     """The smallest multiple of the examples, from 1 up, that finds `value`; infinite if none."""
     too_little = np.ones(len(truth.seeds))
     enough = np.fmax(MOST_EXAMPLES / np.fmax(truth.examples, 1), 1)
@@ -102,7 +105,7 @@ def _expected(variances: Variances) -> Variances:
     return variances._replace(observed=variance, of_peers=variance)
 
 
-def _finds(truth: Variances, value: float) -> np.ndarray:
+def _finds(truth: Variances, value: Value) -> np.ndarray:
     return _power(value, *_rerun(truth)) >= POWER
 
 
@@ -128,7 +131,7 @@ def _rerun(truth: Variances) -> tuple[np.ndarray, np.ndarray]:
     return np.sqrt(truth.observed + truth.of_examples), widths
 
 
-def _power(value: np.ndarray | float, error: np.ndarray, widths: np.ndarray) -> np.ndarray:
+def _power(value: Value, error: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """The chance that a rerun's interval excludes 0, if `value` is the truth."""
     from scipy.special import ndtr
 

@@ -5,7 +5,7 @@ one sentence. Both read the variances that the table of differences stores with 
 score no run again.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
 from typing import Any
@@ -20,7 +20,7 @@ from debias_impact.corpus.held_out import most_held_out
 from debias_impact.corpus.task import HELD_OUT
 from debias_impact.errors import InputError
 from debias_impact.evaluation.contrasts import Contrast
-from debias_impact.evaluation.verdicts import UNDEFINED
+from debias_impact.evaluation.verdicts import MARGIN, NO_GAP, UNCLEAR, UNDEFINED
 from debias_impact.frames import each_row
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
@@ -29,9 +29,17 @@ from debias_impact.store.reader import StoredStudy
 
 ENOUGH, MORE_SEEDS, TOO_SMALL = "enough seeds", "needs more seeds", "dev set too small"
 ONE_SEED = "needs two seeds to tell"
-VARIANCE_COLUMNS = ["few", "is_sound", "variances", "gap_variances"]
+# Columns of the table of differences that only this module reads.
+VARIANCE_COLUMNS = [
+    "few",
+    "is_sound",
+    "variances",
+    "gap_variances",
+    "sizes_needed",
+    "gap_sizes_needed",
+]
 _PLACE = ["task", "split", "metric", "subset", "model"]
-_MOST_HALVINGS = 10
+_MOST_STORED_SIZES = 500  # each takes about a millisecond of a database's build
 _HOLD_OUTS = np.outer(10 ** np.arange(6), np.arange(10, 100)).ravel()  # 10, 11, ... 9,900,000
 
 
@@ -65,13 +73,27 @@ def _has_sound_runs(contrast: Contrast) -> bool:
     return all(health.is_sound(run_id) for health in flawed for run_id in run_ids)
 
 
+def with_sizes_needed(differences: pd.DataFrame) -> pd.DataFrame:
+    """Stores `_sizes_needed` at the default margin with the first rows that cannot tell.
+
+    `table` then prints its findings without importing scipy, which would add a fifth to its time.
+    """
+    columns = {}
+    for prefix, unclear in (("", UNCLEAR), ("gap_", NO_GAP)):
+        is_unclear = differences["is_main"] & (differences[f"{prefix}verdict"] == unclear)
+        rows = differences[is_unclear].head(_MOST_STORED_SIZES)
+        points = _settling_points(MARGIN, rows[f"{prefix}detectable"].to_numpy())
+        sizes = _sizes_needed(_stored(rows[f"{prefix}variances"].tolist()), points)
+        columns[f"{prefix}sizes_needed"] = pd.Series(list(sizes), rows.index, object)
+    return differences.assign(**columns)
+
+
 def find_needed(
     study: StoredStudy, differences: pd.DataFrame, rows: pd.DataFrame, points: float, *, gap: bool
 ) -> Needed | None:
     """What the least precise of `rows` needs; None if none of them has a usable interval.
 
-    `rows` name rows of `differences`. Where today's size already finds `points`, an unclear change
-    is probably smaller than that, so the answer is for half as many points, or a quarter.
+    `rows` are some of `differences`, with the columns that users see.
     """
     keys = ["task", "split", "metric", "subset", "arm"]  # an arm's name includes any model
     prefix = "gap_" if gap else ""
@@ -80,11 +102,21 @@ def find_needed(
         is_same = [differences[key] == value for key, value in vars(wanted).items()]
         for position in np.flatnonzero(np.logical_and.reduce(is_same)):
             if not (row := differences.iloc[position])["few"]:
-                sizes = (points / 2**halvings for halvings in range(_MOST_HALVINGS))
-                size = next((size for size in sizes if size < row[f"{prefix}detectable"]), points)
-                variances = _stored([row[f"{prefix}variances"]])
-                return next(_needs([row], variances, size, _HeldOutRows(study, differences)))
+                settling = float(_settling_points(points, row[f"{prefix}detectable"]))
+                sizes = row[f"{prefix}sizes_needed"]
+                if points != MARGIN or not isinstance(sizes, np.ndarray):
+                    (sizes,) = _sizes_needed(_stored([row[f"{prefix}variances"]]), settling)
+                return _as_needed(row, settling, sizes, _HeldOutRows(study, differences))
     return None
+
+
+def _settling_points(margin: float, detectable: np.ndarray) -> np.ndarray:
+    """The size of change to look for: the margin, halved until today's study would miss it.
+
+    Where a study would find the margin and still cannot tell, the change is probably smaller.
+    """
+    halvings = np.floor(np.log2(np.fmax(margin / detectable, 0.5))) + 1
+    return margin / 2**halvings
 
 
 def power_table(
@@ -175,31 +207,35 @@ class _HeldOutRows:
         return most_held_out(task.name, rows, limit, _HOLD_OUTS)
 
 
-def _needs(
-    rows: Sequence[Any], variances: Variances, points: float, held_out: _HeldOutRows
-) -> Iterator[Needed]:
-    """For each of these rows of the table of differences, given their variances."""
-    answers = power.seeds_needed(variances, points), *power.examples_needed(variances, points)
-    for row, seeds, growth, its_seeds in zip(rows, *answers, strict=True):
-        # One seed cannot tell the noise that more seeds would remove from that of the examples.
-        seeds_would_do = not row.few and row.seeds > 1 and isfinite(seeds)
-        examples = _rounded_up(row.n * growth) if not row.few and 1 < growth < np.inf else None
-        yield Needed(
-            task=row.task,
-            subset=row.subset,
-            points=points,
-            seeds=int(seeds) if seeds_would_do else None,
-            examples=examples,
-            examples_seeds=int(its_seeds) if examples and its_seeds > row.seeds else None,
-            hold_out=held_out.needed(row, examples) if examples else None,
-        )
+def _sizes_needed(variances: Variances, points: power.Value) -> np.ndarray:
+    """[estimates, 3]: the seeds alone; or a multiple of the examples, and the seeds for those."""
+    seeds = power.seeds_needed(variances, points)
+    return np.column_stack([seeds, *power.examples_needed(variances, points)])
+
+
+def _as_needed(row: Any, points: float, sizes: np.ndarray, held_out: _HeldOutRows) -> Needed:
+    """From a row of the table of differences, and its `_sizes_needed`."""
+    seeds, growth, its_seeds = sizes
+    # One seed cannot tell the noise that more seeds would remove from that of the examples.
+    seeds_would_do = not row.few and row.seeds > 1 and isfinite(seeds)
+    examples = _rounded_up(row.n * growth) if not row.few and 1 < growth < np.inf else None
+    return Needed(
+        task=row.task,
+        subset=row.subset,
+        points=points,
+        seeds=int(seeds) if seeds_would_do else None,
+        examples=examples,
+        examples_seeds=int(its_seeds) if examples and its_seeds > row.seeds else None,
+        hold_out=held_out.needed(row, examples) if examples else None,
+    )
 
 
 def _answers(
     places: pd.DataFrame, variances: Variances, points: float, held_out: _HeldOutRows
 ) -> pd.DataFrame:
     """The columns of `power`, for rows of the table of differences and their variances."""
-    needs = list(_needs(each_row(places), variances, points, held_out))
+    by_row = zip(each_row(places), _sizes_needed(variances, points), strict=True)
+    needs = [_as_needed(row, points, sizes, held_out) for row, sizes in by_row]
     counts = pd.DataFrame(
         [(need.seeds, need.examples, need.examples_seeds, need.hold_out) for need in needs],
         columns=["seeds_needed", "examples_needed", "examples_seeds", "hold_out_needed"],

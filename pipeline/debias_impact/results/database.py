@@ -14,7 +14,7 @@ from debias_impact.files import digest, drafted
 from debias_impact.results import database_files
 from debias_impact.store import connection
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.plan import Plan
+from debias_impact.store.plan import BASELINE, Plan
 
 _ABOVE_THE_DATABASE = ("app", "cli", "methods", "ownership", "report", "runner", "training")
 
@@ -94,6 +94,7 @@ def _write_database(
     import pyarrow as pa
 
     from debias_impact.evaluation.derived import DerivedTables
+    from debias_impact.evaluation.seeds_needed import with_sizes_needed
     from debias_impact.store import schema
     from debias_impact.store.ingest import Ingester
     from debias_impact.store.reader import StoredStudy
@@ -105,7 +106,10 @@ def _write_database(
         database.execute("INSERT INTO study VALUES (?, ?, ?)", study_row)
         ingester = Ingester(database, folder)
         ingester.load(plan, files)
-        derived = DerivedTables(StoredStudy(database, path), is_stored=False)
+        study = StoredStudy(database, path)
+        derived = DerivedTables(study, is_stored=False)
+        main_table = derived.differences(study.view(None), BASELINE)
         for name, frame in derived.to_store():
-            ingester.append(name, pa.Table.from_pandas(frame, preserve_index=False))
+            stored = with_sizes_needed(frame) if frame is main_table else frame
+            ingester.append(name, pa.Table.from_pandas(stored, preserve_index=False))
         database.execute("CHECKPOINT results")

@@ -54,7 +54,8 @@ CREATE TABLE differences (
     detectable DOUBLE, verdict VARCHAR, gap_detectable DOUBLE, gap_verdict VARCHAR,
     retention VARCHAR, note VARCHAR, tasks VARCHAR, arm VARCHAR, reference VARCHAR, model VARCHAR,
     is_main BOOLEAN, view VARCHAR, against VARCHAR, task_names VARCHAR[], clusters DOUBLE,
-    few BOOLEAN, is_sound BOOLEAN, variances DOUBLE[], gap_variances DOUBLE[]  -- for `power`
+    few BOOLEAN, is_sound BOOLEAN, variances DOUBLE[], gap_variances DOUBLE[],  -- for `power`
+    sizes_needed DOUBLE[], gap_sizes_needed DOUBLE[]
 );
 CREATE TABLE slopes (
     task VARCHAR, split VARCHAR, metric VARCHAR, subset VARCHAR,
@@ -114,7 +115,8 @@ WHERE subset = 'all';
 
 CREATE VIEW main_table AS
 SELECT * EXCLUDE (
-    view, against, is_main, task_names, clusters, few, is_sound, variances, gap_variances
+    view, against, is_main, task_names, clusters, few, is_sound, variances, gap_variances,
+    sizes_needed, gap_sizes_needed
 ) FROM differences
 WHERE is_main AND against = 'baseline'
   AND view = (SELECT arg_min(view, subset_id) FROM subsets);
