@@ -50,21 +50,23 @@ def test_an_export_that_was_stopped_can_be_repeated(tmp_path, monkeypatch):
     assert contents(tmp_path) == SECOND
 
 
-@pytest.mark.parametrize("is_recorded", [True, False])
-def test_a_second_study_leaves_no_figure_of_the_first(tmp_path, cli, is_recorded):
+def test_a_second_study_leaves_no_figure_of_the_first(tmp_path, cli):
     to = tmp_path / "figures"
     cli("export", copy_folder("trained", tmp_path), "--to", to)
-    if not is_recorded:  # as the release left it
-        (to / RECORD_NAME).unlink()
     kept = {f"kept{path.suffix}": path.read_bytes() for path in to.glob("figure1.*")}
     for name, content in kept.items():
         (to / name).write_bytes(content)
+    unrecorded = shutil.copytree(to, tmp_path / "as the first release left it")
+    (unrecorded / RECORD_NAME).unlink()
+
     second = cli("export", copy_folder("imported", tmp_path), "--to", to)
     assert second.returncode == 0 and kept and not list(to.glob("figure1*"))
     assert {str(path) for path in to.iterdir() if path.name not in kept} == set(
         second.stdout.split()
     )
     assert contents(to).items() > kept.items()
+    write_export(unrecorded, SECOND)
+    assert contents(unrecorded) == SECOND | kept
 
 
 def test_a_report_replaces_only_a_report(tmp_path, cli):
