@@ -65,6 +65,7 @@ def settle(page: Page) -> float:
 
 
 def pick(page: Page, label: str, option: str) -> None:
+    """Chooses `option` in the drop-down list whose label ends in `label`."""
     page.get_by_role("combobox", name=re.compile(rf"{label}$")).click()
     page.get_by_role("option", name=option, exact=True).click()
     page.keyboard.press("Escape")

@@ -123,7 +123,11 @@ def test_a_note_is_shared_only_if_every_row_has_that_whole_sentence(planted):
     assert "failed" not in origin
 
 
-def test_a_caption_names_only_the_study_that_its_figure_shows():
-    both = Selection(open_results("bert-base", "tiny"), ["mnli"])
+def test_a_caption_names_only_the_study_that_its_figure_shows(tmp_path):
+    for model in ("small", "large"):
+        write_study(
+            tmp_path / model, ["rte"], [Arm("cda", 0.5), Arm("cda", 1.0)], 2, models=[model]
+        )
+    both = Selection(open_results(tmp_path / "small", tmp_path / "large"))
     assert str(make_exhibit(both, "figure1").caption).count("Model: ") == 1
     assert str(make_exhibit(both, "forest").caption).count("Model: ") == 2
