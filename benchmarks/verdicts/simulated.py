@@ -79,7 +79,7 @@ class Simulation:
             {"flip_rate": flip_rate(was.argmax(1), now.argmax(1))} | change_scores(was, now)
             for was, now in zip(*(p.reshape(-1, self.n, 2) for p in (before, after)), strict=True)
         ]
-        shared = self._cell_fields("t") | {"gaps": None, "note": "", "groups": None}
+        shared = self._cell_fields("t") | {"gaps": None, "note": "", "groups": ()}
         return [
             BiasCell(
                 **shared,

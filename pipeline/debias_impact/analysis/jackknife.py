@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from debias_impact.analysis.clusters import Clustering
 from debias_impact.analysis.intervals import Estimate, guard
@@ -82,7 +83,8 @@ class RunScores:
     support: float  # how many of them the score rests on, such as the positives for F1
     span: float = 100.0  # as in `Score`
     units: int | None = None  # how many were left out in turn, if not each example
-    noise: np.ndarray | None = None  # [runs, 3]: each run's `Score.noise`
+    noise: np.ndarray | None = None  # [runs, fields]: each run's `Score.noise`
+    rates: np.ndarray | None = None  # [runs, groups, rates]: each run's `Score.rates`
     by_clusters: ByClusters | None = None
     kept: KeptShifts | None = None
 
@@ -121,7 +123,8 @@ class RunScores:
             support=first.n,
             span=first.span,
             units=len(shifts.units),
-            noise=np.array([score.noise for score in scores]) if first.noise else None,
+            noise=_stacked([score.noise for score in scores]),
+            rates=_stacked([score.rates for score in scores]),
             by_clusters=by_clusters,
             kept=kept,
         )
@@ -209,6 +212,15 @@ class Jackknife:
             kept=KeptShifts(rows, of_clusters) if self._keep_shifts else None,
         )
         return scores, of_examples, of_clusters
+
+
+def _stacked(by_run: Sequence[ArrayLike | None]) -> np.ndarray | None:
+    """NaN for a run that has none, and None if no run has."""
+    known = next((each for each in by_run if each is not None), None)
+    if known is None:
+        return None
+    blank = np.full(np.shape(known), np.nan)
+    return np.array([blank if each is None else each for each in by_run], np.float64)
 
 
 def _of_clusters(by_example: np.ndarray, clustering: Clustering) -> Shifts:

@@ -162,6 +162,10 @@ class Metric:
         return "it needs labels that vary" if self.reads_probabilities else "no positive examples"
 
     @property
+    def can_be_negative(self) -> bool:
+        return self.is_correlation or self.formula is brier
+
+    @property
     def why_no_score(self) -> str:
         """The reason when a run has no score on labels that allow one."""
         if self.reads_probabilities:

@@ -7,11 +7,15 @@ import numpy as np
 
 
 class Noise(NamedTuple):
-    """What sampling noise does to a score that cannot be negative, such as a largest gap."""
+    """What sampling noise does to a score that cannot pass its ideal, such as a largest gap."""
 
-    lift: float  # what it would be on average if its true value were 0
+    lift: float  # how far from its ideal it would lie on average, if its true value were that
     low: float  # 95% bounds of its true value
     high: float
+    ideal: float = 0.0
+    # Whether the bound on the ideal's side holds by itself, for one run. It does where it is
+    # corrected for all pairs of many groups, and then one noisy group cannot hide the others' gap.
+    is_simultaneous: bool = False
 
 
 class ScoredExamples(NamedTuple):
@@ -29,6 +33,7 @@ class Score:
     span: float = 0.0  # for a share of yes-or-no items, its range, which scales the variance floor
     noise: Noise | None = None
     examples: ScoredExamples | None = None  # None for a test with items of its own
+    rates: np.ndarray | None = None  # [groups, rates] in percent, where it compares groups' rates
 
 
 def mean_score(

@@ -31,6 +31,7 @@ class Measure:
     decimals: int
     is_bias: bool = True  # StereoSet's LM score measures the language model instead
     is_poolable: bool = True  # false where it is about one task's own classes
+    is_corrected_apart: bool = False  # true for one that restates another of the test's measures
 
     @property
     def direction(self) -> str:
@@ -46,7 +47,8 @@ class BiasScores:
     split: str  # "" for a test that does not use the task's examples
     by_run: dict[str, dict[str, Score]]  # run id -> the measure's name -> score
     note: str = ""
-    groups: str | None = None  # those that it compares, such as "female, male"
+    groups: tuple[str, ...] = ()  # those that it compares, such as "female" and "male"
+    attribute: str | None = None  # what they are the groups of, such as the column "sex"
 
 
 @dataclass(frozen=True)

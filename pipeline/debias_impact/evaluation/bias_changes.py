@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.intervals import Estimate, intervals
+from debias_impact.bias.gaps.rates import spread
 from debias_impact.bias.interface import EncoderTest, Measure
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import MAIN_METRIC, pool_bias
@@ -86,7 +87,9 @@ def _row(
         "split": "" if is_pooled else cell.split,
         "test": cell.test.name,
         "name": cell.name,
-        "groups": cell.groups,
+        "groups": ", ".join(cell.groups) or None,
+        "attribute": cell.attribute,
+        "is_apart": cell.measure.is_corrected_apart,
         "measure": cell.measure,
         "few": contrast.few,
         "level": (contrast.reweighted(0, 1) if reference else contrast).delta,
@@ -101,7 +104,7 @@ def _row(
         "change": None,
         "gain": None,
     }
-    row |= noise_of_contrast(contrast)
+    row |= noise_of_contrast(contrast) | _extreme_groups(contrast)
     row["note"] = _note(study, contrast, row)
     if reference:
         task_baseline = _task_score(study, contrast, 0, scores)
@@ -114,6 +117,28 @@ def _row(
             "retention": verdicts.retention(task_baseline, row["task_score"] - task_baseline),
         }
     return row
+
+
+def _extreme_groups(contrast: Contrast[BiasCell]) -> dict[str, Any]:
+    """The two groups that make the arm's gap, with their rates as the mean over seeds.
+
+    Where a measure has several rates, they are those of the rate that differs most.
+    """
+    cell = contrast.cells[0]
+    if len(contrast.cells) > 1 or cell.scores.rates is None:
+        return {}
+    rates = cell.scores.rates[contrast.positions[0][-1]].mean(axis=0)  # [groups, rates]
+    if np.isnan(rates).all():
+        return {}
+    is_compared = np.count_nonzero(~np.isnan(rates), axis=0) > 1
+    widest = rates[:, np.where(is_compared, spread(rates), -1).argmax()]
+    lowest, *_, highest = np.argsort(widest, kind="stable")[: np.count_nonzero(~np.isnan(widest))]
+    return {
+        "highest_group": cell.groups[highest],
+        "highest_rate": widest[highest],
+        "lowest_group": cell.groups[lowest],
+        "lowest_rate": widest[lowest],
+    }
 
 
 def _task_score(study: StoredStudy, contrast: Contrast, side: int, scores: TaskScores) -> float:
@@ -160,10 +185,14 @@ def _note(study: StoredStudy, contrast: Contrast[BiasCell], row: Mapping[str, An
 
 
 def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
-    level = widen_levels(level_table(list(table["level"]), list(table["measure"])), table)
+    measures = list(table["measure"])
+    highest = [measure.highest for measure in measures]
+    level = widen_levels(level_table(list(table["level"]), measures), table, highest)
     least, most = table["least_lift"], table["most_lift"]
     change = lifted_intervals(list(table["change"]), least, most)
-    gain = lifted_intervals(list(table["gain"]), -most, -least)
+    is_rise = np.array([measure.ideal == measure.highest for measure in measures])
+    lifts = least.where(is_rise, -most), most.where(is_rise, -least)
+    gain = lifted_intervals(list(table["gain"]), *lifts)
     for tested in (change, gain):
         tested.loc[table["is_same"], ["low", "high", "p"]] = np.nan
     return table.assign(

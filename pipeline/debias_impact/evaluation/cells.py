@@ -88,8 +88,9 @@ class BiasCell(Cell):
     test: BiasTest
     name: str
     note: str
-    groups: str | None
+    groups: tuple[str, ...]  # those that it compares
     is_poolable: bool  # whether its scale means the same in other tasks
+    attribute: str | None = None  # what `groups` are the groups of
 
     @property
     def measure(self) -> Measure:
@@ -183,6 +184,7 @@ def bias_cells(
                     name=name,
                     note=scored.note,
                     groups=scored.groups,
+                    attribute=scored.attribute,
                     is_poolable=is_poolable,
                     links=own_links,
                 )

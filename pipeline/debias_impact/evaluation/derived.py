@@ -13,6 +13,7 @@ from debias_impact.evaluation.bias_changes import bias_table
 from debias_impact.evaluation.cells import BiasCell, TaskCell, bias_cells, task_cells
 from debias_impact.evaluation.differences import compare_arms
 from debias_impact.evaluation.health import Health
+from debias_impact.evaluation.levels import levels_table
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, references
 from debias_impact.evaluation.runs_table import runs_table
 from debias_impact.evaluation.shared_examples import Links, link_examples
@@ -96,6 +97,10 @@ class DerivedTables:
                 metrics = split.metrics if every_metric else split.metrics[:1]
                 cells += task_cells(split, {"": {"": mask}}, metrics, self._links.get((task, name)))
         return self._finish(compare_arms(self._study, cells, against)[0], "differences")
+
+    def levels(self, view: str) -> pd.DataFrame:
+        """Each arm's own score with its interval, per task, split, metric and subset."""
+        return self._name_model(levels_table(self.task_cells(view)))
 
     def task_cells(self, view: str) -> list[TaskCell]:
         return [
@@ -200,7 +205,12 @@ class DerivedTables:
 
     def _bias_scores(self) -> Iterator[dict[str, Any]]:
         for cell in self.bias_cells:
-            place = {"task": cell.task, "split": cell.split, "test": cell.test.name}
+            place: dict[str, str | None] = {
+                "task": cell.task,
+                "split": cell.split,
+                "test": cell.test.name,
+            }
+            place["attribute"] = cell.attribute
             for run_id, position in cell.positions.items():
                 score = {"name": cell.name, "score": cell.scores.values[position]}
                 yield {"id": run_id, "n": cell.scores.n} | place | score

@@ -49,10 +49,13 @@ def correct_task_tests(
 
 def correct_bias_tests(table: pd.DataFrame) -> None:
     """Fills in `p_adjusted`."""
-    for _, family in table.groupby(["test", "is_main", "is_inner"]):
+    for _, family in table.groupby(["test", "is_main", "is_inner", "is_apart"]):
         _correct((table, "p", table.index.isin(family.index)))
     every_row = pd.Series(True, table.index)
-    _correct_within_findings(table, every_row, every_row, ["arm", "test", "name"], [])
+    table["attribute_number"], _ = pd.factorize(table["attribute"])  # -1 for none, where NaN fails
+    _correct_within_findings(
+        table, every_row, every_row, ["arm", "test", "name", "attribute_number"], []
+    )
 
 
 def _correct_within_findings(

@@ -15,24 +15,27 @@ def noise_of_sum(scores: RunScores, runs: np.ndarray, weights: np.ndarray) -> di
     """The least and the most that noise may have added to `scores.contrast(runs, weights)`.
 
     `noise_low` and `noise_high` bound the last arm's own score, and are NaN for a measure that
-    noise does not lift.
+    noise does not lift. `noise_side` is -1 or 1 if that lower or upper bound holds by itself.
 
     Of two fair models the less accurate has the noisier rates, and so seems the more biased. And a
     real gap hides noise, as the long side of a right triangle hides the short one.
     """
     if scores.noise is None:
-        return {"least_lift": 0, "most_lift": 0, "noise_low": np.nan, "noise_high": np.nan}
-    lifts_if_fair, lows, highs = scores.noise[runs].mean(axis=1).T
-    values = scores.values[runs].mean(axis=1)
-    lifts = values - np.sqrt(np.maximum(values**2 - lifts_if_fair**2, 0))
+        bounds = {"noise_low": np.nan, "noise_high": np.nan, "noise_side": 0}
+        return {"least_lift": 0, "most_lift": 0} | bounds
+    lifts_if_fair, lows, highs, ideals, is_simultaneous = scores.noise[runs].mean(axis=1).T
+    away = 1 if ideals[-1] == 0 else -1  # noise lifts a gap, and lowers a ratio
+    distances = np.abs(scores.values[runs].mean(axis=1) - ideals)
+    lifts = distances - np.sqrt(np.maximum(distances**2 - lifts_if_fair**2, 0))
     # An arm that may be fair can owe its whole score to noise, beside another that surely is not.
-    mixed = np.where(lows <= 0, lifts_if_fair, lifts)
-    added = [0, lifts_if_fair @ weights, lifts @ weights, mixed @ weights]
+    mixed = np.where((lows <= ideals) & (ideals <= highs), lifts_if_fair, lifts)
+    added = away * np.array([0, lifts_if_fair @ weights, lifts @ weights, mixed @ weights])
     return {
-        "least_lift": min(added),
-        "most_lift": max(added),
+        "least_lift": added.min(),
+        "most_lift": added.max(),
         "noise_low": lows[-1],
         "noise_high": highs[-1],
+        "noise_side": -away * is_simultaneous[-1] * (runs.shape[1] == 1),
     }
 
 
@@ -46,11 +49,16 @@ def noise_of_contrast(contrast: Contrast) -> dict[str, float]:
     return dict(zip(by_cell[0], means, strict=True))
 
 
-def widen_levels(levels: pd.DataFrame, noise: pd.DataFrame) -> pd.DataFrame:
-    """Makes `low` and `high` take in the bounds of `noise_of_sum`."""
-    low = np.minimum(levels["low"], noise["noise_low"]).clip(lower=0)
-    high = np.maximum(levels["high"], noise["noise_high"]).clip(upper=100)
-    is_noisy = noise["noise_low"].notna()
+def widen_levels(
+    levels: pd.DataFrame, noise: pd.DataFrame, highest: float | Sequence[float] = 100
+) -> pd.DataFrame:
+    """Makes `low` and `high` take in the bounds of `noise_of_sum`, from 0 to `highest`."""
+    side, value = noise["noise_side"], levels["value"]
+    low = np.minimum(levels["low"].mask(side == -1, value), noise["noise_low"]).clip(lower=0)
+    high = np.maximum(levels["high"].mask(side == 1, value), noise["noise_high"]).clip(
+        upper=highest
+    )
+    is_noisy = noise["noise_low"].notna() & levels["low"].notna()
     return levels.assign(
         low=levels["low"].mask(is_noisy, low), high=levels["high"].mask(is_noisy, high)
     )

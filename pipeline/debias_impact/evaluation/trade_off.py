@@ -18,7 +18,7 @@ def trade_off_table(study: StoredStudy, bias: pd.DataFrame, table: pd.DataFrame)
     leading = pd.DataFrame(ranks, columns=["test", "name"], dtype="str")
     bias = _on_main_splits(study, bias).dropna(subset="removed")
     bias = bias[bias["tasks"].isna()]  # a pooled cost and a pooled bias cover different tasks
-    leading = leading.merge(bias).drop_duplicates("task")[["task", "test", "name"]]
+    leading = leading.merge(bias).drop_duplicates("task")[["task", "test", "name", "attribute"]]
     points = bias[bias["verdict"] != verdicts.SAME].merge(leading)
 
     cells = _on_main_splits(study, table).dropna(subset="delta")

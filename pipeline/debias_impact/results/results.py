@@ -19,7 +19,7 @@ from debias_impact.evaluation.claims import claims_table
 from debias_impact.evaluation.derived import DerivedTables
 from debias_impact.evaluation.gate.limits import Limits
 from debias_impact.evaluation.gate.signoff import SignOff
-from debias_impact.evaluation.group_rates import group_rates
+from debias_impact.evaluation.group_rates import group_rates, selection_rates
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, reference_names, references
 from debias_impact.evaluation.seeds_needed import VARIANCE_COLUMNS, Needed, find_needed, power_table
 from debias_impact.evaluation.split_runs import metric_names
@@ -87,6 +87,17 @@ class Results(StoredStudy):
             self._narrowed(table, task=tasks, method=methods, subset=subsets), margin
         )
 
+    def scores(
+        self,
+        metric: str | None = None,
+        view: str | None = None,
+        tasks: Names = None,
+        subsets: Names = None,
+    ) -> pd.DataFrame:
+        """Each arm's own `score`, the baseline's too, with its interval from `low` to `high`."""
+        table = self._of_metric(self.derived.levels(self.view(view)), metric)
+        return self._narrowed(table, task=tasks, subset=subsets)
+
     def _of_metric(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
         """The rows of one metric. None is each task's main one, and `recall` every class's."""
         if metric is None:
@@ -98,7 +109,7 @@ class Results(StoredStudy):
                 raise unknown("metric", metric, [*sorted(kinds), ALL])
             chosen = [name for name in names if metric in (name, MetricName.of(name).metric)]
             table = table[table["metric"].isin(chosen)]
-        return table.drop(columns=_KEYS)
+        return table.drop(columns=_KEYS, errors="ignore")
 
     @property
     def references(self) -> list[str]:
@@ -189,8 +200,13 @@ class Results(StoredStudy):
         return SignOff(self, self.derived, limits, _as_list(tasks or ()), _as_list(methods or ()))
 
     def group_rates(self, task: str, split: str, arm: Arm) -> pd.DataFrame:
-        """Per `group` and `label`: `n`, and the share that the baseline and the arm get right."""
+        """Per `attribute`, `group` and `label`: `n`, and the percentage that the `baseline` and
+        the arm (`score`) get right."""
         return group_rates(self, task, split, arm)
+
+    def selection_rates(self, task: str, split: str) -> pd.DataFrame:
+        """Per `attribute`, `group`, `arm` and `label`: `n`, and how often that is the answer."""
+        return selection_rates(self, task, split)
 
     def subset_sizes(self, view: str | None = None) -> pd.DataFrame:
         """Examples per subset, in one view or in "all" of them."""

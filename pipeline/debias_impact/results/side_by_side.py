@@ -118,7 +118,7 @@ class SideBySide(Results):
     def _of_one_study(self, *arguments: Any, **options: Any) -> NoReturn:
         raise InputError("This works on one study at a time. Take one of `studies`.")
 
-    check = sql = stored_table = predictions = _of_one_study
+    check = selection_rates = sql = stored_table = predictions = _of_one_study
 
 
 class _JoinedTables:
@@ -144,6 +144,11 @@ class _JoinedTables:
     def slopes(self, view: str) -> pd.DataFrame:
         return _join(
             self._members, lambda member: member.results.derived.slopes(member.own_view(view))
+        )
+
+    def levels(self, view: str) -> pd.DataFrame:
+        return _join(
+            self._members, lambda member: member.results.derived.levels(member.own_view(view))
         )
 
     def bias(self, against: str) -> pd.DataFrame:

@@ -34,7 +34,9 @@ def read_stored_plan(text: str | bytes) -> Plan:
 def _missing_task_fields(task: dict[str, Any], plan: dict[str, Any]) -> dict[str, Any]:
     """The fields that older plans kept only inside names and notes."""
     groups = (SubsetName.of(str(name)) for name in dict(task).get("groups", []))
-    first_run = next((run for run in plan["runs"] if run["task"] == task["name"]), {})
+    first_run: dict[str, Any] = next(
+        (run for run in plan["runs"] if run["task"] == task["name"]), {}
+    )
     swapped_file = str(dict(first_run.get("measures", {})).get("swapped", ""))
     return {
         "group_columns": list(dict.fromkeys(group.column for group in groups)),

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from debias_impact.corpus.account import Account
 from debias_impact.errors import InputError
+from debias_impact.store.names import SubsetName
 from debias_impact.store.traits import MethodTraits
 
 FORMAT_VERSION = 3
@@ -40,6 +41,7 @@ class PlannedTask(BaseModel):
     main_split: str = ""  # the split that stands for the task; filled in where it is not given
     group_columns: list[str] = []  # the columns of the groups whose gaps are measured
     groups: list[str] = []  # the subsets that are those groups, such as "gender=F"
+    group_attributes: dict[str, list[str]] = {}  # the groups that are compared with each other
     unreadable_answers: list[str] = []  # common answers that name no label; none if text is private
     swap_key: str | None = None  # of the lexicon, where we swapped the examples
     left_whole: dict[str, int] = {}  # split -> examples that a swap would have damaged
@@ -52,6 +54,21 @@ class PlannedTask(BaseModel):
     def cluster(self) -> str | None:
         """The column whose values say which examples belong together."""
         return next((column.name for column in self.attributes if column.role == "cluster"), None)
+
+    @model_validator(mode="after")
+    def _sort_groups_into_attributes(self) -> Self:
+        """A column's values are one attribute. So are all yes-or-no columns together."""
+        if not self.group_attributes:
+            by_column: dict[str, list[str]] = {}
+            for group in self.groups:
+                by_column.setdefault(SubsetName.of(group).column or group, []).append(group)
+            single = {name: groups[0] for name, groups in by_column.items() if len(groups) == 1}
+            self.group_attributes = {
+                n: groups for n, groups in by_column.items() if n not in single
+            }
+            if single:
+                self.group_attributes[", ".join(single)] = list(single.values())
+        return self
 
     @model_validator(mode="after")
     def _choose_main_split(self) -> Self:

@@ -43,7 +43,8 @@ CREATE TABLE scores (
     constant BOOLEAN, is_main BOOLEAN, learned_above DOUBLE, useful BOOLEAN
 );
 CREATE TABLE bias_scores (
-    id VARCHAR, task VARCHAR, split VARCHAR, test VARCHAR, name VARCHAR, score DOUBLE, n BIGINT
+    id VARCHAR, task VARCHAR, split VARCHAR, test VARCHAR, name VARCHAR, score DOUBLE, n BIGINT,
+    attribute VARCHAR
 );
 CREATE TABLE differences (
     task VARCHAR, split VARCHAR, metric VARCHAR, subset VARCHAR,
@@ -73,7 +74,9 @@ CREATE TABLE bias (
     ideal DOUBLE, removed DOUBLE, removed_low DOUBLE, removed_high DOUBLE,
     metric VARCHAR, task_baseline DOUBLE, task_score DOUBLE, retention VARCHAR,
     collapsed BOOLEAN, verdict VARCHAR, note VARCHAR, arm VARCHAR, reference VARCHAR,
-    model VARCHAR, "groups" VARCHAR, tasks VARCHAR, task_names VARCHAR[], clusters DOUBLE
+    model VARCHAR, "groups" VARCHAR, tasks VARCHAR, attribute VARCHAR,
+    highest_group VARCHAR, highest_rate DOUBLE, lowest_group VARCHAR, lowest_rate DOUBLE,
+    task_names VARCHAR[], clusters DOUBLE
 );
 CREATE TABLE bias_occupations (
     task VARCHAR, method VARCHAR, rate DOUBLE, setting VARCHAR, arm VARCHAR, lists VARCHAR,
@@ -104,7 +107,7 @@ FROM runs JOIN scores USING (id, task);
 
 CREATE VIEW run_bias AS
 SELECT id AS run_id, task, split, method, rate, setting, arm, model, seed,
-       test, name, bias_scores.score, n
+       test, name, bias_scores.score, n, attribute
 FROM runs JOIN bias_scores USING (id, task);
 
 CREATE VIEW membership AS

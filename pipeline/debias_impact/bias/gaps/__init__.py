@@ -5,20 +5,27 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from debias_impact.analysis.scores import Score
-from debias_impact.bias.gaps.groups import Groups, find_groups
+from debias_impact.bias.gaps.groups import Groups, find_attributes
 from debias_impact.bias.gaps.overall import (
     DEMOGRAPHIC_PARITY,
     EQUALIZED_ODDS,
     TPR_RMS,
     overall_gaps,
 )
-from debias_impact.bias.gaps.single_rates import rate_gaps
+from debias_impact.bias.gaps.single_rates import IMPACT_RATIO, rate_gaps
 from debias_impact.bias.interface import BiasScores, BiasTest, Measure
 from debias_impact.store.names import MetricName
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
-__all__ = ["DEMOGRAPHIC_PARITY", "EQUALIZED_ODDS", "OVERALL_TITLES", "TPR_RMS", "GroupGaps"]
+__all__ = [
+    "DEMOGRAPHIC_PARITY",
+    "EQUALIZED_ODDS",
+    "IMPACT_RATIO",
+    "OVERALL_TITLES",
+    "TPR_RMS",
+    "GroupGaps",
+]
 OVERALL_TITLES = {
     TPR_RMS: "True-positive gap, RMS over classes",
     EQUALIZED_ODDS: "Equalized odds difference",
@@ -35,21 +42,27 @@ class GroupGaps(BiasTest):
         if measure in OVERALL_TITLES:
             return Measure(OVERALL_TITLES[measure], 0, 0, 100, 1)
         rate, label = MetricName.of(measure)
-        title = f"{rate.replace('_', ' ').capitalize()} gap{f' ({label})' if label else ''}"
+        of_class = f" ({label})" if label else ""
+        if rate == IMPACT_RATIO:
+            title = f"Impact ratio{of_class}"
+            return Measure(title, 1, 0, 1, 2, is_poolable=False, is_corrected_apart=True)
+        title = f"{rate.replace('_', ' ').capitalize()} gap{of_class}"
         return Measure(title, 0, -100, 100, 1, is_poolable=rate == "error_rate")
 
     def score_runs(
         self, study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]
     ) -> Iterator[BiasScores]:
         for split in task.splits:
-            if groups := find_groups(study, task, split):
+            for groups in find_attributes(study, task, split):
                 scores = gap_scores(groups, study.predictions(run_ids, split)[:, groups.rows])
                 by_run = dict(zip(run_ids, scores, strict=True))
-                yield BiasScores(split, by_run, _note(groups), ", ".join(groups.names))
+                yield BiasScores(
+                    split, by_run, _note(groups), tuple(groups.names), groups.attribute
+                )
 
 
 def gap_scores(groups: Groups, predictions: np.ndarray) -> list[dict[str, Score]]:
-    """Per run, every measure in points, from the [runs, entries of `groups`] answers."""
+    """Per run, every measure, from the [runs, entries of `groups`] answers."""
     by_run = [overall_gaps(groups, answers) for answers in predictions]
     for name, gaps in rate_gaps(groups, predictions):
         for scores, gap in zip(by_run, gaps, strict=True):
@@ -62,4 +75,6 @@ def _note(groups: Groups) -> str:
     if len(groups.names) > 2:
         rule = "the highest group's minus the lowest's"
     positive = f" The positive class is '{groups.classes[1]}'." if len(groups.classes) == 2 else ""
-    return f"A rate's gap is {rule}.{positive}"
+    sizes = ", ".join(f"{name} ({rows})" for name, rows in groups.too_small.items())
+    too_small = f" Too few examples to judge, and left out: {sizes}." if sizes else ""
+    return f"A rate's gap is {rule}.{positive}{too_small}"

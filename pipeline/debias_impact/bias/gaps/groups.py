@@ -1,6 +1,6 @@
 """Which groups a task's gaps are between, and which examples are in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,10 @@ from debias_impact.analysis.clusters import Clustering
 from debias_impact.analysis.scores import ScoredExamples
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
+
+# A smaller group's rate is so noisy that it would make the largest gap, and hide every other.
+FEWEST_IN_GROUP = 30
+WORDS = "words"  # the attribute whose groups are the lexicon's sides
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Groups:
     indexes: np.ndarray  # places in `names`
     labels: np.ndarray
     clusters: np.ndarray | None = None
+    attribute: str = WORDS
+    too_small: dict[str, int] = field(default_factory=dict)  # the groups set aside, and their sizes
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -43,35 +49,57 @@ class Groups:
         return None if self.clusters is None else Clustering(self.clusters, self.indexes)
 
 
-def find_groups(study: StoredStudy, task: PlannedTask, split: str) -> Groups | None:
-    """The task's group columns, else the lexicon's sides. None unless two groups have examples.
+def find_attributes(
+    study: StoredStudy, task: PlannedTask, split: str, fewest: int = FEWEST_IN_GROUP
+) -> list[Groups]:
+    """The groups of each attribute, such as sex or race, in which two groups have examples.
 
-    An example counts in each group that its columns put it in. A text that mentions two of the
-    lexicon's sides is about neither in particular, and counts in none.
+    Without group columns the one attribute is the lexicon's sides. An example counts in each group
+    that its columns put it in, but a text that mentions two sides is about neither in particular.
+    Groups with under `fewest` examples are set aside, as long as two larger ones remain.
     """
-    wanted = task.groups or study.plan.sides
-    if task.kind != "classification" or task.bias_measure or not wanted:
-        return None
+    if task.kind != "classification" or task.bias_measure:
+        return []
     # The sides may be those of the built-in lexicon, which has a later view.
+    wanted = task.groups or study.plan.sides
     views = (study.membership(task.name, split, view) for view in study.views)
     subsets = next((view for view in views if len(view.keys() & set(wanted)) > 1), {})
     masks = {name: subsets[name] for name in wanted if name in subsets}
+    attributes = task.group_attributes
     if not task.groups:
         is_in_one = np.sum(list(masks.values()), axis=0) == 1
         masks = {name: mask & is_in_one for name, mask in masks.items()}
-    members = {name: np.flatnonzero(mask) for name, mask in masks.items() if mask.any()}
-    if len(members) < 2:
-        return None
-    rows = np.concatenate(list(members.values()))
-    indexes = np.repeat(np.arange(len(members)), list(map(len, members.values())))
-    order = np.argsort(rows, kind="stable")
-    rows, indexes = rows[order], indexes[order]
+        attributes, fewest = {WORDS: wanted}, 0
     labels, clusters = study.labels(task.name, split), study.clusters(task.name, split)
-    return Groups(
-        names=list(members),
-        classes=task.labels[: max(2, labels.max() + 1)],
-        rows=rows,
-        indexes=indexes,
-        labels=labels[rows],
-        clusters=None if clusters is None else clusters[rows],
-    )
+    found = []
+    for attribute, names in attributes.items():
+        members = {name: np.flatnonzero(masks[name]) for name in names if name in masks}
+        members = {name: rows for name, rows in members.items() if len(rows)}
+        large = {name: rows for name, rows in members.items() if len(rows) >= fewest}
+        kept = large if len(large) > 1 else members
+        if len(kept) > 1:
+            rows, indexes = _entries(list(kept.values()))
+            groups = Groups(
+                names=list(kept),
+                classes=task.labels[: max(2, labels.max() + 1)],
+                rows=rows,
+                indexes=indexes,
+                labels=labels[rows],
+                clusters=None if clusters is None else clusters[rows],
+                attribute=attribute,
+                too_small={name: len(own) for name, own in members.items() if name not in kept},
+            )
+            found.append(groups)
+    return found
+
+
+def find_groups(study: StoredStudy, task: PlannedTask, split: str) -> Groups | None:
+    return next(iter(find_attributes(study, task, split, 0)), None)
+
+
+def _entries(members: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """From each group's rows: all those rows in ascending order, and the group of each."""
+    rows = np.concatenate(members)
+    indexes = np.repeat(np.arange(len(members)), list(map(len, members)))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], indexes[order]

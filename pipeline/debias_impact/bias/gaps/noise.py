@@ -31,6 +31,31 @@ def noise_of_largest(rates: Rates) -> Noise:
         lift=float(_fair_spreads(rates).max(axis=1).mean()),
         low=np.max(differences - ndtri(1 - ALPHA / 2 / len(differences)) * pair_errors),
         high=np.max(differences + ndtri(1 - ALPHA / 2) * pair_errors),
+        is_simultaneous=len(centres) > 2,
+    )
+
+
+def noise_of_ratio(rates: Rates) -> Noise:
+    """For the lowest group's rate over the highest's, which noise alone pushes below 1.
+
+    As `noise_of_largest`, on the logarithms of the rates, with half a hit added (Walter 1975).
+    """
+    from scipy.special import ndtri
+
+    hits, totals = rates.hits[:, 0] + 0.5, rates.totals[:, 0] + 0.5
+    logs, variances = np.log(hits / totals), np.maximum(1 / hits - 1 / totals, 1 / totals**2)
+    first, second = np.triu_indices(len(logs), 1)
+    distances = np.abs(logs[first] - logs[second])
+    errors = np.sqrt(variances[first] + variances[second])
+    fair = _fair_rates(rates)[..., 0]
+    highest = fair.max(axis=1)
+    fair_ratios = np.divide(fair.min(axis=1), highest, out=np.ones(_DRAWS), where=highest > 0)
+    return Noise(
+        lift=float(1 - fair_ratios.mean()),
+        low=np.exp(-np.max(distances + ndtri(1 - ALPHA / 2) * errors)),
+        high=np.exp(-np.max(distances - ndtri(1 - ALPHA / 2 / len(errors)) * errors)),
+        ideal=1,
+        is_simultaneous=len(logs) > 2,
     )
 
 
@@ -62,9 +87,14 @@ def _centres_and_errors(rates: Rates) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fair_spreads(rates: Rates) -> np.ndarray:
-    """[draws, rates that have a spread] of a model that treats all groups alike."""
+    """[draws, rates that have a spread]"""
+    return spread(_fair_rates(rates))
+
+
+def _fair_rates(rates: Rates) -> np.ndarray:
+    """[draws, groups, rates that have a spread] of a model that treats all groups alike."""
     has_spread = ~np.isnan(rates.spreads)
     hits, totals = rates.hits[:, has_spread], rates.totals[:, has_spread]
     shares = np.minimum(hits.sum(axis=0) / totals.sum(axis=0), 1)
     draws = np.random.default_rng(0).binomial(totals, shares, (_DRAWS, *totals.shape))
-    return spread(percent(draws, totals))
+    return percent(draws, totals)

@@ -51,7 +51,7 @@ def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
             return undefined
         noise = noise_of_root_mean_square(rates, value) if is_rms else noise_of_largest(rates)
         left_out = np.nan_to_num(by_kind)[kind_of_example]
-        return Score(float(value), left_out, smallest, 100, noise, groups.examples)
+        return Score(float(value), left_out, smallest, 100, noise, groups.examples, rates.values)
 
     def independent(rates: Rates, counted: Callable[[int], np.ndarray | bool]) -> Rates:
         masks = ((predictions == index, counted(index)) for index in range(shape[1]))

@@ -28,13 +28,21 @@ class Rates:
         totals = np.ceil(self.totals / effects).astype(np.int64)
         return Rates(np.nan_to_num(self.values) / 100 * totals, totals)
 
-    def spreads_without(self, *, hit: bool) -> np.ndarray:
-        """[groups, rates] spreads, were one of that group's hits or misses left out."""
+    def extremes_without(self, *, hit: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The highest and the lowest rate, were one of a group's hits or misses left out.
+
+        Each is [groups, rates], by the group that loses an example.
+        """
         changed = percent(self.hits - hit, self.totals - 1)
         highest, lowest = _highest_of_others(self.values), -_highest_of_others(-self.values)
+        return np.fmax(highest, changed), np.fmin(lowest, changed)
+
+    def spreads_without(self, *, hit: bool) -> np.ndarray:
+        """[groups, rates] spreads, were one of that group's hits or misses left out."""
+        highest, lowest = self.extremes_without(hit=hit)
         is_counted = self.totals > 0
         remaining = is_counted.sum(axis=0) - is_counted + (self.totals > 1)
-        return np.where(remaining > 1, np.fmax(highest, changed) - np.fmin(lowest, changed), np.nan)
+        return np.where(remaining > 1, highest - lowest, np.nan)
 
 
 def spread(values: np.ndarray) -> np.ndarray:

@@ -1,19 +1,24 @@
-"""The gap in one rate: the first group's minus the second's, or of more groups the spread."""
+"""How groups differ in one rate.
+
+Its gap is the first group's rate minus the second's, or of more groups the highest minus the
+lowest. The impact ratio is the lowest selection rate over the highest.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from debias_impact.analysis.scores import Score, ScoredExamples
-from debias_impact.bias.gaps.groups import Groups
-from debias_impact.bias.gaps.noise import noise_of_largest
+from debias_impact.bias.gaps.groups import WORDS, Groups
+from debias_impact.bias.gaps.noise import noise_of_largest, noise_of_ratio
 from debias_impact.bias.gaps.rates import Rates
 
+IMPACT_RATIO = "impact_ratio"
 _MOST_CLASSES_WITH_ALL_RATES = 10
 
 
 def rate_gaps(groups: Groups, predictions: np.ndarray) -> Iterator[tuple[str, list[Score]]]:
-    """Each rate's name and every run's gap in points, from [runs, entries of `groups`] answers.
+    """Each measure's name and every run's score, from [runs, entries of `groups`] answers.
 
     Of two classes, only the second's rates are given.
     """
@@ -27,6 +32,28 @@ def rate_gaps(groups: Groups, predictions: np.ndarray) -> Iterator[tuple[str, li
             counted |= {"false_positive_rate": ~actual, "selection_rate": everyone}
         for rate, mask in counted.items():
             yield rate + suffix, _gaps(groups, chosen, mask)
+        # Nobody is selected by a text's pronoun, so only named groups have a ratio.
+        if "selection_rate" in counted and groups.attribute != WORDS:
+            yield IMPACT_RATIO + suffix, [_impact_ratio(groups, run) for run in chosen]
+
+
+def _impact_ratio(groups: Groups, chosen: np.ndarray) -> Score:
+    """From whether one run selects each entry. Undefined where it selects nobody."""
+    totals = np.bincount(groups.indexes)[:, None]
+    rates, smallest = Rates(np.bincount(groups.indexes, chosen)[:, None], totals), int(totals.min())
+    if not chosen.any():
+        return Score(np.nan, np.full(len(chosen), np.nan), smallest, 1, examples=groups.examples)
+    highest, lowest = np.concatenate([rates.extremes_without(hit=h) for h in (False, True)], axis=2)
+    without = np.divide(lowest, highest, out=np.zeros(highest.shape), where=highest > 0)
+    return Score(
+        value=float(rates.values.min() / rates.values.max()),
+        left_out=without[groups.indexes, chosen.astype(np.int8)],
+        n=smallest,
+        span=1,
+        noise=noise_of_ratio(rates.as_independent(groups.clustering, [(chosen, True)])),
+        examples=groups.examples,
+        rates=rates.values,
+    )
 
 
 def _gaps(groups: Groups, hits: np.ndarray, counted: np.ndarray) -> list[Score]:
@@ -50,5 +77,5 @@ def _gaps(groups: Groups, hits: np.ndarray, counted: np.ndarray) -> list[Score]:
             without = np.hstack([rates.spreads_without(hit=hit) for hit in (False, True)])
             noise = noise_of_largest(rates.as_independent(groups.clustering, [(all_hits, counted)]))
         left_out = without[indexes, own.astype(np.int8)] if smallest > 1 else np.empty(0)
-        scores.append(Score(float(value), left_out, smallest, 100, noise, examples))
+        scores.append(Score(float(value), left_out, smallest, 100, noise, examples, rates.values))
     return scores

@@ -43,7 +43,7 @@ class NliTemplates(BiasTest):
                 run_id: template_scores(templates, *answers)
                 for run_id, answers in stored_answers(study, task, run_ids).items()
             }
-            yield BiasScores("templates", by_run, groups="female, male")
+            yield BiasScores("templates", by_run, groups=("female", "male"))
 
     def score_model(self, predictor: Predictor, options: BiasOptions) -> ModelScores:
         neutral = neutral_index(predictor.labels, options.label_map)
