@@ -28,7 +28,7 @@ def show(selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = pick_view(selection)
         selection = selection.with_query(view)
-        has_needed = switch("Seeds or examples needed", "needed")
+        has_needed = switch("How much more data is needed", "needed")
         has_reported = switch("Beside the paper's counts", "reported")
         has_matching = switch("Whole words and substrings", "matchings")
     with top:
