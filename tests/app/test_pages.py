@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from streamlit.util import calc_hash
 
 from benchmarks.synthetic import write_study
 from debias_impact.app import studies
@@ -264,6 +265,10 @@ def test_a_request_with_an_outdated_url_undoes_no_choice(open_page, folders):
     app.run()
     assert answer(app).startswith("Not yet: 0 of 4")
     assert "study" in app.query_params
+
+    app.query_params.clear()  # a link that was drawn before the choice
+    app._page_hash = calc_hash("coverage")
+    assert app.run().selectbox(key="study").value == "unstarted"
 
 
 def test_another_study_opens_on_its_own_subsets(open_page, folders, tmp_path):

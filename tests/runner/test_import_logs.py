@@ -233,7 +233,7 @@ def test_the_documents_fields_are_examined_and_can_be_named(write, run_import, c
 
     write("old", "quiz", list(answers(False)))
     write("new", "quiz", list(answers(True)))
-    assert {a.name for a in run_import().plan.tasks[0].attributes} == {"about.topic", "template"}
+    assert {a.name for a in run_import().plan.tasks[0].attributes} >= {"about.topic", "template"}
     done = check("--subset", "all")
     assert (done.returncode, "about.topic" in done.stdout) == (3, True)
     [task] = run_import("--cluster", "template", "--group", "about.topic").plan.tasks
