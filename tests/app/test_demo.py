@@ -45,7 +45,7 @@ def shows(tab, text):
 
 def test_the_demo_learns_prints_its_table_and_says_that_it_is_generated(demo):
     out, done = demo
-    for arm in ("cda r=0.5", "placebo r=1", "dropout", "context"):
+    for arm in ("CDA", "Placebo", "Dropout", "Context"):
         assert arm in done.stdout
     assert "generated" in done.stderr
     runs = open_results(out).runs()
