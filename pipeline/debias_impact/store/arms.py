@@ -1,6 +1,5 @@
 """An arm: one method at one rate and setting, on one base model. Its runs differ in their seed."""
 
-from contextlib import suppress
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ RATE = "rate"
 class Arm(NamedTuple):
     method: str
     rate: float | None = None
-    setting: str = ""  # such as "lambda=0.1". Text, because an import may call a setting anything
+    setting: str = ""  # as tables show it, such as "lambda=0.1"; `Design.settings_of` has the parts
     model: str = ""  # empty where the study has one base model
 
     @classmethod
@@ -42,22 +41,6 @@ class Arm(NamedTuple):
     def baseline(self) -> "Arm":
         """The same model with no debiasing."""
         return Arm(BASELINE, model=self.model)
-
-    @property
-    def settings(self) -> dict[str, str]:
-        """The swept settings by name, the rate among them."""
-        pairs = (part.strip().partition("=") for part in self.setting.split(",") if part.strip())
-        rate = {} if self.rate is None else {RATE: repr(self.rate)}
-        return rate | {name: value for name, _, value in pairs}
-
-    @property
-    def values(self) -> dict[str, float]:
-        """The numeric settings, which a chart or a slope can run over."""
-        numeric = {}
-        for name, value in self.settings.items():
-            with suppress(ValueError):
-                numeric[name] = float(value)
-        return numeric
 
 
 BASELINE_ARM = Arm(BASELINE)
