@@ -73,6 +73,21 @@ def print_bias(selection: Selection, lines_used: int = 0) -> None:
     _print_summary(selection, leads, lambda _: lines, notes, LINES - lines_used)
 
 
+def print_slices(selection: Selection, slices: pd.DataFrame) -> None:
+    """The slices that lose most, from rows of `Results.slices`."""
+    from debias_impact.report.tables import slices as wording  # `table` is quicker without it
+
+    rows = each_row(selection.titled(wording.telling_slices(slices)))
+    notes = [wording.describe_search(slices)]
+    if rows:
+        notes += [wording.CORRECTED_FOR_SEARCH, "`slices --full` has every row."]
+    has_metrics = slices["metric"].nunique() > 1
+    lines = [{"Measure": row.metric} if has_metrics else {} for row in rows]
+    lines = [line | _cost_line(selection, row) for line, row in zip(lines, rows, strict=True)]
+    leads = {"Slices": Lead(wording.slices_answer(selection, slices))}
+    _print_summary(selection, leads, lambda _: lines, notes, LINES)
+
+
 def say_nothing_to_show(results: Results, needs: str) -> None:
     """`needs` completes "this needs finished runs of"."""
     is_unfinished = any(run.state != "done" for run in results.run_rows())

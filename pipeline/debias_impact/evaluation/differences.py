@@ -1,7 +1,7 @@
 """The table of differences (the paper's Table 2), and the slopes over each sweep."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from debias_impact.evaluation.pairing import reference_arm
 from debias_impact.evaluation.seeds_needed import variance_columns
 from debias_impact.evaluation.sweeps import SweepKey, inner_points, sweep_weights
 from debias_impact.lexicon.subset_names import ALL
+from debias_impact.store.arms import Arm
 from debias_impact.store.design import AVERAGE, POOLED, Design
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.schema import conform
@@ -36,11 +37,30 @@ def compare_arms(
     table = _table(design, list(difference_rows(design, cells, against)), "differences", "delta")
     slopes = _table(design, list(slope_rows), "slopes", "slope")
     correct_task_tests(table, slopes, first_view)
-    _add_verdicts(table, "delta", verdicts.DELTA_WORDS)
     _add_verdicts(slopes, "slope", verdicts.SLOPE_WORDS)
+    return _judged(table), verdicts.with_margin(slopes)
+
+
+def compare_searched(
+    design: Design, cells: Sequence[TaskCell], against: str, arm: Arm, tests: Mapping[str, int]
+) -> pd.DataFrame:
+    """One arm's differences on subsets that a search picked out.
+
+    Each subset's p values are multiplied by its number of `tests` (Bonferroni's correction).
+    """
+    rows = [row for row in difference_rows(design, cells, against) if row[0]["arm"] == arm.label]
+    table = _table(design, rows, "differences", "delta")
+    for p in ("p", "gap_p"):
+        table[f"{p}_adjusted"] = (table[p] * table["subset"].map(tests)).clip(upper=1)
+    return conform(_judged(table), "differences")
+
+
+def _judged(table: pd.DataFrame) -> pd.DataFrame:
+    """Differences that have their adjusted p values, with their verdicts."""
+    _add_verdicts(table, "delta", verdicts.DELTA_WORDS)
     retention = pd.Series(map(verdicts.retention, table["baseline"], table["delta"]), dtype="str")
     table["retention"] = retention.mask(table["few"])
-    return verdicts.with_margin(table), verdicts.with_margin(slopes)
+    return verdicts.with_margin(table)
 
 
 def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> Iterator[Row]:

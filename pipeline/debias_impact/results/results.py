@@ -22,6 +22,7 @@ from debias_impact.evaluation.gate.signoff import SignOff
 from debias_impact.evaluation.group_rates import group_rates, selection_rates
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, reference_names, references
 from debias_impact.evaluation.seeds_needed import VARIANCE_COLUMNS, Needed, find_needed, power_table
+from debias_impact.evaluation.slices import TOP, slices_table
 from debias_impact.evaluation.split_runs import metric_names
 from debias_impact.evaluation.trade_off import trade_off_table
 from debias_impact.evaluation.verdicts import MARGIN, with_margin
@@ -268,6 +269,26 @@ class Results(StoredStudy):
         )
         table = self._of_metric(table, metric).drop(columns=_DETAIL)
         return table.assign(subset=name).reset_index(drop=True)
+
+    def slices(
+        self,
+        metric: str | None = None,
+        against: str = BASELINE,
+        tasks: Names = None,
+        methods: Names = None,
+        top: int = TOP,
+        *,
+        detail: bool = False,
+    ) -> pd.DataFrame:
+        """The values of any column, and pairs of them, that lose most: `column`, `value` and the
+        columns of `table`, with verdicts that are corrected for the search.
+
+        Each comparison has at most `top` rows, the clear losses first. `attrs` has the `columns`
+        that were searched, those left `unpaired`, and the number of `tests`.
+        """
+        tasks, methods = self._known("task", tasks), self._known("method", methods)
+        table = slices_table(self, metric, self._reference(against), tasks, methods, top)
+        return _shown(table.drop(columns=_KEYS), detail)
 
     def power(
         self,

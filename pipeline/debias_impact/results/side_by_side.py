@@ -118,7 +118,7 @@ class SideBySide(Results):
     def _of_one_study(self, *arguments: Any, **options: Any) -> NoReturn:
         raise InputError("This works on one study at a time. Take one of `studies`.")
 
-    check = selection_rates = sql = stored_table = predictions = _of_one_study
+    check = slices = selection_rates = sql = stored_table = predictions = _of_one_study
 
 
 class _JoinedTables:

@@ -22,8 +22,8 @@ from debias_impact.corpus.task import INVALID
 from debias_impact.evaluation.bias_changes import bias_table
 from debias_impact.evaluation.cells import BiasCell, Cell, bias_cells
 from debias_impact.evaluation.contrasts import Contrast
-from debias_impact.evaluation.gate.limits import BLANK
 from debias_impact.evaluation.pairing import paired_runs, shared_seeds
+from debias_impact.evaluation.search import name_value
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names
 from debias_impact.frames import each_row
 from debias_impact.store.arms import Arm
@@ -91,13 +91,9 @@ class Evidence:
 
     def name_value(self, column: Column, row: int) -> str:
         """The column's value in a row, as in `role=spouse`. One that was not stored goes by id."""
-        if column.values is not None:
-            value = column.values[column.codes[row]] or BLANK
-            cut = value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}..."
-            return str(SubsetName(column.name, cut))
-        place = self.task.name, self.split, int(row)
-        ids = self.study.stored_table("examples", "task = ? AND split = ? AND row = ?", place, "id")
-        return str(SubsetName(column.name, f"(as in the example with the id {ids['id'].item()})"))
+        value = name_value(self.study, self.task.name, self.split, column, row)
+        is_long = column.values is not None and len(value) > _LONGEST_VALUE
+        return str(SubsetName(column.name, f"{value[:_LONGEST_VALUE]}..." if is_long else value))
 
     @cached_property
     def groups(self) -> Groups | None:

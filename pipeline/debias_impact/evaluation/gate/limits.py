@@ -18,8 +18,6 @@ from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.names import MetricName, SubsetName
 from debias_impact.store.plan import PlannedTask
 
-BLANK = "(blank)"  # names the examples with no value in a column, as in `gender=(blank)`
-
 
 @dataclass(frozen=True)
 class Limits:

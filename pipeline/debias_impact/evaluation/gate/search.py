@@ -6,52 +6,25 @@ number of its tests.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from debias_impact.analysis.intervals import benjamini_hochberg, guard, intervals
+from debias_impact.analysis.intervals import benjamini_hochberg, intervals
 from debias_impact.analysis.metrics import METRICS, RECALL
 from debias_impact.analysis.variances import ALPHA
 from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES, too_few
+from debias_impact.evaluation.search import Slices, mean_gains
+from debias_impact.evaluation.verdicts import too_few
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column
 from debias_impact.store.names import MetricName
 
 _FEWEST_VALUES = 20  # a column with fewer lists kinds of example, and is no sample of clusters
 _ALPHA_TOGETHER = 0.01  # the search for losses takes most of the false alarms that we can afford
-
-
-@dataclass(frozen=True, eq=False)
-class Slices:
-    """Sets of examples with no example in common, such as those with each value of a column."""
-
-    name: str  # a subset's or a column's
-    rows: np.ndarray  # the examples' positions, slice after slice
-    edges: np.ndarray  # [slices + 1]: where in `rows` each slice starts and ends
-
-    @classmethod
-    def of_subset(cls, name: str, mask: np.ndarray) -> Self:
-        return cls(name, np.flatnonzero(mask), np.array([0, np.count_nonzero(mask)]))
-
-    @classmethod
-    def of_column(cls, column: Column, among: np.ndarray) -> Self:
-        """A slice for each value that enough of the examples in the [n] mask have."""
-        sizes = np.bincount(column.codes[among], minlength=int(column.codes.max()) + 1)
-        is_enough = sizes >= FEWEST_EXAMPLES
-        rows = np.flatnonzero(among & is_enough[column.codes])
-        rows = rows[np.argsort(column.codes[rows], kind="stable")].astype(np.int32)
-        return cls(column.name, rows, np.append(0, sizes[is_enough].cumsum()))
-
-    def __len__(self) -> int:
-        return len(self.edges) - 1
-
-    def __getitem__(self, index: int) -> np.ndarray:
-        return self.rows[self.edges[index] : self.edges[index + 1]]
 
 
 class Loss(NamedTuple):
@@ -116,31 +89,18 @@ def _least_p_values(
             yield name, _least_p_by_value(evidence, arm, slices, name, limit)
             continue
         if by_class is None:
-            by_class = _sums_by_class(evidence, arm, slices)
+            by_class = slices.sums(evidence.gains(arm), evidence.labels, len(evidence.task.labels))
         classes = slice(None) if label is None else [evidence.task.labels.index(label)]
         yield name, _p_by_rows(by_class[:, :, classes].sum(axis=2), limit)
 
 
-def _sums_by_class(evidence: Evidence, arm: Arm, slices: Slices) -> np.ndarray:
-    """[3, slices, classes]: the examples' number, and the sums of their gains and squared gains."""
-    shape = len(slices), len(evidence.task.labels)
-    cells = np.repeat(np.arange(shape[0]) * shape[1], np.diff(slices.edges))
-    cells += evidence.labels[slices.rows]
-    gains = evidence.gains(arm)[slices.rows]
-    sums = [np.bincount(cells, weights, shape[0] * shape[1]) for weights in (None, gains, gains**2)]
-    return np.reshape(sums, (3, *shape))
-
-
 def _p_by_rows(sums: np.ndarray, limit: float) -> np.ndarray:
-    """[slices] p values from the [3, slices] sums of `_sums_by_class`, by the normal distribution
+    """[slices] p values from the [3, slices] sums of `Slices.sums`, by the normal distribution
     and independent rows. Seeds and clusters can only raise them."""
     from scipy.special import ndtr  # slow to import
 
-    p, is_tested = np.full(sums.shape[1], np.nan), sums[0] >= FEWEST_EXAMPLES
-    n, total, squares = sums[:, is_tested]
-    variance = (squares - total**2 / n) / (n - 1) / n
-    p[is_tested] = ndtr((total / n + limit) / np.sqrt(variance + guard(n)))
-    return p
+    means, variances = mean_gains(sums)
+    return ndtr((means + limit) / np.sqrt(variances))
 
 
 def _least_p_by_value(

@@ -18,8 +18,9 @@ from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.conditions import Doubt
 from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.evaluation.gate.limit_checks import bias_checks, drop_checks, fill_change
-from debias_impact.evaluation.gate.limits import BLANK, Limits, names_metric
-from debias_impact.evaluation.gate.search import Loss, Slices, find_losses, moving_together
+from debias_impact.evaluation.gate.limits import Limits, names_metric
+from debias_impact.evaluation.gate.search import Loss, find_losses, moving_together
+from debias_impact.evaluation.search import BLANK, Slices
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column

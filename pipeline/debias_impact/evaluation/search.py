@@ -1,0 +1,90 @@
+"""Searching the examples for slices that lose, for the gate and for `slices` alike.
+
+A slice is the examples that have one value of a column. There can be many thousands, and a full
+confidence interval for each would be slow. So a search first screens them all with sums over
+their rows, and then scores the few suspects as the tables do.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from debias_impact.analysis.intervals import guard
+from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES
+from debias_impact.store.attributes import Column
+from debias_impact.store.reader import StoredStudy
+
+BLANK = "(blank)"  # names the examples with no value in a column, as in `gender=(blank)`
+
+
+@dataclass(frozen=True, eq=False)
+class Slices:
+    """Sets of examples with no example in common, such as those with each value of a column."""
+
+    name: str  # a subset's or a column's
+    rows: np.ndarray  # the examples' positions, slice after slice
+    edges: np.ndarray  # [slices + 1]: where in `rows` each slice starts and ends
+
+    @classmethod
+    def of_subset(cls, name: str, mask: np.ndarray) -> Self:
+        return cls(name, np.flatnonzero(mask), np.array([0, np.count_nonzero(mask)]))
+
+    @classmethod
+    def of_column(cls, column: Column, among: np.ndarray) -> Self:
+        """A slice for each value that enough of the examples in the [n] mask have."""
+        sizes = np.bincount(column.codes[among], minlength=int(column.codes.max()) + 1)
+        is_enough = sizes >= FEWEST_EXAMPLES
+        rows = np.flatnonzero(among & is_enough[column.codes])
+        rows = rows[np.argsort(column.codes[rows], kind="stable")].astype(np.int32)
+        return cls(column.name, rows, np.append(0, sizes[is_enough].cumsum()))
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.rows[self.edges[index] : self.edges[index + 1]]
+
+    def sums(
+        self, gains: np.ndarray, labels: np.ndarray | None = None, classes: int = 1
+    ) -> np.ndarray:
+        """[3, slices, classes]: the number of examples, and the sums of their [n] `gains` and of
+        those squared. Without the [n] `labels`, all examples are of one class."""
+        cells, own = self._slice_of_each_row() * classes, gains[self.rows]
+        if labels is not None:
+            cells += labels[self.rows]
+        sums = [np.bincount(cells, weights, len(self) * classes) for weights in (None, own, own**2)]
+        return np.reshape(sums, (3, len(self), classes))
+
+    def by_clusters(
+        self, gains: np.ndarray, means: np.ndarray, clusters: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """[slices] each: the cluster-robust variance of the `means` of the [n] `gains`, and the
+        effective number of the [n] `clusters` behind it."""
+        count, sizes = int(clusters.max()) + 1, np.diff(self.edges)
+        # A part is the examples that one cluster has in one slice.
+        parts, distinct = pd.factorize(self._slice_of_each_row() * count + clusters[self.rows])
+        part_sizes, slice_of_part = np.bincount(parts), distinct // count
+        errors = np.bincount(parts, gains[self.rows]) - part_sizes * means[slice_of_part]
+        variances = np.bincount(slice_of_part, errors**2) / sizes**2
+        return variances, sizes**2 / np.bincount(slice_of_part, part_sizes**2)
+
+    def _slice_of_each_row(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), np.diff(self.edges))
+
+
+def mean_gains(sums: np.ndarray, span: float = 100) -> tuple[np.ndarray, np.ndarray]:
+    """From one class's [3, slices] `Slices.sums`: each slice's mean gain, and its variance if rows
+    are independent. Both are NaN for a slice too small to test. `span` is the metric's."""
+    n, total, squares = np.where(sums[0] >= FEWEST_EXAMPLES, sums, np.nan)
+    return total / n, np.maximum(squares - total**2 / n, 0) / (n - 1) / n + guard(n, span)
+
+
+def name_value(study: StoredStudy, task: str, split: str, column: Column, row: int) -> str:
+    """The column's value in a row. A value that was not stored is named by that example's id."""
+    if column.values is not None:
+        return column.values[column.codes[row]] or BLANK
+    place = task, split, int(row)
+    ids = study.stored_table("examples", "task = ? AND split = ? AND row = ?", place, "id")
+    return f"(as in the example with the id {ids['id'].item()})"
