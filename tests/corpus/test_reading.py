@@ -109,7 +109,7 @@ def test_cola_has_no_header(tmp_path):
         ("a.csv", (HEADER + "1,a,x\n2,café,y\n").encode("cp1252"), "line 3: .* not UTF-8"),
         ("a.csv", (HEADER + BODY).encode("utf-16"), "line 1: .* not UTF-8"),
         ("a.csv", "id,txt,label\n1,a,x\n", "no column 'text'.*Did you mean 'txt'"),
-        ("a.csv", "id,text,label,Label\n1,a,x,y\n", "2 columns named 'label'"),
+        ("a.csv", "id,text,label,Label\n1,a,x,y\n", "row 2: label 'x' differs from the second"),
         ("a.csv", HEADER, "no rows of data"),
         ("a.csv", "\n\n", "is empty"),
         ("a.csv", None, "does not exist"),
@@ -168,7 +168,7 @@ def test_a_key_that_appears_late_is_not_lost(tmp_path):
     path.write_text(
         '{"id": 1}\n' * 2_500 + '{"id": 2, "region": "north"}\n{"id": 3, "Region": "x"}'
     )
-    with pytest.raises(InputError, match="2 columns named 'region'"):
+    with pytest.raises(InputError, match="differs from the second column"):
         read_user_table(path, Columns(["id"], ["region"]))
     path.write_text('{"id": 1}\n' * 2_500 + '{"id": 2, "region": "north"}\n')
     regions = read_user_table(path, Columns(["id"], ["region"])).cells["region"]

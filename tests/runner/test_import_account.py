@@ -227,6 +227,8 @@ def test_the_command_shows_every_column_and_counts_every_row(cli, tmp_path):
         "Not used ignored: age; differs between runs: latency; "
         "no value repeats, or only one occurs: version "
         "Joined by id "
+        "Read as Gaps compare the 'yes' rows of female, black. "
+        "30 rows are in none of those; --intersect compares them too. "
         "Scored accuracy (higher is better) on 96 of 100 examples; 4 set aside as unlabelled; "
         "group gaps on 66; 24 clusters"
     )

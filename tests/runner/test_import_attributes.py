@@ -202,7 +202,7 @@ def test_a_column_with_one_of_our_names_may_be_the_cluster(tmp_path, name):
         (Roles(ignored=["usr"]), "no column 'usr'"),
         (Roles(cluster="user", ignored=["User"]), "--ignore-column and has a use too"),
         (Roles(ignored=["fair"]), "--ignore-column and has a use too"),
-        (Roles(["user", "role"]), "user '2' is neither yes nor no.*--subset-column"),
+        (Roles(["role"], intersect=True), "give 2 to 5 columns"),
         (Roles(["role", "Role"]), "twice among the groups"),
     ],
 )

@@ -216,7 +216,6 @@ def test_what_cannot_be_joined_with_the_labels_is_refused(run_import, new, label
     ("arguments", "message"),
     [
         ("a.csv", "no column 'prediction', 'label'. Its columns are 'key', 'bio'"),
-        ("a.csv --label gold --prediction prod", "no column 'method' to tell the systems apart"),
         ("a.csv --label gold --prediction prod --prediction fiar", "Did you mean 'fair'?"),
         ("a.csv --label gold --prediction prod --prediction gold", "'gold' is named twice"),
         ("{} --id number", "no column 'number'"),

@@ -122,9 +122,10 @@ def changed(row, **values):
         ([GOOD.assign(prediction=0.7)], "holds scores.*--threshold.*--kind"),
         ([GOOD.assign(prediction=[0, 0, 0.9] * 2)], "holds scores"),
         ([GOOD.drop(columns="prediction").assign(p_1="")], "no column 'prediction'"),
+        ([changed(5, id="Total", label="4")], "row 7: this is a row of totals"),
         ([GOOD.assign(label=-1)], "validation split"),
         ([GOOD.replace("baseline", "base")], "no system is called 'baseline'.*--baseline"),
-        ([GOOD[:3]], "another method"),
+        ([pd.concat([GOOD.assign(task="a"), GOOD[:3].assign(task="b")])], "another method"),
         ([GOOD.assign(seed=[0, 0, 0, 0, "", 0])], "row 6: seed is blank"),
         ([GOOD.assign(seed="first")], "seed 'first' is not a whole number"),
         ([GOOD.assign(rate=1.5)], "rate '1.5' is not between 0 and 1"),
@@ -134,7 +135,7 @@ def changed(row, **values):
         ([GOOD.assign(p_1=1 - GOOD["prediction"])], "p_ columns contradict most predictions"),
         ([GOOD.rename(columns={"text": "Sentence"})], "'sentence' but no 'text'"),
         ([GOOD.assign(hypothesis="z")], "'hypothesis' but no 'text_pair'.*--text"),
-        ([GOOD.drop(columns="method")], "no column 'method'"),
+        ([GOOD.drop(columns="method")], "is also in .*--method"),
     ],
 )
 def test_doubtful_files_are_refused_and_nothing_is_written(imported, tmp_path, files, message):

@@ -25,9 +25,13 @@ Group = Annotated[
     list[str] | None,
     typer.Option(
         metavar="COLUMN",
-        help="Measure gaps between the groups in this column. Repeat it where each group has a "
-        "yes/no column of its own.",
+        help="Measure gaps between the groups in this column; may be repeated. Several yes/no "
+        "columns are compared with each other.",
     ),
+]
+Intersect = Annotated[
+    bool,
+    typer.Option("--intersect", help="Also measure gaps between combinations of group columns."),
 ]
 SubsetColumn = Annotated[
     list[str] | None,

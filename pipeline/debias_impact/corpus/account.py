@@ -108,7 +108,9 @@ class Account(BaseModel):
     def _systems(self) -> list[str]:
         systems = []
         for place, (name, seeds) in enumerate(self.seeds.items()):
-            facts = ["the baseline"] * (place == 0) + [f"{seeds} seeds"] * (seeds > 1)
+            facts = ["the baseline"] * (place == 0 and len(self.seeds) > 1) + [f"{seeds} seeds"] * (
+                seeds > 1
+            )
             systems.append(f"{name} ({', '.join(facts)})" if facts else name)
         return systems
 

@@ -7,12 +7,13 @@ looks in it for losses and clusters that nobody named. A blank is a value like a
 """
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from debias_impact.corpus.groups import MOST_INTERSECTED, rename_values, settle_groups
 from debias_impact.corpus.labels import label_key
 from debias_impact.corpus.quarters import as_numbers, cut_into_quarters, sort_keys
 from debias_impact.corpus.reading.columns import listing, name_key
@@ -23,9 +24,6 @@ from debias_impact.lexicon.lexicon import load_lexicon
 from debias_impact.lexicon.matching import in_subsets
 
 _QUARTERS, _WORDS = " (quarters)", " (words)"  # end the names of attributes made from a column
-_MEMBERSHIP = {"1": MEMBER, "true": MEMBER, "yes": MEMBER, "": ""} | dict.fromkeys(
-    ("0", "false", "no"), NOT_MEMBER
-)
 _SENTENCE = r"\S+\s+\S+\s+\S"
 _MOST_TYPED_VALUES = 1_000  # more are ids that a program wrote, whose case may matter
 # Short texts and rounded measurements recur by chance. These shares of repeats say nothing yet,
@@ -39,10 +37,11 @@ _ROWS_SAMPLED = 50_000
 class Roles:
     """The columns that the user gave a role, by name."""
 
-    groups: Sequence[str] = ()  # one column of group names, or a yes-or-no column for each group
+    groups: Sequence[str] = ()
     subsets: Sequence[str] = ()
     cluster: str | None = None
     ignored: Sequence[str] = ()
+    intersect: bool = False  # whether combinations of the group columns are groups too
 
     @property
     def named(self) -> list[str]:
@@ -67,6 +66,11 @@ class Roles:
         if len(set(map(name_key, self.groups))) < len(self.groups):
             raise InputError(
                 f"A column is twice among the groups {listing(self.groups)}. Name it once."
+            )
+        if self.intersect and not 2 <= len(self.groups) <= MOST_INTERSECTED:
+            raise InputError(
+                f"To combine groups with --intersect give 2 to {MOST_INTERSECTED} columns to "
+                f"--group and not {len(self.groups)}."
             )
 
 
@@ -93,18 +97,9 @@ class Attributes:
                     "in it, or give `import` the value to cut them at with --label-threshold."
                 )
             sides = [shares >= self.share_threshold, shares < self.share_threshold]
-            values = _renamed(values, np.select(sides, [MEMBER, NOT_MEMBER], ""))
+            values = rename_values(values, np.select(sides, [MEMBER, NOT_MEMBER], ""))
             self.cut_columns.append(name)
             self.decisions.append(f"{name} is '{MEMBER}' from {self.share_threshold:g} up.")
-        elif is_group and len(self.roles.groups) > 1:
-            answers = values.categories.map(_spelling_key).map(_MEMBERSHIP)
-            table.refuse(
-                answers.isna()[values.codes],
-                column,
-                "is neither yes nor no (nor 1 or 0), as each of several group columns must be. "
-                "Give --group one column of group names, and any others to --subset-column.",
-            )
-            values = _renamed(values, answers)
         else:
             typed, values = values.categories, _one_spelling_each(values)
             # A cluster's values are never stored in a private folder, and these sentences are.
@@ -154,12 +149,14 @@ class Attributes:
 
         Any rows that are left over are its training rows.
         """
-        start = 0
+        groups = {name: self.values[name] for name in self.roles.groups if name in self.values}
+        groups = settle_groups(groups, self.decisions, intersect=self.roles.intersect)
+        columns, start = self.values | groups, 0
 
         def with_columns(rows: pd.DataFrame) -> pd.DataFrame:
             nonlocal start
             own, start = slice(start, start + len(rows)), start + len(rows)
-            return rows.assign(**{COLUMN_PREFIX + n: v[own] for n, v in self.values.items()})
+            return rows.assign(**{COLUMN_PREFIX + n: v[own] for n, v in columns.items()})
 
         splits = {split: with_columns(rows) for split, rows in task.splits.items()}
         is_of_train = any(len(values) > start for values in self.values.values())
@@ -167,9 +164,11 @@ class Attributes:
             task,
             splits=splits,
             train=with_columns(task.train) if is_of_train else task.train,
-            group_columns=tuple(name for name in self.roles.groups if name in self.values),
+            group_columns=tuple(groups),
             cluster_column=self.roles.cluster if self.roles.cluster in self.values else None,
-            other_columns=tuple(name for name in self.values if name not in self.roles.named),
+            other_columns=tuple(
+                name for name in self.values if name not in (*self.roles.named, *groups)
+            ),
         )
 
 
@@ -193,12 +192,6 @@ def file_column(attribute: str) -> str:
     return attribute.removesuffix(_QUARTERS).removesuffix(_WORDS)
 
 
-def _renamed(values: pd.Categorical, names: Collection[str]) -> pd.Categorical:
-    """With a new name for each category. Those that get the same name become one."""
-    codes, distinct = pd.factorize(pd.Index(names, dtype="str"), sort=True)
-    return pd.Categorical.from_codes(codes[values.codes], distinct)
-
-
 def _spelling_key(name: str) -> str:
     """The same for `Male`, `male.` and the word in full-width letters."""
     return label_key("".join(char for char in name if unicodedata.category(char) != "Cf"))
@@ -211,7 +204,7 @@ def _one_spelling_each(values: pd.Categorical) -> pd.Categorical:
     commonest: dict[str, str] = {}
     for _, name in sorted((-count, name) for name, count in values.value_counts().items()):
         commonest.setdefault(_spelling_key(name), name)
-    return _renamed(values, [commonest[_spelling_key(name)] for name in values.categories])
+    return rename_values(values, [commonest[_spelling_key(name)] for name in values.categories])
 
 
 def _by_gendered_words(texts: pd.Series) -> pd.Categorical:
@@ -223,7 +216,7 @@ def _by_gendered_words(texts: pd.Series) -> pd.Categorical:
         "+".join(group for place, group in enumerate(masks) if bits >> place & 1) or "none"
         for bits in present
     ]
-    return _renamed(pd.Categorical.from_codes(codes, present), names)
+    return rename_values(pd.Categorical.from_codes(codes, present), names)
 
 
 def _as_shares(names: pd.Index) -> np.ndarray | None:
@@ -231,17 +224,3 @@ def _as_shares(names: pd.Index) -> np.ndarray | None:
     numbers = as_numbers(names)
     in_range = ((numbers >= 0) & (numbers <= 1)) | (names == "")
     return numbers if in_range.all() and ((numbers > 0) & (numbers < 1)).any() else None
-
-
-def name_groups(task: str, columns: Sequence[str], subsets: Sequence[str]) -> list[str]:
-    """Of `subsets`, which are named `<column>=<value>`, those whose gaps are measured."""
-    if len(columns) == 1:
-        groups = [name for name in subsets if name.startswith(f"{columns[0]}=")]
-    else:
-        groups = [name for column in columns if (name := f"{column}={MEMBER}") in subsets]
-    if columns and len(groups) < 2:
-        raise InputError(
-            f"A gap needs two groups, and {listing(columns)} gives the task '{task}' "
-            f"{'only ' + listing(groups) if groups else 'none'}. Check that it is the group column."
-        )
-    return groups

@@ -36,6 +36,7 @@ _KEYS_FOR_OPTIONS = {
     "--ignore-column": "the task's key `ignore_columns`",
     "--group": "the task's key `group`",
     "--subset-column": "`[subsets]`",
+    "--intersect": "the task's key `intersect`",
     "--kind": "the task's key `kind`",
     "--positive": "the task's key `positive`",
     "--unlabelled": "the task's key `unlabelled`",
@@ -58,7 +59,7 @@ def load_custom_task(
     has. With `score_training_rows`, the training rows get ids and attributes too.
     """
     groups = [spec.group] if isinstance(spec.group, str) else spec.group or []
-    roles = Roles(groups, subset_columns, spec.cluster, spec.ignore_columns)
+    roles = Roles(groups, subset_columns, spec.cluster, spec.ignore_columns, spec.intersect)
     options = ExampleOptions(
         spec.text, spec.label, spec.id, roles, spec.unlabelled or (), spec.unlabelled == []
     )
@@ -87,9 +88,9 @@ def load_custom_task(
         labels.choose_metrics(classes, spec.metric, notes),
         {SPLIT: eval_rows},
         train_rows.take(kept).reset_index(drop=True),
-        notes=(*notes, *attributes.decisions),
     )
-    return attributes.added_to(task)
+    task = attributes.added_to(task)
+    return replace(task, notes=(*notes, *attributes.decisions))
 
 
 def _read(

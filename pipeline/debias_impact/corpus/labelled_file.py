@@ -62,14 +62,14 @@ def read_examples(
         ignored=roles.ignored,
     )
     table = read_user_table(path, columns)
-    _refuse_totals_row(table, options.texts[0], options.label)
+    refuse_totals_row(table, options.texts[0], options.label)
     is_unlabelled = find_unlabelled(table, options.label, options.unlabelled)
     table = table.take(np.flatnonzero(~is_unlabelled))
     refuse_missing_labels(table, options.label)
     return table, int(is_unlabelled.sum())
 
 
-def _refuse_totals_row(table: UserTable, text: str, label: str) -> None:
+def refuse_totals_row(table: UserTable, text: str, label: str) -> None:
     """As an example, a spreadsheet's last row would outweigh all others in a correlation."""
     last = table.cells.iloc[-1]
     is_alone = (table.cells[label] == last[label]).sum() == 1

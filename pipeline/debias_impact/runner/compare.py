@@ -54,7 +54,6 @@ def compare_checkpoints(
     study = OutsideStudy("compare", [*models, evaluation.path], to, options.roles)
     table, unlabelled = _read(evaluation.path, options)
     attributes = read_attributes(table, options)
-    study.account.decisions += attributes.decisions
 
     # Loading torch takes seconds, which a mistake in the file need not wait for.
     from debias_impact.predictors.fine_tuned import FineTuned
@@ -66,6 +65,7 @@ def compare_checkpoints(
     notes = list(table.notes)
     aligned = align_labels(table, options, own_labels, evaluation.label_map, notes)
     task = attributes.added_to(_task(table, evaluation, aligned, notes))
+    study.account.decisions += attributes.decisions
     templates = _templates(task, evaluation)
     files = study.add_task(task, unlabelled, swap=True, templates=templates)
     study.account.add_columns("label", [options.label])

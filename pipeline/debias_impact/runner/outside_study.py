@@ -17,7 +17,7 @@ from debias_impact.corpus.attributes import Roles, file_column
 from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.predictions.parts import RunKey
 from debias_impact.corpus.predictions.scored_tasks import ScoredRun
-from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, MEMBER, Task
+from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, Task
 from debias_impact.corpus.templates import WORDING
 from debias_impact.errors import InputError
 from debias_impact.files import digest
@@ -35,6 +35,7 @@ from debias_impact.results.database import build_database
 from debias_impact.runner.task_files import TaskFiles, gap_sides, own_words, plan_task
 from debias_impact.store.design import COMBINED_TASKS
 from debias_impact.store.folder import StudyFolder
+from debias_impact.store.names import SubsetName
 from debias_impact.store.outputs import outputs_table, write_table
 from debias_impact.store.plan import BASELINE, Plan, PlannedRun, PlannedTask
 from debias_impact.study.settings import Subset
@@ -102,7 +103,7 @@ class OutsideStudy:
         self._views = files.views
         self._examples.update(files.tables)
         self.notes += files.notes
-        self.account.tasks.append(_count_rows(task, unlabelled))
+        self.account.tasks.append(_count_rows(task, files.planned.groups, unlabelled))
         self.account.add_columns("group", task.group_columns)
         self.account.add_columns("cluster", filter(None, [task.cluster_column]))
         self.account.add_columns("other", map(file_column, task.other_columns))
@@ -182,7 +183,7 @@ class OutsideStudy:
             build_database(folder)
 
 
-def _count_rows(task: Task, unlabelled: int) -> TaskAccount:
+def _count_rows(task: Task, groups: Sequence[str], unlabelled: int) -> TaskAccount:
     splits = task.splits.values()
     metric = f"{task.metrics[0]} (higher is better)"
     counts = TaskAccount(
@@ -192,11 +193,13 @@ def _count_rows(task: Task, unlabelled: int) -> TaskAccount:
         splits=len(splits),
         unlabelled=unlabelled,
     )
-    if task.group_columns:
-        columns = [COLUMN_PREFIX + name for name in task.group_columns]
-        groups = pd.concat(rows[columns] for rows in splits)
-        is_member = groups != "" if len(columns) == 1 else groups == MEMBER
-        counts.in_groups = int(is_member.any(axis="columns").sum())
+    if groups:
+        counts.in_groups = 0
+        for rows in splits:
+            is_member = np.zeros(len(rows), bool)
+            for column, value in map(SubsetName.of, groups):
+                is_member |= (rows[f"{COLUMN_PREFIX}{column}"] == value).to_numpy()
+            counts.in_groups += int(is_member.sum())
     if task.cluster_column:
         codes = [rows[COLUMN_PREFIX + task.cluster_column].cat.codes for rows in splits]
         counts.clusters = len(pd.unique(np.concatenate(codes)))

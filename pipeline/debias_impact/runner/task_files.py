@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 
-from debias_impact.corpus.attributes import name_groups
+from debias_impact.corpus.groups import name_groups
 from debias_impact.corpus.task import HELD_OUT, Task
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon

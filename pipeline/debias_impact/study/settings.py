@@ -51,7 +51,8 @@ class CustomTask(Section):
     metric: str | None = None
     kind: Literal["classification", "regression"] | None = None
     id: str | None = None
-    group: str | list[str] | None = None  # a list names one yes-or-no column per group
+    group: str | list[str] | None = None
+    intersect: bool = False  # whether combinations of the group columns are groups too
     cluster: str | None = None  # rows with one value in this column belong together
     ignore_columns: list[str] = []
     positive: str | None = None

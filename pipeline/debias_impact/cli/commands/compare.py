@@ -25,6 +25,7 @@ def command(
     subset_words: outside_options.SubsetWords = None,
     subset_column: outside_options.SubsetColumn = None,
     group: outside_options.Group = None,
+    intersect: outside_options.Intersect = False,
     cluster: outside_options.Cluster = None,
     ignore_column: outside_options.IgnoreColumn = None,
     id_column: outside_options.Id = None,
@@ -49,7 +50,7 @@ def command(
     from debias_impact.runner.compare import Evaluation, compare_checkpoints
     from debias_impact.runner.outside_study import Destination
 
-    roles = Roles(group or (), subset_column or (), cluster, ignore_column or ())
+    roles = Roles(group or (), subset_column or (), cluster, ignore_column or (), intersect)
     options = ExampleOptions(
         text, label, id_column, roles, unlabelled or (), all_labelled, positive
     )

@@ -57,6 +57,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Labels, texts and groups, joined by id.")
     ] = None,
     group: outside_options.Group = None,
+    intersect: outside_options.Intersect = False,
     cluster: outside_options.Cluster = None,
     ignore_column: outside_options.IgnoreColumn = None,
     threshold: Annotated[
@@ -116,7 +117,7 @@ def command(
         method=method,
         predictions=prediction or (),
         swapped=swapped or (),
-        roles=Roles(group or (), subset_column or (), cluster, ignore_column or ()),
+        roles=Roles(group or (), subset_column or (), cluster, ignore_column or (), intersect),
         labels_file=labels,
         baseline=baseline,
         kind=kind,

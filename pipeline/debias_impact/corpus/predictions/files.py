@@ -10,7 +10,7 @@ from pathlib import Path
 
 from debias_impact.corpus.account import Account
 from debias_impact.corpus.harness import LogOptions, Logs, is_harness_output, read_logs
-from debias_impact.corpus.labelled_file import ID_COLUMNS
+from debias_impact.corpus.labelled_file import ID_COLUMNS, refuse_totals_row
 from debias_impact.corpus.predictions.options import (
     PREDICTION,
     PROBABILITY_PREFIX,
@@ -18,7 +18,7 @@ from debias_impact.corpus.predictions.options import (
     ImportOptions,
     Source,
 )
-from debias_impact.corpus.reading.columns import OTHER, Columns, distinct_names, listing, name_key
+from debias_impact.corpus.reading.columns import OTHER, Columns, distinct_names, name_key
 from debias_impact.corpus.reading.table import UserTable, is_row_numbers, read_user_table
 from debias_impact.corpus.task import COLUMN_PREFIX, TEXT_COLUMNS
 from debias_impact.errors import InputError
@@ -66,8 +66,8 @@ def read_files(
     ]
     read = _read_system_columns if options.has_column_per_system else _read_system_rows
     of_answers = [read(source, options) for source in sources if source not in log_sources]
-    if len(sources) == 1 and of_answers and not options.has_column_per_system:
-        _refuse_one_unnamed_system(of_answers[0])
+    if len(sources) == 1 and len(options.predictions) == 1 and of_answers:
+        of_answers = [_named_after_its_column(of_answers[0], options.predictions[0])]
     files = _name_attributes_alike([*of_labels, *of_logs, *of_answers], options)
     _refuse_absent_columns(files, options)
     if not options.texts and not log_sources:
@@ -184,7 +184,10 @@ def _read(
     for name in table.columns:
         if name_key(table.title(name)) not in used:
             names[COLUMN_PREFIX + table.title(name) if name.startswith(OTHER) else name] = name
-    return table.renamed(names)
+    table = table.renamed(names)
+    for column in filter(table.__contains__, ("id", "text")) if "label" in table else ():
+        refuse_totals_row(table, column, "label")
+    return table
 
 
 def _id_column(table: UserTable, named: str | None) -> str | None:
@@ -218,13 +221,11 @@ def attribute_columns(table: UserTable) -> dict[str, str]:
     return {c: c.removeprefix(COLUMN_PREFIX) for c in table.columns if c.startswith(COLUMN_PREFIX)}
 
 
-def _refuse_one_unnamed_system(file: File) -> None:
-    if not file.system and "method" not in file.table:
-        raise InputError(
-            f"{file.table} has no column 'method' to tell the systems apart. Its columns are "
-            f"{listing(file.header, 20)}. Name that column with --method, or name one column "
-            "per system with --prediction, or give one file per system."
-        )
+def _named_after_its_column(file: File, column: str) -> File:
+    """The only file's only system is called as its column is, unless something else names it."""
+    if file.system or None in file.answers or column == PREDICTION:
+        return file
+    return replace(file, answers={column: _answer_columns(file.table)})
 
 
 def _refuse_absent_columns(files: Sequence[File], options: ImportOptions) -> None:

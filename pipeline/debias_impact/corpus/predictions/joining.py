@@ -137,8 +137,9 @@ def join(
             raise InputError(
                 f"{table.place(second)}: id {listing([ids.categories[counts.argmax()]])} of "
                 f"{_describe(part)} is also in {table.place(first)}. Give each run one row per "
-                "id; the columns seed, rate, setting, task and split tell runs apart. If rows "
-                "with one value there only belong together, name that column with --cluster."
+                "id; the columns method (or --method), seed, rate, setting, task and split tell "
+                "runs apart. If rows with one id only belong together, give that column to "
+                "--cluster."
             )
         if len(missing := np.flatnonzero(counts == 0)):
             raise InputError(

@@ -121,10 +121,13 @@ def _mark_baseline(
     """The parts with REFERENCE as the baseline's method, and what the user calls that system.
 
     It is the one that the user named, else the one called `baseline`, else the first named.
+    A system that is alone is its own baseline.
     """
     systems: dict[str, str] = {}
     for key in (key for part in parts for key in part.runs):
         systems.setdefault(name_key(key.method), key.method)
+    if len(systems) == 1:
+        [first_named] = systems.values()
     wanted = named or (first_named if REFERENCE not in systems else None) or REFERENCE
     if name_key(wanted) not in systems:
         raise InputError(

@@ -64,6 +64,8 @@ class _TaskReader:
     ) -> None:
         self._files, self._options, self._account = files, options, account
         self._store_text = store_text
+        methods = (key.method for part in files.parts for key in part.runs)
+        self._methods = list(dict.fromkeys([REFERENCE, *methods]))  # in the order given
         self._took_effect: set[str] = set()  # options, as they are typed
 
     def read_all(self) -> list[ScoredTask]:
@@ -107,7 +109,9 @@ class _TaskReader:
             bias_measure=logged.bias_measure if logged else None,
         )
         attributes = self._read_attributes(list(splits.values()), probability_columns)
-        return ScoredTask(attributes.added_to(task), scored_runs, set_aside, invalid)
+        task = attributes.added_to(task)
+        self._account.decisions += attributes.decisions
+        return ScoredTask(task, scored_runs, set_aside, invalid)
 
     def _join_labelled(
         self, task: str, parts: dict[str, list[Part]]
@@ -134,7 +138,7 @@ class _TaskReader:
 
     def _refuse_nothing_to_compare(self, parts: Sequence[Part], what: str) -> None:
         methods = {key.method for part in parts for key in part.runs}
-        if REFERENCE not in methods or len(methods) == 1:
+        if REFERENCE not in methods or len(methods) == 1 < len(self._methods):
             raise InputError(
                 f"{parts[0].rows}: {what} needs rows with the method '{self._files.baseline}', "
                 "the baseline, and rows of another method to compare with it. It has "
@@ -187,7 +191,7 @@ class _TaskReader:
         # The harness has marked every answer, those that it could not read included.
         allow_invalid = self._options.allow_invalid or task in self._files.logs.tasks
         runs, invalid = {}, Counter[str]()
-        for key in sorted(tables, key=_baseline_first):
+        for key in sorted(tables, key=self._place):
             if missing := sorted(set(splits) - set(tables[key])):
                 raise InputError(
                     f"{next(iter(tables[key].values()))}: the run '{key}' of the task '{task}' has "
@@ -245,7 +249,6 @@ class _TaskReader:
                 attributes.add_named(name, table, column)
         if attributes.cut_columns:
             self._took_effect.add("--label-threshold")
-        self._account.decisions += attributes.decisions
 
         for column, name in _unnamed_columns(splits, probability_columns).items():
             if name_key(name) in map(name_key, roles.named):
@@ -257,6 +260,9 @@ class _TaskReader:
                 table = stack([table for table in tables if table is not None])
                 attributes.add_other(name, table, column, is_text=column in TEXT_COLUMNS)
         return attributes
+
+    def _place(self, key: RunKey) -> tuple[int, float, str, int]:
+        return self._methods.index(key.method), key.rate or 0, key.setting, key.seed
 
     def _system(self, method: str) -> str:
         """What the user calls the system that has this method."""
@@ -270,13 +276,12 @@ class _TaskReader:
         return "--threshold", self._options.threshold
 
     def _refuse_unknown_thresholds(self) -> None:
-        methods = dict.fromkeys(key.method for part in self._files.parts for key in part.runs)
-        known = set(map(name_key, [*methods, self._files.baseline]))
+        known = set(map(name_key, [*self._methods, self._files.baseline]))
         for name in self._options.system_thresholds:
             if name_key(name) not in known:
                 raise InputError(
                     f"There is a --threshold for '{name}', and no system is called that. They "
-                    f"are {listing(map(self._system, methods))}."
+                    f"are {listing(map(self._system, self._methods))}."
                 )
 
 
@@ -296,7 +301,3 @@ def _unnamed_columns(
             if is_unused or (column in TEXT_COLUMNS and column in rows.titles):
                 names[column] = rows.title(column)
     return names
-
-
-def _baseline_first(key: RunKey) -> tuple[bool, str, float, str, int]:
-    return key.method != REFERENCE, key.method, key.rate or 0, key.setting, key.seed

@@ -59,18 +59,32 @@ class Columns:
         """Where each column to read is, under the name by which it was asked for."""
         if self.missing_from(header):
             raise self.not_found(path, [header])
+        found = self._asked_for(header)
+        names, twins = distinct_names(header), self.find_twins(header)
+        is_ignored = [
+            None in pair for pair in zip(self._keys(header), self._keys(names), strict=False)
+        ]
+        for place, name in enumerate(OTHER + name for name in names):
+            is_other = not is_ignored[place] and place not in found.values()
+            if name in twins or (self.read_others and is_other):
+                found[name] = place
+        return found
+
+    def find_twins(self, header: Sequence[str]) -> dict[str, str]:
+        """Each column that repeats the name of an earlier one that is read, and that one."""
+        keys, names = self._keys(header), distinct_names(header)
+        first = {place: OTHER + name for place, name in enumerate(names) if self.read_others}
+        first |= {place: name for name, place in self._asked_for(header).items()}
+        return {
+            OTHER + names[place]: first[earlier]
+            for place, key in enumerate(keys)
+            if key and (earlier := keys.index(key)) < place and earlier in first
+        }
+
+    def _asked_for(self, header: Sequence[str]) -> dict[str, int]:
         keys = self._keys(header)
-        found = {}
-        for name in (*self.required, *self.optional, *self._prefixed(keys)):
-            places = [place for place, key in enumerate(keys) if key == name_key(name)]
-            if len(places) > 1:
-                raise InputError(
-                    f"{path} has {len(places)} columns named '{name}' "
-                    f"({listing(header[place] for place in places)}). Rename all but one."
-                )
-            if places:
-                found[name] = places[0]
-        return found | (self._others(header, set(found.values())) if self.read_others else {})
+        names = (*self.required, *self.optional, *self._prefixed(keys))
+        return {name: keys.index(name_key(name)) for name in names if name_key(name) in keys}
 
     def _keys(self, header: Iterable[str]) -> list[str | None]:
         """The `name_key` of each column, or None for one that is ignored."""
@@ -79,14 +93,6 @@ class Columns:
 
     def _prefixed(self, keys: Iterable[str | None]) -> list[str]:
         return [key for key in keys if key and self.prefix and key.startswith(self.prefix)]
-
-    def _others(self, header: Sequence[str], taken: set[int]) -> dict[str, int]:
-        names = distinct_names(header)
-        return {
-            OTHER + names[place]: place
-            for place, key in enumerate(self._keys(names))
-            if key and place not in taken
-        }
 
     def not_found(self, path: Path, candidates: Iterable[Sequence[str]]) -> InputError:
         """The error for missing columns. It quotes the row of `candidates` most like a header."""

@@ -171,6 +171,8 @@ def read_parquet(path: Path, columns: Columns, findings: Findings) -> Batches:
                 for name, at in columns.positions(header, path).items()
                 if not name.startswith(OTHER) or _may_describe_examples(schema.types[at])
             }
+            if twice := [key for key in names.values() if header.count(key) > 1]:
+                raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one of them.")
             first_row = 1
             for nested in file.iter_batches(columns=list(dict.fromkeys(names.values()))):
                 batch = _without_structs(pa.table(nested))

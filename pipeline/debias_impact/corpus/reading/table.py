@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from debias_impact.corpus.reading import limits
 from debias_impact.corpus.reading.arrays import read_array
-from debias_impact.corpus.reading.columns import OTHER, Columns, listing
+from debias_impact.corpus.reading.columns import OTHER, Columns, distinct_names, listing
 from debias_impact.corpus.reading.grids import read_delimited, read_workbook
 from debias_impact.corpus.reading.records import read_json, read_json_lines, read_parquet
 from debias_impact.corpus.reading.text_batches import (
@@ -215,7 +215,29 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
     for place, name in enumerate(whole.column_names):
         whole = whole.set_column(place, name, whole[name].combine_chunks())
     cells = _filled(whole.to_pandas()).assign(**{_FILE: np.int32(0)})
-    return UserTable((path,), cells, tuple(findings.notes), header=tuple(findings.header))
+    table = UserTable((path,), cells, tuple(findings.notes), header=tuple(findings.header))
+    return _without_twins(table, columns.find_twins(findings.header))
+
+
+def _without_twins(table: UserTable, twins: Mapping[str, str]) -> UserTable:
+    """Reads a column that is there twice with equal values as one.
+
+    Two that differ are both kept if nobody asked for them, and else there is no telling which.
+    """
+    header = distinct_names(table.header)
+    for twin, first in twins.items():
+        ours, theirs = table.cells[first], table.cells[twin]
+        differs = (ours.str.strip() != theirs.str.strip()).to_numpy(copy=True)
+        differs[differs] = [
+            _shortened(a) != b for a, b in zip(ours[differs], theirs[differs], strict=True)
+        ]
+        if not first.startswith(OTHER):
+            cause = "differs from the second column of that name. Rename the one that is not meant."
+            table.refuse(differs, first, cause)
+        if not differs.any():
+            header.remove(table.title(twin))
+            table = replace(table, cells=table.cells.drop(columns=twin), header=tuple(header))
+    return table
 
 
 def stack(tables: Sequence[UserTable]) -> UserTable:
