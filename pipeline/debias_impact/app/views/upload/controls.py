@@ -18,6 +18,7 @@ CONTROLS = {
     "--method": "System column",
     "--baseline": "Baseline",
     "--group": "Groups",
+    "--intersect": "Combinations of the groups too",
     "--cluster": "Cluster",
     "--subset-column": "More subsets",
     "--ignore-column": "Columns to ignore",

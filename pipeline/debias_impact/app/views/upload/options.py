@@ -116,12 +116,13 @@ def _choose_roles(
     controls: Controls, columns: list[str], in_sight: DeltaGenerator, more: DeltaGenerator
 ) -> Roles:
     with in_sight:
-        groups = controls.several("--group", columns, [], "Such as gender")
+        groups = controls.several("--group", columns, [], "Such as sex and race")
+        intersect = len(groups) > 1 and controls.flag("--intersect")
         cluster = controls.one("--cluster", columns, [], "Such as template or user")
     with more:
         subsets = controls.several("--subset-column", columns, [], "None")
         ignored = controls.several("--ignore-column", columns, [], "None")
-    return Roles(groups, subsets, cluster, ignored)
+    return Roles(groups, subsets, cluster, ignored, intersect)
 
 
 def _choose_thresholds(controls: Controls, systems: Sequence[str]) -> Fields:
