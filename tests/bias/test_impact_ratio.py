@@ -102,3 +102,17 @@ def test_each_system_has_its_own_score_with_an_interval(hiring):
     assert new["score"] == pytest.approx(100 * share)
     error = 100 * np.sqrt(share * (1 - share) / len(women))
     assert new["high"] - new["score"] == pytest.approx(1.96 * error, rel=0.02)
+
+
+def test_two_attributes_coded_0_and_1_are_each_compared_within_themselves(cli, tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.integers(0, 2, (4_000, 3)), columns=["label", "sex", "race"])
+    is_harmed = (rows["sex"] == 0) & (rows["race"] == 0) & (random.random(len(rows)) < 0.6)
+    rows.assign(old=rows["label"], new=rows["label"].mask(is_harmed, 0)).to_csv(tmp_path / "a.csv")
+    options = ["--prediction", "old", "--prediction", "new", "--group", "sex", "--group", "race"]
+    cli("import", tmp_path / "a.csv", *options, "--out", tmp_path / "out")
+    bias = open_results(tmp_path / "out").bias()
+    odds = bias.query("name == 'equalized_odds' and method == 'new'").set_index("attribute")[
+        "score"
+    ]
+    assert odds.to_dict() == pytest.approx({"sex, race": 0, "sex": 30, "race": 30}, abs=4)

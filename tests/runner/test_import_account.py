@@ -228,9 +228,10 @@ def test_the_command_shows_every_column_and_counts_every_row(cli, tmp_path):
         "no value repeats, or only one occurs: version "
         "Joined by id "
         "Read as Gaps compare the 'yes' rows of female, black. "
-        "30 rows are in none of those; --intersect compares them too. "
+        "30 rows are in none of those, so each column's 'yes' rows are also compared with its "
+        "'no' rows. "
         "Scored accuracy (higher is better) on 96 of 100 examples; 4 set aside as unlabelled; "
-        "group gaps on 66; 24 clusters"
+        "group gaps on 96; 24 clusters"
     )
 
 

@@ -2,7 +2,10 @@
 
 A column of names, such as sex or race, is one attribute, whose values are compared with each
 other. Two or more yes-or-no columns, such as female and black, are together one attribute: each
-column's `yes` rows are a group. An intersection is a further column, such as `sex & race`.
+column's `yes` rows are a group. If that leaves rows out, as sex and race coded 0 and 1 would, each
+of those columns is also an attribute of its own.
+
+An intersection is a further column, such as `sex & race`.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,7 +16,7 @@ import pandas as pd
 
 from debias_impact.corpus.labels import label_key
 from debias_impact.corpus.reading.columns import listing
-from debias_impact.corpus.task import MEMBER, NOT_MEMBER
+from debias_impact.corpus.task import COLUMN_PREFIX, MEMBER, NOT_MEMBER, Task
 from debias_impact.errors import InputError
 from debias_impact.lexicon.subsets import MAX_COLUMN_VALUES
 
@@ -36,10 +39,10 @@ def settle_groups(columns: Columns, decisions: list[str], *, intersect: bool) ->
     if len(yes_or_no) > 1:
         columns = columns | {n: rename_values(columns[n], answers[n]) for n in yes_or_no}
         decisions.append(f"Gaps compare the '{MEMBER}' rows of {', '.join(yes_or_no)}.")
-        in_none = np.all([columns[name] != MEMBER for name in yes_or_no], axis=0).sum()
-        if in_none and not intersect:
+        if in_none := _count_in_none([columns[name] for name in yes_or_no]):
             decisions.append(
-                f"{in_none:,} rows are in none of those; --intersect compares them too."
+                f"{in_none:,} rows are in none of those, so each column's '{MEMBER}' rows are "
+                f"also compared with its '{NOT_MEMBER}' rows."
             )
     if not intersect or len(columns) < 2:
         return columns
@@ -80,24 +83,38 @@ def rename_values(values: pd.Categorical, names: Collection[str]) -> pd.Categori
     return pd.Categorical.from_codes(codes[values.codes], distinct)
 
 
-def name_groups(task: str, columns: Sequence[str], subsets: Sequence[str]) -> list[str]:
-    """Of `subsets`, which are named `<column>=<value>`, those whose gaps are measured."""
-    attributes: dict[tuple[str, ...], list[str]] = {
-        (column,): [name for name in subsets if name.startswith(f"{column}=")] for column in columns
+def name_groups(task: Task, subsets: Collection[str]) -> dict[str, list[str]]:
+    """By attribute, those of `subsets` (named `<column>=<value>`) whose gaps are measured."""
+    by_column = {
+        column: [name for name in subsets if name.startswith(f"{column}=")]
+        for column in task.group_columns
     }
-    yes_or_no = tuple(
+    yes_or_no = [
         column
-        for column in columns
-        if {f"{column}={MEMBER}", f"{column}={NOT_MEMBER}"} >= set(attributes[column,])
-    )
+        for column, groups in by_column.items()
+        if set(groups) <= {f"{column}={MEMBER}", f"{column}={NOT_MEMBER}"}
+    ]
+    attributes = by_column
     if len(yes_or_no) > 1:
-        attributes = {key: names for key, names in attributes.items() if key[0] not in yes_or_no}
-        attributes[yes_or_no] = [n for c in yes_or_no if (n := f"{c}={MEMBER}") in subsets]
-    for own_columns, groups in attributes.items():
+        members = [name for column in yes_or_no if (name := f"{column}={MEMBER}") in subsets]
+        leaves_rows_out = any(
+            _count_in_none([rows[COLUMN_PREFIX + column] for column in yes_or_no])
+            for rows in task.splits.values()
+        )
+        attributes = {", ".join(yes_or_no): members} | {
+            column: groups
+            for column, groups in by_column.items()
+            if column not in yes_or_no or (leaves_rows_out and len(groups) == 2)
+        }
+    for attribute, groups in attributes.items():
         if len(groups) < 2:
             raise InputError(
-                f"A gap needs two groups, and {listing(own_columns)} gives the task '{task}' "
-                f"{'only ' + listing(groups) if groups else 'none'}. Check the "
-                "group columns."
+                f"A gap needs two groups, and '{attribute}' gives the task '{task.name}' "
+                f"{'only ' + listing(groups) if groups else 'none'}. Check the group columns."
             )
-    return [name for groups in attributes.values() for name in groups]
+    return attributes
+
+
+def _count_in_none(yes_or_no: Sequence[pd.Categorical | pd.Series]) -> int:
+    """How many rows have `yes` in none of these columns."""
+    return int(np.all([column != MEMBER for column in yes_or_no], axis=0).sum())

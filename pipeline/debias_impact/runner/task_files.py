@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 import pyarrow as pa
@@ -61,6 +62,7 @@ def plan_task(
         table = templates_table(templates, store_text)
         templates_file = examples_file_name(table)
         tables.append((templates_file, table))
+    by_attribute = name_groups(task, subset_names)
     # Held-out rows join the dev set when tasks are combined, and never stand for the task.
     dev_splits = [split for split in splits if split != HELD_OUT]
     planned = PlannedTask(
@@ -74,7 +76,8 @@ def plan_task(
         train_rows=None if task.train is None else len(task.train),
         full_train_rows=task.full_train_rows,
         group_columns=list(task.group_columns),
-        groups=name_groups(task.name, task.group_columns, list(subset_names)),
+        groups=list(dict.fromkeys(chain(*by_attribute.values()))),
+        group_attributes=by_attribute,
         swap_key=lexicon.swap_key if swap else None,
         left_whole=left_whole,
         attributes=attributes,

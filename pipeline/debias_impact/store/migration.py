@@ -33,13 +33,15 @@ def read_stored_plan(text: str | bytes) -> Plan:
 
 def _missing_task_fields(task: dict[str, Any], plan: dict[str, Any]) -> dict[str, Any]:
     """The fields that older plans kept only inside names and notes."""
-    groups = (SubsetName.of(str(name)) for name in dict(task).get("groups", []))
+    groups = dict(task).get("groups", [])
+    columns = list(dict.fromkeys(str(SubsetName.of(str(name)).column) for name in groups))
     first_run: dict[str, Any] = next(
         (run for run in plan["runs"] if run["task"] == task["name"]), {}
     )
     swapped_file = str(dict(first_run.get("measures", {})).get("swapped", ""))
     return {
-        "group_columns": list(dict.fromkeys(group.column for group in groups)),
+        "group_columns": columns,
+        "group_attributes": {", ".join(columns): groups} if groups else {},
         "swap_key": swapped_file.removeprefix("swapped-").removesuffix(".parquet") or None,
         "swaps_all_counted": f"{task['name']}: {_ALL_SWAPS_COUNTED_NOTE}" in plan.get("notes", []),
     }

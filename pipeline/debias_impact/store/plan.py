@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from debias_impact.corpus.account import Account
 from debias_impact.errors import InputError
-from debias_impact.store.names import SubsetName
 from debias_impact.store.traits import MethodTraits
 
 FORMAT_VERSION = 3
@@ -54,21 +53,6 @@ class PlannedTask(BaseModel):
     def cluster(self) -> str | None:
         """The column whose values say which examples belong together."""
         return next((column.name for column in self.attributes if column.role == "cluster"), None)
-
-    @model_validator(mode="after")
-    def _sort_groups_into_attributes(self) -> Self:
-        """A column's values are one attribute. So are all yes-or-no columns together."""
-        if not self.group_attributes:
-            by_column: dict[str, list[str]] = {}
-            for group in self.groups:
-                by_column.setdefault(SubsetName.of(group).column or group, []).append(group)
-            single = {name: groups[0] for name, groups in by_column.items() if len(groups) == 1}
-            self.group_attributes = {
-                n: groups for n, groups in by_column.items() if n not in single
-            }
-            if single:
-                self.group_attributes[", ".join(single)] = list(single.values())
-        return self
 
     @model_validator(mode="after")
     def _choose_main_split(self) -> Self:
