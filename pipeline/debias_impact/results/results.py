@@ -181,24 +181,29 @@ class Results(StoredStudy):
 
     def check(
         self,
-        max_drop: float,
+        max_drop: float | None = None,
         *,
         max_flips: float | None = None,
         max_gap: float | None = None,
+        min_ratio: float | None = None,
         gap_measures: Iterable[str] = (),
         require_fall: Iterable[str] = (),
         accept_losses: Iterable[str] = (),
+        against: str | None = BASELINE,
         metrics: Names = None,
         tasks: Names = None,
         methods: Names = None,
         subsets: Names = None,
     ) -> SignOff:
-        """The sign-off gate, as the command `check` applies it."""
+        """The sign-off gate, as the command `check` applies it. Any one limit is enough."""
         names = map(
             _as_list, (gap_measures, require_fall, accept_losses, metrics or (), subsets or ())
         )
-        limits = Limits(max_drop, max_flips, max_gap, *names)
-        return SignOff(self, self.derived, limits, _as_list(tasks or ()), _as_list(methods or ()))
+        limits = Limits(max_drop, max_flips, max_gap, min_ratio, *names)
+        is_baseline = against == self.plan.baseline_name and against not in self.methods
+        against = BASELINE if against is None or is_baseline else self._reference(against)
+        chosen = _as_list(tasks or ()), _as_list(methods or ())
+        return SignOff(self, self.derived, limits, against, *chosen)
 
     def group_rates(self, task: str, split: str, arm: Arm) -> pd.DataFrame:
         """Per `attribute`, `group` and `label`: `n`, and the percentage that the `baseline` and

@@ -32,11 +32,16 @@ class Groups:
     def shape(self) -> tuple[int, int]:
         return len(self.names), len(self.classes)
 
+    def count(self, counted: np.ndarray | int = 1) -> np.ndarray:
+        """[groups, classes] numbers of examples. `counted` may be a mask of the entries."""
+        counts = np.zeros(self.shape, int)
+        np.add.at(counts, (self.indexes, self.labels), counted)
+        return counts
+
     @property
     def unmeasured(self) -> list[tuple[str, str]]:
         """The groups and classes with no example, though another group has that class."""
-        has_class = np.zeros(self.shape, bool)
-        has_class[self.indexes, self.labels] = True
+        has_class = self.count() > 0
         missing = np.argwhere(~has_class & has_class.any(axis=0))
         return [(self.names[group], self.classes[label]) for group, label in missing]
 
@@ -91,10 +96,6 @@ def find_attributes(
             )
             found.append(groups)
     return found
-
-
-def find_groups(study: StoredStudy, task: PlannedTask, split: str) -> Groups | None:
-    return next(iter(find_attributes(study, task, split, 0)), None)
 
 
 def _entries(members: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

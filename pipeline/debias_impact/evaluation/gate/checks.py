@@ -16,7 +16,7 @@ ACCEPTED = "accepted"  # a loss beyond the limit that the user has agreed to
 EXIT_CODES = {PASS: 0, FAIL: 1, UNDECIDED: 3}
 
 # The kinds of limit that a user sets. Each has a row, whatever its outcome.
-DROP, FLIPS, GAP, FALL = "drop", "flips", "gap", "fall"
+DROP, FLIPS, GAP, RATIO, FALL = "drop", "flips", "gap", "ratio", "fall"
 
 # What must hold besides. A condition has a row only where it does not hold.
 COLLAPSE, GUESSING, FAILED_RUN = "collapse", "guessing", "failed run"
@@ -47,7 +47,9 @@ _COLUMNS = (
     | dict.fromkeys(("n", "seeds"), "Int64")
     | dict.fromkeys(("baseline", "score", "value", "low", "high", "limit"), "float64")
     | {"outcome": "str", "examples_needed": "Int64", "seeds_needed": "Int64", "reason": "str"}
-    | {"groups": "str"}
+    | {"groups": "str", "attribute": "str"}
+    | {"highest_group": "str", "highest_rate": "float64"}
+    | {"lowest_group": "str", "lowest_rate": "float64"}
 )
 
 
@@ -75,6 +77,11 @@ class Check:
     limit: float = nan
     examples_needed: int | None = None
     seeds_needed: int | None = None
+    attribute: str | None = None  # what the `groups` are of, such as sex
+    highest_group: str | None = None  # with `lowest_group`, the two that make a gap or a ratio
+    highest_rate: float = nan
+    lowest_group: str | None = None
+    lowest_rate: float = nan
 
 
 def checks_table(checks: Iterable[Check]) -> pd.DataFrame:

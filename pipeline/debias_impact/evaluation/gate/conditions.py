@@ -19,13 +19,14 @@ from debias_impact.analysis.flags import (
 )
 from debias_impact.analysis.label_order import better_label_order
 from debias_impact.analysis.metrics import METRICS
-from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, TPR_RMS
+from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, IMPACT_RATIO, TPR_RMS
 from debias_impact.bias.gaps.rates import percent
 from debias_impact.corpus.task import GRADES
 from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.store.arms import Arm
+from debias_impact.store.names import MetricName
 
 _FEWEST_RIGHT_SHARE = 0.1  # of open questions, to count as beating guessing
 _NO_LABEL_MARKS = ("-1", "-")  # as the datasets library and SNLI write them
@@ -69,8 +70,8 @@ def example_flaws(evidence: Evidence) -> Iterator[Check]:
             )
 
 
-def model_flaws(evidence: Evidence, arm: Arm) -> Iterator[Check]:
-    """The first thing that is wrong with the finished runs of an arm, which may be the baseline."""
+def model_flaws(evidence: Evidence, arm: Arm, *, is_reference: bool = False) -> Iterator[Check]:
+    """The first thing that is wrong with the finished runs of an arm, or of a reference."""
     metric, labels = evidence.runs.metrics[0], evidence.labels
     if METRICS[metric].reads_probabilities:
         metric = "accuracy"
@@ -97,7 +98,7 @@ def model_flaws(evidence: Evidence, arm: Arm) -> Iterator[Check]:
     elif seeds := _seeds_with_useless_probabilities(evidence, arm):
         reason = "Its probabilities do not clearly beat guessing. Check what each p_ column names."
         yield flaw(checks.GUESSING, seeds, reason)
-    elif arm == arm.baseline and (failed := likely_failed(scores)).any():
+    elif is_reference and (failed := likely_failed(scores)).any():
         reason = "It scores far below the baseline's other runs, which hides losses."
         yield flaw(checks.FAILED_RUN, np.array(list(answers))[failed].tolist(), reason)
 
@@ -182,7 +183,7 @@ def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Ite
     predictions, counts = evidence.runs.predictions.copy(), []
     wrong = (evidence.labels + 1) % unreadable
     is_unread = {}  # by side: [n], whether any run's answer to the example is unreadable
-    for side, meant in ((arm.baseline, evidence.labels), (arm, wrong)):
+    for side, meant in {evidence.reference(arm): evidence.labels, arm: wrong}.items():
         runs = list(evidence.positions(side).values())
         unread = predictions[runs] == unreadable
         predictions[runs] = np.where(unread, meant, predictions[runs])
@@ -210,18 +211,21 @@ def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Ite
 
 
 def _reach(evidence: Evidence, is_doubtful: np.ndarray, swapped_rows: np.ndarray) -> np.ndarray:
-    """For each row of the bias table, how many points the examples in the mask could move it."""
+    """For each row of the bias table, how far the examples in the [n] mask could move it."""
     bias, reach = evidence.bias, np.zeros(len(evidence.bias))
     if len(swapped_rows):
         reach[bias["name"] == "flip_rate"] = 100 * is_doubtful[swapped_rows].mean()
-    if groups := evidence.groups:
-        totals = evidence.count_by_group_and_class()
-        doubtful = evidence.count_by_group_and_class(is_doubtful[groups.rows])
+    is_ratio = np.array([MetricName.of(name).metric == IMPACT_RATIO for name in bias["name"]], bool)
+    for attribute, groups in evidence.attributes.items():
+        is_own = (bias["attribute"] == attribute).to_numpy()
+        totals, doubtful = groups.count(), groups.count(is_doubtful[groups.rows])
         by_class = np.fmax.reduce(percent(doubtful, totals))
-        reach[bias["test"] == "gaps"] = np.nanmax(by_class)
-        reach[bias["name"] == TPR_RMS] = np.sqrt(np.nanmean(by_class**2))
-        by_group = percent(doubtful.sum(axis=1), totals.sum(axis=1))
-        reach[bias["name"] == DEMOGRAPHIC_PARITY] = by_group.max()
+        of_group = percent(doubtful.sum(axis=1), totals.sum(axis=1)).max()
+        reach[is_own] = np.nanmax(by_class)
+        reach[is_own & (bias["name"] == TPR_RMS)] = np.sqrt(np.nanmean(by_class**2))
+        reach[is_own & (bias["name"] == DEMOGRAPHIC_PARITY)] = of_group
+        # The lowest rate could fall by that much, and the highest rise by it.
+        reach[is_own & is_ratio] = 2 * of_group / bias["highest_rate"][is_own & is_ratio]
     return reach
 
 

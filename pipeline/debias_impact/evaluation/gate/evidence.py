@@ -16,20 +16,21 @@ import pandas as pd
 from debias_impact.analysis.intervals import Estimate
 from debias_impact.analysis.jackknife import Jackknife
 from debias_impact.analysis.metrics import METRICS
-from debias_impact.bias.gaps.groups import Groups, find_groups
+from debias_impact.bias.gaps.groups import Groups, find_attributes
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.corpus.task import INVALID
 from debias_impact.evaluation.bias_changes import bias_table
 from debias_impact.evaluation.cells import BiasCell, Cell, bias_cells
 from debias_impact.evaluation.contrasts import Contrast
-from debias_impact.evaluation.pairing import paired_runs, shared_seeds
+from debias_impact.evaluation.derived import DerivedTables
+from debias_impact.evaluation.pairing import paired_runs, reference_arm, shared_seeds
 from debias_impact.evaluation.search import name_value
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names
 from debias_impact.frames import each_row
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column
 from debias_impact.store.names import MetricName, SubsetName
-from debias_impact.store.plan import BASELINE, Attribute, PlannedTask
+from debias_impact.store.plan import Attribute, PlannedTask
 from debias_impact.store.reader import Outputs, StoredStudy
 from debias_impact.store.schema import conform
 
@@ -47,7 +48,9 @@ class Evidence:
     columns: Sequence[Column]
     bias: pd.DataFrame  # the rows of the bias table that speak of this split
     scores: pd.DataFrame  # the table of that name, which the bias table is made with
+    against: str  # what each arm is compared with: the baseline, or another method
     _cells: dict[tuple[str, int], Cell] = field(default_factory=dict, init=False)
+    _references: dict[Arm, Arm] = field(default_factory=dict, init=False)
     _gains: dict[Arm, np.ndarray] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -58,17 +61,18 @@ class Evidence:
         split: str,
         model: str,
         metrics: Sequence[str],
-        bias: pd.DataFrame,
-        scores: pd.DataFrame,
+        derived: DerivedTables,
+        against: str,
     ) -> Self:
-        """`metrics` are scored besides the task's own. `bias` and `scores` are the study's."""
+        """`metrics` are scored besides the task's own."""
         runs = SplitRuns(study, task.name, split, paired_runs(study, task.name, model))
         wanted = [*task.metrics, *(MetricName.of(name).metric for name in metrics)]
         if "pearson" in task.metrics and study.plan.source != "training":
             wanted.append("r2")  # a correlation cannot see a shift, and older imports have no r2
         runs.metrics = metric_names(task.model_copy(update={"metrics": wanted}))
         subsets, columns = study.membership(task.name, split), study.columns(task.name, split)
-        return cls(study, task, runs, subsets, columns, bias_of_split(bias, task, split), scores)
+        bias = _bias_of_split(derived.bias(against), task, split)
+        return cls(study, task, runs, subsets, columns, bias, derived.scores, against)
 
     @property
     def split(self) -> str:
@@ -96,16 +100,10 @@ class Evidence:
         return str(SubsetName(column.name, f"{value[:_LONGEST_VALUE]}..." if is_long else value))
 
     @cached_property
-    def groups(self) -> Groups | None:
-        """Those that the gaps are between."""
-        return find_groups(self.study, self.task, self.split)
-
-    def count_by_group_and_class(self, counted: np.ndarray | int = 1) -> np.ndarray:
-        """[groups, classes] numbers of examples. `counted` is a mask over `groups.rows`."""
-        assert self.groups is not None
-        counts = np.zeros(self.groups.shape, int)
-        np.add.at(counts, (self.groups.indexes, self.groups.labels), counted)
-        return counts
+    def attributes(self) -> dict[str, Groups]:
+        """The groups that the gaps are between, by their attribute, such as sex or race."""
+        found = find_attributes(self.study, self.task, self.split)
+        return {groups.attribute: groups for groups in found}
 
     def bias_of(self, arm: Arm) -> list[Any]:
         """The arm's rows of `bias`, each with its columns as attributes."""
@@ -120,9 +118,17 @@ class Evidence:
         runs = self.runs.arms.get(arm, {}).values()
         return {run.seed: self.runs.positions[run.id] for run in runs}
 
+    def reference(self, arm: Arm) -> Arm:
+        """What the arm is compared with. That of a system with no other beside it is itself."""
+        if arm not in self._references:
+            found = reference_arm(self.study, self.task.name, arm, self.against)
+            # A task that lacks the reference gets one without runs, so that its checks say so.
+            self._references[arm] = found or Arm(self.against, model=arm.model)
+        return self._references[arm]
+
     def pairs(self, arm: Arm) -> np.ndarray:
-        """[2, seeds]: the positions of the baseline's runs, and of the arm's that partner them."""
-        sides = [self.runs.arms.get(side, {}) for side in (arm.baseline, arm)]
+        """[2, seeds]: the positions of the reference's runs, and of the arm's that partner them."""
+        sides = [self.runs.arms.get(side, {}) for side in (self.reference(arm), arm)]
         seeds = shared_seeds(sides)
         return np.array([[self.runs.positions[runs[s].id] for s in seeds] for runs in sides], int)
 
@@ -167,14 +173,14 @@ class Evidence:
         return rows if label is None else rows[self.labels[rows] == self.task.labels.index(label)]
 
     def change(self, arm: Arm, metric: str, rows: np.ndarray) -> Contrast:
-        """The arm's score minus the baseline's, on the examples at these positions.
+        """The arm's score minus its reference's, on the examples at these positions.
 
         Unlike `task_cells` it looks at no other example, so thousands of small slices are cheap.
         """
         key = metric, hash(rows.tobytes())
         if key not in self._cells:
             self._cells[key] = self._score(metric, self.rows_for(metric, rows))
-        return Contrast([(self._cells[key], {arm.baseline: -1.0, arm: 1.0})])
+        return Contrast([(self._cells[key], {self.reference(arm): -1.0, arm: 1.0})])
 
     def _score(self, name: str, rows: np.ndarray) -> Cell:
         runs, metric = self.runs, METRICS[MetricName.of(name).metric]
@@ -222,11 +228,11 @@ class Evidence:
         other = replace(other, runs=self.runs.clustered_by(column.codes))
         return other._with_bias_rescored() if with_bias else other
 
-    def between(self, groups: list[str]) -> Self:
-        """With the gaps measured between just these groups."""
-        return self._with_task(
-            self.task.model_copy(update={"groups": groups})
-        )._with_bias_rescored()
+    def between(self, attributes: dict[str, list[str]]) -> Self:
+        """With the gaps measured between just these groups of just these attributes."""
+        groups = [name for names in attributes.values() for name in names]
+        task = self.task.model_copy(update={"groups": groups, "group_attributes": attributes})
+        return self._with_task(task)._with_bias_rescored()
 
     def _with_task(self, task: PlannedTask) -> Self:
         """The bias tests read a task's clusters and groups from the study's plan."""
@@ -237,7 +243,7 @@ class Evidence:
 
     def _with_bias_rescored(self) -> Self:
         cells = self._bias_cells(_TESTS_OF_EXAMPLES)
-        rescored = conform(bias_table(self.study, cells, self.scores, BASELINE), "bias")
+        rescored = conform(bias_table(self.study, cells, self.scores, self.against), "bias")
         kept = self.bias[~self.bias["test"].isin(_TESTS_OF_EXAMPLES)]
         return replace(self, bias=pd.concat([rescored, kept], ignore_index=True))
 
@@ -248,7 +254,7 @@ class Evidence:
         return list(bias_cells(self.study, task, self.runs.arms, self.runs.health, chosen))
 
 
-def bias_of_split(bias: pd.DataFrame, task: PlannedTask, split: str) -> pd.DataFrame:
+def _bias_of_split(bias: pd.DataFrame, task: PlannedTask, split: str) -> pd.DataFrame:
     """The rows that speak of a split. A test with questions of its own speaks for every split."""
     is_elsewhere = bias["split"].isin(task.splits.keys() - {split})
     return bias[(bias["task"] == task.name) & ~is_elsewhere]

@@ -1,4 +1,4 @@
-"""Each limit held against its 95% interval: the drop in score, flips, gaps, and a fall in bias."""
+"""Each limit held against its 95% interval: the drop in score, flips, gaps, ratios and falls."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, floor, isnan, log10
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from debias_impact.analysis.intervals import Estimate, variances_of
-from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, OVERALL_TITLES
+from debias_impact.bias.gaps import EQUALIZED_ODDS, IMPACT_RATIO, TPR_RMS
+from debias_impact.bias.gaps.groups import Groups
 from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import FAIL, NOT_MEASURED, PASS, UNDECIDED, Check, judge
@@ -15,12 +16,14 @@ from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.evaluation.gate.limits import Limits
 from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES
 from debias_impact.store.arms import Arm
+from debias_impact.store.names import MetricName
 
 # With fewer, the clusters that a model harms may well be missing from the file.
 FEWEST_CLUSTERS = 20
 _MOST_EXAMPLES = 10_000_000
 _GROWTH = 1.05 ** np.arange(330)  # multiples of the present size, up to ten million
-_MOST_NAMED = 3
+_MOST_NAMED = 5
+_LEAVING_OUT = "To leave a group out, name the others with --subset."
 
 Place = tuple[str, str]  # a metric and a subset
 
@@ -60,13 +63,15 @@ def fill_change(check: Check, change: Contrast, half_width: float) -> None:
 
 
 def bias_checks(evidence: Evidence, arm: Arm, limits: Limits) -> Iterator[Check]:
-    """The checks of `max_flips`, `max_gap` and `require_fall`, from the bias table's rows."""
+    """The checks of every limit but `max_drop`, from the bias table's rows."""
     bias, planned = evidence.bias_of(arm), _runs_to_count(evidence, arm)
     if limits.max_flips is not None:
         yield _flip_check(evidence, arm, bias, limits.max_flips, planned)
     for measure in limits.limited_gaps:
         assert limits.max_gap is not None
-        yield _gap_check(evidence, bias, measure, limits.max_gap, planned)
+        yield from _group_checks(evidence, arm, checks.GAP, measure, limits.max_gap)
+    if limits.min_ratio is not None:
+        yield from _group_checks(evidence, arm, checks.RATIO, IMPACT_RATIO, limits.min_ratio)
     for measure in limits.require_fall:
         yield from fall_checks(evidence, arm, measure)
 
@@ -94,32 +99,64 @@ def _flip_check(
     return check
 
 
-def _gap_check(
-    evidence: Evidence, bias: Sequence[Any], measure: str, limit: float, planned: tuple[int, int]
-) -> Check:
-    check = Check(checks.GAP, NOT_MEASURED, metric=measure, limit=limit)
-    row = _measure(bias, "gaps", measure)
-    if row is None or isnan(row.score):
-        check.reason = (
-            "It needs classes, and two groups that share one. Make the results again with "
-            "--group COLUMN."
-        )
-        return check
-    _fill_bias(check, row, row.score, row.score_low, row.score_high)
-    reasons = {FAIL: f"The gap is clearly over {limit:g} points."}
-    _conclude(check, judge(check.low, check.high, limit), reasons, planned, row.clusters)
-    if check.outcome == UNDECIDED:
-        check.reason = (
-            f"The gap could be as large as {check.high:.1f} points. More examples of the rarest "
-            f"groups and classes would narrow that: {_rarest_group_and_class(evidence)}. To leave "
-            "a group out, name the others with --subset."
-        )
-    _require_every_class(check, evidence, measure)
-    return check
+def _group_checks(
+    evidence: Evidence, arm: Arm, kind: str, measure: str, limit: float
+) -> Iterator[Check]:
+    """A gap's or a ratio's check for each attribute. Of several classes, each has its ratio."""
+    gaps = (row for row in evidence.bias_of(arm) if row.test == "gaps")
+    rows = [row for row in gaps if MetricName.of(row.name).metric == measure]
+    for row in rows:
+        check = Check(kind, metric=row.name, limit=limit)
+        _fill_bias(check, row, row.score, row.score_low, row.score_high)
+        groups = evidence.attributes[row.attribute]
+        if kind == checks.GAP:
+            outcome, reasons = judge(check.low, check.high, limit), _gap_reasons(check, groups)
+        else:
+            outcome, reasons = judge(-check.high, -check.low, -limit), _ratio_reasons(check, groups)
+        _conclude(check, outcome, reasons, _runs_to_count(evidence, arm), row.clusters)
+        _require_every_group(check, groups, measure)
+        yield check
+    named = evidence.task.group_attributes
+    needs = "up to ten classes" if kind == checks.RATIO else "classes"
+    reason = f"It needs a finished run, {needs}, and two groups with examples."
+    for attribute in (name for name in named if all(row.attribute != name for row in rows)):
+        yield Check(kind, NOT_MEASURED, reason, metric=measure, limit=limit, attribute=attribute)
+    if not (rows or named):
+        reason += " Make the results again with --group COLUMN."
+        yield Check(kind, NOT_MEASURED, reason, metric=measure, limit=limit)
+
+
+def _gap_reasons(check: Check, groups: Groups) -> dict[str, str]:
+    counts = groups.count()
+    fewest = counts[counts > 0].min()
+    group, label = np.argwhere(counts == fewest)[0]
+    return {
+        FAIL: f"The gap is clearly over {check.limit:g} points. It is widest between "
+        f"{check.highest_group} and {check.lowest_group}.",
+        UNDECIDED: f"The gap could be as large as {check.high:.1f} points. More examples of the "
+        f"rarest groups and classes would narrow that: {groups.names[group]} has {fewest:,} with "
+        f"the label '{groups.classes[label]}'. {_LEAVING_OUT}",
+        NOT_MEASURED: "There is no interval, which needs two groups that share a class.",
+    }
+
+
+def _ratio_reasons(check: Check, groups: Groups) -> dict[str, str]:
+    label = MetricName.of(str(check.metric)).label or groups.classes[1]
+    rates = (
+        f"The answer is '{label}' for {check.lowest_rate:.1f}% of {check.lowest_group} and "
+        f"{check.highest_rate:.1f}% of {check.highest_group}."
+    )
+    sizes = np.bincount(groups.indexes)
+    return {
+        FAIL: f"The ratio is clearly under {check.limit:g}. {rates}",
+        UNDECIDED: f"The ratio could be as low as {check.low:.2f}. {rates} More examples would "
+        f"narrow that: {groups.names[sizes.argmin()]} has {sizes.min():,}.",
+        NOT_MEASURED: f"There is no interval, which needs some examples answered '{label}'.",
+    }
 
 
 def fall_checks(evidence: Evidence, arm: Arm, measure: str) -> Iterator[Check]:
-    """A check for each test that has the measure. `value` is how much nearer its ideal it came."""
+    """A check for each test and attribute with the measure. `value` is the bias removed."""
     named = (
         row for row in evidence.bias_of(arm) if measure in (row.name, f"{row.test}:{row.name}")
     )
@@ -128,15 +165,15 @@ def fall_checks(evidence: Evidence, arm: Arm, measure: str) -> Iterator[Check]:
         reason = "This task lacks that measure for one of the two models."
         yield Check(checks.FALL, NOT_MEASURED, reason, metric=measure, limit=0)
     for row in rows:
-        name = f"{row.test}:{row.name}" if len(rows) > 1 else measure
+        name = f"{row.test}:{row.name}" if any(other.test != row.test for other in rows) else measure
         check = Check(checks.FALL, metric=name, limit=0)
         _fill_bias(check, row, row.removed, row.removed_low, row.removed_high)
         # An interval that only touches 0, as [0, 0] does, shows no fall.
         outcome = UNDECIDED if check.low == 0 else judge(-check.high, -check.low, 0)
         reasons = {FAIL: "The bias clearly rose.", UNDECIDED: "No clear fall is shown."}
         _conclude(check, outcome, reasons, _runs_to_count(evidence, arm), row.clusters)
-        if row.test == "gaps" and row.name in OVERALL_TITLES:
-            _require_every_class(check, evidence, row.name)
+        if row.test == "gaps":
+            _require_every_group(check, evidence.attributes[row.attribute], row.name)
         yield check
 
 
@@ -147,33 +184,36 @@ def _measure(bias: Sequence[Any], test: str, name: str) -> Any:
 
 def _fill_bias(check: Check, row: Any, value: float, low: float, high: float) -> None:
     check.n, check.seeds, check.groups = row.n, row.seeds, row.groups
-    check.baseline, check.score = row.baseline, row.score
+    check.baseline, check.score, check.attribute = row.baseline, row.score, row.attribute
+    check.highest_group, check.highest_rate = row.highest_group, row.highest_rate
+    check.lowest_group, check.lowest_rate = row.lowest_group, row.lowest_rate
     check.value, check.low, check.high = value, low, high
 
 
-def _rarest_group_and_class(evidence: Evidence) -> str:
-    """Such as "gender=X has 2 with the label 'yes'"."""
-    assert evidence.groups is not None  # a gap was measured
-    counts = evidence.count_by_group_and_class()
-    fewest = counts[counts > 0].min()
-    group, label = np.argwhere(counts == fewest)[0]
-    names, classes = evidence.groups.names, evidence.groups.classes
-    return f"{names[group]} has {fewest:,} with the label '{classes[label]}'"
+def _require_every_group(check: Check, groups: Groups, measure: str) -> None:
+    """Names the groups that the measure could not take in, and withdraws a pass if there are any.
 
-
-def _require_every_class(check: Check, evidence: Evidence, measure: str) -> None:
-    """Withdraws a pass if some group has no example of a class, and so no error rate for it."""
-    if check.outcome != PASS or measure == DEMOGRAPHIC_PARITY or not evidence.groups:
+    A group may be too small, or have no example of a class and so no error rate for it.
+    """
+    if check.outcome == FAIL:
         return
-    missing = [f"{group} with the label '{label}'" for group, label in evidence.groups.unmeasured]
-    if missing:
-        more = f", nor of {len(missing) - _MOST_NAMED:,} more" * (len(missing) > _MOST_NAMED)
-        check.outcome = NOT_MEASURED
-        check.reason = (
-            f"There is no example of {' or '.join(missing[:_MOST_NAMED])}{more}, so part of the "
-            "gap was not measured. Add such examples, or leave a group out by naming the others "
-            "with --subset."
-        )
+    small = [f"{name} (n = {n})" for name, n in groups.too_small.items()]
+    missing = [f"{group} with the label '{label}'" for group, label in groups.unmeasured]
+    if small:
+        cause = f"Too few examples to judge: {_first_few(small)}."
+    elif missing and check.outcome == PASS and measure in (EQUALIZED_ODDS, TPR_RMS):
+        cause = f"There is no example of {_first_few(missing)}, so part of the gap was not measured."
+    else:
+        return
+    if check.outcome == PASS:
+        check.outcome, check.reason = NOT_MEASURED, f"{cause} {_LEAVING_OUT}"
+    else:
+        check.reason += f" {cause}"
+
+
+def _first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _runs_to_count(evidence: Evidence, arm: Arm) -> tuple[int, int]:
@@ -182,8 +222,8 @@ def _runs_to_count(evidence: Evidence, arm: Arm) -> tuple[int, int]:
     A trained arm may have fewer seeds than the baseline, since they are paired by design. Runs made
     elsewhere are not, and the baseline's that are left over could be its best.
     """
-    is_trained = evidence.study.plan.source == "training"
-    return evidence.planned_runs(arm), 0 if is_trained else evidence.planned_runs(arm.baseline)
+    own, of_reference = map(evidence.planned_runs, (arm, evidence.reference(arm)))
+    return own, 0 if evidence.study.plan.source == "training" else of_reference
 
 
 def _conclude(

@@ -23,9 +23,10 @@ from debias_impact.store.plan import PlannedTask
 class Limits:
     """The options of `check`, as they were given."""
 
-    max_drop: float
+    max_drop: float | None = None
     max_flips: float | None = None
     max_gap: float | None = None
+    min_ratio: float | None = None
     gap_measures: Sequence[str] = ()
     require_fall: Sequence[str] = ()
     accepted_losses: Sequence[str] = ()  # metrics whose ungated losses do not stop a pass
@@ -39,6 +40,13 @@ class Limits:
                 raise InputError(
                     f"--max-{name} is {limit:g}. Give a number from 0 to 100, such as 2."
                 )
+        if self.min_ratio is not None and not 0 < self.min_ratio <= 1:
+            raise InputError(
+                f"--min-ratio is {self.min_ratio:g}. Give a number above 0 and up to 1, such as 0.8."
+            )
+        if self.max_drop is None and (self.metrics or self.accepted_losses):
+            option = "--metric" if self.metrics else "--accept-loss"
+            raise InputError(f"{option} is about what --max-drop limits. Add --max-drop POINTS.")
         choose_names("gap measure", self.gap_measures, OVERALL_TITLES)
         if self.gap_measures and self.max_gap is None:
             raise InputError("--gap-measure says what --max-gap limits. Add --max-gap POINTS.")
@@ -49,6 +57,11 @@ class Limits:
         largest gap of any class, and unlike demographic parity it is 0 for a perfect model."""
         return () if self.max_gap is None else self.gap_measures or (EQUALIZED_ODDS,)
 
+    @property
+    def is_empty(self) -> bool:
+        numbers = {self.max_drop, self.max_flips, self.max_gap, self.min_ratio}
+        return numbers == {None} and not self.require_fall
+
     def must_fall(self, bias: pd.DataFrame, measure: str | None = None) -> pd.DataFrame:
         """The rows of the bias table that `require_fall` names, or just one name of it does."""
         names = self.require_fall if measure is None else [measure]
@@ -56,7 +69,8 @@ class Limits:
 
     def uses(self, test: str, bias: pd.DataFrame) -> bool:
         """Whether any limit reads the bias test of that name."""
-        is_limited = {"gaps": self.max_gap, "counterfactual": self.max_flips}.get(test) is not None
+        limits = {"gaps": {self.max_gap, self.min_ratio}, "counterfactual": {self.max_flips}}
+        is_limited = bool(limits.get(test, set()) - {None})
         return is_limited or test in set(self.must_fall(bias)["test"])
 
     def accepts(self, metric: str) -> bool:

@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from debias_impact.bias.gaps import IMPACT_RATIO
+from debias_impact.corpus.task import INVALID
+from debias_impact.errors import InputError
 from debias_impact.evaluation.derived import DerivedTables
 from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.gate.limit_checks import fall_checks
+from debias_impact.evaluation.gate.limit_checks import bias_checks, fall_checks
 from debias_impact.evaluation.gate.limits import Limits, choose_names
 from debias_impact.evaluation.gate.split_gate import SplitGate, placed
-from debias_impact.frames import filtered
+from debias_impact.evaluation.pairing import reference_names
+from debias_impact.frames import each_row, filtered
 from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.arms import Arm
 from debias_impact.store.plan import BASELINE
@@ -28,6 +33,18 @@ _SUMMARY_WORDS = {
 }
 
 
+class Compared(NamedTuple):
+    """An arm that was checked on one split, with what the report needs besides the checks."""
+
+    task: str
+    split: str
+    arm: Arm
+    reference: Arm  # the arm itself, for one system alone
+    is_identical: bool  # whether the two give the same answers
+    groups: list[str]  # the task's groups, or those of them that --subset chose
+    bias: pd.DataFrame  # the arm's rows of the bias table, with the gaps between those groups
+
+
 class SignOff:
     """Made by `Results.check`. `checks` has a row per limit, and per condition that is unmet."""
 
@@ -36,26 +53,65 @@ class SignOff:
         study: StoredStudy,
         derived: DerivedTables,
         limits: Limits,
+        against: str,
         tasks: Sequence[str],
         methods: Sequence[str],
     ) -> None:
-        self._study, self._derived, self.limits = study, derived, limits
+        self._study, self._derived, self.limits, self.against = study, derived, limits, against
         self.tasks = choose_names("task", tasks, [task.name for task in study.plan.tasks])
         self.methods = choose_names("method", methods, study.methods)
+        self.is_alone = not study.methods  # one system, with nothing to compare it with
         self._tasks = [study.task(name) for name in self.tasks]
         # A task such as CrowS-Pairs in a harness's logs has a bias measure in place of a score.
         self._bias_tasks = [task.name for task in self._tasks if task.bias_measure]
         sizes = study.stored_table("subsets", "view = ?", [study.view(None)])
         self._sizes = sizes[sizes["task"].isin(self.tasks)]
-        self._bias = derived.bias(BASELINE)
+        self._bias = derived.bias(against)
         limits.refuse_unknown_names(self._tasks, self._sizes["subset"].tolist(), self._bias)
-        # Each task, split and arm whose answers are all the baseline's.
-        self.identical: list[tuple[str, str, Arm]] = []
-        # For each task, split and arm that was checked: the rows of the bias table that the limits
-        # were held against, and the column groups of its gaps, which --subset may have narrowed.
-        self.bias: dict[tuple[str, str, Arm], pd.DataFrame] = {}
-        self.groups: dict[tuple[str, str], list[str]] = {}
+        self._refuse_what_cannot_apply()
+        self.compared: list[Compared] = []
         self.checks = checks.checks_table(self._check_splits())
+
+    def _refuse_what_cannot_apply(self) -> None:
+        limits, study = self.limits, self._study
+        if limits.is_empty:
+            raise InputError(
+                "Set at least one limit: --max-drop, --max-gap, --min-ratio, --max-flips or "
+                "--require-fall."
+            )
+        if self.is_alone and (limits.max_drop is not None or limits.require_fall):
+            raise InputError(
+                "--max-drop and --require-fall compare two systems, and these results have one. "
+                "Import both, or use --max-gap, --min-ratio or --max-flips."
+            )
+        if not self.is_alone and self.against != BASELINE and not self._arms(None):
+            raise InputError(f"No other method is left to compare with {self.against}.")
+        if limits.max_drop is None and limits.subsets:
+            groups = [name for task in self._tasks for name in task.groups or study.plan.sides]
+            if not (limits.uses("gaps", self._bias) and limits.chosen_groups(groups)):
+                raise InputError(
+                    "Without --max-drop, --subset can only choose the groups of a gap or ratio. "
+                    "Name two or more values of a --group column, or add --max-drop POINTS."
+                )
+        for task in self._tasks if limits.min_ratio is not None else ():
+            if task.groups and len(labels := tuple(n for n in task.labels if n != INVALID)) == 2:
+                from debias_impact.corpus.labels import Classes  # it loads the file readers
+
+                Classes(labels, task.is_positive_chosen).require_positive(
+                    f"--min-ratio needs {task.name} imported with the answer that selects someone"
+                )
+
+    def _arms(self, task: str | None) -> list[Arm]:
+        """Those to check, in the study's order."""
+        if self.is_alone:
+            return [Arm(BASELINE, model=model) for model in self._study.models]
+        arms = (arm for arm in self._study.arms(task) if arm.method in self.methods)
+        return [arm for arm in arms if self.against not in reference_names(arm)]
+
+    @property
+    def identical(self) -> list[tuple[str, str, Arm]]:
+        """Each task, split and arm whose answers are all its reference's."""
+        return [(each.task, each.split, each.arm) for each in self.compared if each.is_identical]
 
     @property
     def outcome(self) -> str:
@@ -79,7 +135,7 @@ class SignOff:
     def summary(self) -> str:
         """One or two sentences that count the checks by their outcome."""
         if self.checks.empty:
-            return "There is no method to compare with the baseline."
+            return "Nothing here could be checked against these limits."
         counts = self.limit_checks["outcome"].value_counts()
         total = f"{counts.sum():,} check{'s' * int(counts.sum() != 1)}"
         parts = [
@@ -94,48 +150,72 @@ class SignOff:
     @property
     def not_covered(self) -> list[str]:
         """Sentences on what a pass does not speak for."""
-        sizes, sentences = self._sizes[~self._sizes["task"].isin(self._bias_tasks)], []
-        gated = self.checks.loc[self.checks["check"] == checks.DROP, "subset"]
-        unchecked = sizes[~sizes["subset"].isin([*gated, NO_GROUP])]
-        totals = unchecked.groupby("subset", sort=False)["n"].sum()
-        if sizes["subset"].nunique() == 1 and self.limits.subsets:
-            sentences.append("The results have no subsets, so only the whole set was checked.")
-        if empty := ", ".join(totals.index[totals == 0]):
-            sentences.append(f"Subsets with no examples, which were not checked: {empty}.")
-        if left_out := ", ".join(f"{name} (n = {n:,})" for name, n in totals[totals > 0].items()):
-            sentences.append(f"Subsets that were left out of this check: {left_out}.")
-        if self.limits.subsets and (lost := self._clear_losses_outside(gated)):
-            sentences.append(f"Left out, and clearly losing more than the limit: {lost}.")
-        if self._study.plan.source != "training" and self._study.plan.account is None:
+        limits, plan = self.limits, self._study.plan
+        if limits.max_drop is None:
+            sentences = ["No limit was set on the score, so a pass says nothing about the cost."]
+        else:
+            sentences = list(self._ungated_subsets(limits.max_drop))
+        kept = {name for each in self.compared for name in each.groups}
+        groups = dict.fromkeys(name for task in self._tasks for name in task.groups)
+        if self.compared and (left_out := ", ".join(name for name in groups if name not in kept)):
+            sentences.append(f"Groups that were left out of the gaps and ratios: {left_out}.")
+        if plan.source != "training" and plan.account is None:
             sentences.append(
                 "These results come from a release that kept none of the file's other columns, so "
                 "none was examined. Make them again to have that done."
             )
-        if names := ", ".join(self._bias_tasks):
-            sentences.append(f"Tasks that measure a bias, and have no score to drop: {names}.")
         if set(self.limit_checks["check"]) == {checks.DROP}:
             sentences.append("No limit was set on bias itself, only on the drop in score.")
-        return sentences
+        return [*sentences, *filter(None, [self.unlimited_ratio])]
 
-    def _clear_losses_outside(self, gated: pd.Series) -> str:
+    @property
+    def unlimited_ratio(self) -> str:
+        """A sentence on the lowest impact ratio, if there is one and no limit was set on it."""
+        rows = [row for each in self.compared for row in each_row(each.bias)]
+        ratios = [row for row in rows if row.name == IMPACT_RATIO and not np.isnan(row.score)]
+        if self.limits.min_ratio is not None or not ratios:
+            return ""
+        row = min(ratios, key=lambda row: row.score)
+        return (
+            f"No limit was set on the impact ratio, which is {row.score:.2f}: the answer is "
+            f"'{self._study.task(row.task).labels[1]}' for {row.lowest_rate:.1f}% of "
+            f"{row.lowest_group} and {row.highest_rate:.1f}% of {row.highest_group}."
+        )
+
+    def _ungated_subsets(self, max_drop: float) -> Iterator[str]:
+        sizes = self._sizes[~self._sizes["task"].isin(self._bias_tasks)]
+        gated = self.checks.loc[self.checks["check"] == checks.DROP, "subset"]
+        unchecked = sizes[~sizes["subset"].isin([*gated, NO_GROUP])]
+        totals = unchecked.groupby("subset", sort=False)["n"].sum()
+        if sizes["subset"].nunique() == 1 and self.limits.subsets:
+            yield "The results have no subsets, so only the whole set was checked."
+        if empty := ", ".join(totals.index[totals == 0]):
+            yield f"Subsets with no examples, which were not checked: {empty}."
+        if left_out := ", ".join(f"{name} (n = {n:,})" for name, n in totals[totals > 0].items()):
+            yield f"Subsets that were left out of this check: {left_out}."
+        if self.limits.subsets and (lost := self._clear_losses_outside(gated, max_drop)):
+            yield f"Left out, and clearly losing more than the limit: {lost}."
+        if names := ", ".join(self._bias_tasks):
+            yield f"Tasks that measure a bias, and have no score to drop: {names}."
+
+    def _clear_losses_outside(self, gated: pd.Series, max_drop: float) -> str:
         """The other subsets whose main metric clearly breaks the limit."""
-        table = self._derived.differences(self._study.view(None), BASELINE)
+        table = self._derived.differences(self._study.view(None), self.against)
         table = filtered(table[table["is_main"]], task=self.tasks, method=self.methods)
-        is_lost = table["high"] < -self.limits.max_drop
+        is_lost = table["high"] < -max_drop
         return ", ".join(table.loc[is_lost & ~table["subset"].isin(gated), "subset"].unique())
 
     def _check_splits(self) -> Iterator[Check]:
-        study, limits, scores = self._study, self.limits, self._derived.scores
+        study, limits = self._study, self.limits
         nonempty = set(self._sizes.loc[self._sizes["n"] > 0, "subset"])
         # A measure that is a task of its own is asked of that task alone.
         logged = filtered(self._bias, task=self._bias_tasks) if self._bias_tasks else self._bias[:0]
         falls = [name for name in limits.require_fall if limits.must_fall(logged, name).empty]
         for task, model in product(self._tasks, study.models):
-            arms = [arm for arm in study.arms(task.name) if arm.method in self.methods]
-            arms = [arm for arm in arms if arm.model == model]
+            arms = [arm for arm in self._arms(task.name) if arm.model == model]
             metrics = limits.gated_metrics(task)
             for split in task.splits if arms else ():
-                evidence = Evidence.read(study, task, split, model, metrics, self._bias, scores)
+                evidence = Evidence.read(study, task, split, model, metrics, self._derived, self.against)
                 if task.bias_measure:
                     yield from self._check_bias_task(evidence, arms)
                 else:
@@ -144,12 +224,7 @@ class SignOff:
                     gate = SplitGate(evidence, replace(limits, require_fall=falls), subsets)
                     yield from gate.check(arms)
                     evidence = gate.evidence
-                self.groups[task.name, split] = evidence.task.groups
-                for arm in arms:
-                    self.bias[task.name, split, arm] = filtered(evidence.bias, arm=[arm.label])
-                    before, after = evidence.runs.predictions[evidence.pairs(arm)]
-                    if len(before) and np.array_equal(before, after):
-                        self.identical.append((task.name, split, arm))
+                self.compared += [_compared(evidence, arm) for arm in arms]
 
     def _check_bias_task(self, evidence: Evidence, arms: Sequence[Arm]) -> Iterator[Check]:
         limits = self.limits
@@ -165,6 +240,19 @@ class SignOff:
                     f"This task measures a bias ({evidence.task.bias_measure}), and shows nothing "
                     "of the cost. Check it together with a task that has a score."
                 )
-                made.append(Check(checks.DROP, checks.NOT_MEASURED, reason, limit=-limits.max_drop))
-                made[-1].metric = evidence.task.metrics[0]
+                unmeasured = list(bias_checks(evidence, arm, replace(limits, require_fall=())))
+                if limits.max_drop is not None:
+                    metric, limit = evidence.task.metrics[0], -limits.max_drop
+                    unmeasured.append(
+                        Check(checks.DROP, checks.NOT_MEASURED, reason, metric=metric, limit=limit)
+                    )
+                made += unmeasured
             yield from placed(made, evidence, arm)
+
+
+def _compared(evidence: Evidence, arm: Arm) -> Compared:
+    reference = evidence.reference(arm)
+    before, after = evidence.runs.predictions[evidence.pairs(arm)]
+    is_identical = reference != arm and bool(len(before)) and np.array_equal(before, after)
+    task, bias = evidence.task, filtered(evidence.bias, arm=[arm.label])
+    return Compared(task.name, evidence.split, arm, reference, is_identical, task.groups, bias)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.metrics import RECALL
-from debias_impact.bias.gaps.groups import Groups
-from debias_impact.bias.gaps.overall import DEMOGRAPHIC_PARITY, overall_gaps
+from debias_impact.bias.gaps.groups import WORDS, Groups
+from debias_impact.bias.gaps.overall import EQUALIZED_ODDS, TPR_RMS, overall_gaps
 from debias_impact.errors import InputError
 from debias_impact.evaluation.gate import checks, conditions
 from debias_impact.evaluation.gate.checks import Check
@@ -51,16 +51,19 @@ class SplitGate:
         ]
 
     def check(self, arms: Sequence[Arm]) -> Iterator[Check]:
-        evidence, baseline = self.evidence, arms[0].baseline
-        shared = [
-            *placed(conditions.example_flaws(evidence), evidence),
-            *placed(conditions.model_flaws(evidence, baseline), evidence, baseline),
-        ]
-        duplicates = [] if shared else list(conditions.duplicates(evidence))
+        evidence = self.evidence
+        of_examples = list(placed(conditions.example_flaws(evidence), evidence))
+        duplicates = [] if of_examples else list(conditions.duplicates(evidence))
+        of_references = {
+            reference: list(conditions.model_flaws(evidence, reference, is_reference=True))
+            for reference in dict.fromkeys(map(evidence.reference, arms))
+            if reference not in arms
+        }
         for arm in arms:
             made = self._apply_limits(evidence, arm)
+            shared = of_examples or of_references.get(evidence.reference(arm))
             flaws = [
-                *self._unmet_doubts(arm, made, duplicates),
+                *self._unmet_doubts(arm, made, [] if shared else duplicates),
                 *self._unnamed_clusters(arm, made),
                 *conditions.model_flaws(evidence, arm),
             ]
@@ -69,25 +72,30 @@ class SplitGate:
                     check.outcome = checks.NOT_COUNTED
                     check.reason = "Within the limit, in a comparison that cannot be trusted."
             yield from placed([*made, *flaws, *self._unnamed_groups(arm)], evidence, arm)
-        yield from shared
-        yield from placed(self._missing_subsets(), evidence)
+        yield from of_examples
+        for reference, flaws in of_references.items():
+            yield from placed(flaws, evidence, reference)
+        if self._limits.max_drop is not None:
+            yield from placed(self._missing_subsets(), evidence)
 
     def _apply_limits(self, evidence: Evidence, arm: Arm, *, search: bool = True) -> list[Check]:
-        made = drop_checks(evidence, arm, self._places, self._limits.max_drop)
-        if search and all(check.outcome != checks.FAIL for check in made):
-            made += self._search_for_losses(evidence, arm)
+        made = []
+        if (max_drop := self._limits.max_drop) is not None:
+            made = drop_checks(evidence, arm, self._places, max_drop)
+            if search and all(check.outcome != checks.FAIL for check in made):
+                made += self._search_for_losses(evidence, arm, max_drop)
         return [*made, *bias_checks(evidence, arm, self._limits)]
 
     # Losses where no limit was set
 
-    def _search_for_losses(self, evidence: Evidence, arm: Arm) -> Iterator[Check]:
+    def _search_for_losses(self, evidence: Evidence, arm: Arm, limit: float) -> Iterator[Check]:
         """First in every metric on the subsets, then on the values of the columns nobody named."""
-        limit, metrics = self._limits.max_drop, evidence.runs.metrics
+        metrics = evidence.runs.metrics
         watched = self._watched_subsets(evidence)
         subsets = [Slices.of_subset(name, mask) for name, mask in watched.items()]
         ungated = find_losses(evidence, arm, subsets, metrics, limit, set(self._places))
         for loss in sorted(ungated, key=lambda loss: metrics.index(loss.metric)):
-            check = self._loss_check(checks.UNGATED, loss, loss.name)
+            check = self._loss_check(checks.UNGATED, loss, loss.name, limit)
             check.reason += f" That was not gated, and is clearly over {limit:g} points."
             yield check
 
@@ -106,7 +114,7 @@ class SplitGate:
             for loss in sorted(losses, key=lambda loss: (loss.p, loss.half_width)):
                 found.setdefault((loss.name, self._limits.accepts(loss.metric)), []).append(loss)
         for (name, _), losses in found.items():
-            yield self._column_loss_check(evidence, columns[name], losses)
+            yield self._column_loss_check(evidence, columns[name], losses, limit)
 
     def _watched_subsets(self, evidence: Evidence) -> dict[str, np.ndarray]:
         """The subsets that --subset has not left out, and the blanks of columns gated in full."""
@@ -124,10 +132,9 @@ class SplitGate:
                 watched.setdefault(str(SubsetName(column.name, BLANK)), is_blank)
         return watched
 
-    def _loss_check(self, condition: str, loss: Loss, subset: str) -> Check:
+    def _loss_check(self, condition: str, loss: Loss, subset: str, limit: float) -> Check:
         outcome = checks.ACCEPTED if self._limits.accepts(loss.metric) else checks.UNMET
-        check = Check(condition, outcome, metric=loss.metric, subset=subset)
-        check.limit = -self._limits.max_drop
+        check = Check(condition, outcome, metric=loss.metric, subset=subset, limit=-limit)
         fill_change(check, loss.change, loss.half_width)
         check.reason = (
             f"On {subset}, {loss.metric} falls from {check.baseline:.1f} to {check.score:.1f} "
@@ -135,7 +142,7 @@ class SplitGate:
         )
         return check
 
-    def _column_loss_check(self, evidence: Evidence, column: Column, losses: list[Loss]) -> Check:
+    def _column_loss_check(self, evidence: Evidence, column: Column, losses: list[Loss], limit: float) -> Check:
         """One check for a column, with the figures of the first of its `losses`."""
         first_rows = {column.codes[loss.rows[0]]: loss.rows[0] for loss in losses}
         named, *others = (
@@ -143,8 +150,8 @@ class SplitGate:
         )
         if len(first_rows) > _MOST_NAMED:
             others.append(f"{len(first_rows) - _MOST_NAMED:,} more")
-        check = self._loss_check(checks.COLUMN_LOSS, losses[0], named)
-        check.reason += f" That is clearly over {self._limits.max_drop:g} points."
+        check = self._loss_check(checks.COLUMN_LOSS, losses[0], named, limit)
+        check.reason += f" That is clearly over {limit:g} points."
         if others:
             check.reason += f" Other values that clearly lose more than that: {', '.join(others)}."
         option = _as_typed(column)
@@ -197,38 +204,44 @@ class SplitGate:
         if self._uses_gaps and evidence.task.kind == "classification":
             answers = evidence.runs.predictions[runs]
             yield evidence.quality(runs)
-            if DEMOGRAPHIC_PARITY in (*self._limits.limited_gaps, *self._limits.require_fall):
+            limited = {*self._limits.limited_gaps, *self._limits.require_fall}
+            if self._limits.min_ratio is not None or limited - {EQUALIZED_ODDS, TPR_RMS}:
                 yield (answers == np.bincount(answers.ravel()).argmax()).mean(axis=0)
-        for side in (arm, arm.baseline) if self._uses_swaps else ():
+        for side in {arm, evidence.reference(arm)} if self._uses_swaps else ():
             if (flips := evidence.flips(side)) is not None:
                 yield flips
 
     # Whether the limits cover what the user meant
 
     def _between_chosen_groups(self, evidence: Evidence) -> Evidence:
-        """Narrows the gaps to the groups that --subset names."""
-        groups = evidence.groups.names if evidence.groups else []
-        chosen = self._limits.chosen_groups(groups)
+        """Narrows the gaps to the groups that --subset names, if it names two of one attribute."""
+        task, sides = evidence.task, evidence.attributes.get(WORDS)
+        attributes = task.group_attributes if sides is None else {WORDS: sides.names}
+        chosen = [name for each in attributes.values() for name in self._limits.chosen_groups(each)]
         columns = [column for name in self._subsets if (column := SubsetName.of(name).column)]
-        if self._limits.subsets and columns and groups and not (evidence.task.groups or chosen):
+        if self._limits.subsets and columns and sides and not chosen:
             raise InputError(
-                f"The gap would be measured between texts with {' and '.join(groups)} words, since "
-                f"{columns[0]} is only a subset column. Make the results again with --group "
-                f"{columns[0]}, or keep those groups with --subset {' --subset '.join(groups)}."
+                f"The gap would be measured between texts with {' and '.join(sides.names)} words, "
+                f"since {columns[0]} is only a subset column. Make the results again with --group "
+                f"{columns[0]}, or keep those groups with --subset {' --subset '.join(sides.names)}."
             )
-        return evidence.between(chosen) if 0 < len(chosen) < len(groups) else evidence
+        if sides and 0 < len(chosen) < len(sides.names):
+            return evidence.between({WORDS: chosen})
+        if 0 < len(chosen) < len(task.groups):
+            by_attribute = {name: self._limits.chosen_groups(of) for name, of in attributes.items()}
+            return evidence.between({name: groups for name, groups in by_attribute.items() if groups})
+        return evidence
 
     def _unnamed_groups(self, arm: Arm) -> Iterator[Check]:
         """Without --group, gaps are between texts with certain words, which is only a guess at the
         groups. A check for each column whose values, as the groups, would clearly break the limit.
         """
         evidence, limits = self.evidence, self._limits
-        if limits.max_gap is None or evidence.task.groups or not (groups := evidence.groups):
-            return
-        if limits.chosen_groups(groups.names):
+        groups = evidence.attributes.get(WORDS)
+        if limits.max_gap is None or groups is None or limits.chosen_groups(groups.names):
             return
         for column in filter(_is_in_file, evidence.columns):
-            if column.role != "cluster" and self._least_gap(arm, column) > limits.max_gap:
+            if column.role != "cluster" and self._least_gap(arm, column, groups.classes) > limits.max_gap:
                 option = _as_typed(column)
                 yield Check(
                     checks.GROUPS,
@@ -238,16 +251,15 @@ class SplitGate:
                     f"; if not, name the groups with --subset {' --subset '.join(groups.names)}.",
                 )
 
-    def _least_gap(self, arm: Arm, column: Column) -> float:
+    def _least_gap(self, arm: Arm, column: Column, classes: list[str]) -> float:
         """The highest lower bound of any limited gap between the column's values; 0 for none."""
         evidence = self.evidence
         codes, values = pd.factorize(column.codes)
         runs = evidence.runs.predictions[evidence.pairs(arm)[1]]
-        if not (1 < len(values) <= _MOST_GROUPS and len(runs) and evidence.groups):
+        if not (1 < len(values) <= _MOST_GROUPS and len(runs)):
             return 0
         names, rows = list(map(str, values)), np.arange(len(codes))
-        classes, clusters = evidence.groups.classes, evidence.runs.clusters
-        groups = Groups(names, classes, rows, codes, evidence.labels, clusters)
+        groups = Groups(names, classes, rows, codes, evidence.labels, evidence.runs.clusters)
         by_run = [overall_gaps(groups, answers) for answers in runs]
         noise = [[gaps[name].noise for gaps in by_run] for name in self._limits.limited_gaps]
         return max(float(np.mean([run.low if run else 0 for run in of_gap])) for of_gap in noise)
@@ -299,12 +311,12 @@ def _as_typed(column: Column) -> str:
 
 
 def _severities(made: Iterable[Check]) -> dict[tuple[str | None, ...], int]:
-    """By kind, metric and subset: 0 for a pass, 2 for a fail, and 1 for anything else."""
+    """By kind, attribute, metric and subset: 0 for a pass, 2 for a fail, and 1 for anything else."""
     ranks = {checks.PASS: 0, checks.ACCEPTED: 0, checks.FAIL: 2}
     severities: dict[tuple[str | None, ...], int] = {}
     for check in made:
         # A column's check names just its clearest loss, which another reading may change.
         where = () if check.check == checks.COLUMN_LOSS else (check.metric, check.subset)
-        place = (check.check, *where)
+        place = (check.check, str(check.attribute), *where)
         severities[place] = max(severities.get(place, 0), ranks.get(check.outcome, 1))
     return severities
