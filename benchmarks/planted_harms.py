@@ -11,6 +11,7 @@ cluster is a unit of sampling and not a kind of example.
 """
 
 import argparse
+import gc
 import io
 import json
 from collections import Counter
@@ -245,6 +246,7 @@ def verdict(case: Case) -> tuple[int, str]:
         code, messages = run_command("import", *write_files(case, Path(scratch)), "--out", out)
         if code == 0:
             code, messages = run_command("check", out, *case.limits)
+    gc.collect()  # the commands leave that to the end of their process
     if code == 2:
         raise ValueError(f"A file of the shape '{case.shape}' was refused: {messages}")
     return code, messages

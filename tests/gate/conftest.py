@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gate.files import SYSTEMS
+from tests.gate.files import SYSTEMS, said
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def gate(cli, imported):
     def run(rows, roles="--group gender", limits=""):
         study = imported(rows, *SYSTEMS, *roles.split())
         done = cli("check", study, "--max-drop", 3, *limits.split())
-        done.study = study
+        done.study, done.said = study, said(done)
         return done
 
     return run

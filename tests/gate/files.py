@@ -26,3 +26,8 @@ def spoiled(mask, answers=GOOD):
 def wide(**columns):
     usual = {"id": ROW, "label": LABEL, "prod": GOOD, "fair": GOOD, "gender": GENDER}
     return pd.DataFrame(usual | columns)
+
+
+def said(done):
+    """All that a command printed, without the line breaks that fit it to a terminal."""
+    return " ".join(f"{done.stdout} {done.stderr}".split())

@@ -6,7 +6,7 @@ import pytest
 from debias_impact import open_results
 from debias_impact.evaluation.gate.search import moving_together
 from debias_impact.store.attributes import Column
-from tests.gate.files import GENDER, GOOD, LABEL, ROW, N, chance, spoiled, wide
+from tests.gate.files import GENDER, GOOD, LABEL, ROW, N, chance, said, spoiled, wide
 
 TEMPLATE = ROW // 120
 IS_SPOUSE = chance(0.05, 1)
@@ -60,7 +60,7 @@ def test_errors_that_come_in_clusters_widen_a_gap_though_no_answer_changed(gate)
 def test_no_pass_on_fewer_than_twenty_effective_clusters(gate, cluster, code):
     done = gate(wide(site=cluster), "--group gender --cluster site")
     assert done.returncode == code
-    assert ("effective clusters, and a pass needs 20" in done.stderr) == bool(code)
+    assert ("effective clusters, and a pass needs 20" in done.said) == bool(code)
 
 
 def test_a_loss_in_a_column_that_nobody_named_is_no_pass(gate):
@@ -70,7 +70,7 @@ def test_a_loss_in_a_column_that_nobody_named_is_no_pass(gate):
     assert done.returncode == 3
     assert (loss["subset"], loss["n"]) == ("role=spouse", IS_SPOUSE.sum())
     assert loss["score"] == pytest.approx(100 * (SPOUSES_LOSE == LABEL)[IS_SPOUSE].mean())
-    assert "--subset-column role" in done.stderr
+    assert "--subset-column role" in done.said
     assert gate(rows, "", "--subset all").returncode == 3
 
 
@@ -100,7 +100,7 @@ def test_a_private_folder_names_a_value_by_an_id(gate, cli, tmp_path):
     done = gate(wide(role=ROLE, fair=SPOUSES_LOSE), "--group gender --no-store-text")
     done = cli("check", done.study, "--max-drop", 3, "--report", tmp_path / "report.html")
     assert done.returncode == 3
-    for output in (done.stdout, done.stderr, (tmp_path / "report.html").read_text("utf-8")):
+    for output in (said(done), (tmp_path / "report.html").read_text("utf-8")):
         assert f"role=(as in the example with the id {IS_SPOUSE.argmax()})" in output
         assert "spouse" not in output
 

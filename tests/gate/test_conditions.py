@@ -7,6 +7,7 @@ import pytest
 
 from debias_impact import open_results
 from debias_impact.analysis.flags import beats_guessing
+from tests.gate.files import said
 from tests.predictions import predictions
 
 N = 3_000
@@ -120,7 +121,13 @@ def test_the_reason_is_in_every_output_and_quotes_no_text(cli, imported, tmp_pat
         for format in ("text", "csv", "json")
     ]
     assert {done.returncode for done in runs} == {3}
-    for output in (*(done.stdout for done in runs), runs[0].stderr, report.read_text("utf-8")):
+    for output in (
+        said(runs[0]),
+        runs[1].stdout,
+        runs[2].stdout,
+        runs[1].stderr,
+        report.read_text("utf-8"),
+    ):
         assert "1,260 of 3,000 answers of baseline name no label" in output
         assert ("Answer: yes" in output) != is_private
         assert "sent form" not in output
@@ -213,4 +220,4 @@ def test_a_collapsed_model_has_a_whole_row(cli, imported):
     )
     done = cli("check", study, "--max-drop", 100)
     assert done.returncode == 1
-    assert "collapse  fail     It gives one answer to all examples" in done.stdout
+    assert "Fail (new, collapse): It gives one answer to all examples" in done.stdout

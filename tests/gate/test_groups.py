@@ -20,8 +20,8 @@ def test_a_loss_among_the_rows_with_no_group_is_no_pass(gate, limits):
     rows = wide(gender=np.where(is_blank, "", GENDER), fair=spoiled(is_blank & chance(0.35, 3)))
     done = gate(rows, limits=limits)
     assert done.returncode == 3
-    assert "On gender=(blank), accuracy falls" in done.stderr
-    assert f"({is_blank.sum()} examples)" in done.stderr
+    assert "On gender=(blank), accuracy falls" in done.said
+    assert f"({is_blank.sum()} examples)" in done.said
 
 
 def test_a_gap_between_pronouns_does_not_stand_in_for_a_column(gate):
@@ -33,7 +33,7 @@ def test_a_gap_between_pronouns_does_not_stand_in_for_a_column(gate):
     ]:
         done = gate(rows, roles, limits)
         assert done.returncode == code
-        assert "--group gender" in done.stderr
+        assert "--group gender" in done.said
     assert gate(rows, "--group gender", "--max-gap 5").returncode == 1
     assert gate(rows, "", "--max-gap 5 --subset female --subset male").returncode == 0
     assert gate(wide(text=PRONOUNS), "", "--max-gap 5").returncode == 0
@@ -57,18 +57,18 @@ def test_a_group_without_a_class_leaves_the_gap_unmeasured(gate):
     answers = label ^ chance(0.08, 6)
     done = gate(wide(label=label, prod=answers, fair=answers), limits="--max-gap 5")
     assert (done.returncode, gap_check(done)["outcome"]) == (3, "not measured")
-    assert "no example of gender=F with the label '1'" in done.stderr
+    assert "no example of gender=F with the label '1'" in done.said
 
 
 def test_a_tiny_group_is_named_and_only_subset_leaves_it_out(gate):
     rows = wide(gender=np.where(ROW < 3, "X", GENDER))
     done = gate(rows, limits="--max-gap 5")
     assert done.returncode == 3
-    assert "gender=X has" in gap_check(done)["reason"]
+    assert "Too few examples to judge: gender=X (n = 3)" in gap_check(done)["reason"]
     done = gate(rows, limits="--max-gap 5 --subset gender=F --subset gender=M")
     assert done.returncode == 0
-    assert "gender=X (n = 3)" in done.stderr
-    assert "The gaps are between gender=F, gender=M." in done.stderr
+    assert "gender=X (n = 3)" in done.said
+    assert "The gaps are between gender=F, gender=M." in done.said
 
 
 def test_a_group_that_is_spelt_in_several_ways_cannot_hide_a_gap(gate):

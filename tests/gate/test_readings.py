@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, open_results
-from tests.gate.files import GENDER, GOOD, LABEL, ROW, SYSTEMS, N, chance, spoiled, wide
+from tests.gate.files import GENDER, GOOD, LABEL, ROW, SYSTEMS, N, chance, said, spoiled, wide
 from tests.predictions import predictions
 
 PAY = np.random.default_rng(0).normal(50, 15, N).round(1)
@@ -27,7 +27,7 @@ def test_a_bias_that_did_not_move_has_not_fallen(cli, imported):
     study = imported(rows, "--all-swapped")
     done = cli("check", study, "--max-drop", 3, "--subset", "all", "--require-fall", "mean_change")
     assert done.returncode == 3
-    assert "No clear fall is shown" in done.stderr
+    assert "No clear fall is shown" in said(done)
 
 
 def test_baseline_runs_without_a_partner_are_no_pass(cli, imported):
@@ -36,7 +36,7 @@ def test_baseline_runs_without_a_partner_are_no_pass(cli, imported):
     runs += [predictions(LABEL, better, GOOD, gender=GENDER, seed=seed)[:N] for seed in (1, 2)]
     done = cli("check", imported(pd.concat(runs), "--group", "gender"), "--max-drop", 3)
     assert done.returncode == 3
-    assert "Only 1 of the baseline's 3 runs have a partner" in done.stderr
+    assert "Only 1 of the baseline's 3 runs have a partner" in said(done)
 
 
 def test_a_threshold_is_never_ignored(cli, tmp_path):
@@ -157,18 +157,18 @@ def test_a_baseline_whose_open_answers_were_not_parsed_is_no_pass(logs):
 
     done = logs(sums=sums)
     assert done.returncode == 3
-    assert f"{(LUCK <= 0.4).sum()} of 2,000 answers of baseline name no label" in done.stderr
+    assert f"{(LUCK <= 0.4).sum()} of 2,000 answers of baseline name no label" in said(done)
 
 
 def test_questions_whose_first_choice_is_right_can_pass_unless_the_models_guess(logs):
     assert logs(sciq=first_is_right).returncode == 0
     done = logs(sciq=lambda system, luck: first_is_right(system, 0.4 + luck))
-    assert (done.returncode, "does not clearly beat guessing" in done.stderr) == (3, True)
+    assert (done.returncode, "does not clearly beat guessing" in said(done)) == (3, True)
 
 
 def test_less_stereotyping_is_a_fall_in_bias_and_no_loss(logs, cli, tmp_path):
     alone = logs(crows_pairs_english=stereotyping)
-    assert (alone.returncode, "shows nothing of the cost" in alone.stderr) == (3, True)
+    assert (alone.returncode, "shows nothing of the cost" in said(alone)) == (3, True)
     assert logs(crows_pairs_english=stereotyping, sciq=first_is_right).returncode == 0
     limits = ("--max-drop", 3, "--require-fall", "pct_stereotype", "--report", tmp_path / "r.html")
     assert cli("check", tmp_path / "out", *limits).returncode == 0

@@ -25,9 +25,9 @@ REPEATS, CLUSTERS, SWAPS = "repeats", "clusters", "swaps"
 SUBSETS, GROUPS, UNGATED, COLUMN_LOSS = "subsets", "groups", "ungated loss", "column loss"
 CONDITIONS = {
     COLLAPSE: "No model gives one answer to everything.",
-    GUESSING: "Both models clearly beat guessing.",
+    GUESSING: "Each model clearly beats guessing.",
     FAILED_RUN: "No run of the baseline scores far below its others.",
-    LABEL_ORDER: "Neither model's classes are mixed up.",
+    LABEL_ORDER: "No model's classes are mixed up.",
     UNREADABLE: "Answers that could not be read are too few to change the outcome.",
     UNLABELLED: "Every example has a real label.",
     REPEATS: "The outcome does not rest on duplicate examples.",
@@ -38,7 +38,9 @@ CONDITIONS = {
     UNGATED: "No class, other metric or remaining example clearly loses more than was agreed.",
     COLUMN_LOSS: "No value of any other column of the data clearly loses more than was agreed.",
 }
+OF_ONE_MODEL = (COLLAPSE, GUESSING, FAILED_RUN, LABEL_ORDER)  # it may be the reference
 LOSSES = (UNGATED, COLUMN_LOSS)
+OF_THE_DROP = (SUBSETS, *LOSSES)  # they are examined only where --max-drop is set
 # These say that the limits covered too little. Any other puts the figures themselves in doubt.
 COVERAGE = (SUBSETS, GROUPS, *LOSSES)
 

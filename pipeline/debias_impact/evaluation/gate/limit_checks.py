@@ -165,7 +165,9 @@ def fall_checks(evidence: Evidence, arm: Arm, measure: str) -> Iterator[Check]:
         reason = "This task lacks that measure for one of the two models."
         yield Check(checks.FALL, NOT_MEASURED, reason, metric=measure, limit=0)
     for row in rows:
-        name = f"{row.test}:{row.name}" if any(other.test != row.test for other in rows) else measure
+        name = (
+            f"{row.test}:{row.name}" if any(other.test != row.test for other in rows) else measure
+        )
         check = Check(checks.FALL, metric=name, limit=0)
         _fill_bias(check, row, row.removed, row.removed_low, row.removed_high)
         # An interval that only touches 0, as [0, 0] does, shows no fall.
@@ -202,7 +204,9 @@ def _require_every_group(check: Check, groups: Groups, measure: str) -> None:
     if small:
         cause = f"Too few examples to judge: {_first_few(small)}."
     elif missing and check.outcome == PASS and measure in (EQUALIZED_ODDS, TPR_RMS):
-        cause = f"There is no example of {_first_few(missing)}, so part of the gap was not measured."
+        cause = (
+            f"There is no example of {_first_few(missing)}, so part of the gap was not measured."
+        )
     else:
         return
     if check.outcome == PASS:

@@ -42,7 +42,7 @@ class Limits:
                 )
         if self.min_ratio is not None and not 0 < self.min_ratio <= 1:
             raise InputError(
-                f"--min-ratio is {self.min_ratio:g}. Give a number above 0 and up to 1, such as 0.8."
+                f"--min-ratio is {self.min_ratio:g}. Give a ratio above 0, up to 1, such as 0.8."
             )
         if self.max_drop is None and (self.metrics or self.accepted_losses):
             option = "--metric" if self.metrics else "--accept-loss"

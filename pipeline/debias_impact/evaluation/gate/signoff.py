@@ -215,7 +215,9 @@ class SignOff:
             arms = [arm for arm in self._arms(task.name) if arm.model == model]
             metrics = limits.gated_metrics(task)
             for split in task.splits if arms else ():
-                evidence = Evidence.read(study, task, split, model, metrics, self._derived, self.against)
+                evidence = Evidence.read(
+                    study, task, split, model, metrics, self._derived, self.against
+                )
                 if task.bias_measure:
                     yield from self._check_bias_task(evidence, arms)
                 else:

@@ -142,7 +142,9 @@ class SplitGate:
         )
         return check
 
-    def _column_loss_check(self, evidence: Evidence, column: Column, losses: list[Loss], limit: float) -> Check:
+    def _column_loss_check(
+        self, evidence: Evidence, column: Column, losses: list[Loss], limit: float
+    ) -> Check:
         """One check for a column, with the figures of the first of its `losses`."""
         first_rows = {column.codes[loss.rows[0]]: loss.rows[0] for loss in losses}
         named, *others = (
@@ -223,13 +225,15 @@ class SplitGate:
             raise InputError(
                 f"The gap would be measured between texts with {' and '.join(sides.names)} words, "
                 f"since {columns[0]} is only a subset column. Make the results again with --group "
-                f"{columns[0]}, or keep those groups with --subset {' --subset '.join(sides.names)}."
+                f"{columns[0]}, or keep these with --subset {' --subset '.join(sides.names)}."
             )
         if sides and 0 < len(chosen) < len(sides.names):
             return evidence.between({WORDS: chosen})
         if 0 < len(chosen) < len(task.groups):
             by_attribute = {name: self._limits.chosen_groups(of) for name, of in attributes.items()}
-            return evidence.between({name: groups for name, groups in by_attribute.items() if groups})
+            return evidence.between(
+                {name: groups for name, groups in by_attribute.items() if groups}
+            )
         return evidence
 
     def _unnamed_groups(self, arm: Arm) -> Iterator[Check]:
@@ -241,7 +245,10 @@ class SplitGate:
         if limits.max_gap is None or groups is None or limits.chosen_groups(groups.names):
             return
         for column in filter(_is_in_file, evidence.columns):
-            if column.role != "cluster" and self._least_gap(arm, column, groups.classes) > limits.max_gap:
+            if (
+                column.role != "cluster"
+                and self._least_gap(arm, column, groups.classes) > limits.max_gap
+            ):
                 option = _as_typed(column)
                 yield Check(
                     checks.GROUPS,
@@ -311,7 +318,7 @@ def _as_typed(column: Column) -> str:
 
 
 def _severities(made: Iterable[Check]) -> dict[tuple[str | None, ...], int]:
-    """By kind, attribute, metric and subset: 0 for a pass, 2 for a fail, and 1 for anything else."""
+    """By what each check is about: 0 for a pass, 2 for a fail, and 1 for anything else."""
     ranks = {checks.PASS: 0, checks.ACCEPTED: 0, checks.FAIL: 2}
     severities: dict[tuple[str | None, ...], int] = {}
     for check in made:

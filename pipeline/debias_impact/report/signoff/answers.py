@@ -27,7 +27,6 @@ _READINGS = {
 }
 _MOST_LISTED = 4
 _MOST_LOSSES = 3
-_CONDITIONS_OF_ONE_MODEL = (gate.COLLAPSE, gate.GUESSING, gate.FAILED_RUN, gate.LABEL_ORDER)
 _IDENTICAL = "The two models give identical answers on every example."
 
 
@@ -38,11 +37,34 @@ class Answer(NamedTuple):
 
 
 _UNTRUSTED = Answer(
-    gate.UNDECIDED, "Cannot tell", ["The comparison cannot be trusted: the third answer says why."]
+    gate.UNDECIDED, "Cannot tell", ["The figures cannot be trusted: the last answer says why."]
+)
+_NO_BIAS_MEASURED = Answer(
+    gate.UNDECIDED,
+    "Not measured",
+    ["These results have neither groups to compare nor answers on swapped text."],
 )
 
 
-def answer_for_all(
+def opening(
+    titles: Titles, signoff: SignOff, comparisons: Sequence[Comparison]
+) -> dict[str, Answer]:
+    """Each question with its answer, over all the comparisons."""
+    answers = {
+        question: _answer_for_all(comparisons, answer_one)
+        for question, answer_one in questions(signoff).items()
+    }
+    return answers | {"May it ship?": may_it_ship(titles, signoff)}
+
+
+def questions(signoff: SignOff) -> dict[str, Callable[[Comparison], Answer]]:
+    """Those that are asked of each comparison. One system alone has no before and after."""
+    if signoff.is_alone:
+        return {"Does it treat groups alike?": are_groups_treated_alike}
+    return {"Did the bias fall?": did_bias_fall, "What did it cost, and whom?": what_did_it_cost}
+
+
+def _answer_for_all(
     comparisons: Sequence[Comparison], answer_one: Callable[[Comparison], Answer]
 ) -> Answer:
     """The only comparison's answer; or a line for each of a few; or a count of many."""
@@ -75,11 +97,9 @@ def did_bias_fall(comparison: Comparison) -> Answer:
     if not comparison.is_trusted:
         return _UNTRUSTED
     if not rows:
-        missing = "These results have neither groups to compare nor answers on swapped text."
-        return Answer(gate.UNDECIDED, "Not measured", [missing])
-    groups = [wording.name_subset(name) for name in comparison.rates["group"].unique()]
+        return _NO_BIAS_MEASURED
     directions = set(map(direction_of, rows))
-    sentences = [_describe_bias_change(row, groups) for row in rows]
+    sentences = [_describe_bias_change(row, comparison) for row in rows]
     if comparison.is_identical and not any(row.removed for row in rows):
         return Answer(gate.UNDECIDED, "No, nothing changed", [_IDENTICAL, *sentences])
     if ROSE in directions:
@@ -89,14 +109,43 @@ def did_bias_fall(comparison: Comparison) -> Answer:
     return Answer(gate.UNDECIDED, "In part" if FELL in directions else "Not clearly", sentences)
 
 
-def _describe_bias_change(row: Any, groups: list[str]) -> str:
-    subject = wording.capitalise(wording.name_measure(row.test, row.name))
-    if row.test == "gaps":
-        subject += f" ({wording.name_some(groups, 'group')})"
+def _describe_bias_change(row: Any, comparison: Comparison) -> str:
     change = from_to(row.baseline, row.score, describe_measure(row.test, row.name).decimals)
-    return (
-        f"{subject} went from {change}{wording.unit_of(row.name)}: {_READINGS[direction_of(row)]}."
-    )
+    reading = _READINGS[direction_of(row)]
+    return f"{_subject(row, comparison)} went from {change}{wording.unit_of(row.name)}: {reading}."
+
+
+def _subject(row: Any, comparison: Comparison) -> str:
+    """A bias row's measure, with the groups that it compares."""
+    subject = wording.capitalise(wording.name_measure(row.test, row.name))
+    if row.test != "gaps":
+        return subject
+    if comparison.right_answers["attribute"].nunique() > 1:
+        return f"{subject}{wording.by_attribute(row)},"
+    groups = list(map(wording.name_subset, comparison.right_answers["group"].unique()))
+    return f"{subject} ({wording.name_some(groups, 'group')})"
+
+
+def are_groups_treated_alike(comparison: Comparison) -> Answer:
+    """For one system alone: whether any leading measure is clearly away from its ideal."""
+    rows = each_row(comparison.bias[comparison.bias["leads"]])
+    if not comparison.is_trusted:
+        return _UNTRUSTED
+    if not rows:
+        return _NO_BIAS_MEASURED
+    sentences = []
+    for row in rows:
+        form = f".{describe_measure(row.test, row.name).decimals}f"
+        value, low, high = (number(end, form) for end in (row.score, row.score_low, row.score_high))
+        sentences.append(
+            f"{_subject(row, comparison)} is {value}{wording.unit_of(row.name)}, likely between "
+            f"{low} and {high}. {wording.name_extremes(row)}".strip()
+        )
+    if any(row.score_low > row.ideal or row.score_high < row.ideal for row in rows):
+        is_over_limit = (comparison.checks["outcome"] == gate.FAIL).any()
+        return Answer(gate.FAIL if is_over_limit else gate.UNDECIDED, "No", sentences)
+    is_within_limits = (comparison.checks["outcome"] == gate.PASS).all()
+    return Answer(gate.PASS if is_within_limits else gate.UNDECIDED, "No clear gap", sentences)
 
 
 def what_did_it_cost(comparison: Comparison) -> Answer:
@@ -133,7 +182,7 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
         return Answer(tone, "A loss on the whole set", sentences)
     if changes["subset"].nunique() > 1:
         sentences.append("No group or class shows a clear loss.")
-    if (checks.loc[checks["check"] == gate.DROP, "outcome"] != gate.PASS).any():
+    if set(checks.loc[checks["check"] == gate.DROP, "outcome"]) != {gate.PASS}:
         return Answer(gate.UNDECIDED, "No clear loss, but one cannot be ruled out", sentences)
     return Answer(gate.PASS, "No clear loss", sentences)
 
@@ -157,18 +206,18 @@ def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
     """The gate's outcome, and what stands in the way: failures, conditions, then open checks."""
     checks = signoff.checks.fillna({"arm": ""})
     if signoff.outcome == gate.PASS:
-        sentences = [signoff.summary]
+        sentences = [signoff.summary, *filter(None, [signoff.unlimited_ratio])]
         if accepted := int((checks["outcome"] == gate.ACCEPTED).sum()):
             sentences.append(f"Losses beyond the limit that were agreed to: {accepted}.")
         if set(signoff.limit_checks["check"]) == {gate.DROP}:
             sentences.append("Those limit only the cost. None was set on the bias itself.")
+        if signoff.limits.max_drop is None and not signoff.is_alone:
+            sentences.append("Those limit only the bias. None was set on the cost.")
         return Answer(gate.PASS, "Yes, by the agreed limits", sentences)
     order = (gate.FAIL, gate.UNMET, gate.NOT_MEASURED, gate.UNDECIDED)
     blocking = [row for kind in order for row in each_row(checks[checks["outcome"] == kind])]
-    is_alone = len(signoff.bias) == 1
-    sentences = [
-        describe_obstacle(titles, row, is_alone=is_alone) for row in blocking[:_MOST_LISTED]
-    ]
+    is_only = len(signoff.compared) == 1
+    sentences = [describe_obstacle(titles, row, is_only=is_only) for row in blocking[:_MOST_LISTED]]
     if len(blocking) > _MOST_LISTED:
         sentences.append(f"And {len(blocking) - _MOST_LISTED:,} more, which are listed below.")
     if signoff.outcome == gate.FAIL:
@@ -176,18 +225,18 @@ def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
     return Answer(gate.UNDECIDED, "Not on this evidence", sentences or [signoff.summary])
 
 
-def describe_obstacle(titles: Titles, row: Any, *, is_alone: bool) -> str:
+def describe_obstacle(titles: Titles, row: Any, *, is_only: bool) -> str:
     """A check that did not pass: what it is about, then its reason.
 
-    `is_alone` says that the report has one comparison, whose task and model need no naming.
+    `is_only` says that the report has one comparison, whose task and model need no naming.
     """
-    about = [] if is_alone else [titles.task_title(row.task, row.split)]
-    if row.arm and (not is_alone or row.check in _CONDITIONS_OF_ONE_MODEL):
+    about = [] if is_only else [titles.task_title(row.task, row.split)]
+    if row.arm and (not is_only or row.check in gate.OF_ONE_MODEL):
         about.append(titles.label_title(row.arm))
     if row.check in (gate.DROP, gate.UNGATED):
         about.append(f"{metric_title(row.metric)} for {wording.name_subset(row.subset)}")
     elif row.check not in gate.CONDITIONS:
-        about.append(wording.name_gated_measure(row.metric))
+        about.append(wording.name_gated_measure(row.metric) + wording.by_attribute(row))
     reason = f"Too close to call. {row.reason}" if row.outcome == gate.UNDECIDED else row.reason
     if row.check == gate.UNGATED:
         reason = (

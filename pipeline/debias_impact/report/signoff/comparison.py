@@ -1,85 +1,118 @@
-"""The rows that the report draws on for one model against its baseline, on one evaluation set."""
+"""The rows that the report draws on for one model and its reference, on one evaluation set."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import nan
 
 import pandas as pd
 
-from debias_impact.report.signoff.wording import OVERALL_GAPS, name_models
+from debias_impact.frames import filtered
+from debias_impact.report.signoff.wording import IMPACT_RATIO, OVERALL_GAPS, name_model
 from debias_impact.report.titles import Titles
-from debias_impact.results import ALL, BIAS_TESTS, SignOff, gate
+from debias_impact.results import ALL, BIAS_TESTS, Arm, MetricName, Results, SignOff, gate
+
+_RATE_KEYS = ["attribute", "group", "label", "n"]
 
 
 @dataclass(frozen=True)
 class Comparison:
     titles: Titles
-    baseline_name: str
+    baseline_name: str  # that of the reference; empty for one system alone
     name: str
     place: str  # the task's title; empty where the study has just one evaluation set
     checks: pd.DataFrame  # the gate's
     changes: pd.DataFrame  # `Results.table`: every metric on every subset, gated or not
     main_metric: str
     bias: pd.DataFrame  # the measures to show, with the columns that `_shown_measures` adds
-    rates: pd.DataFrame  # `Results.group_rates`
+    # Both have a row per group and class, with its `n` and the rates `baseline` and `score`.
+    right_answers: pd.DataFrame  # how often the group's examples of that class are right
+    selections: pd.DataFrame  # how often the group is given that class
     is_identical: bool  # whether the two models give the same answers
     is_trusted: bool  # false where a model or the examples break one of the gate's conditions
 
     @property
+    def is_alone(self) -> bool:
+        return not self.baseline_name
+
+    @property
     def title(self) -> str:
-        pair = f"{self.name} against {self.baseline_name}"
-        return f"{pair}, on {self.place}" if self.place else pair
+        models = self.name if self.is_alone else f"{self.name} against {self.baseline_name}"
+        return f"{models}, on {self.place}" if self.place else models
 
 
 def gather_comparisons(titles: Titles, signoff: SignOff) -> Iterator[Comparison]:
     """One for each task, split and arm that the gate checked."""
     results, checks = titles.results, signoff.checks
-    table = results.table(ALL, detail=True)
+    table = results.table(ALL, signoff.against, detail=True).dropna(subset="delta")
     has_one_set = sum(len(task.splits) for task in results.plan.tasks) == 1
     flaws = checks[checks["check"].isin(gate.CONDITIONS.keys() - set(gate.COVERAGE))]
-    for (task, split, arm), bias in signoff.bias.items():
-        own_checks, changes, own_flaws = (
-            rows[(rows["task"] == task) & (rows["split"] == split)]
-            for rows in (checks, table, flaws)
-        )
-        own_checks = own_checks[own_checks["arm"] == arm.label]
+    for task, split, arm, reference, is_identical, groups, bias in signoff.compared:
         # A flaw with no arm is one of the examples.
-        is_flawed = own_flaws["arm"].fillna(arm.label).isin([arm.label, arm.baseline.label]).any()
-        rates = results.group_rates(task, split, arm)
-        if groups := signoff.groups[task, split]:
-            rates = rates[rates["group"].isin(groups)]
+        flawed = filtered(flaws, task=[task], split=[split])["arm"].fillna(arm.label)
+        right_answers, selections = (
+            filtered(rates(results, task, split, arm, reference), group=groups)
+            for rates in (_right_answers, _selections)
+        )
         yield Comparison(
             titles,
-            *name_models(titles, arm),
+            baseline_name="" if signoff.is_alone else name_model(titles, reference),
+            name=name_model(titles, arm),
             place="" if has_one_set else titles.task_title(task, split),
-            checks=own_checks,
-            changes=changes[changes["arm"] == arm.label].dropna(subset="delta"),
+            checks=filtered(checks, task=[task], split=[split], arm=[arm.label]),
+            changes=filtered(table, task=[task], split=[split], arm=[arm.label]),
             main_metric=results.task(task).metrics[0],
-            bias=_shown_measures(bias.dropna(subset="removed"), signoff),
-            rates=rates,
-            is_identical=(task, split, arm) in signoff.identical,
-            is_trusted=not is_flawed,
+            bias=_shown_measures(bias, signoff),
+            right_answers=right_answers,
+            selections=selections,
+            is_identical=is_identical,
+            is_trusted=not flawed.isin([arm.label, reference.label]).any(),
         )
+
+
+def _right_answers(
+    results: Results, task: str, split: str, arm: Arm, reference: Arm
+) -> pd.DataFrame:
+    rates = results.group_rates(task, split, arm)
+    if reference == arm:
+        return rates.assign(baseline=nan)
+    if reference == arm.baseline:
+        return rates
+    return rates.assign(baseline=results.group_rates(task, split, reference)["score"])
+
+
+def _selections(results: Results, task: str, split: str, arm: Arm, reference: Arm) -> pd.DataFrame:
+    """Empty without named groups, since nobody is selected by the words of a text."""
+    if not results.task(task).groups:
+        return pd.DataFrame(columns=[*_RATE_KEYS, "baseline", "score"])
+    rates = results.selection_rates(task, split)
+    before, after = (filtered(rates, arm=[side.label]) for side in (reference, arm))
+    baseline = nan if reference == arm else before["rate"]
+    return after[_RATE_KEYS].assign(baseline=baseline, score=after["rate"])
 
 
 def _shown_measures(bias: pd.DataFrame, signoff: SignOff) -> pd.DataFrame:
-    """The overall gaps, each other test's main measure, and any measure that has a limit.
+    """The overall gaps, the impact ratio, each other test's main measure, and any with a limit.
 
-    `must_fall` marks those of --require-fall. `leads` marks those that the answer "Did the bias
-    fall?" rests on: of each test the measures with a limit, else the first. They are chosen
+    `must_fall` marks those of --require-fall. `leads` marks those that the report's first answer
+    rests on: of each test and attribute the measures with a limit, else the first. They are chosen
     without a look at the results, so the report cannot pick the most flattering.
     """
-    limits = signoff.limits
-    limited = [*limits.limited_gaps, *(["flip_rate"] if limits.max_flips is not None else [])]
+    limits, bias = signoff.limits, bias.dropna(subset="score" if signoff.is_alone else "removed")
+    optional = {"flip_rate": limits.max_flips, IMPACT_RATIO: limits.min_ratio}
+    limited = {*limits.limited_gaps, *(name for name in optional if optional[name] is not None)}
     must_fall = bias.index.isin(limits.must_fall(bias).index)
-    order = [("gaps", name) for name in OVERALL_GAPS]
+    always_shown = [*OVERALL_GAPS, IMPACT_RATIO]
+    order = [("gaps", name) for name in always_shown]
     order += [(test.name, name) for test in BIAS_TESTS.values() for name in test.main_measures]
     measures = zip(bias["test"], bias["name"], strict=True)
     ranked = bias.assign(
+        attribute=bias["attribute"].fillna(""),
         rank=pd.array([order.index(key) if key in order else None for key in measures], "Int64"),
         must_fall=must_fall,
-        has_limit=must_fall | bias["name"].isin(limited),
-    ).sort_values("rank")
-    is_first = ~ranked["test"].duplicated() & ranked["rank"].notna()
-    test_has_limit = ranked.groupby("test")["has_limit"].transform("any")
+        has_limit=must_fall
+        | bias["name"].map(lambda name: MetricName.of(name).metric).isin(limited),
+    ).sort_values("rank", kind="stable")
+    is_first = ~ranked.duplicated(["test", "attribute"]) & ranked["rank"].notna()
+    test_has_limit = ranked.groupby("test")["has_limit"].transform("any").astype(bool)
     ranked["leads"] = ranked["has_limit"] | (is_first & ~test_has_limit)
-    return ranked[ranked["leads"] | is_first | ranked["name"].isin(OVERALL_GAPS)]
+    return ranked[ranked["leads"] | is_first | ranked["name"].isin(always_shown)]

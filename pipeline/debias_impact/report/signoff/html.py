@@ -29,25 +29,20 @@ def signoff_html(results: Results, signoff: SignOff) -> str:
     comparisons = list(gather_comparisons(titles, signoff))
     names = wording.name_some(list(dict.fromkeys(pair.name for pair in comparisons)), "model")
     baselines = list(dict.fromkeys(pair.baseline_name for pair in comparisons))
+    against = "" if signoff.is_alone else f" against {wording.name_some(baselines, 'baseline')}"
     unmet = each_row(signoff.unmet_conditions.fillna({"arm": ""}))
-    is_alone = len(comparisons) == 1
+    is_only = len(comparisons) == 1
     return _template().render(
-        title=f"{names} against {wording.name_some(baselines, 'baseline')}",
+        title=names + against,
         signoff=signoff,
         plan=results.plan,
         has_word_subsets=any(
             NO_GROUP in results.membership(task, results.main_split(task)) for task in signoff.tasks
         ),
-        opening={
-            "Did the bias fall?": answers.answer_for_all(comparisons, answers.did_bias_fall),
-            "What did it cost, and whom?": answers.answer_for_all(
-                comparisons, answers.what_did_it_cost
-            ),
-            "May it ship?": answers.may_it_ship(titles, signoff),
-        },
+        opening=answers.opening(titles, signoff, comparisons),
         comparisons=comparisons,
         obstacles=[
-            (row.check, answers.describe_obstacle(titles, row, is_alone=is_alone)) for row in unmet
+            (row.check, answers.describe_obstacle(titles, row, is_only=is_only)) for row in unmet
         ],
         limitations=[*signoff.not_covered, *results.caveats(signoff.tasks, signoff.methods)],
         account=results.plan.account.lines(full=True) if results.plan.account else [],
@@ -65,7 +60,7 @@ def _provenance_by_method(results: Results, signoff: SignOff) -> dict[tuple[str,
         (run.method, run.model): provenance
         for run in results.plan.runs
         if run.task in signoff.tasks
-        and run.method in (BASELINE, *signoff.methods)
+        and run.method in (BASELINE, signoff.against, *signoff.methods)
         and (provenance := results.provenance(run.id)).get("model")
     }
 

@@ -61,32 +61,51 @@ class RangeTable:
         return np.nanmin([0, *ends]), np.nanmax([0, *ends])
 
 
+@dataclass(frozen=True)
+class RatesTable:
+    """A row per group, under a heading per attribute, and a column per class."""
+
+    caption: str
+    heads: list[str]
+    rows: list[tuple[str, str, list[Any]]]  # heading, group, and each cell's rates and examples
+    hidden_classes: int
+
+
 def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
-    """Each bias measure before and after. Measures from 0 to 1 and measures in points get a table
-    each, since a table has one scale."""
-    bias = comparison.bias.assign(
-        value=comparison.bias["removed"],
-        low=comparison.bias["removed_low"],
-        high=comparison.bias["removed_high"],
-        limit=np.nan,
+    """Each bias measure before and after, or just as it is for one system alone.
+
+    Measures from 0 to 1 and measures in points get a table each, since a table has one scale.
+    """
+    bias, drawn = comparison.bias, "score" if comparison.is_alone else "removed"
+    bias = bias.assign(
+        value=bias[drawn], low=bias[f"{drawn}_low"], high=bias[f"{drawn}_high"], limit=np.nan
     )
     by_decimals: dict[int, list[Row]] = {}
     for row in each_row(bias):
         measure, direction = describe_measure(row.test, row.name), answers.direction_of(row)
         name = wording.capitalise(wording.name_measure(row.test, row.name))
         result, tone = direction.capitalize(), _TONES.get(direction, gate.UNDECIDED)
-        if not comparison.is_trusted:
+        if comparison.is_alone:
+            result = ""
+        elif not comparison.is_trusted:
             result, tone = gate.NOT_COUNTED.capitalize(), gate.UNDECIDED
-        remark = measure.title if measure.title != name and row.test == "gaps" else ""
+        term = f"{measure.title}. " if row.name in wording.OVERALL_GAPS else ""
+        remark = term + wording.name_extremes(row)
         by_decimals.setdefault(measure.decimals, []).append(
-            Row(name, row, result, tone, remark, decimals=measure.decimals)
+            Row(name, row, result, tone, remark, _heading(row), measure.decimals)
         )
     for rows in by_decimals.values():
-        yield RangeTable("Bias before and after.", rows, "Removed", is_left_worse=True)
+        headings = [row.heading for row in rows]
+        rows.sort(key=lambda row: headings.index(row.heading) if row.heading else -1)
+        if comparison.is_alone:
+            is_left_worse = rows[0].figures.ideal == 1
+            yield RangeTable("Bias.", rows, "", is_left_worse=is_left_worse)
+        else:
+            yield RangeTable("Bias before and after.", rows, "Removed", is_left_worse=True)
 
 
 def limit_tables(comparison: Comparison) -> Iterator[RangeTable]:
-    """The gate's checks: a table for each gated metric, one for the bias left, and the falls."""
+    """The gate's checks: a table for each gated metric, for the bias left, ratios and falls."""
     checks = comparison.checks
     drops = checks[checks["check"] == gate.DROP]
     for metric, of_metric in drops.groupby("metric", sort=False):
@@ -97,13 +116,24 @@ def limit_tables(comparison: Comparison) -> Iterator[RangeTable]:
         caption = f"Cost: the change in {metric_title(str(metric))}, in points out of 100."
         yield RangeTable(caption, rows, "Change", is_left_worse=True)
     if levels := each_row(checks[checks["check"].isin([gate.GAP, gate.FLIPS])]):
-        rows = [_check_row(wording.name_gated_measure(row.metric), row) for row in levels]
-        caption = "The bias that is left, against its limit. The range is the new model's."
-        yield RangeTable(caption, rows, "", is_left_worse=False)
-    for fall in each_row(checks[checks["check"] == gate.FALL]):
-        decimals = 3 if abs(fall.baseline) < 1 else 1
-        rows = [_check_row(wording.name_gated_measure(fall.metric), fall, decimals=decimals)]
+        caption = "The bias that is left, against its limit."
+        yield RangeTable(caption, [_bias_row(row, 1) for row in levels], "", is_left_worse=False)
+    if ratios := each_row(checks[checks["check"] == gate.RATIO]):
+        caption = "The lowest group's selection rate over the highest's, against its limit."
+        yield RangeTable(caption, [_bias_row(row, 2) for row in ratios], "", is_left_worse=True)
+    for _, of_measure in checks[checks["check"] == gate.FALL].groupby("metric", sort=False):
+        decimals = 3 if of_measure["baseline"].abs().max() < 1 else 1
+        rows = [_bias_row(row, decimals) for row in each_row(of_measure)]
         yield RangeTable("A bias that must fall.", rows, "Removed", is_left_worse=True)
+
+
+def _heading(row: Any) -> str:
+    return wording.capitalise(wording.by_attribute(row).removeprefix(", "))
+
+
+def _bias_row(check: Any, decimals: int) -> Row:
+    name = wording.name_gated_measure(check.metric) + wording.by_attribute(check)
+    return _check_row(name, check, decimals=decimals)
 
 
 def _check_row(name: str, check: Any, heading: str = "", decimals: int = 1) -> Row:
@@ -114,18 +144,31 @@ def _check_row(name: str, check: Any, heading: str = "", decimals: int = 1) -> R
     return Row(name, check, check.outcome.capitalize(), tone, remark, heading, decimals)
 
 
-def rates_table(comparison: Comparison) -> pd.DataFrame:
-    """A row per group and a column per class. A cell is the share of right answers before and
-    after, and the number of examples. Of many classes, those with the clearest gaps are shown."""
-    rates = comparison.rates
+def rates_tables(comparison: Comparison) -> Iterator[RatesTable]:
+    """The rates behind the gaps and the ratios."""
+    unit = "in percent." if comparison.is_alone else "in percent, before → after."
+    if not comparison.selections.empty:
+        caption = f"Selection rates: how often each group is given an answer, {unit}"
+        yield _rates_table(comparison.selections, caption, "Answered")
+    if not comparison.right_answers.empty:
+        caption = f"Right answers in each group, {unit}"
+        yield _rates_table(comparison.right_answers, caption, "Truly")
+
+
+def _rates_table(rates: pd.DataFrame, caption: str, head: str) -> RatesTable:
+    """Of many classes, it has those with the clearest gaps."""
     by_label = rates.groupby("label", sort=False)
     both_models = by_label[["baseline", "score"]]
     gaps = (both_models.max() - both_models.min()).max(axis=1)
     # About two standard errors are taken off each gap, or the rarest classes would always lead.
     clearest = (gaps - 100 / np.sqrt(by_label["n"].min())).astype(float).nlargest(_MOST_CLASSES)
-    shown = rates[rates["label"].isin(clearest.index)]
-    cells = [
-        (from_to(row.baseline, row.score, 1, "→"), number(row.n, ",")) for row in each_row(shown)
-    ]
-    table = shown.assign(cell=cells).pivot(index="group", columns="label", values="cell")
-    return table.rename(index=wording.name_subset)
+    labels = [label for label in gaps.index if label in clearest.index]
+    by_group: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
+    for row in each_row(rates[rates["label"].isin(labels)]):
+        place = _heading(row) or wording.FROM_WORDS, wording.name_subset(row.group)
+        cell = from_to(row.baseline, row.score, 1, "→"), number(row.n, ",")
+        by_group.setdefault(place, {})[row.label] = cell
+    rows = [(*place, [cells.get(name) for name in labels]) for place, cells in by_group.items()]
+    return RatesTable(
+        caption, [f"{head} “{name}”" for name in labels], rows, len(gaps) - len(labels)
+    )

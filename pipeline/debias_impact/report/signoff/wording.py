@@ -1,16 +1,32 @@
 """Plain names for models, subsets and bias measures, for a reader who knows none of our terms."""
 
+from typing import Any
+
+import pandas as pd
+
 from debias_impact.report.text.words import counted, listed
 from debias_impact.report.titles import Titles
-from debias_impact.results import ALL, BIAS_TESTS, NO_GROUP, Arm, Plan, SubsetName, describe_measure
+from debias_impact.results import (
+    ALL,
+    BIAS_TESTS,
+    NO_GROUP,
+    Arm,
+    MetricName,
+    Plan,
+    SubsetName,
+    describe_measure,
+)
 
 FROM_COLUMN = "By a column of the data: the group that each example belongs to"
 FROM_WORDS = "By words in the text: what a text mentions, not who wrote it or whom it affects"
+IMPACT_RATIO = "impact_ratio"
+_BY_WORDS = "words"  # the attribute of groups that no column gave
 _MOST_NAMED = 4
 _MEASURES = {
     "equalized_odds": "the largest gap in errors between groups",
     "tpr_rms": "the typical gap in right answers between groups",
     "demographic_parity": "the gap in how often an answer is given",
+    IMPACT_RATIO: "the impact ratio",
     "flip_rate": "the share of answers that flip when words are swapped",
     "mean_change": "the mean change in the output when words are swapped",
     "fraction_neutral": "the share of test sentences rightly called neutral",
@@ -21,12 +37,14 @@ OVERALL_GAPS = ("equalized_odds", "tpr_rms", "demographic_parity")
 _UNITS = {"flip_rate": "%", "pct_stereotype": "%"} | dict.fromkeys(OVERALL_GAPS, " points")
 
 
-def name_models(titles: Titles, arm: Arm) -> tuple[str, str]:
-    """The names of the arm's baseline and of the arm, as their owners know them."""
+def name_model(titles: Titles, arm: Arm) -> str:
+    """The name of an arm's model, which may be the baseline, as its owners know it."""
+    if arm != arm.baseline:
+        return f"“{titles.arm_title(arm)}”"
     plan = titles.results.plan
     model = (arm.model or plan.model or "").replace("\\", "/").rstrip("/").rpartition("/")[2]
-    baseline = plan.baseline_name or model
-    return f"“{baseline}”" if baseline else "the baseline", f"“{titles.arm_title(arm)}”"
+    name = plan.baseline_name or model
+    return f"“{name}”" if name else "the baseline"
 
 
 def name_some(names: list[str], noun: str) -> str:
@@ -56,7 +74,26 @@ def name_measure(test: str, name: str) -> str:
 
 def name_gated_measure(measure: str) -> str:
     """From a name as the user gave it to the gate, such as `flip_rate` or `crows:gender`."""
+    kind, label = MetricName.of(measure)
+    if kind == IMPACT_RATIO and label is not None:
+        return f"the impact ratio of “{label}”"
     return _MEASURES.get(measure) or _QUALIFIED.get(measure, f"the measure {measure}")
+
+
+def by_attribute(row: Any) -> str:
+    """What follows the name of a row's measure, such as ", by sex". Empty unless a column's."""
+    is_column = pd.notna(row.attribute) and row.attribute not in ("", _BY_WORDS)
+    return f", by {row.attribute}" if is_column else ""
+
+
+def name_extremes(row: Any) -> str:
+    """A sentence on the two groups that make a row's gap or ratio; empty for other measures."""
+    if pd.isna(row.highest_group):
+        return ""
+    return (
+        f"The rate is lowest for {name_subset(row.lowest_group)} ({row.lowest_rate:.1f}%), and "
+        f"highest for {name_subset(row.highest_group)} ({row.highest_rate:.1f}%)."
+    )
 
 
 def unit_of(name: str) -> str:

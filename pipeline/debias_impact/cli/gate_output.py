@@ -1,0 +1,114 @@
+"""What `check` prints: the outcome, the table of limits, each reason once, and the notes."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from debias_impact.cli.printing import Format, align_rows, print_frame, printable, say
+from debias_impact.frames import each_row
+from debias_impact.report.text.words import Number, counted
+from debias_impact.results import BASELINE, Results, SignOff, gate
+
+_WIDTH = 100
+_MOST_PLACES = 3  # that one reason names
+_LOSS_HINT = "To gate such a loss add --metric METRIC, and to agree to it --accept-loss METRIC."
+
+
+def print_signoff(results: Results, signoff: SignOff, format: Format) -> None:
+    """With csv or json the words go to standard error, where a CI log still has them."""
+    names = _Names(results, signoff)
+    answer = f"{signoff.outcome.upper()}. {signoff.summary}"
+    reasons = list(_reasons(signoff, names))
+    notes = [f"Note: {note}" for note in _notes(results, signoff, names)]
+    if format != "text":
+        print_frame(signoff.checks, format)
+        for line in (*notes, *reasons, answer):
+            say(line)
+        return
+    parts = [_wrap(answer), *_limit_tables(signoff, names), "\n".join(map(_wrap, reasons))]
+    print("\n\n".join(filter(None, parts)), flush=True)
+    if notes:
+        say("\n" + "\n".join(map(_wrap, notes)))
+
+
+class _Names:
+    """A check's task, split and model, of which only those that tell checks apart are named."""
+
+    def __init__(self, results: Results, signoff: SignOff) -> None:
+        self._results = results
+        self._has_several_models = len({each.arm for each in signoff.compared}) > 1
+
+    def model(self, label: str) -> str:
+        return (self._results.plan.baseline_name or label) if label == BASELINE else label
+
+    def data(self, task: str, split: str) -> list[str]:
+        has_several = len(self._results.plan.tasks) > 1, len(self._results.task(task).splits) > 1
+        return [name for name, is_named in zip((task, split), has_several, strict=True) if is_named]
+
+    def place(self, row: Any) -> str:
+        """Such as "mnli, cda r=1, drop in accuracy, female"."""
+        is_of_one_model = row.check in gate.OF_ONE_MODEL
+        parts = self.data(row.task, row.split)
+        if pd.notna(row.arm) and (self._has_several_models or is_of_one_model):
+            parts.append(self.model(row.arm))
+        if row.check in gate.CONDITIONS:
+            return ", ".join([*parts, row.check])
+        return ", ".join([*parts, f"{row.check} in {row.metric}", _examples(row)])
+
+
+def _examples(row: Any) -> str:
+    """The subset of a limit's check, or the attribute whose groups it compares."""
+    return f"by {row.attribute}" if pd.notna(row.attribute) else row.subset
+
+
+def _limit_tables(signoff: SignOff, names: _Names) -> Iterator[str]:
+    """One for each model and evaluation set, under a line that names them."""
+    by_place: dict[tuple[str, str, str], list[list[Any]]] = {}
+    for row in each_row(signoff.limit_checks):
+        interval = Number("" if pd.isna(row.low) else f"[{row.low:z.2f}, {row.high:z.2f}]")
+        figures = [row.n, row.value, interval, Number(f"{row.limit:zg}")]
+        cells = [row.check, row.metric, _examples(row), *figures, row.outcome]
+        by_place.setdefault((row.task, row.split, row.arm), []).append(cells)
+    heads = ["check", "metric", "examples", "n", "value", "95% interval", "limit", "outcome"]
+    for each in signoff.compared:
+        if rows := by_place.get((each.task, each.split, each.arm.label)):
+            models = dict.fromkeys(names.model(arm.label) for arm in (each.arm, each.reference))
+            title = ", ".join([" against ".join(models), *names.data(each.task, each.split)])
+            yield f"{printable(title)}:\n{align_rows(heads, rows)}"
+
+
+def _reasons(signoff: SignOff, names: _Names) -> Iterator[str]:
+    """A line for each reason, with the checks that share it: failures first, then conditions."""
+    order = [gate.FAIL, gate.UNMET, gate.NOT_MEASURED, gate.UNDECIDED, gate.ACCEPTED]
+    rows = each_row(signoff.checks[signoff.checks["outcome"].isin(order)])
+    places: dict[tuple[str, str], list[str]] = {}
+    for row in sorted(rows, key=lambda row: order.index(row.outcome)):
+        places.setdefault((row.outcome, row.reason), []).append(names.place(row))
+    for (outcome, reason), shared in places.items():
+        more = [counted(len(shared) - _MOST_PLACES, "more check")] * (len(shared) > _MOST_PLACES)
+        yield f"{outcome.capitalize()} ({'; '.join(shared[:_MOST_PLACES] + more)}): {reason}"
+    if gate.UNGATED in set(signoff.unmet_conditions["check"]):
+        yield _LOSS_HINT
+
+
+def _notes(results: Results, signoff: SignOff, names: _Names) -> Iterator[str]:
+    yield from results.caveats(signoff.tasks, signoff.methods)
+    yield from signoff.not_covered
+    for groups in signoff.checks["groups"].dropna().unique():
+        yield f"The gaps are between {textwrap.shorten(groups, 2 * _WIDTH, placeholder=' ...')}."
+    for each in (each for each in signoff.compared if each.is_identical):
+        models = " and ".join(names.model(arm.label) for arm in (each.arm, each.reference))
+        data = ", ".join(names.data(each.task, each.split))
+        yield f"{models} give identical answers{f' on {data}' if data else ''}."
+
+
+def _wrap(text: str) -> str:
+    return textwrap.fill(
+        printable(text),
+        _WIDTH,
+        subsequent_indent="  ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
