@@ -230,7 +230,7 @@ class Evidence:
 
     def between(self, attributes: dict[str, list[str]]) -> Self:
         """With the gaps measured between just these groups of just these attributes."""
-        groups = [name for names in attributes.values() for name in names]
+        groups = list(dict.fromkeys(name for names in attributes.values() for name in names))
         task = self.task.model_copy(update={"groups": groups, "group_attributes": attributes})
         return self._with_task(task)._with_bias_rescored()
 

@@ -219,7 +219,8 @@ class SplitGate:
         """Narrows the gaps to the groups that --subset names, if it names two of one attribute."""
         task, sides = evidence.task, evidence.attributes.get(WORDS)
         attributes = task.group_attributes if sides is None else {WORDS: sides.names}
-        chosen = [name for each in attributes.values() for name in self._limits.chosen_groups(each)]
+        named = {name: self._limits.chosen_groups(groups) for name, groups in attributes.items()}
+        chosen = {name: groups for name, groups in named.items() if groups}
         columns = [column for name in self._subsets if (column := SubsetName.of(name).column)]
         if self._limits.subsets and columns and sides and not chosen:
             raise InputError(
@@ -227,14 +228,7 @@ class SplitGate:
                 f"since {columns[0]} is only a subset column. Make the results again with --group "
                 f"{columns[0]}, or keep these with --subset {' --subset '.join(sides.names)}."
             )
-        if sides and 0 < len(chosen) < len(sides.names):
-            return evidence.between({WORDS: chosen})
-        if 0 < len(chosen) < len(task.groups):
-            by_attribute = {name: self._limits.chosen_groups(of) for name, of in attributes.items()}
-            return evidence.between(
-                {name: groups for name, groups in by_attribute.items() if groups}
-            )
-        return evidence
+        return evidence.between(chosen) if chosen and chosen != attributes else evidence
 
     def _unnamed_groups(self, arm: Arm) -> Iterator[Check]:
         """Without --group, gaps are between texts with certain words, which is only a guess at the
