@@ -88,6 +88,7 @@ def load_custom_task(
         labels.choose_metrics(classes, spec.metric, notes),
         {SPLIT: eval_rows},
         train_rows.take(kept).reset_index(drop=True),
+        is_positive_chosen=spec.positive is not None,
     )
     task = attributes.added_to(task)
     return replace(task, notes=(*notes, *attributes.decisions))

@@ -41,6 +41,7 @@ class Task:
     cluster_column: str | None = None  # rows with one value of it belong together
     other_columns: tuple[str, ...] = ()  # those with no role, which `check` examines
     chance: float | None = None  # what guessing scores in points, if the labels do not show it
+    is_positive_chosen: bool = False  # whether the user named the second of two classes as positive
     bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
 
 

@@ -1,7 +1,7 @@
 """`compare`: fine-tuned checkpoints and an evaluation file into a study folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -129,7 +129,8 @@ def _task(table: UserTable, evaluation: Evaluation, aligned: Alignment, notes: l
     kind: Kind = "classification" if aligned.names else "regression"
     metrics = labels.choose_metrics(aligned.classes, evaluation.metric, notes, like=name)
     rows = evaluation_rows(table, evaluation.options, aligned.gold)
-    return Task(name, kind, aligned.names, metrics, {SPLIT: rows}, notes=tuple(notes))
+    task = Task(name, kind, aligned.names, metrics, {SPLIT: rows}, notes=tuple(notes))
+    return replace(task, is_positive_chosen=evaluation.options.positive is not None)
 
 
 def _templates(task: Task, evaluation: Evaluation) -> pd.DataFrame | None:

@@ -82,6 +82,7 @@ def plan_task(
         left_whole=left_whole,
         attributes=attributes,
         chance=task.chance,
+        is_positive_chosen=task.is_positive_chosen,
         bias_measure=task.bias_measure,
     )
     return TaskFiles(planned, tables, views, swapped, notes)

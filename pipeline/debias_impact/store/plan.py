@@ -47,6 +47,7 @@ class PlannedTask(BaseModel):
     swaps_all_counted: bool = False  # release 0.1.0 counted every imported row as swapped
     attributes: list[Attribute] = []
     chance: float | None = None  # what guessing scores in points, if the labels do not show it
+    is_positive_chosen: bool = False  # whether the user named the second of two classes as positive
     bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
 
     @property

@@ -105,6 +105,7 @@ class _TaskReader:
             metrics,
             {split: self._example_rows(splits[split], own) for split, own in gold_by_split},
             notes=tuple(notes),
+            is_positive_chosen=classes is not None and classes.is_positive_chosen,
             chance=logged.chance if logged else None,
             bias_measure=logged.bias_measure if logged else None,
         )
