@@ -22,7 +22,7 @@ def count(question, trials, **options):
 
 
 def test_with_no_effect_it_seldom_finds_anything():
-    assert count(finds_any, 20, n=4_000) <= 1
+    assert count(finds_any, 20, n=4_000) <= 3  # at 1 in 20, more would come up 2% of the time
 
 
 def test_it_finds_ten_points_on_500_of_20000_rows():
