@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.evaluation.slices import TOP, slices_table
-from debias_impact.evaluation.verdicts import LOSS, WORSE
+from debias_impact.evaluation.verdicts import CLEAR, LOSS, WORSE
 from debias_impact.store.attributes import Column
 from debias_impact.store.design import Design
 from debias_impact.store.plan import BASELINE, Plan, PlannedRun, PlannedTask
@@ -93,7 +93,7 @@ def draw(
 
 
 def finds_any(table: pd.DataFrame) -> bool:
-    return bool(((table["verdict"] == LOSS) | (table["gap_verdict"] == WORSE)).any())
+    return bool(table[["verdict", "gap_verdict"]].isin(CLEAR).any(axis=None))
 
 
 def finds_excess(table: pd.DataFrame) -> bool:
@@ -101,7 +101,7 @@ def finds_excess(table: pd.DataFrame) -> bool:
 
 
 def finds(subset: str, among: int = TOP) -> Callable[[pd.DataFrame], bool]:
-    return lambda table: subset in set(table[:among].query("verdict == @LOSS")["subset"])
+    return lambda table: subset in set(table["subset"][table["verdict"] == LOSS][:among])
 
 
 CASES = {

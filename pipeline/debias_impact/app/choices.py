@@ -7,6 +7,7 @@ click has arrived, that URL lacks the last choice. So it is read only when the u
 Streamlit's own binding to the URL writes once per parameter, and each write is a step of Back.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
@@ -17,6 +18,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 SHARED = ("study", "task", "method", "view")  # the choices that follow from page to page
 _PAGE_NUMBER = "page"
 _WIDTH = 165
+_NUMBER = re.compile(r"-?\d{0,20}\.?\d{1,20}(e[-+]\d\d)?")
 _WIDGET_KEYS, _CHOICES, _MADE_ON = "widget_keys", "choices", "choices_made_on_page"
 
 Choices = dict[str, list[str]]  # the values of each parameter of the URL
@@ -71,9 +73,8 @@ def choose_several(label: str, options: Mapping[str, str], key: str, **style: An
         list(options),
         chosen,
         format_func=options.__getitem__,
-        placeholder=f"All {label.lower()}",
         select_all=False,
-        **_bound(key, chosen) | style,
+        **{"placeholder": f"All {label.lower()}"} | _bound(key, chosen) | style,
     )
 
 
@@ -88,6 +89,18 @@ def typed(label: str, key: str, **style: Any) -> str:
     """A line of text, empty by default."""
     text = choice(key)
     return st.text_input(label, text, **_bound(key, text) | style).strip()
+
+
+def choose_number(label: str, key: str, **style: Any) -> float | None:
+    """A number, or None while the field is empty, as it is by default."""
+    number = float(choice(key)) if _NUMBER.fullmatch(choice(key)) else None
+
+    def write(new: float | None) -> None:
+        set_choices(**{key: "" if new is None else str(new)})
+
+    settings = _bound(key, number, write) | style
+    st.session_state.setdefault(settings["key"], number)  # one with a `value` cannot be emptied
+    return st.number_input(label, value=None, format="%g", width=_WIDTH, **settings)
 
 
 def choose_page_number(pages: int, **style: Any) -> int:

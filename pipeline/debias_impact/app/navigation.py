@@ -26,6 +26,7 @@ VIEWS = {
     "bias": View("Bias", "Did it fall?"),
     "coverage": View("Coverage", "Can this benchmark tell?"),
     "examples": View("Examples", "What broke?"),
+    "sign_off": View("Sign-off", "Is it within my limits?"),
     "probe": View("Probe", "What about my sentence?", needs_study=False),
     "export": View("Export", "Can I publish it?"),
     "runs": View("Runs", "Is it complete?"),

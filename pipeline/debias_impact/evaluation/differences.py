@@ -46,13 +46,18 @@ def compare_searched(
 ) -> pd.DataFrame:
     """One arm's differences on subsets that a search picked out.
 
-    Each subset's p values are multiplied by its number of `tests` (Bonferroni's correction).
+    Each subset's p values are multiplied by its number of `tests` (Bonferroni's correction). Its
+    excess is judged only if its change is clear, or each subset would have two chances by luck.
     """
     rows = [row for row in difference_rows(design, cells, against) if row[0]["arm"] == arm.label]
     table = _table(design, rows, "differences", "delta")
     for p in ("p", "gap_p"):
         table[f"{p}_adjusted"] = (table[p] * table["subset"].map(tests)).clip(upper=1)
-    return conform(_judged(table), "differences")
+    is_clear = table["p_adjusted"] < verdicts.ALPHA
+    table["gap_p_adjusted"] = table["gap_p_adjusted"].where(is_clear)
+    table = _judged(table)
+    table["gap_verdict"] = table["gap_verdict"].where(is_clear, verdicts.UNTESTED)
+    return conform(table, "differences")
 
 
 def _judged(table: pd.DataFrame) -> pd.DataFrame:

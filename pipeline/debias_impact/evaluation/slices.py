@@ -268,6 +268,5 @@ def _in_order(table: pd.DataFrame) -> pd.DataFrame:
     the whole set. Otherwise they stay in the order of `_ranks`: the largest change alone would
     favour the smallest slices, which are the noisiest."""
     table = table[table["delta"] < 0]
-    is_clear = table["verdict"] == verdicts.LOSS
-    is_worse = is_clear & (table["gap_verdict"] == verdicts.WORSE)
+    is_clear, is_worse = table["verdict"] == verdicts.LOSS, table["gap_verdict"] == verdicts.WORSE
     return table.iloc[np.lexsort((~is_clear, ~is_worse))]

@@ -83,6 +83,7 @@ def _import_and_open(uploads: Uploads, options: ImportOptions) -> Path:
         navigation.go_to("overview")
     st.warning(_for_this_page(" ".join(["Imported.", *advice])), icon=":material/warning:")
     navigation.link_to("overview", "Open the results")
+    navigation.link_to("sign_off", "May it ship? Set your limits")
     return out
 
 

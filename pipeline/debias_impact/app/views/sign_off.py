@@ -1,0 +1,158 @@
+"""Sign-off: the gate of `check` with limits that the user types, its report, and the slices."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from debias_impact.app import widgets
+from debias_impact.app.cell_picker import pick_reference
+from debias_impact.app.choices import choose_number, choose_several
+from debias_impact.errors import InputError, rename_options
+from debias_impact.report.render.escaping import escape_html
+from debias_impact.report.render.tabular import html_table
+from debias_impact.report.rows import distinct
+from debias_impact.report.selection import Selection
+from debias_impact.report.signoff import answers, wording
+from debias_impact.report.signoff.comparison import gather_comparisons
+from debias_impact.report.signoff.html import signoff_html
+from debias_impact.report.tables import slices
+from debias_impact.report.titles import metric_title
+from debias_impact.results import SignOff, describe_measure, gate
+
+# The control for each option of `check`. The option's name is also its parameter in the URL.
+_CONTROLS = {
+    "max-drop": "Largest drop",
+    "max-gap": "Largest gap",
+    "min-ratio": "Least impact ratio",
+    "max-flips": "Most flips",
+    "metric": "Metrics",
+    "subset": "Subsets",
+    "gap-measure": "Gap measures",
+    "require-fall": "Bias that must fall",
+    "accept-loss": "Accepted losses",
+}
+_IN_MESSAGES = {f"--{option}": f"“{control}”" for option, control in _CONTROLS.items()}
+_CHECK_COLUMNS = ["arm", "check", "metric", "subset", "n", "value", "low", "high", "limit"]
+
+
+def show(selection: Selection) -> None:
+    if len(selection.results.studies) > 1:
+        widgets.empty("One study is signed off at a time. Choose it in the first list above.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        limits = _choose_limits()
+        selection = selection.with_query(against=pick_reference(selection))
+    scope = _choose_scope(selection)
+    if any(limit is not None for limit in limits.values()) or scope["require_fall"]:
+        _show_answer(selection, _check(selection, limits | scope))
+    else:
+        widgets.answer(
+            "Type the limits that you have agreed on, one or more. The model passes only if it is "
+            "clearly within each of them."
+        )
+    _show_slices(selection)
+
+
+def _choose_limits() -> dict[str, Any]:
+    """Arguments of `Results.check`. None has a default, since a limit is the user's decision."""
+
+    def limit(option: str, example: str, help: str) -> float | None:
+        return choose_number(_CONTROLS[option], option, placeholder=example, help=help)
+
+    return {
+        "max_drop": limit("max-drop", "points, such as 2", "In the score, on any subset."),
+        "max_gap": limit("max-gap", "points, such as 10", "Between two groups' error rates."),
+        "min_ratio": limit(
+            "min-ratio", "such as 0.8", "The lowest group's selection rate over the highest's."
+        ),
+        "max_flips": limit("max-flips", "%, such as 1", "Answers that swapping words changes."),
+    }
+
+
+def _choose_scope(selection: Selection) -> dict[str, Any]:
+    """The arguments of `Results.check` that take names."""
+    metrics = {name: metric_title(name) for name in selection.results.metrics}
+    subsets = {name: selection.subset_title(name) for name in distinct(selection.sizes()["subset"])}
+    gaps = {name: describe_measure("gaps", name).title for name in wording.OVERALL_GAPS}
+    bias = selection.bias()
+    measures = {
+        f"{test}:{name}": describe_measure(test, name).title
+        for test, name in zip(bias["test"], bias["name"], strict=True)
+    }
+
+    def several(option: str, titles: dict[str, str], if_none: str) -> list[str]:
+        return choose_several(_CONTROLS[option], titles, option, placeholder=if_none, width=210)
+
+    with st.expander("What the limits apply to"), st.container(horizontal=True):
+        return {
+            "metrics": several("metric", metrics, "The main one"),
+            "subsets": several("subset", subsets, "Every subset"),
+            "gap_measures": several("gap-measure", gaps, "Equalized odds"),
+            "require_fall": several("require-fall", measures, "None"),
+            "accept_losses": several("accept-loss", metrics, "None"),
+        }
+
+
+def _check(selection: Selection, options: dict[str, Any]) -> SignOff:
+    try:
+        with st.spinner("Checking the limits…"):
+            return selection.results.check(
+                against=selection.against, **options, **selection.filters
+            )
+    except InputError as error:
+        # The space lets an option be renamed at the start of the message too.
+        raise InputError(rename_options(f" {error}", _IN_MESSAGES).lstrip()) from error
+
+
+def _show_answer(selection: Selection, signoff: SignOff) -> None:
+    """The three answers that open the report, with the gate's outcome first."""
+    comparisons = list(gather_comparisons(selection, signoff))
+    opening = reversed(answers.opening(selection, signoff, comparisons).items())
+    st.html("".join(_answer_html(question, answer) for question, answer in opening))
+    st.download_button(
+        "Download the report",
+        lambda: signoff_html(selection.results, signoff),
+        file_name="sign-off.html",
+        mime="text/html",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
+    )
+    for sentence in signoff.not_covered:
+        widgets.note(sentence)
+    if not signoff.checks.empty:
+        with st.expander("Every check", expanded=signoff.outcome != gate.PASS):
+            st.html(html_table(_checks_block(selection, signoff)))
+
+
+def _answer_html(question: str, answer: answers.Answer) -> str:
+    sentences = "".join(f"<p>{escape_html(sentence)}</p>" for sentence in answer.sentences)
+    return (
+        f'<section class="signoff {answer.tone}"><b>{escape_html(question)}</b>'
+        f"<div><strong>{escape_html(answer.headline)}</strong>{sentences}</div></section>"
+    )
+
+
+def _checks_block(selection: Selection, signoff: SignOff) -> pd.DataFrame:
+    checks = signoff.checks
+    block = checks[[*_CHECK_COLUMNS, "outcome", "reason"]].rename(columns=str.capitalize)
+    if selection.has_no_task_name:
+        return block
+    tasks = map(selection.task_title, checks["task"], checks["split"])
+    return block.set_axis(pd.MultiIndex.from_arrays([list(tasks)], names=["Task"]))
+
+
+def _show_slices(selection: Selection) -> None:
+    st.subheader("Does any slice lose?", anchor=False)
+    results, against, filters = selection.results, selection.against, selection.filters
+    with st.spinner("Searching the columns…"):
+        rows = selection.remember(
+            ("slices", against, str(filters)),
+            lambda: results.slices(against=against, **filters, detail=True),
+        )
+    st.container(key="slices-sentence").text(slices.slices_answer(selection, rows))
+    if search := slices.describe_search(rows):
+        widgets.note(f"{search} The gate examines single values, and no pairs.")
+    if not rows.empty:
+        widgets.show_table(slices.slices_listing(selection, slices.telling_slices(rows)))
