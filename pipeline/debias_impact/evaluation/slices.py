@@ -116,8 +116,7 @@ class _Search:
         self._study, self._comparison, self._comparisons = study, comparison, comparisons
         task, split = comparison.task, comparison.split
         self.columns = _searched_columns(study.columns(task, split))
-        few_valued = [column for column in self.columns if column.codes.max() <= MOST_STORED_VALUES]
-        self.paired = few_valued[:_MOST_PAIRED_COLUMNS]
+        self.paired = list(filter(_can_pair, self.columns))[:_MOST_PAIRED_COLUMNS]
         self.tests = 0  # the slices screened so far
 
     def table(self, against: str, top: int) -> pd.DataFrame | None:
@@ -217,6 +216,12 @@ def _searched_columns(columns: Sequence[Column]) -> list[Column]:
         if column.role != "cluster":
             by_name.setdefault(column.name, column)
     return list(by_name.values())
+
+
+def _can_pair(column: Column) -> bool:
+    """Not a column of ids, and not an intersection of groups, which is a pair already."""
+    is_intersection = column.role == "group" and _AND in column.name
+    return column.codes.max() <= MOST_STORED_VALUES and not is_intersection
 
 
 def _crossed(first: Column, second: Column | None = None) -> Column:

@@ -72,18 +72,18 @@ def _some(columns: list[str]) -> str:
 
 
 def telling_slices(slices: pd.DataFrame) -> pd.DataFrame:
-    """The clear losses, led by those worse than their whole set; else the few nearest to one.
+    """The losses that are worse than their whole set's, and each comparison's first other loss.
 
-    Several comparisons take turns, so that a list that is cut short has the worst of each.
+    The rest say only that the whole set loses. Comparisons take turns, so that a list that is cut
+    short has the worst of each. With no clear loss, these are the few slices nearest to one.
     """
     losses = slices[slices["verdict"] == verdicts.LOSS]
     if losses.empty:
         return slices.sort_values("p_adjusted", kind="stable")[:_NEAREST]
-    order = losses.assign(
-        is_ordinary=losses["gap_verdict"] != verdicts.WORSE,
-        turn=losses.groupby(["task", "split", "metric", "arm"]).cumcount(),
-    ).sort_values(["is_ordinary", "turn", "delta"])
-    return losses.loc[order.index]
+    order = losses.assign(is_ordinary=losses["gap_verdict"] != verdicts.WORSE)
+    order["turn"] = order.groupby(["task", "split", "metric", "arm", "is_ordinary"]).cumcount()
+    order = order[~order["is_ordinary"] | (order["turn"] == 0)]
+    return losses.loc[order.sort_values(["is_ordinary", "turn", "delta"]).index]
 
 
 def slices_listing(selection: Selection, slices: pd.DataFrame, titled: bool = True) -> Table:
