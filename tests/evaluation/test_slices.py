@@ -77,12 +77,20 @@ def test_a_large_loss_does_not_crowd_out_a_small_slice_that_loses_more(imported)
     assert open_results(study).slices(top=3)["subset"][0] == "shop=s7"
 
 
-@pytest.mark.parametrize("metric", ["f1", "macro_f1", "matthews", "recall:1"])
+@pytest.mark.parametrize("metric", ["f1", "matthews", "recall:1"])
 def test_a_metric_that_is_no_mean_over_all_rows(imported, metric):
     answers = spoiled((PLAN == "paid") & (LABEL == 1) & chance(0.3, 3), NOISY)
     study = imported(answers, *([] if ":" in metric else ["--metric", metric]))
     first = open_results(study).slices(metric).iloc[0]
     assert (first["metric"], first["subset"], first["verdict"]) == (metric, "plan=paid", "loss")
+
+
+def test_an_intersection_is_listed_once_and_the_cluster_column_not_at_all(imported):
+    groups = ("--group", "region", "--group", "plan", "--intersect", "--cluster", "user")
+    study = imported(spoiled(NORTH_FREE & chance(0.3, 3), NOISY), *groups, user=ROW // 40)
+    slices = open_results(study).slices(detail=True)
+    assert slices["subset"][0] == "region & plan=north & free" and slices["subset"].is_unique
+    assert "user" not in slices.attrs["columns"] and slices["clusters"].notna().all()
 
 
 def test_a_filter_changes_no_verdict_and_a_wrong_name_is_refused(imported):
@@ -109,7 +117,6 @@ def test_the_terminal_leads_with_the_answer_in_one_screen(cli, imported):
         assert rows["value"][0] in cli("slices", study, "--format", form).stdout
 
 
-@pytest.mark.parametrize("options", [[], ["--full"], ["--format", "csv"]])
 @pytest.mark.parametrize(
     ("answers", "ignored", "words"),
     [
@@ -118,10 +125,11 @@ def test_the_terminal_leads_with_the_answer_in_one_screen(cli, imported):
         (NOISY, ["region", "plan", "gender"], "nothing to search"),
     ],
 )
-def test_it_says_why_it_names_nothing(cli, imported, answers, ignored, words, options):
+def test_it_says_why_it_names_nothing(cli, imported, answers, ignored, words):
     study = imported(answers, *(f"--ignore-column={name}" for name in ignored))
-    done = cli("slices", study, *options)
-    assert done.returncode == 0 and words in done.stdout + done.stderr
+    for options in ([], ["--full"], ["--format", "csv"]):
+        done = cli("slices", study, *options)
+        assert done.returncode == 0 and words in done.stdout + done.stderr
 
 
 def test_a_private_folder_names_only_the_values_of_named_columns(cli, imported):

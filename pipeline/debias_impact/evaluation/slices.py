@@ -206,6 +206,8 @@ class _Search:
         """A pair is named as an intersection is: `sex & race=F & Black`."""
         place = self._study, self._comparison.task, self._comparison.split
         values = [name_value(*place, column, suspect.row) for column in suspect.columns]
+        if all(column.values is None for column in suspect.columns):
+            values = values[:1]  # both would name the same example
         return SubsetName(_AND.join(column.name for column in suspect.columns), _AND.join(values))
 
 
