@@ -62,6 +62,22 @@ def test_each_set_of_limits_gets_the_answer_of_check(open_page, cli, study):
     assert codes == set(HEADLINES)
 
 
+@pytest.mark.parametrize(
+    ("systems", "limits"),
+    [
+        (["prod"], {"min-ratio": "0.8"}),
+        (["prod", "fair", "next"], {"max-drop": "2", "against": "fair"}),
+    ],
+)
+def test_one_system_alone_and_another_reference(open_page, cli, tmp_path, systems, limits):
+    file, study, report = tmp_path / "a.csv", tmp_path / "study", tmp_path / "report.html"
+    wide(fair=spoiled(HARMED), next=spoiled(HARMED & chance(0.5, 1))).to_csv(file, index=False)
+    cli("import", file, "--out", study, "--group=gender", *(f"--prediction={s}" for s in systems))
+    cli("check", study, "--report", report, *(f"--{name}={limits[name]}" for name in limits))
+    shown = answers(page_html(open_page("sign_off", study, **limits)))
+    assert shown and shown == answers(report.read_text())
+
+
 def test_no_limit_gives_no_answer_but_the_slices_and_a_bad_one_names_its_field(open_page, study):
     app = open_page("sign_off", study)
     assert not answers(page_html(app))

@@ -56,6 +56,8 @@ def _page(name: str, sources: Sequence[str]) -> None:
         if selection and name == "overview":
             with notices:
                 show_account(selection.results)
+                if selection.results.plan.source != "training":  # there is a model to release
+                    navigation.link_to("sign_off", "May it ship? Set your limits on Sign-off")
         if selection or not view.needs_study:
             navigation.show(name, selection)
         else:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from debias_impact.app import navigation, widgets
+from debias_impact.app import widgets
 from debias_impact.app.cell_picker import explain_no_cells, pick_view
 from debias_impact.report.render.escaping import escape_html
 from debias_impact.report.selection import Selection
@@ -22,9 +22,6 @@ def show(selection: Selection) -> None:
     selection = selection.with_query(view=pick_view(selection))
     with page:
         _show_leads(overall_leads(selection))
-        if selection.results.plan.source != "training":  # its user has a model to release
-            with st.container(key="next-step"):
-                navigation.link_to("sign_off", "May it ship? Set your limits on the Sign-off page")
         methods = "".join(_method_html(selection, method) for method in selection.methods)
         st.html(f'<p class="about">{_ABOUT}</p><div class="methods">{methods}</div>')
         widgets.show(selection, "forest")

@@ -33,7 +33,8 @@ _CONTROLS = {
     "accept-loss": "Accepted losses",
 }
 _IN_MESSAGES = {f"--{option}": f"“{control}”" for option, control in _CONTROLS.items()}
-_CHECK_COLUMNS = ["arm", "check", "metric", "subset", "n", "value", "low", "high", "limit"]
+_CHECK_NAMES = ["arm", "check", "metric", "attribute", "subset"]
+_CHECK_FIGURES = ["n", "value", "low", "high", "limit", "outcome", "reason"]
 
 
 def show(selection: Selection) -> None:
@@ -57,16 +58,16 @@ def show(selection: Selection) -> None:
 def _choose_limits() -> dict[str, Any]:
     """Arguments of `Results.check`. None has a default, since a limit is the user's decision."""
 
-    def limit(option: str, example: str, help: str) -> float | None:
-        return choose_number(_CONTROLS[option], option, placeholder=example, help=help)
+    def limit(option: str, unit: str, help: str) -> float | None:
+        return choose_number(_CONTROLS[option], option, placeholder=unit, help=help)
 
     return {
-        "max_drop": limit("max-drop", "points, such as 2", "In the score, on any subset."),
-        "max_gap": limit("max-gap", "points, such as 10", "Between two groups' error rates."),
+        "max_drop": limit("max-drop", "points", "In the score, on any subset."),
+        "max_gap": limit("max-gap", "points", "Between two groups' error rates."),
         "min_ratio": limit(
-            "min-ratio", "such as 0.8", "The lowest group's selection rate over the highest's."
+            "min-ratio", "0 to 1", "The lowest group's selection rate over the highest's."
         ),
-        "max_flips": limit("max-flips", "%, such as 1", "Answers that swapping words changes."),
+        "max_flips": limit("max-flips", "percent", "Answers that swapping words changes."),
     }
 
 
@@ -106,7 +107,7 @@ def _check(selection: Selection, options: dict[str, Any]) -> SignOff:
 
 
 def _show_answer(selection: Selection, signoff: SignOff) -> None:
-    """The three answers that open the report, with the gate's outcome first."""
+    """The answers that open the report, with the gate's outcome first."""
     comparisons = list(gather_comparisons(selection, signoff))
     opening = reversed(answers.opening(selection, signoff, comparisons).items())
     st.html("".join(_answer_html(question, answer) for question, answer in opening))
@@ -136,7 +137,8 @@ def _answer_html(question: str, answer: answers.Answer) -> str:
 
 def _checks_block(selection: Selection, signoff: SignOff) -> pd.DataFrame:
     checks = signoff.checks
-    block = checks[[*_CHECK_COLUMNS, "outcome", "reason"]].rename(columns=str.capitalize)
+    block = checks[_CHECK_NAMES + _CHECK_FIGURES].dropna(axis="columns", how="all")
+    block = block.rename(columns={"arm": "method"}).rename(columns=str.capitalize)
     if selection.has_no_task_name:
         return block
     tasks = map(selection.task_title, checks["task"], checks["split"])
