@@ -55,7 +55,8 @@ class _Names:
             parts.append(self.model(row.arm))
         if row.check in gate.CONDITIONS:
             return ", ".join([*parts, row.check])
-        return ", ".join([*parts, f"{row.check} in {row.metric}", _examples(row)])
+        what = f"{row.check} in {row.metric}" if row.check in (gate.DROP, gate.FALL) else row.metric
+        return ", ".join([*parts, what, _examples(row)])
 
 
 def _examples(row: Any) -> str:
@@ -96,7 +97,8 @@ def _reasons(signoff: SignOff, names: _Names) -> Iterator[str]:
 def _notes(results: Results, signoff: SignOff, names: _Names) -> Iterator[str]:
     yield from results.caveats(signoff.tasks, signoff.methods)
     yield from signoff.not_covered
-    for groups in signoff.checks["groups"].dropna().unique():
+    has_one_attribute = signoff.checks["attribute"].nunique() == 1  # else the table names them
+    for groups in signoff.checks["groups"].dropna().unique() if has_one_attribute else ():
         yield f"The gaps are between {textwrap.shorten(groups, 2 * _WIDTH, placeholder=' ...')}."
     for each in (each for each in signoff.compared if each.is_identical):
         models = " and ".join(names.model(arm.label) for arm in (each.arm, each.reference))
