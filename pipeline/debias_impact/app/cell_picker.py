@@ -60,5 +60,11 @@ def explain_no_cells(selection: Selection) -> None:
             f"There is no task score for {tasks}, only a bias measure: see the Bias page."
         )
         return
+    if selection.is_alone:
+        widgets.empty(
+            "This study has one system, so nothing is compared. The Overview has its scores, and "
+            "the Bias page its gaps."
+        )
+        return
     needs = f"{NEEDS_PAIR}; the Runs page shows what is missing"
     widgets.explain_absence(selection, needs, lambda whole: not whole.table().empty)

@@ -14,29 +14,35 @@ from debias_impact.cli.printing import align_rows, as_typed, printable, say
 from debias_impact.frames import each_row
 from debias_impact.report.rows import (
     at_highest_rate,
+    depth,
     distinct,
     headline_bias,
+    leading_levels,
     of_single_tasks,
     pooled_else_by_task,
 )
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, EXCESS, Kind, kind_of
+from debias_impact.report.text.groups import measure_name, two_groups
 from debias_impact.report.text.leads import Lead, bias_lead, overall_leads
-from debias_impact.report.text.words import counted, listed, number, view_title
-from debias_impact.report.titles import short_measure_title
+from debias_impact.report.text.words import counted, interval, listed, number, shorten, view_title
 from debias_impact.results import ALL, Arm, Results, describe_measure
 
 LINES, WIDTH = 50, 100
 _MOST_CAVEAT_LINES, _FEWEST_TABLE_LINES = 8, 6
 _INDENT = len("Subsets  ")
 _NAMES = ("Method", "Task", "Subset", "Measure")
-_DROPPED_IF_WIDE = ("n", "After", "Before")  # in this order
+_DROPPED_IF_WIDE = ("n", "Ideal", "After", "Before")  # in this order
+_BELOW = "below"  # in a `Line`, text that gets a line of its own
 _CORRECTED = "Verdicts are corrected for the number of tests, and the 95% intervals are not."
 Line = dict[str, Any]  # of the table, by its columns' headings
 
 
 def print_costs(selection: Selection, lines_used: int = 0) -> None:
     """The cost, who pays and the bias. `lines_used` are those that the command has printed."""
+    if selection.is_alone:
+        _print_alone(selection, lines_used)
+        return
     cells = at_highest_rate(selection.table())
     if cells.empty and selection.bias()["delta"].notna().any():
         print_bias(selection, lines_used)  # the logs of a bias benchmark have no task score
@@ -55,22 +61,49 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
     _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
 
 
+def _print_alone(selection: Selection, lines_used: int) -> None:
+    """One system's scores. If not all fit, those of the largest subsets stay."""
+    scores = selection.scores()
+    if scores.empty:
+        print_bias(selection, lines_used)
+        return
+
+    def lines(room: int) -> list[Line]:
+        ordered = scores.sort_values("n", ascending=False, kind="stable")
+        return [
+            _names(selection, row)
+            | {"Subset": row.subset_title}
+            | _level(row, row.low, row.high, decimals=2)
+            for row in each_row(scores if len(scores) <= room else ordered)
+        ]
+
+    notes = ["Scores are in points. `table --full` has every row, and `table --bias` the gaps."]
+    _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
+
+
 def print_bias(selection: Selection, lines_used: int = 0) -> None:
     """The main measures of bias, method by method."""
     bias = selection.bias()
     if bias.empty:
         _explain_no_rows(selection, "a task with groups, swapped text or a bias test")
         return
-    changes = headline_bias(selection, bias)
-    order = selection.arm_titles(changes)
-    rows = sorted(each_row(changes), key=lambda row: order.index(row.arm_title))
-    notes = [f"Nearer the ideal is less bias. {_CORRECTED}"]
-    if groups := distinct(changes["groups"].dropna()):
+    shown = (leading_levels if selection.is_alone else headline_bias)(selection, bias)
+    order = selection.arm_titles(shown)
+    rows = sorted(each_row(shown), key=lambda row: order.index(row.arm_title))
+    notes = ["Nearer the ideal is less bias.", *[_CORRECTED] * (not selection.is_alone)]
+    if groups := distinct(shown.loc[shown["attribute_title"] == "", "groups"].dropna()):
         notes.append(f"Gaps are between {textwrap.shorten('; '.join(groups), WIDTH)}.")
     notes.append("`table --bias --full` has every measure, task and rate, with their notes.")
-    lines = [_bias_line(selection, row) for row in rows]
+
+    def lines(room: int) -> list[Line]:
+        """With more attributes than fit, rises in bias come first, and intersections last."""
+        with_groups = sum(bool(two_groups(row)) for row in rows)
+        is_cut = with_groups and len(rows) + with_groups > room
+        ordered = sorted(rows, key=_urgency)
+        return [_bias_line(selection, row) for row in (ordered if is_cut else rows)]
+
     leads = {"Bias": bias_lead(selection, bias)}
-    _print_summary(selection, leads, lambda _: lines, notes, LINES - lines_used)
+    _print_summary(selection, leads, lines, notes, LINES - lines_used)
 
 
 def print_slices(selection: Selection, slices: pd.DataFrame) -> None:
@@ -120,7 +153,9 @@ def _print_summary(
     room -= len(footer) + 2  # a blank line on each side of the table
     head = _lead_lines(leads, room - _FEWEST_TABLE_LINES)
     room -= len(head)
-    table = _cut(_align(make_lines(room - 1)), room, "of the table")
+    table = _align(make_lines(room - 1))
+    splits_a_row = len(table) > room and table[room - 1].startswith(" ")
+    table = _cut(table, room - splits_a_row, "of the table")
     print("\n".join([*head, "", *table, ""]), flush=True)
     say("\n".join(footer))
 
@@ -160,14 +195,16 @@ def _cut(lines: list[str], room: int, what: str) -> list[str]:
 def _telling_cells(cells: pd.DataFrame, room: int) -> list[Any]:
     """The rows of the compact table: the pooled ones (or each task's), then other clear changes.
 
-    If they are more than `room`, only those subsets stay that clearly differ from their whole set.
+    If they are more than `room`, only those subsets stay that clearly differ from their whole set,
+    and intersections come last.
     """
     headline = pooled_else_by_task(cells[cells["n"] > 0])
     others = of_single_tasks(cells.drop(headline.index)).sort_values("delta")
     rows = each_row(headline) + [row for row in each_row(others) if _is_clear(row)]
     if len(rows) <= room:
         return rows
-    return [row for row in rows if row.subset == ALL or _is_clear(row)]
+    kept = (row for row in rows if row.subset == ALL or _is_clear(row))
+    return sorted(kept, key=lambda row: depth(row.subset))
 
 
 def _is_clear(row: Any) -> bool:
@@ -185,33 +222,43 @@ def _cost_line(selection: Selection, row: Any) -> Line:
     )
 
 
+def _urgency(row: Any) -> tuple[bool, int]:
+    return kind_of(row, BIAS_REMOVED) is not Kind.WORSE, depth(row.attribute_title)
+
+
 def _bias_line(selection: Selection, row: Any) -> Line:
     measure = describe_measure(row.test, row.name)
+    line = _names(selection, row) | {"Measure": measure_name(row), "Ideal": number(row.ideal, "g")}
+    line[_BELOW] = two_groups(row)
+    if selection.is_alone:
+        return line | _level(row, row.score_low, row.score_high, measure.decimals)
     is_neutral = kind_of(row, BIAS_REMOVED) is Kind.MORE_NEUTRAL
-    return (
-        _names(selection, row)
-        | {"Measure": short_measure_title(measure.title), "Ideal": number(row.ideal, "g")}
-        | _numbers(row, measure.decimals)
-        | {"Verdict": "more neutral" if is_neutral else row.verdict}
-    )
+    verdict = "more neutral" if is_neutral else row.verdict
+    return line | _numbers(row, measure.decimals) | {"Verdict": verdict}
 
 
 def _names(selection: Selection, row: Any) -> Line:
-    is_alone = len(selection.study_tasks) == 1 and len(selection.results.task(row.task).splits) == 1
-    task = {} if is_alone else {"Task": row.task_title}  # the findings name it
+    is_only = len(selection.study_tasks) == 1 and len(selection.results.task(row.task).splits) == 1
+    task = {} if is_only else {"Task": row.task_title}  # the findings name it
     return {"Method": selection.short_title(Arm.of(row))} | task
 
 
 def _numbers(row: Any, decimals: int) -> Line:
     level, signed = f".{decimals}f", f"+.{decimals}f"
-    interval = f"[{number(row.low, signed)}, {number(row.high, signed)}]"
     return {
         "n": number(row.n, ","),
         "Before": number(row.baseline, level),
         "After": number(row.score, level),
         "Change": number(row.delta, signed),
-        "95% interval": interval if pd.notna(row.low) else "",
+        "95% interval": interval(row.low, row.high, signed),
     }
+
+
+def _level(row: Any, low: float, high: float, decimals: int) -> Line:
+    """The numbers of a row that is compared with nothing."""
+    form = f".{decimals}f"
+    score = number(row.score, form)
+    return {"n": number(row.n, ","), "Score": score, "95% interval": interval(low, high, form)}
 
 
 def _align(lines: Sequence[Line]) -> list[str]:
@@ -219,6 +266,7 @@ def _align(lines: Sequence[Line]) -> list[str]:
     if not lines:
         return []
     columns = {name: [as_typed(line[name]) for line in lines] for name in lines[0]}
+    below = columns.pop(_BELOW, [""] * len(lines))
 
     def longest(name: str) -> int:
         return max(map(len, [name, *columns[name]]))
@@ -227,15 +275,16 @@ def _align(lines: Sequence[Line]) -> list[str]:
         return sum(longest(name) + 2 for name in columns) - 2
 
     for name in _DROPPED_IF_WIDE:
-        if width() > WIDTH:
-            del columns[name]
+        # Only in a table of group gaps does the ideal go without saying.
+        if width() > WIDTH and (name != "Ideal" or all(below)):
+            columns.pop(name, None)
     while width() > WIDTH:
         widest = max((name for name in _NAMES if name in columns), key=longest)
-        columns[widest] = [_shortened(cell, longest(widest) - 1) for cell in columns[widest]]
-    return align_rows(list(columns), list(zip(*columns.values(), strict=True))).split("\n")
-
-
-def _shortened(name: str, most: int) -> str:
-    """Without its middle, since the names of models and settings often differ only at one end."""
-    start = most // 2
-    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"
+        columns[widest] = [shorten(cell, longest(widest) - 1) for cell in columns[widest]]
+    heading, *rows = align_rows(list(columns), list(zip(*columns.values(), strict=True))).split(
+        "\n"
+    )
+    indent, table = " " * (longest("Method") + 4), [heading]
+    for row, text in zip(rows, below, strict=True):
+        table += [row, *_wrap(indent, text)]
+    return table

@@ -16,16 +16,19 @@ from debias_impact.report.figures.heat_map import gap_heat_map, heat_map
 from debias_impact.report.figures.matching import matching_figure
 from debias_impact.report.figures.occupations import occupations_figure
 from debias_impact.report.figures.reported import reported_figure
+from debias_impact.report.figures.scores import scores_figure
+from debias_impact.report.figures.thresholds import BY_SHARE, BY_THRESHOLD, thresholds_figure
 from debias_impact.report.figures.trade_off import trade_off_figure
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
 from debias_impact.report.tables.changes import slopes_table, table2
-from debias_impact.report.tables.listings import one_test_listing
+from debias_impact.report.tables.listings import one_test_listing, scores_listing
 from debias_impact.report.tables.reported import reported_table1, reported_table2
 from debias_impact.report.tables.results import results_table
+from debias_impact.report.tables.selection_rates import selection_rates_table
 from debias_impact.report.tables.sizes import table1
-from debias_impact.results import BIAS_TESTS
+from debias_impact.results import BIAS_TESTS, is_binary
 
 
 class Entry(NamedTuple):
@@ -51,6 +54,14 @@ EXHIBITS = {
     "table1_reported": Entry("Table 1: ours, and as reported in the paper", reported_table1),
     "table2_reported": Entry("Table 2: ours, and as reported in the paper", reported_table2),
 }
+_OF_ONE_SYSTEM = {
+    "scores": Entry("Score on each subset", scores_figure),
+    "scores_table": Entry(
+        "Score on each subset, as a table",
+        lambda selection: scores_listing(selection, selection.scores()),
+    ),
+    **{name: EXHIBITS[name] for name in ("results", "table1")},
+}
 # The exhibits that repeat the paper's, and what each needs. `export` says why one is missing.
 ESSENTIALS = {
     "table2": NEEDS_PAIR,
@@ -60,8 +71,16 @@ ESSENTIALS = {
 
 
 def catalogue(selection: Selection) -> dict[str, Entry]:
-    """`EXHIBITS`, and the entries of the selection's own sweeps and bias tests, by name."""
-    entries = dict(EXHIBITS)
+    """`EXHIBITS`, and the entries of the selection's own sweeps, groups and bias tests, by name.
+
+    A system alone has its scores in place of the exhibits that compare.
+    """
+    entries = dict(_OF_ONE_SYSTEM if selection.is_alone else EXHIBITS)
+    tasks = list(map(selection.results.task, selection.tasks))
+    if any(task.groups for task in tasks):
+        entries["selection_rates"] = Entry("Selection rate of each group", selection_rates_table)
+    for axis in (BY_THRESHOLD, BY_SHARE) if any(map(is_binary, tasks)) else ():
+        entries[axis.name] = Entry(axis.title, partial(thresholds_figure, axis=axis))
     for sweep in find_sweeps(selection):
         cost = f"{'Figure 1: cost' if sweep.name == 'figure1' else 'Cost'} of {sweep.title}"
         for name, title, make in (
@@ -72,7 +91,8 @@ def catalogue(selection: Selection) -> dict[str, Entry]:
             entries[name] = Entry(title, partial(make, sweep=sweep))
     for test in distinct(selection.bias()["test"]):
         title, figure = BIAS_TESTS[test].title, partial(leading_measure_figure, test=test)
-        entries[f"bias_{test}"] = Entry(f"{title}: the main measure, by task", figure)
+        if not selection.is_alone:
+            entries[f"bias_{test}"] = Entry(f"{title}: the main measure, by task", figure)
         table = partial(one_test_listing, test=test)
         entries[f"bias_{test}_table"] = Entry(f"{title}: the main measures, as a table", table)
     return entries
@@ -82,7 +102,7 @@ def make_exhibit(selection: Selection, name: str) -> Exhibit | Absent:
     """The figure or table of this name, under its title in the catalogue."""
     entry = EXHIBITS.get(name) or catalogue(selection).get(name)
     if entry is None:
-        return Absent("runs of the sweep or the bias test that it shows")
+        return Absent("runs of the sweep, the task or the bias test that it shows")
     exhibit = entry.make(selection)
     return (
         exhibit if isinstance(exhibit, Absent) else replace(exhibit, name=name, title=entry.title)

@@ -13,6 +13,7 @@ from debias_impact.results import (
     COMBINED_TASKS,
     NO_GROUP,
     POOLED,
+    gaps,
     verdicts,
 )
 
@@ -73,6 +74,11 @@ def at_highest_rate(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[np.array([key in kept for key in keys], bool)]
 
 
+def depth(name: str) -> int:
+    """How many columns make a subset or an attribute: 2 for `sex & race` or `sex & race=F & A`."""
+    return name.partition("=")[0].count(" & ") + 1
+
+
 def of_single_tasks(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~rows["task"].isin(COMBINED_TASKS)]
 
@@ -89,11 +95,17 @@ def of_measure(bias: pd.DataFrame, test: str, name: str) -> pd.DataFrame:
 
 
 def of_main_measures(bias: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the measures that each test leads with, in the tests' order."""
+    """The rows of the measures that each test leads with, in order, then the impact ratio's."""
     main = [(test.name, name) for test in BIAS_TESTS.values() for name in test.main_measures]
+    main.append((gaps.GroupGaps.name, gaps.IMPACT_RATIO))
     rows = bias[with_keys(bias, ("test", "name"), main)]
     places = [main.index(key) for key in row_keys(rows, ("test", "name"))]
     return rows.iloc[np.argsort(places, kind="stable")]
+
+
+def of_ratios(bias: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the impact ratio, of which a task with several classes has one for each."""
+    return bias[bias["name"].isin(list(filter(gaps.is_ratio, distinct(bias["name"]))))]
 
 
 def headline_cells(selection: "Selection", cells: pd.DataFrame) -> pd.DataFrame:
@@ -110,7 +122,15 @@ def main_bias_changes(selection: "Selection", bias: pd.DataFrame) -> pd.DataFram
 
 def headline_bias(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
     """`main_bias_changes`, with each measure pooled over the tasks if it can be."""
-    return pooled_else_by_task(main_bias_changes(selection, bias), ("arm", "test", "name"))
+    within = ("arm", "test", "name", "attribute_title")
+    return pooled_else_by_task(main_bias_changes(selection, bias), within)
+
+
+def leading_levels(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
+    """The rows that sum up a system alone: its main measures, or all if it has none of those."""
+    bias = selection.on_main_splits(bias)
+    main = of_main_measures(bias).sort_index()
+    return main if len(main) else bias
 
 
 def typical_detectable(cells: pd.DataFrame) -> pd.DataFrame:

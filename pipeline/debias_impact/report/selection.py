@@ -67,6 +67,14 @@ class Selection(Titles):
 
         return self.narrow(self.remember(("table", *query, self.margin), compared))
 
+    def scores(self, metric: str | None = None) -> pd.DataFrame:
+        """The chosen methods' own scores and the baseline's, where there are examples to score."""
+        scores = self.remember(
+            ("scores", metric, self.view), lambda: self.results.scores(metric, self.view)
+        )
+        scores = self.narrow(scores[scores["n"] > 0], also=BASELINE)
+        return scores.assign(view_title=view_title(self.view))
+
     def slopes(self, view: str | None = None) -> pd.DataFrame:
         view = view or self.view
         slopes = self.remember(

@@ -8,7 +8,7 @@ import pandas as pd
 from debias_impact.corpus.glue import GLUE
 from debias_impact.report import style
 from debias_impact.report.rows import NOT_GROUPS, distinct, row_keys
-from debias_impact.report.text.words import shown_verdict
+from debias_impact.report.text.words import listed_briefly, shown_verdict
 from debias_impact.results import (
     BASELINE,
     COMBINED_TASKS,
@@ -17,6 +17,7 @@ from debias_impact.results import (
     MetricName,
     Results,
     SubsetName,
+    gaps,
     verdicts,
 )
 
@@ -44,6 +45,11 @@ class Titles:
         return self.study_tasks == [_UNNAMED_TASK] and len(self.results.plan.tasks[0].splits) == 1
 
     @property
+    def is_alone(self) -> bool:
+        """Whether the study has one system, and so scores and gaps but no comparison."""
+        return not self.results.methods
+
+    @property
     def has_word_subsets(self) -> bool:
         """Whether word lists made any subset, so that the view matters."""
         names = (SubsetName.of(name) for name in self._subsets if name not in NOT_GROUPS)
@@ -62,6 +68,8 @@ class Titles:
             titles["method_title"] = list(map(self.method_title, rows["method"].tolist()))
         if "arm" in rows:
             titles["arm_title"] = list(map(self.label_title, rows["arm"].tolist()))
+        if "attribute" in rows:
+            titles["attribute_title"] = list(map(attribute_title, rows["attribute"].tolist()))
         return rows.assign(**titles)
 
     def task_title(self, task: str, split: str = "") -> str:
@@ -138,7 +146,7 @@ class Titles:
         methods = [BASELINE, *self.results.methods]
         titles = [self.results.traits(method).title for method in methods]
         if own_name := self.results.plan.baseline_name:
-            titles[0] += f" ({own_name})"
+            titles[0] = own_name if self.is_alone else f"{titles[0]} ({own_name})"
         return {
             method: title if titles.count(title) == 1 else method
             for method, title in zip(methods, titles, strict=True)
@@ -157,6 +165,22 @@ def metric_title(metric: str) -> str:
     name, label = MetricName.of(metric)
     title = METRICS[name].title if name in METRICS else "each task's main metric"
     return f"{title} of {label}" if label else title
+
+
+def attribute_title(attribute: object) -> str:
+    """Nothing unless the groups come from the user's columns.
+
+    All yes-or-no columns together are one attribute, whose name lists them.
+    """
+    if not isinstance(attribute, str) or attribute == gaps.WORDS:
+        return ""
+    columns = attribute.split(", ")
+    return listed_briefly(columns, 3) if len(columns) > 3 else attribute
+
+
+def group_title(attribute: str, group: str) -> str:
+    """Such as "F" for the group `sex=F`, where its attribute is named beside it."""
+    return group.removeprefix(f"{attribute}=")
 
 
 def verdict_title(verdict: object, p: float) -> str:

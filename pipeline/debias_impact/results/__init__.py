@@ -2,12 +2,14 @@
 names that its tables use."""
 
 from debias_impact.analysis.metrics import METRICS
+from debias_impact.bias import gaps
 from debias_impact.bias.interface import BiasTest, EncoderTest, Measure
 from debias_impact.bias.registry import BIAS_TESTS, describe_measure
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.gate import checks as gate
 from debias_impact.evaluation.gate.signoff import SignOff
 from debias_impact.evaluation.seeds_needed import Needed
+from debias_impact.evaluation.thresholds import GAP_MEASURES, is_binary
 from debias_impact.lexicon.subset_names import ALL, NO_GROUP
 from debias_impact.results.opening import open_results, shipped_studies
 from debias_impact.results.results import Results
@@ -23,6 +25,7 @@ __all__ = [
     "BASELINE_ARM",
     "BIAS_TESTS",
     "COMBINED_TASKS",
+    "GAP_MEASURES",
     "METRICS",
     "NO_GROUP",
     "POOLED",
@@ -41,7 +44,9 @@ __all__ = [
     "View",
     "describe_measure",
     "format_settings",
+    "gaps",
     "gate",
+    "is_binary",
     "open_results",
     "shipped_studies",
     "verdicts",

@@ -24,6 +24,7 @@ from debias_impact.evaluation.pairing import ArmRuns, paired_runs, reference_nam
 from debias_impact.evaluation.seeds_needed import VARIANCE_COLUMNS, Needed, find_needed, power_table
 from debias_impact.evaluation.slices import TOP, slices_table
 from debias_impact.evaluation.split_runs import metric_names
+from debias_impact.evaluation.thresholds import threshold_table
 from debias_impact.evaluation.trade_off import trade_off_table
 from debias_impact.evaluation.verdicts import MARGIN, with_margin
 from debias_impact.frames import Names, each_row, filtered
@@ -213,6 +214,13 @@ class Results(StoredStudy):
     def selection_rates(self, task: str, split: str) -> pd.DataFrame:
         """Per `attribute`, `group`, `arm` and `label`: `n`, and how often that is the answer."""
         return selection_rates(self, task, split)
+
+    def thresholds(self, task: str, split: str) -> pd.DataFrame:
+        """Each arm's `score` and group gaps at each `threshold`, and at its own cut (`is_own`).
+
+        It is empty unless the task has two classes and its runs have probabilities.
+        """
+        return threshold_table(self, task, split)
 
     def subset_sizes(self, view: str | None = None) -> pd.DataFrame:
         """Examples per subset, in one view or in "all" of them."""

@@ -95,6 +95,12 @@ class SideBySide(Results):
     def runs(self) -> pd.DataFrame:
         return _join(self._members, lambda member: member.results.runs())
 
+    def thresholds(self, task: str, split: str) -> pd.DataFrame:
+        name = self.task(task).name
+        own = {member.title: own for member in self._members if (own := member.own_task(name))}
+        having = [member for member in self._members if member.title in own]
+        return _join(having, lambda member: member.results.thresholds(own[member.title], split))
+
     @property
     def _subset_sizes(self) -> pd.DataFrame:
         sizes = _join(self._members, lambda member: member.results.subset_sizes("all"))

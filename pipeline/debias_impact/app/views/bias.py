@@ -7,17 +7,26 @@ import streamlit as st
 
 from debias_impact.app import widgets
 from debias_impact.app.cell_picker import pick_reference
-from debias_impact.app.choices import choose, switch
+from debias_impact.app.choices import choose, choose_segment, switch
 from debias_impact.report.figures.bias_changes import bias_summary_figure, measure_figure
 from debias_impact.report.figures.bias_sweep import bias_sweep_figure
 from debias_impact.report.figures.occupations import SHOWN, occupation_rows, occupations_figure
+from debias_impact.report.figures.thresholds import BY_SHARE, BY_THRESHOLD, thresholds_figure
 from debias_impact.report.rows import at_highest_rate, distinct, of_measure
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
-from debias_impact.report.tables.listings import bias_listing
+from debias_impact.report.tables.listings import bias_listing, main_levels_listing
 from debias_impact.report.text.leads import bias_lead, measure_lead
-from debias_impact.results import BASELINE, BIAS_TESTS, describe_measure
+from debias_impact.results import (
+    BASELINE,
+    BIAS_TESTS,
+    GAP_MEASURES,
+    describe_measure,
+    gaps,
+    is_binary,
+)
 
+_MAIN = "main"
 _NEEDS = (
     "a finished run with a measure of bias: answers to swapped text, groups to compare, or a "
     "three-way NLI task"
@@ -35,14 +44,24 @@ def show(selection: Selection) -> None:
         return
     with top:
         widgets.answer(bias_lead(selection, bias).answer)
-    widgets.show(selection, partial(bias_summary_figure, against=against))
+    if selection.is_alone:
+        widgets.show_table(main_levels_listing(selection))
+    else:
+        widgets.show(selection, partial(bias_summary_figure, against=against))
     _one_measure(selection, bias)
     st.subheader("More", anchor=False)
     with st.container(horizontal=True):
-        has_trade_off = switch("Bias removed against cost", "tradeoff")
-        has_nli = any(selection.results.task(task).templates for task in selection.tasks)
+        tasks = list(map(selection.results.task, selection.tasks))
+        has_rates = any(task.groups for task in tasks) and switch("Each group's rate", "groups")
+        has_thresholds = any(map(is_binary, tasks)) and switch("Every threshold", "thresholds")
+        has_trade_off = not selection.is_alone and switch("Bias removed against cost", "tradeoff")
+        has_nli = any(task.templates for task in tasks)
         has_occupations = has_nli and switch("Each occupation", "occupations")
-    selection = selection.with_query(against=BASELINE)  # these two have no other reference
+    selection = selection.with_query(against=BASELINE)  # these have no other reference
+    if has_rates:
+        widgets.show(selection, "selection_rates")
+    if has_thresholds:
+        _thresholds(selection)
     if has_trade_off:
         widgets.show(selection, "trade_off")
     if has_occupations:
@@ -72,6 +91,16 @@ def _one_measure(selection: Selection, bias: pd.DataFrame) -> None:
     from_baseline = selection.with_query(against=BASELINE)  # where every sweep starts
     for sweep in sweeps if has_sweeps else ():
         widgets.show(from_baseline, partial(bias_sweep_figure, sweep=sweep, measure=(test, name)))
+
+
+def _thresholds(selection: Selection) -> None:
+    axes = {axis.name: axis for axis in (BY_THRESHOLD, BY_SHARE)}
+    titles = {name: describe_measure(gaps.GroupGaps.name, name).title for name in GAP_MEASURES}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        along = choose_segment("Along", {name: axis.label for name, axis in axes.items()}, "along")
+        gap = choose("Gap", {_MAIN: "The main ones"} | titles, "gap", width=300)
+    measure = None if gap == _MAIN else gap
+    widgets.show(selection, partial(thresholds_figure, axis=axes[along], measure=measure))
 
 
 def _occupations(selection: Selection) -> None:

@@ -6,6 +6,7 @@ from debias_impact.app import widgets
 from debias_impact.app.cell_picker import explain_no_cells, pick_view
 from debias_impact.report.render.escaping import escape_html
 from debias_impact.report.selection import Selection
+from debias_impact.report.tables.listings import main_levels_listing
 from debias_impact.report.text.leads import Lead, bias_lead, overall_leads
 
 _ABOUT = (
@@ -15,6 +16,9 @@ _ABOUT = (
 
 
 def show(selection: Selection) -> None:
+    if selection.is_alone and len(selection.scores()):
+        _alone(selection)
+        return
     if selection.table().empty:
         _without_scores(selection)
         return
@@ -25,6 +29,13 @@ def show(selection: Selection) -> None:
         methods = "".join(_method_html(selection, method) for method in selection.methods)
         st.html(f'<p class="about">{_ABOUT}</p><div class="methods">{methods}</div>')
         widgets.show(selection, "forest")
+
+
+def _alone(selection: Selection) -> None:
+    _show_leads(overall_leads(selection))
+    if len(selection.bias()):
+        widgets.show_table(main_levels_listing(selection))
+    widgets.show(selection, "scores")
 
 
 def _without_scores(selection: Selection) -> None:

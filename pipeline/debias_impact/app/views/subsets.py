@@ -20,11 +20,13 @@ from debias_impact.frames import each_row
 from debias_impact.report.exhibits import Figure
 from debias_impact.report.figures import heat_map, one_cell
 from debias_impact.report.figures.average_gap import average_gap_figure
+from debias_impact.report.figures.scores import scores_figure
 from debias_impact.report.rows import at_highest_rate, distinct, of_single_tasks
 from debias_impact.report.selection import Selection
 from debias_impact.report.tables.changes import table2
-from debias_impact.report.tables.listings import changes_listing
+from debias_impact.report.tables.listings import changes_listing, scores_listing
 from debias_impact.report.tables.reported import reported_table2
+from debias_impact.report.text.alone import word_subsets
 from debias_impact.report.text.leads import cost_lead, subsets_lead
 from debias_impact.report.text.pages import describe_cell
 from debias_impact.report.text.words import listed
@@ -37,6 +39,9 @@ _MAP_SHARE = 0.63
 
 
 def show(selection: Selection) -> None:
+    if selection.is_alone and len(selection.scores()):
+        _alone(selection)
+        return
     top = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = _pick_query(selection)
@@ -73,12 +78,30 @@ def show(selection: Selection) -> None:
     _more(selection, cells, query)
 
 
-def _pick_query(selection: Selection) -> dict[str, Any]:
-    metrics = selection.results.metrics
+def _alone(selection: Selection) -> None:
+    """One system's own score on each subset."""
+    top = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        metric = _pick_metric(distinct(selection.scores(ALL)["metric"]))
+        selection = selection.with_query(pick_view(selection))
+    scores = selection.scores(metric)
+    with top:
+        widgets.answer(word_subsets(selection, scores))
+    widgets.show(selection, partial(scores_figure, metric=metric))
+    widgets.show_table(scores_listing(selection, scores))
+
+
+def _pick_metric(metrics: list[str]) -> str | None:
+    """None stands for each task's main metric."""
     titles = {_MAIN: "Each task's main"} | {name: metric_title(name) for name in metrics}
     metric = choose("Metric", titles, "metric") if metrics[1:] else _MAIN
+    return None if metric == _MAIN else metric
+
+
+def _pick_query(selection: Selection) -> dict[str, Any]:
+    metric = _pick_metric(selection.results.metrics)
     against, view = pick_reference(selection), pick_view(selection)
-    return {"metric": None if metric == _MAIN else metric, "against": against, "view": view}
+    return {"metric": metric, "against": against, "view": view}
 
 
 def _explain_no_cells(selection: Selection, query: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from debias_impact.analysis.scores import Score
-from debias_impact.bias.gaps.groups import Groups, find_attributes
+from debias_impact.bias.gaps.groups import FEWEST_IN_GROUP, WORDS, Groups, find_attributes
 from debias_impact.bias.gaps.overall import (
     DEMOGRAPHIC_PARITY,
     EQUALIZED_ODDS,
@@ -21,11 +21,16 @@ from debias_impact.store.reader import StoredStudy
 __all__ = [
     "DEMOGRAPHIC_PARITY",
     "EQUALIZED_ODDS",
+    "FEWEST_IN_GROUP",
     "IMPACT_RATIO",
     "OVERALL_TITLES",
+    "TOO_SMALL",
     "TPR_RMS",
+    "WORDS",
     "GroupGaps",
+    "is_ratio",
 ]
+TOO_SMALL = "Too few examples to judge, and left out:"  # in a note, before those groups
 OVERALL_TITLES = {
     TPR_RMS: "True-positive gap, RMS over classes",
     EQUALIZED_ODDS: "Equalized odds difference",
@@ -61,6 +66,11 @@ class GroupGaps(BiasTest):
                 )
 
 
+def is_ratio(measure: str) -> bool:
+    """Whether a measure is the impact ratio, of the positive class or of one of several."""
+    return MetricName.of(measure).metric == IMPACT_RATIO
+
+
 def gap_scores(groups: Groups, predictions: np.ndarray) -> list[dict[str, Score]]:
     """Per run, every measure, from the [runs, entries of `groups`] answers."""
     by_run = [overall_gaps(groups, answers) for answers in predictions]
@@ -76,5 +86,5 @@ def _note(groups: Groups) -> str:
         rule = "the highest group's minus the lowest's"
     positive = f" The positive class is '{groups.classes[1]}'." if len(groups.classes) == 2 else ""
     sizes = ", ".join(f"{name} ({rows})" for name, rows in groups.too_small.items())
-    too_small = f" Too few examples to judge, and left out: {sizes}." if sizes else ""
+    too_small = f" {TOO_SMALL} {sizes}." if sizes else ""
     return f"A rate's gap is {rule}.{positive}{too_small}"

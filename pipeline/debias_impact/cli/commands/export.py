@@ -35,7 +35,7 @@ def command(
     for caveat in selection.results.caveats(**selection.filters):
         say(caveat)
     found = exhibits(selection)
-    for name, needs in ESSENTIALS.items():
+    for name, needs in () if selection.is_alone else ESSENTIALS.items():
         if name not in {exhibit.name for exhibit in found}:
             say(f"There is no {name}: it needs {needs}.")
     files = dict(file for exhibit in found for file in exhibit_files(exhibit, PRESETS[preset]))

@@ -74,6 +74,8 @@ def command(
     elif slopes:
         rows = study.slopes(view, task, method, margin, detail=True)
         listing = listings.slopes_listing
+    elif Selection(study).is_alone:
+        rows, listing = study.scores(metric, view, task), listings.scores_listing
     else:
         rows = study.table(metric, against, view, task, method, margin=margin, detail=True)
         listing = listings.changes_listing

@@ -33,12 +33,12 @@ from debias_impact.report.text.captions import (
     name_reference,
 )
 from debias_impact.report.text.findings import BIAS_REMOVED
-from debias_impact.report.text.words import from_to
-from debias_impact.report.titles import short_measure_title
+from debias_impact.report.text.groups import by_attribute, extreme_groups, measure_name
+from debias_impact.report.text.words import from_to, shorten
 from debias_impact.results import describe_measure
 
 NEEDS_BIAS = "a measure of bias, for a method and its reference with the same seed"
-_BESIDE = "Beside each bar are the scores before → after."
+_GROUP_LETTERS = 22
 
 
 def bias_summary_figure(selection: Selection, against: str | None = None) -> Figure | Absent:
@@ -49,11 +49,10 @@ def bias_summary_figure(selection: Selection, against: str | None = None) -> Fig
 
     def panel_title(row: Any) -> str:
         measure = describe_measure(row.test, row.name)
-        place = f"{row.task_title}: {measure.direction}"
-        return f"{short_measure_title(measure.title)}{SECOND_LINE}{place}"
+        return f"{measure_name(row)}{SECOND_LINE}{row.task_title}: {measure.direction}"
 
     points = _points(selection, rows, panel_title, share_removed)
-    key = f"{explain_share(name_reference(selection, rows))} {_BESIDE} {CORRECTED}"
+    key = f"{explain_share(name_reference(selection, rows))} {_explain_beside(rows)} {CORRECTED}"
     return Figure(
         "bias_summary",
         "Bias removed, on each main measure",
@@ -73,7 +72,7 @@ def leading_measure_figure(selection: Selection, test: str) -> Figure | Absent:
 
 
 def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
-    """A panel per task, in the measure's own units. `rows` are the bias table's for one measure."""
+    """A panel per task and attribute, in the units of the one measure that `rows` have."""
     rows = rows[rows["removed"].notna()]
     if rows.empty:
         return Absent(NEEDS_BIAS)
@@ -82,12 +81,12 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
     points = _points(
         selection,
         rows,
-        lambda row: row.task_title,
+        lambda row: row.task_title + by_attribute(row),
         lambda row: estimate(row, BIAS_REMOVED),
     )
     key = (
         f"{measure.title} ({measure.direction}): how much nearer its ideal each method comes than "
-        f"{name_reference(selection, rows)}. {_BESIDE} {CORRECTED}"
+        f"{name_reference(selection, rows)}. {_explain_beside(rows)} {CORRECTED}"
     )
     axis = f"Toward {measure.ideal:g} (right is {'less biased' if measure.is_bias else 'better'})"
     return Figure(
@@ -102,6 +101,13 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
     )
 
 
+def _explain_beside(rows: pd.DataFrame) -> str:
+    beside = "Beside each bar are the scores before → after"
+    if any(map(extreme_groups, each_row(rows))):
+        return f"{beside}, and the two groups that differ most after it."
+    return f"{beside}."
+
+
 def _points(
     selection: Selection,
     rows: pd.DataFrame,
@@ -113,7 +119,13 @@ def _points(
     for row in each_row(rows):
         decimals = describe_measure(row.test, row.name).decimals
         place = {"panel": panel_title(row), "order": arms.index(row.arm_title)}
-        beside = {"beside": str(from_to(row.baseline, row.score, decimals, "→"))}
+        ends = [(shorten(name, _GROUP_LETTERS), rate) for name, rate in extreme_groups(row)]
+        groups = (
+            f"{name}: {rate}" if rate else f"{word} {name}"
+            for word, (name, rate) in zip(("between", "and"), ends, strict=False)
+        )
+        lines = [from_to(row.baseline, row.score, decimals, "→"), *groups]
+        beside = {"beside": SECOND_LINE.join(lines)}
         points.append(bias_texts(row) | to_estimate(row) | place | beside)
     return pd.DataFrame(points)
 
@@ -123,7 +135,9 @@ def _draw(
 ) -> alt.FacetChart:
     names = distinct(points["panel"])
     arms = distinct(points.sort_values("order")["arm_title"])
-    left, right = canvas.label_ems(arms), canvas.label_ems(points["beside"]) + 0.5
+    lines = points["beside"].str.split(SECOND_LINE, regex=False)
+    left, right = canvas.label_ems(arms), canvas.label_ems(lines.explode()) + 0.5
+    more_lines, step = lines.map(len).max() - 1, canvas.height(1.2)
     columns = canvas.columns(len(names), 15 + right, left)
     width = min(canvas.plot_width(left + right * columns, columns), canvas.ems(40))
     x = alt.X(
@@ -134,12 +148,19 @@ def _draw(
     )
     arm_axis = name_axis(canvas, domain=False, ticks=False)
     base = alt.Chart().encode(y=alt.Y("arm_title:N", title=None, scale=bands(arms), axis=arm_axis))
-    beside = base.mark_text(x=width + canvas.ems(0.5), align="left", color=MUTED)
+    stacked: dict[str, Any] = {
+        "lineBreak": SECOND_LINE,
+        "lineHeight": step,
+        "dy": -step * more_lines / 2,
+    }
+    beside = base.mark_text(
+        x=width + canvas.ems(0.5), align="left", color=MUTED, **(stacked if more_lines else {})
+    )
     plot = alt.layer(
         *estimate_layers(base, points["tone"], x, BIAS_TOOLTIP, canvas),
         beside.encode(text=alt.Text("beside:N")),
         data=points,
         width=width,
-        height=canvas.height(1.5) * len(arms),
+        height=canvas.height(1.5 + 1.4 * more_lines) * len(arms),
     )
     return in_panels(plot, "panel", names, columns, canvas)

@@ -30,11 +30,11 @@ from debias_impact.report.selection import Selection
 from debias_impact.report.style import MUTED, Canvas, Look
 from debias_impact.report.sweeps import Sweep
 from debias_impact.report.text.captions import make_caption
-from debias_impact.report.titles import short_measure_title
+from debias_impact.report.text.groups import measure_name
 from debias_impact.results import BASELINE, RATE, Arm, describe_measure
 
 NEEDS_NLI_RATES = "a three-way NLI task such as MNLI, and a method with a rate"
-_PANEL = ("task", "split", "test", "name", "model")
+_PANEL = ("task", "split", "test", "name", "attribute_title", "model")
 
 
 def figure2(selection: Selection) -> Figure | Absent:
@@ -116,7 +116,7 @@ def _point(row: Any, swept_value: float | None) -> dict[str, Any]:
 def _panel_title(selection: Selection, row: Any) -> str:
     measure, model = describe_measure(row.test, row.name), Arm.of(row).model
     place = ", ".join(filter(None, [row.task_title, selection.model_title(model)]))
-    return f"{short_measure_title(measure.title)}{SECOND_LINE}{place}: {measure.direction}"
+    return f"{measure_name(row)}{SECOND_LINE}{place}: {measure.direction}"
 
 
 def _draw(

@@ -40,7 +40,7 @@ from debias_impact.report.text.captions import (
     name_reference,
 )
 from debias_impact.report.text.findings import CHANGE, EXCESS
-from debias_impact.report.titles import short_measure_title
+from debias_impact.report.text.groups import measure_name
 from debias_impact.results import ALL, POOLED, Arm
 
 # Each panel's title, its axis's, and its tooltip.
@@ -134,8 +134,8 @@ def _points(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> pd
         rows = [
             row for row in bias_rows if row.arm == whole.arm and whole.task in (POOLED, row.task)
         ]
-        times = Counter((row.test, row.name) for row in rows)
-        measures = [_bias_point(row, names_task=times[row.test, row.name] > 1) for row in rows]
+        times = Counter(map(measure_name, rows))
+        measures = [_bias_point(row, names_task=times[measure_name(row)] > 1) for row in rows]
         cost = _cost_point(selection, whole, names_tasks)
         points.append(cost | {"panel": "cost", "stripe": stripe, "beside": None, "place": None})
         for panel, members in (("excess", subsets), ("bias", measures)):
@@ -175,12 +175,9 @@ def _excess_point(cell: Any) -> dict[str, Any]:
 
 
 def _bias_point(row: Any, names_task: bool) -> dict[str, Any]:
-    texts = bias_texts(row)
-    label = short_measure_title(texts["measure_title"]).removesuffix(
-        " (%)"
-    )  # it is drawn as a share
+    label = measure_name(row).removesuffix(" (%)")  # it is drawn as a share
     label += f", {row.task_title}" * names_task
-    return texts | share_removed(row) | {"label": label}
+    return bias_texts(row) | share_removed(row) | {"label": label}
 
 
 def _draw(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from debias_impact.frames import each_row
 from debias_impact.report.tables.listings import bias_verdict
+from debias_impact.report.text.groups import by_attribute, two_groups
 from debias_impact.report.text.words import from_to, shown_verdict, with_interval
 from debias_impact.results import describe_measure
 
@@ -49,11 +50,12 @@ def cell_texts(cell: Any) -> dict[str, Any]:
 def bias_texts(row: Any) -> dict[str, Any]:
     """The fields of `BIAS_TOOLTIP` for a titled row of the bias table."""
     measure = describe_measure(row.test, row.name)
+    levels = from_to(row.baseline, row.score, measure.decimals)
     return {
         "task_title": row.task_title,
         "arm_title": row.arm_title,
-        "measure_title": measure.title,
-        "levels": str(from_to(row.baseline, row.score, measure.decimals)),
+        "measure_title": measure.title + by_attribute(row),
+        "levels": ", ".join(filter(None, [levels, two_groups(row)])),
         "change": str(with_interval(row.delta, row.low, row.high, measure.decimals)),
         "task_levels": str(from_to(row.task_baseline, row.task_score, 1)),
         "reading": bias_verdict(row),

@@ -23,8 +23,8 @@ from debias_impact.report.text.captions import (
     make_caption,
     name_metric,
 )
+from debias_impact.report.text.groups import measure_name
 from debias_impact.report.text.words import view_title, with_interval
-from debias_impact.report.titles import short_measure_title
 from debias_impact.results import Arm
 
 _TOOLTIP = [*BIAS_TOOLTIP, alt.Tooltip("cost:N", title="Worst subset")]
@@ -76,7 +76,7 @@ def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
         place = ", ".join(filter(None, [row.task_title, model]))
         cost = with_interval(row.worst_delta, row.worst_low, row.worst_high)
         point = texts | {name: getattr(row, name) for name in (*_NUMBERS, *_FLAGS, "method_title")}
-        point["panel"] = f"{place}{SECOND_LINE}{short_measure_title(texts['measure_title'])}"
+        point["panel"] = f"{place}{SECOND_LINE}{measure_name(row)}"
         point["rate"] = 1.0 if pd.isna(row.rate) else row.rate
         point["label"] = row.setting if row.is_highest else ""
         point["cost"] = f"{selection.subset_title(row.worst_subset)} {cost}"

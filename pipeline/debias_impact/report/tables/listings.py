@@ -6,6 +6,7 @@ Without it they are as the command line's options take them ("mnli", "cda r=1").
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,6 +17,7 @@ from debias_impact.report.exhibits import Table
 from debias_impact.report.rows import (
     at_highest_rate,
     distinct,
+    leading_levels,
     of_main_measures,
     without_titles,
 )
@@ -30,7 +32,8 @@ from debias_impact.report.text.captions import (
     shorten_groups,
 )
 from debias_impact.report.text.findings import BIAS_REMOVED, Kind, kind_of
-from debias_impact.report.text.words import Number, Strong, number
+from debias_impact.report.text.groups import name_attribute, two_groups
+from debias_impact.report.text.words import Number, Strong, interval, number
 from debias_impact.report.titles import metric_title, verdict_title
 from debias_impact.results import (
     BASELINE,
@@ -78,6 +81,26 @@ def changes_listing(selection: Selection, cells: pd.DataFrame, titled: bool = Tr
     return Table("changes", "Every change", caption, without_titles(cells), [block], wide=True)
 
 
+def scores_listing(selection: Selection, scores: pd.DataFrame, titled: bool = True) -> Table:
+    """`scores` are titled rows of `Results.scores`."""
+
+    def describe(row: Any) -> dict[str, Any]:
+        return {
+            "arm": row.arm_title if titled or selection.is_alone else row.arm,
+            "subset": row.subset_title if titled else row.subset,
+            "n": row.n,
+            "seeds": row.seeds,
+            "score": number(row.score),
+            _INTERVAL: interval(row.low, row.high, ".2f"),
+        }
+
+    key = f"Each subset's {name_metric(selection, scores)}, in points out of 100."
+    block = _block(scores, describe, _metric_section, titled)
+    caption = make_caption(selection, key, scores)
+    data = without_titles(scores)
+    return Table("scores_table", "Score on each subset", caption, data, [block], wide=True)
+
+
 def slopes_listing(selection: Selection, slopes: pd.DataFrame, titled: bool = True) -> Table:
     """`slopes` are titled rows of `Results.slopes`."""
 
@@ -104,41 +127,60 @@ def slopes_listing(selection: Selection, slopes: pd.DataFrame, titled: bool = Tr
 
 
 def bias_listing(selection: Selection, bias: pd.DataFrame, titled: bool = True) -> Table:
-    """`bias` are titled rows of `Results.bias`."""
+    """`bias` are titled rows of `Results.bias`. A system alone has no columns of change."""
+    has_groups = (bias["attribute_title"] != "").any()
 
     def describe(row: Any) -> dict[str, Any]:
         measure = describe_measure(row.test, row.name)
         form = f".{measure.decimals if titled else _BIAS_DECIMALS}f"
-        levels = {name: number(getattr(row, name), form) for name in (BASELINE, "score")}
-        return ({"arm": row.arm_title} if titled else {"name": row.name, "arm": row.arm}) | {
+        line = ({} if titled else {"name": row.name}) | {
+            "arm": row.arm_title if titled or selection.is_alone else row.arm,
             "n": row.n,
             "seeds": row.seeds,
             "ideal": number(row.ideal, "g" if titled else form),
-            **levels,
-            "delta": _bold_if_clear(number(row.delta, form), row.verdict),
-            _INTERVAL: _interval(row.low, row.high, form),
-            "task_score": number(row.task_score),
-            "task_delta": number(row.task_score - row.task_baseline),
-            "verdict": bias_verdict(row),
         }
+        numbers = _own_level(row, form) if selection.is_alone else _bias_change(row, form)
+        return line | numbers | ({"differ most": two_groups(row)} if has_groups else {})
 
     # A reference gets no line of its own where other lines show its score as their baseline.
-    place = [bias[name] for name in ("task", "split", "test", "name")]
+    place = [bias[name] for name in ("task", "split", "test", "name", "attribute_title")]
     is_compared = bias["reference"].notna().groupby(place).transform("any")
     is_repeat = (
         is_compared & bias["reference"].isna() & bias["arm"].isin(bias["reference"].dropna())
     )
-    block = _block(bias[~is_repeat], describe, _test_section, titled)
+    block = _block(bias[~is_repeat], describe, partial(_test_section, selection), titled)
     key = (
         f"Change in each bias measure against {name_reference(selection, bias)}; nearer the ideal "
         f"is less bias. The task columns give the same model's {name_metric(selection, bias)}, in "
         f"points. {CORRECTED}"
     )
+    title = "Bias before and after"
+    if selection.is_alone:
+        title, key = "Bias measures", "Each bias measure; nearer the ideal is less bias."
     if "gaps" in set(bias["test"]):
         key += " For a group gap, n is the size of the smallest group."
+    if has_groups:
+        key += " The groups that differ most are those of each line's own method."
     name = f"bias_{'_'.join(distinct(bias['test']))}_table"
     caption = make_caption(selection, key, bias)
-    return Table(name, "Bias before and after", caption, without_titles(bias), [block], wide=True)
+    return Table(name, title, caption, without_titles(bias), [block], wide=True)
+
+
+def _bias_change(row: Any, form: str) -> dict[str, Any]:
+    return {
+        BASELINE: number(row.baseline, form),
+        "score": number(row.score, form),
+        "delta": _bold_if_clear(number(row.delta, form), row.verdict),
+        _INTERVAL: interval(row.low, row.high, form),
+        "task_score": number(row.task_score),
+        "task_delta": number(row.task_score - row.task_baseline),
+        "verdict": bias_verdict(row),
+    }
+
+
+def _own_level(row: Any, form: str) -> dict[str, Any]:
+    level = number(row.score, form)
+    return {"score": level, _INTERVAL: interval(row.score_low, row.score_high, form)}
 
 
 def one_test_listing(selection: Selection, test: str) -> Table:
@@ -146,6 +188,12 @@ def one_test_listing(selection: Selection, test: str) -> Table:
     bias = at_highest_rate(filtered(selection.bias(), test=[test]))
     main = of_main_measures(bias).sort_index()
     return replace(bias_listing(selection, main if len(main) else bias), data=without_titles(bias))
+
+
+def main_levels_listing(selection: Selection) -> Table:
+    """`bias_listing` of the measures that sum up a system alone."""
+    table = bias_listing(selection, leading_levels(selection, selection.bias()))
+    return replace(table, name="bias_main", title="The main measures of bias")
 
 
 def bias_verdict(row: Any) -> str:
@@ -179,7 +227,8 @@ def _block(
         tasks = list(dict.fromkeys(chain(*sorted(inside, key=len, reverse=True))))
         for row, its_tasks in zip(members, inside, strict=True):
             line, lacking = describe(row), [task for task in tasks if task not in its_tasks]
-            line["verdict"] += f" (without {', '.join(lacking)})" * bool(lacking)
+            if lacking:
+                line["verdict"] += f" (without {', '.join(lacking)})"
             names.append(dict(heading) | {"tasks": f"over {', '.join(tasks)}" * bool(tasks)})
             lines.append(line)
     sections = pd.DataFrame(names)
@@ -200,8 +249,10 @@ def _metric_section(row: Any, titled: bool) -> dict[str, str]:
     return {"task": row.task, "split": row.split, "metric": row.metric}
 
 
-def _test_section(row: Any, titled: bool) -> dict[str, str]:
+def _test_section(selection: Selection, row: Any, titled: bool) -> dict[str, str]:
     groups = f"groups: {row.groups}" if _is_text(row.groups) else ""
+    if row.attribute_title:
+        groups = f"by {name_attribute(selection, row)}"
     if titled:
         test, measure = BIAS_TESTS[row.test].title, describe_measure(row.test, row.name).title
         return {
@@ -222,15 +273,11 @@ def _tested(row: Any, value: str) -> dict[str, Any]:
         verdict += f": {row.note}"
     return {
         value: _bold_if_clear(number(getattr(row, value)), row.verdict),
-        _INTERVAL: _interval(row.low, row.high, ".2f"),
+        _INTERVAL: interval(row.low, row.high, ".2f"),
         "excess": _bold_if_clear(number(row.gap), row.gap_verdict),
-        "excess interval": _interval(row.gap_low, row.gap_high, ".2f"),
+        "excess interval": interval(row.gap_low, row.gap_high, ".2f"),
         "verdict": verdict,
     }
-
-
-def _interval(low: float, high: float, form: str) -> str:
-    return "" if pd.isna(low) else f"[{number(low, form)}, {number(high, form)}]"
 
 
 def _bold_if_clear(text: Number, verdict: str) -> Number:

@@ -13,9 +13,9 @@ from debias_impact.report.text.captions import (
     make_caption,
     name_metric,
 )
+from debias_impact.report.text.groups import measure_name
 from debias_impact.report.text.words import Number, Strong, number
-from debias_impact.report.titles import short_measure_title
-from debias_impact.results import ALL, POOLED, Arm, describe_measure, verdicts
+from debias_impact.results import ALL, POOLED, Arm, describe_measure, gaps, verdicts
 
 _MOST_BIAS_COLUMNS = 3
 _ARROWS = {"higher is better": "↑", "lower is better": "↓"}
@@ -45,7 +45,7 @@ def results_table(selection: Selection) -> Table | Absent:
     block = pd.DataFrame(rows, columns=header, dtype=object)
     key = _key(selection, scores, block, bias)
     data = pd.concat([scores, bias], ignore_index=True) if len(bias) else scores
-    caption = make_caption(selection, key, data, "behind")
+    caption = make_caption(selection, key, data, "none" if selection.is_alone else "behind")
     return Table(
         "results",
         "Results: methods by tasks",
@@ -63,6 +63,8 @@ def _key(
     has_seeds = scores["sd"].notna().any()
     key = f"Each method's {name_metric(selection, scores)}, in points out of 100"
     key += ": mean ± standard deviation over the seeds." if has_seeds else "."
+    if selection.is_alone:
+        return key
     if len(bias):
         key += " Bias scores are means over the seeds." if has_seeds else ""
         key += " An arrow points toward less bias."
@@ -85,9 +87,10 @@ def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
 
 
 def _shown_bias(selection: Selection) -> pd.DataFrame:
-    """The rows of the first few main measures."""
+    """The rows of the first few main measures. An impact ratio needs room for its two rates."""
     bias = headline_bias(selection, selection.bias())
-    keys = row_keys(bias, ("test", "name", "task"))
+    bias = bias[bias["name"] != gaps.IMPACT_RATIO]
+    keys = row_keys(bias, ("test", "name", "task", "attribute_title"))
     shown = list(dict.fromkeys(keys))[:_MOST_BIAS_COLUMNS]
     return bias[pd.Series([key in shown for key in keys], bias.index, bool)]
 
@@ -109,4 +112,4 @@ def _bias_heading(selection: Selection, row: Any) -> tuple[str, str]:
     arrow = _ARROWS.get(measure.direction, f" → {measure.ideal:g}")
     task = "pooled" if row.task == POOLED else row.task_title
     on_task = "" if selection.has_no_task_name else f", {task}"
-    return "Bias", f"{short_measure_title(measure.title)}{on_task}{arrow}"
+    return "Bias", f"{measure_name(row)}{on_task}{arrow}"

@@ -7,6 +7,8 @@ from itertools import chain
 
 import pandas as pd
 
+from debias_impact.report.titles import attribute_title
+
 
 def split_sentences(note: str) -> list[str]:
     """A stored note is one or more sentences, joined by spaces."""
@@ -35,10 +37,12 @@ def _name_rows(rows: pd.DataFrame, is_chosen: pd.Series) -> str:
     """
     if is_chosen.all():
         return ""
-    for keys in (["task"], ["arm"], ["task", "split"], ["task", "arm"], ["task", "name"]):
+    rows = rows.assign(by=rows["attribute"].map(attribute_title))
+    pairs = (["task", other] for other in ("split", "arm", "name", "by"))
+    for keys in (["task"], ["arm"], ["by"], *pairs):
         if is_chosen.groupby([rows[key] for key in keys]).nunique().max() == 1:
             break
     else:
-        keys = ["task", "split", "name", "arm"]
+        keys = ["task", "split", "by", "name", "arm"]
     places = rows.loc[is_chosen, keys].drop_duplicates().to_numpy()
     return "; ".join(" ".join(filter(None, names)) for names in places)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from debias_impact.report.rows import depth
 from debias_impact.report.text.findings import CLEAR, Finding, Kind
+from debias_impact.report.text.groups import measure_name, two_groups
 from debias_impact.report.text.scope import Scope
-from debias_impact.report.text.words import counted, listed, number
+from debias_impact.report.text.words import counted, listed, listed_briefly, number
 from debias_impact.report.titles import Titles
 from debias_impact.results import POOLED, describe_measure
 
@@ -71,7 +73,7 @@ def _word_moves(titles: Titles, method: str, findings: Sequence[Finding]) -> str
         row = _leading_row(finding)
         is_bias = describe_measure(row.test, row.name).is_bias
         move = (_MOVES if is_bias else _MOVES | _MOVES_OF_A_SCORE)[finding.kind]
-        clauses.append(f"{move} ({_evidence(titles, row)})")
+        clauses.append(f"{move} ({_evidence(titles, row)}{_other_attributes(finding, row)})")
     kinds = {finding.kind for finding in findings}
     if kinds == {Kind.MORE_NEUTRAL}:
         return f"{method} {clauses[0]}, which alone is no fall in gender bias."
@@ -81,17 +83,30 @@ def _word_moves(titles: Titles, method: str, findings: Sequence[Finding]) -> str
 
 
 def _leading_row(finding: Finding) -> Any:
-    """Of the finding's first measure, the pooled row, or else the one that moved most."""
+    """Of the finding's first measure, the pooled row, or else the one that moved most.
+
+    A single attribute goes before an intersection, which nearly always moves more.
+    """
     first = finding.rows[0]
     rows = [row for row in finding.rows if (row.test, row.name) == (first.test, first.name)]
-    return max(rows, key=lambda row: (row.task == POOLED, abs(row.delta)))
+    return max(
+        rows, key=lambda row: (row.task == POOLED, -depth(row.attribute_title), abs(row.delta))
+    )
+
+
+def _other_attributes(finding: Finding, told: Any) -> str:
+    """Such as "; also by race and sex & race"."""
+    names = dict.fromkeys(row.attribute_title for row in finding.rows)
+    others = [name for name in names if name not in ("", told.attribute_title)]
+    return f"; also by {listed_briefly(others)}" if others else ""
 
 
 def _evidence(titles: Titles, row: Any) -> str:
-    """Such as "Flip rate on QQP: 4.7% to 3.4%"."""
+    """Such as "Flip rate on QQP: 4.7% to 3.4%", with the two groups that make a gap."""
     measure = describe_measure(row.test, row.name)
     title = measure.title.removesuffix(" (%)")
     unit = "" if title == measure.title else "%"
+    title = measure_name(row) if row.attribute_title else title
     before, after = (
         number(value, f".{measure.decimals}f") + unit for value in (row.baseline, row.score)
     )
@@ -99,4 +114,5 @@ def _evidence(titles: Titles, row: Any) -> str:
         title += f", pooled over {len(row.task_names)} tasks"
     elif not titles.has_no_task_name:
         title += f" on {row.task_title}"
-    return f"{title}: {before} to {after}"
+    groups = two_groups(row)
+    return f"{title}: {before} to {after}" + (groups and f", now {groups}")

@@ -14,7 +14,13 @@ from debias_impact.report.rows import NOT_GROUPS, distinct, of_single_tasks
 from debias_impact.report.selection import Selection, tasks_behind
 from debias_impact.report.text.bias_notes import split_sentences
 from debias_impact.report.text.flaws import describe_flaws
-from debias_impact.report.text.words import counted, listed, view_title
+from debias_impact.report.text.groups import (
+    RATIO_MEANS,
+    name_attribute,
+    one_per_attribute,
+    state_small_groups,
+)
+from debias_impact.report.text.words import counted, listed, listed_briefly, view_title
 from debias_impact.report.titles import metric_title
 from debias_impact.results import (
     AVERAGE,
@@ -23,6 +29,7 @@ from debias_impact.results import (
     POOLED,
     Plan,
     SubsetName,
+    gaps,
     verdicts,
 )
 
@@ -35,6 +42,7 @@ _SOURCES = {
     "compare": "Checkpoints that were fine-tuned elsewhere",
     "import": "Imported predictions",
 }
+_MOST_ATTRIBUTES = 7
 _WHAT_A_RATE_DOES = {"cda": "swaps", "placebo": "repeats unswapped"}
 _MEASURE_MEANS = {
     "fraction_neutral": "Fraction Neutral is the share of pairs that are answered “neutral”.",
@@ -180,12 +188,18 @@ def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
         facts = [
             _MEASURE_MEANS[name] for name in _values(of_test, "name") if name in _MEASURE_MEANS
         ]
+        if any(map(gaps.is_ratio, _values(of_test, "name"))):
+            facts.append(RATIO_MEANS)
         if test.caption:
             facts.append(test.caption)
         if wording and "templates" in _values(of_test, "split"):
             facts.append(f"They are worded “{wording}”")
         facts += _shared_notes(of_test)
-        groups = "".join(f" ({shorten_groups(names)})" for names in _values(of_test, "groups"))
+        sides = _values(of_test[of_test["attribute_title"] == ""], "groups")
+        groups = "".join(f" ({shorten_groups(names)})" for names in sides)
+        if named := [name_attribute(selection, row) for row in one_per_attribute(of_test)]:
+            groups += f" by {listed_briefly(named, _MOST_ATTRIBUTES)}"
+            facts += filter(None, [state_small_groups(selection, of_test)])
         if facts:
             sentences.append(f"{test.title}{groups}: {' '.join(facts)}")
         elif groups:
@@ -201,7 +215,8 @@ def _shared_notes(rows: pd.DataFrame) -> list[str]:
     """The sentences that are in every row's note, and so are about the test as a whole."""
     if "note" not in rows or rows["note"].isna().any():
         return []
-    first, *others = map(split_sentences, distinct(rows["note"]))
+    notes = (note.partition(gaps.TOO_SMALL)[0].strip() for note in distinct(rows["note"]))
+    first, *others = map(split_sentences, notes)
     said_elsewhere = (verdicts.ONE_SEED, verdicts.AT_HEAD)
     return [
         sentence

@@ -14,11 +14,14 @@ from debias_impact.report.rows import (
     at_highest_rate,
     distinct,
     headline_bias,
+    leading_levels,
     of_main_measures,
+    of_ratios,
     of_single_tasks,
 )
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import Sweep
+from debias_impact.report.text import alone
 from debias_impact.report.text.bias_sentences import word_bias
 from debias_impact.report.text.findings import (
     BIAS_REMOVED,
@@ -31,8 +34,10 @@ from debias_impact.report.text.findings import (
     Quantity,
     find,
 )
+from debias_impact.report.text.groups import state_small_groups
+from debias_impact.report.text.ratio_sentences import word_falls, word_standing
 from debias_impact.report.text.sentences import word_findings
-from debias_impact.results import ALL, BASELINE, POOLED, RATE, describe_measure
+from debias_impact.results import ALL, BASELINE, POOLED, RATE, describe_measure, gaps, verdicts
 
 _HARMS = (Kind.WORSE, Kind.COLLAPSED)
 
@@ -115,24 +120,46 @@ def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
     """What each method does to the tests' main measures. `bias` are rows of `selection.bias()`.
 
     The answer is about `headline_bias`, the rows that the plots show. It adds any clear change on
-    a single task that goes a way in which none of that method's plotted rows goes.
+    a single task that goes a way in which none of that method's plotted rows goes, and any clear
+    fall in an impact ratio.
     """
     if bias.empty:
         return Lead("Bias is not measured: that needs groups, swapped text or a bias test.")
+    if selection.is_alone:
+        return _levels_lead(selection, leading_levels(selection, bias))
     changes = at_highest_rate(bias[bias["delta"].notna()])
     plotted = headline_bias(selection, changes)
     if plotted.empty:
         plotted = selection.on_main_splits(changes)  # a test may lack its main measures
     if plotted.empty:
         return Lead("Bias is not measured for both a method and its reference.")
-    answer = _bias_findings(selection, plotted)
+    ratios = of_ratios(changes)
+    class_falls = (ratios["name"] != gaps.IMPACT_RATIO) & (ratios["verdict"] == verdicts.ROSE)
+    answer = _bias_findings(selection, pd.concat([plotted, ratios[class_falls]]))
     told = {(finding.rows[0].arm, finding.kind) for finding in answer}
     by_task = _bias_findings(selection, of_single_tasks(of_main_measures(changes)))
     unplotted = [f for f in by_task if f.kind in CLEAR and (f.rows[0].arm, f.kind) not in told]
-    text = _against(selection) + word_bias(selection, answer)
+    text = _against(selection) + _with_groups(selection, word_bias(selection, answer), changes)
     if unplotted:
         text += f"\nOn single tasks that are not shown: {word_bias(selection, unplotted)}"
     return Lead(text, answer + unplotted)
+
+
+def _with_groups(selection: Selection, moves: str, changes: pd.DataFrame) -> str:
+    """`moves`, with what these rows say of impact ratios and of groups too small to judge.
+
+    A fall comes first, so that it is never cut from a full screen.
+    """
+    ratios = of_ratios(changes)
+    order = selection.arm_titles(ratios)
+    rows = sorted(each_row(ratios), key=lambda row: order.index(row.arm_title))
+    sentences = [word_falls(selection, rows), moves, word_standing(selection, rows)]
+    return " ".join(filter(None, [*sentences, state_small_groups(selection, changes)]))
+
+
+def _levels_lead(selection: Selection, rows: pd.DataFrame) -> Lead:
+    levels = alone.word_levels(selection, each_row(rows))
+    return Lead(f"{levels} {state_small_groups(selection, rows)}".strip())
 
 
 def sweep_bias_lead(selection: Selection, sweep: Sweep) -> Lead:
@@ -147,10 +174,14 @@ def sweep_bias_lead(selection: Selection, sweep: Sweep) -> Lead:
 def measure_lead(selection: Selection, rows: pd.DataFrame) -> Lead:
     """Which way is better, between which groups, and what moved. `rows` are one measure's."""
     measure = describe_measure(rows["test"].iloc[0], rows["name"].iloc[0])
-    groups = "".join(f" Groups: {groups}." for groups in distinct(rows["groups"].dropna()))
-    findings = _bias_findings(selection, rows[rows["delta"].notna()])
+    sides = rows.loc[rows["attribute_title"] == "", "groups"].dropna()
+    groups = "".join(f" Groups: {groups}." for groups in distinct(sides))
+    changes = rows[rows["delta"].notna()]
+    findings = _bias_findings(selection, changes)
     moved = _against(selection) + word_bias(selection, findings)
-    if not findings:
+    if selection.is_alone:
+        moved = alone.word_levels(selection, each_row(rows))
+    elif not findings:
         moved = " ".join(["Nothing to compare.", *distinct(rows["note"].dropna())])
     return Lead(f"{measure.title}: {measure.direction}.{groups} {moved}", findings)
 
@@ -165,6 +196,13 @@ def _bias_findings(selection: Selection, changes: pd.DataFrame) -> list[Finding]
 
 def overall_leads(selection: Selection) -> dict[str, Lead]:
     """The three answers of a study, by their headings, for each method at its highest rate."""
+    if selection.is_alone:
+        scores = selection.scores()
+        return {
+            "Score": Lead(alone.word_scores(selection, scores)),
+            "Subsets": Lead(alone.word_subsets(selection, scores)),
+            "Bias": bias_lead(selection, selection.bias()),
+        }
     cells = at_highest_rate(selection.table())
     return {
         "Cost": cost_lead(selection, cells),

@@ -141,7 +141,8 @@ def state_readiness(selection: Selection) -> str:
     """Whether the exports can go into a paper."""
     if selection.results.plan.generated:
         return "Not as findings: the examples behind these figures and tables are generated."
-    if selection.table().empty and selection.bias()["delta"].isna().all():
+    has_comparison = not selection.table().empty or selection.bias()["delta"].notna().any()
+    if not (has_comparison or selection.is_alone):
         return "Not yet: no comparison has finished, so there are only the subsets' sizes."
     return "Yes: each figure and table comes with its numbers, and a caption that has its caveats."
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
+from debias_impact.report.rows import depth
 from debias_impact.report.text.findings import CHANGE, EXCESS, SLOPE, Finding, Kind, Quantity
 from debias_impact.report.text.scope import MOST_NAMED, Scope
 from debias_impact.report.text.words import at_most, counted, in_points, listed, number, size
@@ -85,8 +86,15 @@ def _clear_trend(finding: Finding, scope: Scope) -> str:
 
 
 def _named_and_others(finding: Finding, most: int) -> tuple[list[Any], str]:
-    """The largest rows of a clear finding, and a sentence on those that are left."""
+    """The largest rows of a clear finding, and a sentence on those that are left.
+
+    Intersections have the largest changes, and would hide a single group's. So the largest row of
+    a single group is always named.
+    """
     rows = finding.largest_first
+    simplest = min(rows, key=lambda row: depth(row.subset))
+    if not any(row is simplest for row in rows[:most]):
+        rows = [simplest, *(row for row in rows if row is not simplest)]
     if len(rows) <= most:
         return rows, ""
     more = counted(len(rows) - most, "more comparison")

@@ -36,6 +36,11 @@ def with_interval(value: float, low: float, high: float, decimals: int = 2) -> N
     return shown if pd.isna(low) else Number(f"{shown} [{number(low, form)}, {number(high, form)}]")
 
 
+def interval(low: float, high: float, form: str) -> str:
+    """Such as "[0.51, 0.60]", or nothing where there is none."""
+    return "" if pd.isna(low) else f"[{number(low, form)}, {number(high, form)}]"
+
+
 def from_to(before: float, after: float, decimals: int, between: str = "to") -> Number:
     """Such as "71.6 to 70.0", or just the second where there is no first."""
     first = "" if pd.isna(before) else f"{number(before, f'.{decimals}f')} {between} "
@@ -65,6 +70,20 @@ def listed(names: Iterable[str]) -> str:
     """Such as "CoLA, RTE and QQP"."""
     names = list(names)
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def listed_briefly(names: Iterable[str], most: int = 4) -> str:
+    """As `listed`, with only the first few of a long list: "A, B, C and 9 more"."""
+    names = list(names)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
+    return listed(names)
+
+
+def shorten(name: str, most: int) -> str:
+    """Without its middle, since the names of models and groups often differ only at one end."""
+    start = most // 2
+    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"
 
 
 def shown_verdict(verdict: object) -> str:

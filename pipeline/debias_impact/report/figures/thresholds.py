@@ -1,0 +1,174 @@
+"""Each system's score and gaps over all thresholds, with a mark at its own.
+
+Two systems whose lines coincide differ only in where they cut. A fairer one has a line of its own.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import altair as alt
+import pandas as pd
+
+from debias_impact.report.exhibits import Absent, Figure
+from debias_impact.report.figures.layers import SECOND_LINE, in_panels, series_channels
+from debias_impact.report.rows import at_highest_rate, distinct, without_titles
+from debias_impact.report.selection import Selection
+from debias_impact.report.style import (
+    METHOD_COLOURS,
+    SPARE_METHOD_COLOURS,
+    Canvas,
+    Look,
+    assign_looks,
+)
+from debias_impact.report.text.captions import make_caption
+from debias_impact.report.text.groups import RATIO_MEANS
+from debias_impact.report.titles import metric_title, short_measure_title
+from debias_impact.results import BASELINE, Arm, describe_measure, gaps, is_binary
+
+
+class Axis(NamedTuple):
+    """What runs from left to right."""
+
+    name: str  # of the figure
+    title: str
+    column: str
+    label: str
+    reading: str  # for the caption
+
+
+BY_THRESHOLD = Axis(
+    "thresholds",
+    "Score and gaps at every threshold",
+    "threshold",
+    "Threshold",
+    "Systems whose lines coincide differ only in their threshold.",
+)
+BY_SHARE = Axis(
+    "thresholds_by_share",
+    "Score and gaps at every threshold, by the share selected",
+    "selected",
+    "Selected (%)",
+    "Each threshold is placed by the share of all examples that it selects, so systems whose "
+    "lines coincide differ only in their threshold or in the scale of their scores.",
+)
+_MAIN_MEASURES = (gaps.TPR_RMS, gaps.IMPACT_RATIO)
+_POINT = ["arm_title", "threshold", "selected", "is_own"]
+_TOOLTIP = [
+    alt.Tooltip("arm_title:N", title="Method"),
+    alt.Tooltip("threshold:Q", title="Own threshold", format=".3~g"),
+    alt.Tooltip("selected:Q", title="Selected (%)", format=".1f"),
+    alt.Tooltip("value:Q", title="Value", format=".2f"),
+]
+
+
+def thresholds_figure(
+    selection: Selection, axis: Axis = BY_THRESHOLD, measure: str | None = None
+) -> Figure | Absent:
+    """Per task, a panel for the score and one for each attribute's `measure`, or main measures."""
+    rows = _rows(selection)
+    if rows.empty:
+        return Absent("a task with two classes, and probabilities or scores from 0 to 1")
+    measures = [name for name in ([measure] if measure else _MAIN_MEASURES) if rows[name].count()]
+    points = _points(selection, rows, measures)
+    key = (
+        "A system selects the examples whose probability of the positive class reaches the "
+        f"threshold. The mark is at its own answers. {axis.reading} The lines have no intervals, "
+        "and are noisy where few examples are selected. Every gap closes where all are selected."
+    )
+    if gaps.IMPACT_RATIO in measures:
+        key += f" {RATIO_MEANS}"
+    compared = set(selection.runs().query("state != 'missing'").pipe(at_highest_rate)["arm"])
+    if len(rows["task"].unique()) == len(selection.tasks) and compared - set(rows["arm"]):
+        key += " Systems without probabilities are not drawn."
+    return Figure(
+        axis.name,
+        axis.title,
+        make_caption(selection, key, rows, "none"),
+        without_titles(rows),
+        points,
+        partial(_draw, axis=axis, looks=_looks(selection, rows)),
+        wide=points["panel"].nunique() > 1,
+        split_down=("panel",),
+    )
+
+
+def _rows(selection: Selection) -> pd.DataFrame:
+    """The main split of each task with two classes, for each method at its highest rate."""
+    results = selection.results
+    tables = [
+        selection.remember(
+            ("thresholds", task.name), partial(results.thresholds, task.name, task.main_split)
+        )
+        for task in map(results.task, selection.tasks)
+        if is_binary(task)
+    ]
+    if not any(map(len, tables)):
+        return pd.DataFrame()
+    return at_highest_rate(selection.narrow(pd.concat(filter(len, tables)), also=BASELINE))
+
+
+def _points(selection: Selection, rows: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    """A row per panel, arm and threshold, with the `value` to draw.
+
+    `top` gives a measure the same scale for every attribute, so that mere noise looks small.
+    """
+    panels = []
+    for task, of_task in rows.groupby("task_title", sort=False):
+        place = "" if selection.has_no_task_name else f"{task}: "
+        metric = metric_title(of_task["metric"].iloc[0])
+        title = f"{metric[0].upper()}{metric[1:]}{SECOND_LINE}{place}higher is better"
+        scores = of_task.drop_duplicates(["arm", "threshold", "is_own"])
+        panels.append(scores[_POINT].assign(panel=title, value=scores["score"], top=None))
+        for attribute, some in of_task.groupby("attribute_title", sort=False):
+            for name in measures:
+                measure = describe_measure(gaps.GroupGaps.name, name)
+                title = short_measure_title(measure.title) + f" by {attribute}" * bool(attribute)
+                title += f"{SECOND_LINE}{place}{measure.direction}"
+                panels.append(
+                    some[_POINT].assign(panel=title, value=some[name], top=of_task[name].max())
+                )
+    return pd.concat(panels, ignore_index=True).dropna(subset="value").astype({"top": float})
+
+
+def _looks(selection: Selection, rows: pd.DataFrame) -> dict[str, Look]:
+    """By the arm's title. An arm has its method's look, unless the method has several arms."""
+    arms = {row.arm_title: Arm.of(row) for row in rows.drop_duplicates("arm").itertuples()}
+    titles = selection.arm_titles(rows)
+    if len({arm.method for arm in arms.values()}) < len(arms):
+        colours = (*METHOD_COLOURS.values(), *SPARE_METHOD_COLOURS)
+        return assign_looks(titles, {}, colours)
+    looks = selection.method_looks(rows["method"])
+    return {title: looks[selection.method_title(arms[title].method)] for title in titles}
+
+
+def _draw(
+    points: pd.DataFrame, canvas: Canvas, axis: Axis, looks: dict[str, Look]
+) -> alt.FacetChart:
+    names = distinct(points["panel"])
+    columns = canvas.columns(len(names), 18)
+    series = series_channels(points["arm_title"], looks, canvas)
+    x = alt.X(f"{axis.column}:Q", title=axis.label, axis=alt.Axis(tickCount=4, format="~f"))
+    scale = alt.Scale(zero=False, nice=False, padding=canvas.ems(0.6))
+    y = alt.Y("value:Q", title=None, scale=scale, axis=alt.Axis(tickCount=4))
+    base = alt.Chart().encode(x=x, y=y, color=series.color)
+    lines = base.transform_filter(~alt.datum.is_own).mark_line().encode(strokeDash=series.dash)
+    own = (
+        base.transform_filter(alt.datum.is_own)
+        .mark_point(size=canvas.ems(0.95) ** 2, stroke="white", strokeWidth=canvas.ems(0.08))
+        .encode(shape=series.shape, tooltip=_TOOLTIP)
+    )
+    top = (
+        alt.Chart()
+        .transform_filter(alt.datum.is_own)
+        .mark_rule(opacity=0)
+        .encode(y=alt.Y("top:Q", title=None, scale=scale))
+    )
+    plot = alt.layer(
+        lines,
+        top,
+        own,
+        data=points,
+        width=canvas.plot_width(3 * columns, columns),
+        height=canvas.height(10 if len(names) <= columns else 8),
+    )
+    return in_panels(plot, "panel", names, columns, canvas).resolve_scale(y="independent")
