@@ -5,7 +5,7 @@ from debias_impact.report.text.bias_notes import place_notes
 
 def notes(*rows):
     frame = pd.DataFrame(rows, columns=["task", "arm", "note"])
-    return list(place_notes(frame.assign(test="flips", split="dev", name="rate")))
+    return list(place_notes(frame.assign(test="flips", split="dev", name="rate", attribute=None)))
 
 
 def test_a_sentence_is_said_once_with_the_rows_that_it_is_about():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import altair as alt
 import pandas as pd
 
+from debias_impact.frames import filtered
 from debias_impact.report.exhibits import Absent, Figure
 from debias_impact.report.figures.layers import SECOND_LINE, in_panels, series_channels
 from debias_impact.report.rows import at_highest_rate, distinct, without_titles
@@ -52,6 +53,7 @@ BY_SHARE = Axis(
     "lines coincide differ only in their threshold or in the scale of their scores.",
 )
 _MAIN_MEASURES = (gaps.TPR_RMS, gaps.IMPACT_RATIO)
+_MOST_POINTS = 5_000  # Altair refuses a larger table in a notebook
 _POINT = ["arm_title", "threshold", "selected", "is_own"]
 _TOOLTIP = [
     alt.Tooltip("arm_title:N", title="Method"),
@@ -69,16 +71,18 @@ def thresholds_figure(
     if rows.empty:
         return Absent("a task with two classes, and probabilities or scores from 0 to 1")
     measures = [name for name in ([measure] if measure else _MAIN_MEASURES) if rows[name].count()]
-    points = _points(selection, rows, measures)
+    points = _thinned(_points(selection, rows, measures), axis)
     key = (
         "A system selects the examples whose probability of the positive class reaches the "
         f"threshold. The mark is at its own answers. {axis.reading} The lines have no intervals, "
-        "and are noisy where few examples are selected. Every gap closes where all are selected."
+        "and are noisy where few examples are selected."
     )
+    if measures:
+        key += " Every gap closes where all are selected."
     if gaps.IMPACT_RATIO in measures:
         key += f" {RATIO_MEANS}"
-    compared = set(selection.runs().query("state != 'missing'").pipe(at_highest_rate)["arm"])
-    if len(rows["task"].unique()) == len(selection.tasks) and compared - set(rows["arm"]):
+    runs = filtered(selection.runs(), task=distinct(rows["task"]), state=["done", "partial"])
+    if set(at_highest_rate(runs)["arm"]) - set(rows["arm"]):
         key += " Systems without probabilities are not drawn."
     return Figure(
         axis.name,
@@ -128,6 +132,16 @@ def _points(selection: Selection, rows: pd.DataFrame, measures: list[str]) -> pd
                     some[_POINT].assign(panel=title, value=some[name], top=of_task[name].max())
                 )
     return pd.concat(panels, ignore_index=True).dropna(subset="value").astype({"top": float})
+
+
+def _thinned(points: pd.DataFrame, axis: Axis) -> pd.DataFrame:
+    """Where there are too many points, each line keeps one for each of some even steps."""
+    if len(points) <= _MOST_POINTS:
+        return points
+    steps = max(_MOST_POINTS // points["is_own"].sum() - 2, 10)
+    step = (points[axis.column] / points[axis.column].max() * steps).round()
+    is_repeat = points.assign(step=step).duplicated(["panel", "arm_title", "is_own", "step"])
+    return points[~is_repeat]
 
 
 def _looks(selection: Selection, rows: pd.DataFrame) -> dict[str, Look]:

@@ -195,10 +195,9 @@ def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
         if wording and "templates" in _values(of_test, "split"):
             facts.append(f"They are worded “{wording}”")
         facts += _shared_notes(of_test)
-        sides = _values(of_test[of_test["attribute_title"] == ""], "groups")
-        groups = "".join(f" ({shorten_groups(names)})" for names in sides)
-        if named := [name_attribute(selection, row) for row in one_per_attribute(of_test)]:
-            groups += f" by {listed_briefly(named, _MOST_ATTRIBUTES)}"
+        groups = ""
+        if _values(of_test, "groups"):
+            groups = _name_groups(selection, of_test)
             facts += filter(None, [state_small_groups(selection, of_test)])
         if facts:
             sentences.append(f"{test.title}{groups}: {' '.join(facts)}")
@@ -209,6 +208,14 @@ def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:
         methods = listed(map(selection.method_title, distinct(rows.loc[is_unseen, "method"])))
         sentences.append(f"Tests of the encoder skip the task head, and so cannot see {methods}.")
     return sentences
+
+
+def _name_groups(selection: Selection, rows: pd.DataFrame) -> str:
+    """Such as " (female, male)" for a lexicon's sides, or " by sex (F, M) and race (5 groups)"."""
+    sides = _values(rows[rows["attribute_title"] == ""], "groups")
+    named = [name_attribute(selection, row) for row in one_per_attribute(rows)]
+    by_attributes = f" by {listed_briefly(named, _MOST_ATTRIBUTES)}" if named else ""
+    return "".join(f" ({shorten_groups(names)})" for names in sides) + by_attributes
 
 
 def _shared_notes(rows: pd.DataFrame) -> list[str]:
