@@ -83,7 +83,7 @@ def _arm_tables(study: StoredStudy, task: PlannedTask, split: str) -> Iterator[p
         runs = [_Run(thresholds.searchsorted(p, "right"), answers) for p, answers in outputs]
         cuts = len(thresholds) + 1
         wholes = [_count(run, labels, np.zeros_like(labels), cuts) for run in runs]
-        selected = sum(whole.selected.sum(axis=(0, 1)) for whole in wholes)
+        selected = np.sum([whole.selected for whole in wholes], axis=(0, 1, 2))
         shared = arm.columns | {
             "seeds": len(runs),
             "threshold": np.append(thresholds, _cut_that_selects(ascending, selected[-1])),
