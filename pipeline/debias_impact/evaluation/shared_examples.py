@@ -84,8 +84,10 @@ def link_examples(study: StoredStudy) -> dict[tuple[str, str], Links]:
         *(np.split(keys, sizes.cumsum()[:-1]) for keys in (examples, units)), strict=True
     )
     return {
-        where: Links(*keys, study.clusters(*where))
-        for where, keys, linked in zip(places, by_place, is_linked, strict=True)
+        where: Links(own_examples, own_units, study.clusters(*where))
+        for where, (own_examples, own_units), linked in zip(
+            places, by_place, is_linked, strict=True
+        )
         if linked
     }
 
@@ -138,7 +140,7 @@ def _join_rows(keyings: Sequence[np.ndarray]) -> np.ndarray:
 def count_repeats(parts: Sequence[LinkedPart]) -> float:
     """How many times the parts hold each of their examples, on average."""
     examples = np.concatenate([part.links.examples[part.kept.rows] for part in parts])
-    return len(examples) / max(np.count_nonzero(np.bincount(examples)), 1)
+    return len(examples) / max(int(np.count_nonzero(np.bincount(examples))), 1)
 
 
 def with_shared_errors(independent: Estimate, parts: Sequence[LinkedPart]) -> Estimate:
