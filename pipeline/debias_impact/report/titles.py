@@ -8,7 +8,7 @@ import pandas as pd
 from debias_impact.corpus.glue import GLUE
 from debias_impact.report import style
 from debias_impact.report.rows import NOT_GROUPS, distinct, row_keys
-from debias_impact.report.text.words import listed_briefly, shown_verdict
+from debias_impact.report.text.words import shown_verdict
 from debias_impact.results import (
     BASELINE,
     COMBINED_TASKS,
@@ -175,12 +175,16 @@ def attribute_title(attribute: object) -> str:
     if not isinstance(attribute, str) or attribute == gaps.WORDS:
         return ""
     columns = attribute.split(", ")
-    return listed_briefly(columns, 3) if len(columns) > 3 else attribute
+    return f"{len(columns)} yes-or-no columns" if len(columns) > 3 else attribute
 
 
 def group_title(attribute: str, group: str) -> str:
-    """Such as "F" for the group `sex=F`, where its attribute is named beside it."""
-    return group.removeprefix(f"{attribute}=")
+    """Such as "F" for the group `sex=F`, where its attribute is named beside it.
+
+    "yes" and "no" say nothing without their column, and keep it.
+    """
+    value = group.removeprefix(f"{attribute}=")
+    return group if value in ("yes", "no") else value
 
 
 def verdict_title(verdict: object, p: float) -> str:

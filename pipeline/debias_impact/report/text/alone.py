@@ -78,8 +78,10 @@ def word_levels(selection: Selection, rows: Sequence[Any]) -> str:
             name = f"{name.removesuffix(by_attribute(row))} is furthest from its ideal"
             place = by_attribute(row) + place
         sentences.append(f"{name}{place}: {', '.join(filter(None, [level, two_groups(row)]))}.")
-    if any(row.collapsed for row in rows):
-        sentences.append("Nearly every example gets one answer, which only looks unbiased.")
+    sentences += [
+        f"{system} gives nearly every example one answer, which only looks unbiased."
+        for system in dict.fromkeys(row.arm_title for row in rows if row.collapsed)
+    ]
     return " ".join(sentences) or "No measure of bias is defined on these examples."
 
 

@@ -77,7 +77,7 @@ def state_small_groups(selection: Selection, rows: pd.DataFrame) -> str:
     has_several_tasks = len({row.task_title for row in places}) > 1
     for row in places:
         sizes = filtered(selection.sizes(), task=[row.task], split=[row.split])
-        groups = selection.results.task(row.task).group_attributes[row.attribute]
+        groups = selection.results.task(row.task).group_attributes.get(row.attribute, [])
         left_out = sizes["subset"].isin(set(groups) - set(measured_groups(selection, row)))
         on_task = f" on {row.task_title}" * has_several_tasks
         names += [

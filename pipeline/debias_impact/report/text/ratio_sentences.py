@@ -44,9 +44,10 @@ def word_standing(titles: Titles, ratios: Sequence[Any]) -> str:
     scope, sentences = Scope(titles, ratios), []
     told, others = _lowest_methods(_by_method(ratios, is_untold), _MOST_STANDING)
     for row in map(_leading_ratio, told):
-        move = "rose from" if kind_of(row, BIAS_REMOVED) is Kind.BETTER else "was"
+        has_risen, before = kind_of(row, BIAS_REMOVED) is Kind.BETTER, f"{row.baseline:.2f}"
+        move = f"rose from {before}" if has_risen else f"was {before} before"
         selects = word_selection(row, scope.method(row), scope.on_task(row))
-        sentences.append(f"{selects}: the impact ratio {move} {row.baseline:.2f}.")
+        sentences.append(f"{selects}: the impact ratio {move}.")
     if others:
         methods = listed_briefly(map(scope.method, others))
         sentences.append(f"An impact ratio is also clearly below 1 under {methods}.")
