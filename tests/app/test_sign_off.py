@@ -99,7 +99,11 @@ def test_from_an_upload_to_the_report_of_check(cli, file, study, tmp_path):
         for column in ("gender", "race"):
             choose(tab, "Groups", column)
         press_import(tab)
-        tab.get_by_role("link", name=re.compile("May it ship")).click()
+        link = tab.get_by_role("link", name=re.compile("May it ship"))
+        link.wait_for()
+        # The browser could send the first study back through the control that showed it.
+        assert not tab.locator(".st-key-study").count()
+        link.click()
         field = tab.get_by_role("spinbutton", name="Largest drop")
         field.fill("2")
         field.press("Enter")

@@ -20,6 +20,7 @@ _PAGE_NUMBER = "page"
 _WIDTH = 165
 _NUMBER = re.compile(r"-?\d{0,20}\.?\d{1,20}(e[-+]\d\d)?")
 _WIDGET_KEYS, _CHOICES, _MADE_ON = "widget_keys", "choices", "choices_made_on_page"
+_DRAWN = "choices_last_drawn"
 
 Choices = dict[str, list[str]]  # the values of each parameter of the URL
 
@@ -159,7 +160,10 @@ def _among(key: str, names: Sequence[str], default: str | None = None) -> str:
 def _bound(key: str, value: Any, write: Callable[[Any], None] | None = None) -> dict[str, Any]:
     """The arguments of a control that starts at `value`, and `write`s its changes to the URL."""
     widget_keys = st.session_state.setdefault(_WIDGET_KEYS, {})
-    if st.session_state.get(widget_keys.setdefault(key, key), value) != value:
+    # Streamlit may forget a control's value when the page changes, while the browser still has it.
+    drawn = st.session_state.setdefault(_DRAWN, {})
+    last_drawn, drawn[key] = drawn.get(key, value), value
+    if st.session_state.get(widget_keys.setdefault(key, key), last_drawn) != value:
         # The choice was changed by something else, such as Back. A new control replaces this one,
         # whose old value a browser that is a step behind would send back as the user's choice.
         widget_keys[key] = f"{key}-{uuid4().hex}"
