@@ -69,13 +69,14 @@ def choose_segment(label: str, options: Mapping[str, str], key: str, **style: An
 def choose_several(label: str, options: Mapping[str, str], key: str, **style: Any) -> list[str]:
     """Any of `options`, which maps names to titles. An empty choice stands for all."""
     chosen = [name for name in dict.fromkeys(current_choices().get(key, [])) if name in options]
+    settings: dict[str, Any] = {"placeholder": f"All {label.lower()}"} | _bound(key, chosen)
     return st.multiselect(
         label,
         list(options),
         chosen,
         format_func=options.__getitem__,
         select_all=False,
-        **{"placeholder": f"All {label.lower()}"} | _bound(key, chosen) | style,
+        **settings | style,
     )
 
 

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
 Format = Literal["text", "csv", "json"]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+TableFormatOption = Annotated[
+    Literal["text", "csv", "json", "latex", "markdown"],
+    typer.Option(help="All but text have every row; csv and json every column too."),
+]
+FullOption = Annotated[bool, typer.Option("--full", help="Every row, in place of the summary.")]
 
 
 def say(message: str) -> None:

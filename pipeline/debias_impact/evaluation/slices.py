@@ -15,17 +15,16 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.variances import ALPHA
-from debias_impact.errors import InputError, unknown
+from debias_impact.errors import InputError
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.cells import task_cells
 from debias_impact.evaluation.differences import compare_searched
 from debias_impact.evaluation.pairing import paired_runs, reference_arm, shared_seeds
 from debias_impact.evaluation.search import Slices, mean_gains, name_value
-from debias_impact.evaluation.split_runs import SplitRuns, metric_names
-from debias_impact.lexicon.subset_names import ALL
+from debias_impact.evaluation.split_runs import SplitRuns, metric_names, metrics_named
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import MOST_STORED_VALUES, Column
-from debias_impact.store.names import MetricName, SubsetName
+from debias_impact.store.names import SubsetName
 from debias_impact.store.reader import StoredStudy
 from debias_impact.store.schema import conform
 
@@ -94,18 +93,14 @@ def slices_table(
 
 def _comparisons(study: StoredStudy, metric: str | None, against: str) -> Iterator[_Comparison]:
     """All that the study plans, so that no filter changes a verdict."""
-    scored = [task for task in study.plan.tasks if not task.bias_measure]
-    names = {name for task in scored for name in metric_names(task)}
-    kinds = {MetricName.of(name).metric for name in names}
-    if metric not in {None, ALL, *names, *kinds}:
-        raise unknown("metric", str(metric), [*sorted(kinds), ALL])
-    for task in scored:
+    named = metrics_named(study.plan.tasks, metric) if metric else []
+    for task in (task for task in study.plan.tasks if not task.bias_measure):
         own = metric_names(task)
-        chosen = [name for name in own if metric in (ALL, name, MetricName.of(name).metric)]
+        chosen = [name for name in own if name in named] if metric else own[:1]
         for arm in study.arms(task.name):
             if reference := reference_arm(study, task.name, arm, against):
                 for split in task.splits:
-                    for name in own[:1] if metric is None else chosen:
+                    for name in chosen:
                         yield _Comparison(task.name, split, name, arm, reference)
 
 

@@ -1,5 +1,6 @@
 """The finished runs of one task on one split, as arrays."""
 
+from collections.abc import Sequence
 from copy import copy
 from typing import Self
 
@@ -11,6 +12,7 @@ from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError, unknown
 from debias_impact.evaluation.health import Health
 from debias_impact.evaluation.pairing import ArmRuns
+from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.names import MetricName
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
@@ -26,6 +28,15 @@ def metric_names(task: PlannedTask) -> list[str]:
             raise InputError(f"{task.name} is a {task.kind} task, so {name} cannot score it.")
         names += [str(MetricName(name, k)) for k in task.labels] if name == RECALL else [name]
     return list(dict.fromkeys(names))
+
+
+def metrics_named(tasks: Sequence[PlannedTask], metric: str) -> list[str]:
+    """The tasks' metrics that a user's word stands for. `recall` is every class's, `all` is all."""
+    names = list(dict.fromkeys(name for task in tasks for name in metric_names(task)))
+    chosen = [name for name in names if metric in (ALL, name, MetricName.of(name).metric)]
+    if not chosen:
+        raise unknown("metric", metric, [*sorted({MetricName.of(n).metric for n in names}), ALL])
+    return chosen
 
 
 def run_positions(arms: ArmRuns) -> dict[str, int]:

@@ -23,7 +23,7 @@ from debias_impact.evaluation.group_rates import group_rates, selection_rates
 from debias_impact.evaluation.pairing import ArmRuns, paired_runs, reference_names, references
 from debias_impact.evaluation.seeds_needed import VARIANCE_COLUMNS, Needed, find_needed, power_table
 from debias_impact.evaluation.slices import TOP, slices_table
-from debias_impact.evaluation.split_runs import metric_names
+from debias_impact.evaluation.split_runs import metrics_named
 from debias_impact.evaluation.thresholds import threshold_table
 from debias_impact.evaluation.trade_off import trade_off_table
 from debias_impact.evaluation.verdicts import MARGIN, with_margin
@@ -32,7 +32,6 @@ from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store import connection, run_logs
 from debias_impact.store.arms import Arm
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.names import MetricName
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.reader import StoredStudy
 from debias_impact.store.schema import DATABASE_FORMAT
@@ -105,12 +104,7 @@ class Results(StoredStudy):
         if metric is None:
             table = table[table["is_main"]]
         elif metric != ALL:
-            names = {name for task in self.plan.tasks for name in metric_names(task)}
-            kinds = {MetricName.of(name).metric for name in names}
-            if metric not in names | kinds:
-                raise unknown("metric", metric, [*sorted(kinds), ALL])
-            chosen = [name for name in names if metric in (name, MetricName.of(name).metric)]
-            table = table[table["metric"].isin(chosen)]
+            table = table[table["metric"].isin(metrics_named(self.plan.tasks, metric))]
         return table.drop(columns=_KEYS, errors="ignore")
 
     @property

@@ -1,10 +1,10 @@
 """`slices`: the values of any column, and pairs of them, on which a method loses most."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from debias_impact.cli.printing import say
+from debias_impact.cli.printing import FullOption, TableFormatOption, say
 
 Filter = list[str] | None
 
@@ -18,13 +18,8 @@ def command(
     task: Annotated[Filter, typer.Option(help="Only this task; may be repeated.")] = None,
     method: Annotated[Filter, typer.Option(help="Only this method; may be repeated.")] = None,
     top: Annotated[int, typer.Option(help="The most slices for each method and task.")] = 20,
-    full: Annotated[
-        bool, typer.Option("--full", help="Every row, in place of the summary.")
-    ] = False,
-    format: Annotated[
-        Literal["text", "csv", "json", "latex", "markdown"],
-        typer.Option(help="All but text have every row; csv and json every column too."),
-    ] = "text",
+    full: FullOption = False,
+    format: TableFormatOption = "text",
 ) -> None:
     """Find the values of any column, and pairs of them, on which a method loses most."""
     from debias_impact.cli import summary, tables

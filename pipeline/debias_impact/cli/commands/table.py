@@ -1,10 +1,10 @@
 """`table`: what each method changed, in the task score by subset or in the bias."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from debias_impact.cli.printing import say_view
+from debias_impact.cli.printing import FullOption, TableFormatOption, say_view
 from debias_impact.errors import InputError, unknown
 
 Filter = list[str] | None
@@ -37,13 +37,8 @@ def command(
             metavar="POINTS", help="A change whose interval lies within ± this is negligible."
         ),
     ] = 1.0,
-    full: Annotated[
-        bool, typer.Option("--full", help="Every row, in place of the summary.")
-    ] = False,
-    format: Annotated[
-        Literal["text", "csv", "json", "latex", "markdown"],
-        typer.Option(help="All but text have every row; csv and json every column too."),
-    ] = "text",
+    full: FullOption = False,
+    format: TableFormatOption = "text",
 ) -> None:
     """Say what each method cost and who pays. A filter or --full lists the rows instead."""
     from debias_impact.cli import summary
