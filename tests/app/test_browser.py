@@ -37,7 +37,7 @@ def test_filter_click_a_cell_reload_and_download(open_tab):
     expect(chart).not_to_contain_text("CoLA")
     settle(tab)
 
-    cell = chart.get_by_label(re.compile("Task: MNLI-mm; Arm: Dropout; Subset: Male;"))
+    cell = chart.get_by_label(re.compile("Task: MNLI-mm; Method: Dropout; Subset: Male;"))
     cell.click()
     sentence = tab.get_by_text(re.compile(r"^Male on MNLI-mm under Dropout \("))
     expect(sentence).to_be_visible()
@@ -71,7 +71,8 @@ def test_back_returns_to_the_clicked_cell_and_then_to_the_one_before(open_tab):
     tab = open_tab("subsets?method=dropout")
     sentence, steps = tab.locator(".st-key-cell-sentence"), tab.evaluate("history.length")
     for task, subset in (("CoLA", "Occupation"), ("MNLI-m", "Male")):
-        tab.get_by_label(re.compile(f"Task: {task}; Arm: Dropout; Subset: {subset};")).first.click()
+        label = re.compile(f"Task: {task}; Method: Dropout; Subset: {subset};")
+        tab.get_by_label(label).first.click()
         expect(sentence).to_contain_text(f"{subset} on {task} under")
         settle(tab)
     tab.get_by_role("link", name="Runs").click()
