@@ -67,7 +67,8 @@ def test_the_results_table_has_each_arms_mean_and_deviation_and_its_bias(planted
 def test_captions_state_model_and_rows_and_how_uncertain_their_numbers_are(found):
     for name, exhibit in found.items():
         caption = str(exhibit.caption)
-        for fact in ("Model: synthetic", "MNLI 1,000", "generated"):
+        task = "CoLA" if name.startswith("thresholds") else "MNLI"  # MNLI has three classes
+        for fact in ("Model: synthetic", f"{task} 1,000", "generated"):
             assert fact in caption, name
         is_a_count = name in ("table1", "matching")
         assert ("5 seeds" in caption) != is_a_count, name
