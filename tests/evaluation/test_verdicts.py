@@ -107,7 +107,7 @@ def test_only_a_clear_result_opens_an_arms_other_tests():
         {"arm": np.repeat(list("abcde"), 4), "task": list("wxyz") * 5, "p": 0.9, "gap_p": np.nan}
     ).assign(split="", subset="all", tasks=None, is_main=True, is_inner=False)
     table.loc[[0, 1, 4], "p"] = 0.001, 0.02, 0.011
-    correct_task_tests(table, table[:0].copy())
+    correct_task_tests(table, table[:0].copy(), None)
     assert table.loc[[0, 1, 4], "p_adjusted"].tolist() == pytest.approx([0.02, 0.04, 0.11])
 
 

@@ -176,7 +176,7 @@ def test_a_new_subset_or_measure_retrains_nothing_whose_checkpoint_was_kept(
     assert cli("run", study, "--out", out).returncode == 0
     assert stamps(out) == finished
     assert " art " in cli("table", out).stdout
-    assert "weat" in cli("table", out, "--bias").stdout
+    assert "weat" in cli("table", out, "--bias", "--full").stdout
 
 
 def test_a_retrained_run_never_mixes_with_another_models_outputs(tmp_path, cli):

@@ -24,7 +24,7 @@ def in_subsets(
 
     def mask_of(words: Iterable[str]) -> np.ndarray:
         mask = np.zeros(len(rows), dtype=bool)
-        for pattern in column_patterns(words, whole=match == "word"):
+        for pattern in column_patterns(frozenset(words), whole=match == "word"):
             for column in columns:
                 found = pc.match_substring_regex(column, pattern, ignore_case=True)
                 mask |= found.fill_null(False).to_numpy(zero_copy_only=False)

@@ -31,7 +31,8 @@ def entry_key(entry: str) -> str:
     return " ".join(lower.replace("’", "'").split())
 
 
-def column_patterns(entries: Iterable[str], *, whole: bool) -> list[str]:
+@lru_cache(maxsize=64)  # a study asks for the same lists once per split
+def column_patterns(entries: frozenset[str], *, whole: bool) -> list[str]:
     """For pyarrow, ignoring case: a text holds an entry if any of these is found in it."""
     by_ends = defaultdict(list)
     for spelling in _spellings(entries):
