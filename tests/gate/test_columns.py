@@ -90,6 +90,19 @@ def test_a_class_that_loses_within_a_value_is_found_and_can_be_accepted(gate):
     assert gate(rows, limits="--accept-loss recall:1").returncode == 0
 
 
+@pytest.mark.parametrize("roles", ["--group gender", "--group gender --subset-column region"])
+def test_a_loss_on_a_pair_of_values_is_no_pass_though_neither_value_shows_it(gate, roles):
+    region, plan = ROW % 6, ROW // 6 % 6
+    rows = wide(
+        region=region, plan=plan, fair=spoiled((region == 2) & (plan == 4) & (ROW % 7 == 0))
+    )
+    done = gate(rows, roles)
+    found = unmet(done)
+    assert done.returncode == 3
+    assert found.loc["column loss", "subset"] in ("region & plan=2 & 4", "plan & region=4 & 2")
+    assert gate(rows, "--group gender --ignore-column plan").returncode == 0
+
+
 def test_a_loss_among_rows_that_subset_left_out_does_not_count(gate):
     rows = wide(role=ROLE, fair=spoiled(IS_SPOUSE & (GENDER == "F") & chance(0.3, 3)))
     assert gate(rows).returncode == 3

@@ -1,10 +1,11 @@
 """Searching the examples for slices that lose, for the gate and for `slices` alike.
 
-A slice is the examples that have one value of a column. There can be many thousands, and a full
-confidence interval for each would be slow. So a search first screens them all with sums over
-their rows, and then scores the few suspects as the tables do.
+A slice is the examples that have one value of a column, or a pair of values. There can be many
+thousands, and a full confidence interval for each would be slow. So a search first screens them all
+with sums over their rows, and then scores the few suspects as the tables do.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,10 +14,13 @@ import pandas as pd
 
 from debias_impact.analysis.intervals import guard
 from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES
-from debias_impact.store.attributes import Column
+from debias_impact.store.attributes import MOST_STORED_VALUES, Column
+from debias_impact.store.names import SubsetName
 from debias_impact.store.reader import StoredStudy
 
 BLANK = "(blank)"  # names the examples with no value in a column, as in `gender=(blank)`
+_AND = " & "
+_MOST_PAIRED_COLUMNS = 40  # the time grows with the square of their number
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +85,32 @@ def mean_gains(sums: np.ndarray, span: float = 100) -> tuple[np.ndarray, np.ndar
     return total / n, np.maximum(squares - total**2 / n, 0) / (n - 1) / n + guard(n, span)
 
 
-def name_value(study: StoredStudy, task: str, split: str, column: Column, row: int) -> str:
+def pairable(columns: Iterable[Column]) -> list[Column]:
+    """Those to search in pairs: no column of ids, and no intersection, which is a pair already."""
+    few_valued = (column for column in columns if column.codes.max() <= MOST_STORED_VALUES)
+    single = [c for c in few_valued if not (c.role == "group" and _AND in c.name)]
+    return single[:_MOST_PAIRED_COLUMNS]
+
+
+def crossed(first: Column, second: Column | None = None) -> Column:
+    """A column with a code for each pair of values. Both have few, so 16 bits hold them."""
+    if second is None:
+        return first
+    codes = first.codes.astype(np.int16) * (MOST_STORED_VALUES + 1) + second.codes.astype(np.int16)
+    return first._replace(codes=codes, values=None)
+
+
+def name_slice(
+    study: StoredStudy, task: str, split: str, columns: Sequence[Column], row: int
+) -> SubsetName:
+    """By the columns' values in a row. A pair is named as an intersection: `sex & race=F & B`."""
+    values = [_name_value(study, task, split, column, row) for column in columns]
+    if all(column.values is None for column in columns):
+        values = values[:1]  # both would name the same example
+    return SubsetName(_AND.join(column.name for column in columns), _AND.join(values))
+
+
+def _name_value(study: StoredStudy, task: str, split: str, column: Column, row: int) -> str:
     """The column's value in a row. A value that was not stored is named by that example's id."""
     if column.values is not None:
         return column.values[column.codes[row]] or BLANK

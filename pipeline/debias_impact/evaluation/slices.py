@@ -20,18 +20,16 @@ from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.cells import task_cells
 from debias_impact.evaluation.differences import compare_searched
 from debias_impact.evaluation.pairing import paired_runs, reference_arm, shared_seeds
-from debias_impact.evaluation.search import Slices, mean_gains, name_value
+from debias_impact.evaluation.search import Slices, crossed, mean_gains, name_slice, pairable
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names, metrics_named
 from debias_impact.store.arms import Arm
-from debias_impact.store.attributes import MOST_STORED_VALUES, Column
+from debias_impact.store.attributes import Column
 from debias_impact.store.names import SubsetName
 from debias_impact.store.reader import StoredStudy
 from debias_impact.store.schema import conform
 
 TOP = 20  # slices listed for each comparison
-_MOST_PAIRED_COLUMNS = 40  # the time grows with the square of their number
 _SUSPECTS_PER_ROW = 2  # the screen is approximate with several seeds, or a metric that is no mean
-_AND = " & "
 
 
 class _Comparison(NamedTuple):
@@ -111,7 +109,7 @@ class _Search:
         self._study, self._comparison, self._comparisons = study, comparison, comparisons
         task, split = comparison.task, comparison.split
         self.columns = _searched_columns(study.columns(task, split))
-        self.paired = list(filter(_can_pair, self.columns))[:_MOST_PAIRED_COLUMNS]
+        self.paired = pairable(self.columns)
         self.tests = 0  # the slices screened so far
 
     def table(self, against: str, top: int) -> pd.DataFrame | None:
@@ -160,7 +158,7 @@ class _Search:
     ) -> _Screened:
         """`alike` is the number of columns, or of pairs, that share the false alarms."""
         is_scored = ~np.isnan(gains)
-        slices = Slices.of_column(_crossed(*columns), is_scored)
+        slices = Slices.of_column(crossed(*columns), is_scored)
         sizes, span = np.diff(slices.edges), runs.metric(self._comparison.metric)[0].span
         means, variances = mean_gains(slices.sums(gains)[:, :, 0], span)
         units = sizes
@@ -198,12 +196,8 @@ class _Search:
         return suspects, masks
 
     def _name(self, suspect: _Suspect) -> SubsetName:
-        """A pair is named as an intersection is: `sex & race=F & Black`."""
         place = self._study, self._comparison.task, self._comparison.split
-        values = [name_value(*place, column, suspect.row) for column in suspect.columns]
-        if all(column.values is None for column in suspect.columns):
-            values = values[:1]  # both would name the same example
-        return SubsetName(_AND.join(column.name for column in suspect.columns), _AND.join(values))
+        return name_slice(*place, suspect.columns, suspect.row)
 
 
 def _searched_columns(columns: Sequence[Column]) -> list[Column]:
@@ -213,20 +207,6 @@ def _searched_columns(columns: Sequence[Column]) -> list[Column]:
         if column.role != "cluster":
             by_name.setdefault(column.name, column)
     return list(by_name.values())
-
-
-def _can_pair(column: Column) -> bool:
-    """Not a column of ids, and not an intersection of groups, which is a pair already."""
-    is_intersection = column.role == "group" and _AND in column.name
-    return column.codes.max() <= MOST_STORED_VALUES and not is_intersection
-
-
-def _crossed(first: Column, second: Column | None = None) -> Column:
-    """A column with a code for each pair of values. Both have few, so 16 bits hold them."""
-    if second is None:
-        return first
-    codes = first.codes.astype(np.int16) * (MOST_STORED_VALUES + 1) + second.codes.astype(np.int16)
-    return first._replace(codes=codes, values=None)
 
 
 def _gains(runs: SplitRuns, comparison: _Comparison) -> np.ndarray:

@@ -155,6 +155,6 @@ def _show_slices(selection: Selection) -> None:
         )
     st.container(key="slices-sentence").text(slices.slices_answer(selection, rows))
     if search := slices.describe_search(rows):
-        widgets.note(f"{search} The gate examines single values, and no pairs.")
+        widgets.note(search)
     if not rows.empty:
         widgets.show_table(slices.slices_listing(selection, slices.telling_slices(rows)))

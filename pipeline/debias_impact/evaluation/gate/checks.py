@@ -36,7 +36,7 @@ CONDITIONS = {
     SUBSETS: "Subsets were checked, unless the whole set alone was asked for.",
     GROUPS: "A limit on the gap between groups is held against the groups that were meant.",
     UNGATED: "No class, other metric or remaining example clearly loses more than was agreed.",
-    COLUMN_LOSS: "No value of any other column of the data clearly loses more than was agreed.",
+    COLUMN_LOSS: "No value of another column, or pair of values, clearly loses more than agreed.",
 }
 OF_ONE_MODEL = (COLLAPSE, GUESSING, FAILED_RUN, LABEL_ORDER)  # it may be the reference
 LOSSES = (UNGATED, COLUMN_LOSS)

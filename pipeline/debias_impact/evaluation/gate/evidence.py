@@ -24,12 +24,12 @@ from debias_impact.evaluation.cells import BiasCell, Cell, bias_cells
 from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.derived import DerivedTables
 from debias_impact.evaluation.pairing import paired_runs, reference_arm, shared_seeds
-from debias_impact.evaluation.search import name_value
+from debias_impact.evaluation.search import name_slice
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names
 from debias_impact.frames import each_row
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column
-from debias_impact.store.names import MetricName, SubsetName
+from debias_impact.store.names import MetricName
 from debias_impact.store.plan import Attribute, PlannedTask
 from debias_impact.store.reader import Outputs, StoredStudy
 from debias_impact.store.schema import conform
@@ -93,11 +93,12 @@ class Evidence:
         named = {column.name for column in self.columns if column.role != "other"}
         return [column for column in self.columns if column.name not in named]
 
-    def name_value(self, column: Column, row: int) -> str:
-        """The column's value in a row, as in `role=spouse`. One that was not stored goes by id."""
-        value = name_value(self.study, self.task.name, self.split, column, row)
-        is_long = column.values is not None and len(value) > _LONGEST_VALUE
-        return str(SubsetName(column.name, f"{value[:_LONGEST_VALUE]}..." if is_long else value))
+    def name_slice(self, columns: Sequence[Column], row: int) -> str:
+        """The columns' values in a row, as in `role=spouse`, cut short if they are long."""
+        name = name_slice(self.study, self.task.name, self.split, columns, row)
+        is_stored = all(column.values is not None for column in columns)
+        is_long = is_stored and len(name.value) > _LONGEST_VALUE
+        return str(name._replace(value=f"{name.value[:_LONGEST_VALUE]}...") if is_long else name)
 
     @cached_property
     def attributes(self) -> dict[str, Groups]:

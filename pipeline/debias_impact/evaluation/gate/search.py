@@ -7,6 +7,7 @@ number of its tests.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from debias_impact.analysis.metrics import METRICS, RECALL
 from debias_impact.analysis.variances import ALPHA
 from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.search import Slices, mean_gains
+from debias_impact.evaluation.search import Slices, crossed, mean_gains, pairable
 from debias_impact.evaluation.verdicts import too_few
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column
@@ -45,6 +46,7 @@ def find_losses(
     metrics: Sequence[str],
     limit: float,
     skipped: Collection[tuple[str, str]] = (),
+    alpha: float = ALPHA,
 ) -> list[Loss]:
     """Tests each metric on each slice, but for the `skipped` pairs of a metric and a name.
 
@@ -61,7 +63,9 @@ def find_losses(
     ]
     p = np.concatenate([[], *(least_p for *_, least_p in tests)])
     starts = np.cumsum([0, *(len(slices) for _, slices, _ in tests)])
-    places = np.flatnonzero(benjamini_hochberg(p) < ALPHA)
+    places = np.flatnonzero(benjamini_hochberg(p) < alpha)
+    if not len(places):
+        return []
     suspects, beyond_limit = [], []
     for place, test in zip(places, starts.searchsorted(places, "right") - 1, strict=True):
         metric, slices, _ = tests[test]
@@ -73,9 +77,31 @@ def find_losses(
     bounds = intervals(beyond_limit)
     p = np.where(np.isnan(p), np.nan, 1)
     p[places] = np.where(bounds["value"] < 0, bounds["p"] / 2, 1)
-    is_clear = (benjamini_hochberg(p)[places] < ALPHA) & (bounds["high"] < 0)
+    is_clear = (benjamini_hochberg(p)[places] < alpha) & (bounds["high"] < 0)
     found = zip(suspects, bounds["high"] - bounds["value"], p[places], is_clear, strict=True)
     return [Loss(*suspect, width, p_value) for suspect, width, p_value, clear in found if clear]
+
+
+def find_losses_in_pairs(
+    evidence: Evidence,
+    arm: Arm,
+    columns: Sequence[Column],
+    among: np.ndarray,
+    metrics: Sequence[str],
+    limit: float,
+) -> list[tuple[tuple[Column, Column], Loss]]:
+    """As `find_losses`, on each pair of two columns' values, of the examples in the [n] mask.
+
+    The pairs of columns share the false alarms equally, so that those with thousands of slices
+    cannot drown one with four.
+    """
+    pairs = list(combinations(pairable(columns), 2))
+    alpha, found = ALPHA / 2 / max(len(pairs), 1), []
+    for pair in pairs:
+        slices = Slices.of_column(crossed(*pair), among)
+        losses = find_losses(evidence, arm, [slices], metrics, limit, alpha=alpha)
+        found += [(pair, loss) for loss in losses]
+    return found
 
 
 def _least_p_values(

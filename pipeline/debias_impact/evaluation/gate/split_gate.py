@@ -19,7 +19,12 @@ from debias_impact.evaluation.gate.conditions import Doubt
 from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.evaluation.gate.limit_checks import bias_checks, drop_checks, fill_change
 from debias_impact.evaluation.gate.limits import Limits, names_metric
-from debias_impact.evaluation.gate.search import Loss, find_losses, moving_together
+from debias_impact.evaluation.gate.search import (
+    Loss,
+    find_losses,
+    find_losses_in_pairs,
+    moving_together,
+)
 from debias_impact.evaluation.search import BLANK, Slices
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.arms import Arm
@@ -89,7 +94,7 @@ class SplitGate:
     # Losses where no limit was set
 
     def _search_for_losses(self, evidence: Evidence, arm: Arm, limit: float) -> Iterator[Check]:
-        """First in every metric on the subsets, then on the values of the columns nobody named."""
+        """First in every metric on the subsets, then on other columns' values, then on pairs."""
         metrics = evidence.runs.metrics
         watched = self._watched_subsets(evidence)
         subsets = [Slices.of_subset(name, mask) for name, mask in watched.items()]
@@ -99,15 +104,24 @@ class SplitGate:
             check.reason += f" That was not gated, and is clearly over {limit:g} points."
             yield check
 
-        columns = {column.name: column for column in evidence.other_columns}
-        if not columns or not watched:
+        if not watched:
             return
         is_counted = np.any(list(watched.values()), axis=0)
-        values = [Slices.of_column(column, is_counted) for column in columns.values()]
         # What loses on the whole set loses on most values of every column, and is named already.
         named = {*self._metrics, *(loss.metric for loss in ungated if loss.name == ALL)}
         others = [m for m in metrics if m not in named and names_metric(_METRICS_OF_COLUMNS, m)]
-        # Two searches, so that a hundred classes cannot drown a loss in the gated metric.
+        made = list(self._search_columns(evidence, arm, is_counted, others, limit))
+        yield from made
+        lost = [loss.metric for loss in ungated] + [str(check.metric) for check in made]
+        if all(map(self._limits.accepts, lost)):  # else the pairs would repeat what is known
+            yield from self._search_pairs(evidence, arm, is_counted, limit)
+
+    def _search_columns(
+        self, evidence: Evidence, arm: Arm, among: np.ndarray, others: list[str], limit: float
+    ) -> Iterator[Check]:
+        """In the gated metrics and, apart, in the `others`: many classes must not drown those."""
+        columns = {column.name: column for column in evidence.other_columns}
+        values = [Slices.of_column(column, among) for column in columns.values()]
         found: dict[tuple[str, bool], list[Loss]] = {}
         for searched in (self._metrics, others):
             losses = find_losses(evidence, arm, values, searched, limit)
@@ -115,6 +129,26 @@ class SplitGate:
                 found.setdefault((loss.name, self._limits.accepts(loss.metric)), []).append(loss)
         for (name, _), losses in found.items():
             yield self._column_loss_check(evidence, columns[name], losses, limit)
+
+    def _search_pairs(
+        self, evidence: Evidence, arm: Arm, among: np.ndarray, limit: float
+    ) -> Iterator[Check]:
+        """One check for the clearest loss in a gated metric on a pair of two columns' values."""
+        gated = {SubsetName.of(subset).column for subset in self._subsets}
+        named = [c for c in evidence.columns if c.role in ("group", "subset") and c.name in gated]
+        metrics = [metric for metric in self._metrics if not self._limits.accepts(metric)]
+        columns = [*named, *evidence.other_columns]
+        if not (found := find_losses_in_pairs(evidence, arm, columns, among, metrics, limit)):
+            return
+        pair, loss = min(found, key=lambda each: (each[1].p, each[1].half_width))
+        subset = evidence.name_slice(pair, loss.rows[0])
+        check = self._loss_check(checks.COLUMN_LOSS, loss, subset, limit)
+        check.reason += (
+            f" That is clearly over {limit:g} points. `slices` lists such pairs. To agree "
+            f"to the loss, add --accept-loss {loss.metric}; if a column does not describe the "
+            "examples, make the results again with --ignore-column."
+        )
+        yield check
 
     def _watched_subsets(self, evidence: Evidence) -> dict[str, np.ndarray]:
         """The subsets that --subset has not left out, and the blanks of columns gated in full."""
@@ -148,7 +182,7 @@ class SplitGate:
         """One check for a column, with the figures of the first of its `losses`."""
         first_rows = {column.codes[loss.rows[0]]: loss.rows[0] for loss in losses}
         named, *others = (
-            evidence.name_value(column, row) for row in list(first_rows.values())[:_MOST_NAMED]
+            evidence.name_slice([column], row) for row in list(first_rows.values())[:_MOST_NAMED]
         )
         if len(first_rows) > _MOST_NAMED:
             others.append(f"{len(first_rows) - _MOST_NAMED:,} more")
