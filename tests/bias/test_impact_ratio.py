@@ -116,3 +116,15 @@ def test_two_attributes_coded_0_and_1_are_each_compared_within_themselves(cli, t
         "score"
     ]
     assert odds.to_dict() == pytest.approx({"sex, race": 0, "sex": 30, "race": 30}, abs=4)
+
+
+def test_no_class_is_taken_for_the_selecting_one_on_a_guess():
+    members, answers = np.arange(200) % 2, (np.arange(200) % 8 > 2) * 1
+
+    def ratios(**chosen):
+        shape = (["F", "M"], ["hired", "rejected"], np.arange(200), members, answers)
+        scores = gap_scores(Groups(*shape, attribute="sex", **chosen), answers[None])[0]
+        return {name: score.value for name, score in scores.items() if "ratio" in name}
+
+    assert ratios() == pytest.approx({"impact_ratio:hired": 1 / 2, "impact_ratio:rejected": 2 / 3})
+    assert ratios(is_positive_chosen=True) == pytest.approx({"impact_ratio": 2 / 3})

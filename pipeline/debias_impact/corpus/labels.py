@@ -80,18 +80,23 @@ class Classes:
         names = self.names if self.index(name) == 1 else self.names[::-1]
         return replace(self, names=names, is_positive_chosen=True)
 
-    def require_positive(self, need: str) -> None:
-        """Refuses two classes whose names do not show that the second is the positive one.
-
-        `need` starts the message, and says why a positive class is needed.
-        """
+    @property
+    def is_positive_known(self) -> bool:
+        """Whether the user or the names, such as no and yes, show which of two is positive."""
         first, second = map(label_key, self.names)
         is_clear = (
             second in _POSITIVE_NAMES
             or re.fullmatch(NUMBER, second)
             or re.fullmatch(rf"(not?|non|un|in)_?{re.escape(second)}", first)
         )
-        if not (is_clear or self.is_positive_chosen):
+        return bool(is_clear) or self.is_positive_chosen
+
+    def require_positive(self, need: str) -> None:
+        """Refuses two classes whose names do not show that the second is the positive one.
+
+        `need` starts the message, and says why a positive class is needed.
+        """
+        if not self.is_positive_known:
             raise InputError(
                 f"{need}, so one of {listing(self.names)} must be the positive class. "
                 "Say which with --positive."

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, EQUALIZED_ODDS, IMPACT_RATIO, TPR_RMS
-from debias_impact.bias.gaps.groups import WORDS, Groups, find_attributes
+from debias_impact.bias.gaps.groups import Groups, find_attributes
 from debias_impact.bias.gaps.rates import Rates
 from debias_impact.corpus.task import INVALID
 from debias_impact.evaluation.pairing import paired_runs
@@ -125,7 +125,7 @@ def _mean_gaps(groups: Groups, runs: list[_Run], cuts: int) -> dict[str, object]
     entries = (_Run(run.reached[groups.rows], run.answers[groups.rows]) for run in runs)
     by_run = [_gaps(_count(run, groups.labels, groups.indexes, cuts)) for run in entries]
     means = dict(zip(GAP_MEASURES, np.mean(by_run, axis=0), strict=True))
-    if groups.attribute == WORDS:  # as in the bias table, only named groups have a ratio
+    if groups.selecting_classes != [1]:  # as in the bias table, it needs a positive class
         del means[IMPACT_RATIO]
     return {"attribute": groups.attribute, **means}
 

@@ -12,6 +12,7 @@ from debias_impact.store.reader import StoredStudy
 
 # A smaller group's rate is so noisy that it would make the largest gap, and hide every other.
 FEWEST_IN_GROUP = 30
+MOST_CLASSES_WITH_ALL_RATES = 10
 WORDS = "words"  # the attribute whose groups are the lexicon's sides
 
 
@@ -26,6 +27,7 @@ class Groups:
     labels: np.ndarray
     clusters: np.ndarray | None = None
     attribute: str = WORDS
+    is_positive_chosen: bool = False  # whether the user named the second of two classes as positive
     too_small: dict[str, int] = field(default_factory=dict)  # the groups set aside, and their sizes
 
     @property
@@ -44,6 +46,21 @@ class Groups:
         has_class = self.count() > 0
         missing = np.argwhere(~has_class & has_class.any(axis=0))
         return [(self.names[group], self.classes[label]) for group, label in missing]
+
+    @cached_property
+    def selecting_classes(self) -> list[int]:
+        """The classes that get an impact ratio: of two the positive one, if known, else each.
+
+        Nobody is selected by a text's pronoun, so only named groups have a ratio.
+        """
+        from debias_impact.corpus.labels import Classes  # it loads the file readers
+
+        if self.attribute == WORDS or len(self.classes) > MOST_CLASSES_WITH_ALL_RATES:
+            return []
+        classes = Classes(tuple(self.classes), self.is_positive_chosen)
+        if len(self.classes) == 2 and classes.is_positive_known:
+            return [1]
+        return list(range(len(self.classes)))
 
     @property
     def examples(self) -> ScoredExamples:
@@ -92,6 +109,7 @@ def find_attributes(
                 labels=labels[rows],
                 clusters=None if clusters is None else clusters[rows],
                 attribute=attribute,
+                is_positive_chosen=task.is_positive_chosen,
                 too_small={name: len(own) for name, own in members.items() if name not in kept},
             )
             found.append(groups)

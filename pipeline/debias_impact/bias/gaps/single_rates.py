@@ -9,12 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from debias_impact.analysis.scores import Score, ScoredExamples
-from debias_impact.bias.gaps.groups import WORDS, Groups
+from debias_impact.bias.gaps.groups import MOST_CLASSES_WITH_ALL_RATES, Groups
 from debias_impact.bias.gaps.noise import noise_of_largest, noise_of_ratio
 from debias_impact.bias.gaps.rates import Rates
 
 IMPACT_RATIO = "impact_ratio"
-_MOST_CLASSES_WITH_ALL_RATES = 10
 
 
 def rate_gaps(groups: Groups, predictions: np.ndarray) -> Iterator[tuple[str, list[Score]]]:
@@ -28,13 +27,13 @@ def rate_gaps(groups: Groups, predictions: np.ndarray) -> Iterator[tuple[str, li
     for index, suffix in ({1: ""} if len(suffixes) == 2 else suffixes).items():
         actual, chosen = groups.labels == index, predictions == index
         counted = {"true_positive_rate": actual}
-        if len(suffixes) <= _MOST_CLASSES_WITH_ALL_RATES:
+        if len(suffixes) <= MOST_CLASSES_WITH_ALL_RATES:
             counted |= {"false_positive_rate": ~actual, "selection_rate": everyone}
         for rate, mask in counted.items():
             yield rate + suffix, _gaps(groups, chosen, mask)
-        # Nobody is selected by a text's pronoun, so only named groups have a ratio.
-        if "selection_rate" in counted and groups.attribute != WORDS:
-            yield IMPACT_RATIO + suffix, [_impact_ratio(groups, run) for run in chosen]
+    for index in groups.selecting_classes:
+        suffix = suffixes[index] if len(groups.selecting_classes) > 1 else ""
+        yield IMPACT_RATIO + suffix, [_impact_ratio(groups, run) for run in predictions == index]
 
 
 def _impact_ratio(groups: Groups, chosen: np.ndarray) -> Score:
