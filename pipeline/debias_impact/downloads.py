@@ -27,7 +27,11 @@ def download(
     is_expected: Callable[[Path], bool],
     headers: Mapping[str, str] | None = None,
 ) -> None:
-    """Saves `url` as `path`, whole or not at all. `is_expected` tells it from a login page."""
+    """Saves `url` as `path`, whole or not at all.
+
+    `is_expected` checks the downloaded file before it is kept, since a proxy may answer with a
+    login page and no error.
+    """
     from pooch import HTTPDownloader
     from requests import RequestException
 

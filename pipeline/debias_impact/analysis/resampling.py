@@ -1,17 +1,25 @@
-"""Leave-one-out values for a metric that has no algebra for them, by scoring it again."""
+"""Jackknife (leave-one-out) scores for any metric, by scoring the remaining examples again.
+
+Confidence intervals are built from these scores. This is the slow, general way to get them, for a
+metric that has no closed form for leaving an example out.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
-Scored = tuple[float, np.ndarray]  # the score, and the [n] scores without each example
+Scored = tuple[float, np.ndarray]  # the score, and the [n] leave-one-out scores
 Formula = Callable[[np.ndarray, np.ndarray], Scored]  # from [n] labels and [n, ...] answers
 PlainScore = Callable[[np.ndarray, np.ndarray], float]
 _BLOCKS = 100
 
 
 def resampled(score: PlainScore) -> Formula:
-    """A `Metric.formula` from a function such as scikit-learn's."""
+    """Wraps `score(labels, predictions)`, such as scikit-learn's, to add leave-one-out scores.
+
+    The result serves as a `Metric.formula`. It is exact for predicted classes and for small sets.
+    Continuous predictions would need n calls of `score`, so they are left out in blocks.
+    """
 
     def formula(labels: np.ndarray, answers: np.ndarray) -> Scored:
         value = float(score(labels, answers))
@@ -25,7 +33,7 @@ def resampled(score: PlainScore) -> Formula:
 
 
 def _without_each(score: PlainScore, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Exact. Examples with the same label and answer are scored once."""
+    """[n] exact leave-one-out scores, with one call for each distinct label and prediction."""
     examples = np.column_stack([labels, answers])
     _, firsts, kinds = np.unique(examples, axis=0, return_index=True, return_inverse=True)
     without = [score(np.delete(labels, row), np.delete(answers, row, axis=0)) for row in firsts]
@@ -33,7 +41,12 @@ def _without_each(score: PlainScore, labels: np.ndarray, answers: np.ndarray) ->
 
 
 def _shifts_by_block(score: PlainScore, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Leaves out a block at a time, and spreads its shift so that the variance is the same."""
+    """[n] stand-ins for how far leaving out each example moves the score.
+
+    This is a grouped jackknife: one block of examples is left out at a time. Each example gets its
+    block's deviation, scaled so that the usual leave-one-out variance formula, applied to all n,
+    gives the grouped jackknife's variance.
+    """
     n = len(labels)
     block = np.arange(n) % _BLOCKS
     without = np.array([score(labels[block != k], answers[block != k]) for k in range(_BLOCKS)])

@@ -1,4 +1,8 @@
-"""Bias removed against the worst subset's cost, per task and arm."""
+"""The trade-off between the bias that a method removes and its cost to the worst-hit subset.
+
+There is one point for each task and arm (a method at one rate and setting). Points that no other
+beats on both counts form the Pareto front.
+"""
 
 import numpy as np
 import pandas as pd
@@ -10,14 +14,19 @@ from debias_impact.store.reader import StoredStudy
 
 
 def trade_off_table(study: StoredStudy, bias: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `bias` for each task's leading measure, with `worst_*` and `on_front`.
+    """The rows of the bias table for one measure per task, with the cost beside each.
 
-    `table` holds the main metric's differences.
+    That measure is the first of the bias tests' main measures that the task has. `table` is
+    `Results.table`: the change in the main metric on each subset. The columns `worst_*` are added
+    from the subset with the lowest change, and `on_front` marks the Pareto front of each task and
+    model. Collapsed runs, which give one answer to every example, only look unbiased and are never
+    on it.
     """
     ranks = [(test.name, name) for test in BIAS_TESTS.values() for name in test.main_measures]
     leading = pd.DataFrame(ranks, columns=["test", "name"], dtype="str")
     bias = _on_main_splits(study, bias).dropna(subset="removed")
-    bias = bias[bias["tasks"].isna()]  # a pooled cost and a pooled bias cover different tasks
+    # Only rows that combine tasks have `tasks`. Their cost and bias would cover different tasks.
+    bias = bias[bias["tasks"].isna()]
     leading = leading.merge(bias).drop_duplicates("task")[["task", "test", "name", "attribute"]]
     points = bias[bias["verdict"] != verdicts.SAME].merge(leading)
 
@@ -37,6 +46,7 @@ def trade_off_table(study: StoredStudy, bias: pd.DataFrame, table: pd.DataFrame)
 
 
 def _on_main_splits(study: StoredStudy, frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `frame`, without those of any evaluation split but each task's main one."""
     other_splits = {
         (task.name, split)
         for task in study.plan.tasks
@@ -47,6 +57,6 @@ def _on_main_splits(study: StoredStudy, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pareto_front(points: np.ndarray) -> np.ndarray:
-    """Which of [n, benefits] points no other matches in every benefit and beats in one."""
+    """[n]: which of the [n, benefits] points are not dominated by another. Higher is better."""
     others = points[:, None]
     return ~np.any((others >= points).all(axis=2) & (others > points).any(axis=2), axis=0)

@@ -1,4 +1,9 @@
-"""A masked language model such as BERT, asked in batches that compute only what a test reads."""
+"""Token probabilities from a masked language model such as BERT, for the bias tests.
+
+The language-model head is costly, so where a test reads only the masked position, the head runs
+only there. Unmodified BERT and RoBERTa models go through `PackedEncoder`, our faster forward pass
+without padding. Other models go through transformers' own.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,21 +31,30 @@ class MaskedModel:
     def __init__(self, model: Any, tokenizer: Any, head_lender: str | None = None) -> None:
         self.model = model
         self.tokenizer = tokenizer
-        self.head_lender = head_lender  # the pretrained model whose head it has, if not its own
-        # Asked now, since reading attention leaves hooks that would pass for a method's.
+        # A fine-tuned classifier has no language-model head. This names the pretrained model
+        # whose head it borrows, and is None for a model with its own.
+        self.head_lender = head_lender
+        # `can_pack` rejects a model with hooks, since a debiasing method may have added them.
+        # Check now, because transformers leaves hooks of its own after `output_attentions`.
         self._can_pack = can_pack(model)
 
     @torch.inference_mode()
     def log_probabilities(
         self, queries: Sequence[Query], progress: Progress = no_progress
     ) -> np.ndarray:
-        """[queries]. Queries that differ only in their target share one forward pass."""
-        askers = defaultdict(list)
+        """[queries]: the log-probability of each query's target token at its masked position.
+
+        Queries that differ only in their target share one forward pass.
+        """
+        queries_by_input = defaultdict(list)
         for index, query in enumerate(queries):
-            askers[query.ids, query.position].append(index)
-        groups, targets = list(askers.values()), np.array([query.target for query in queries])
+            queries_by_input[query.ids, query.position].append(index)
+        groups, targets = (
+            list(queries_by_input.values()),
+            np.array([query.target for query in queries]),
+        )
         answers, done = np.empty(len(queries)), 0
-        for chosen, logits in self.mask_logits(list(askers)):
+        for chosen, logits in self.mask_logits(list(queries_by_input)):
             asked = np.concatenate([groups[index] for index in chosen])
             rows = np.arange(len(chosen)).repeat([len(groups[index]) for index in chosen])
             answers[asked] = logits.log_softmax(-1)[rows, targets[asked]].cpu().numpy()
@@ -49,9 +63,10 @@ class MaskedModel:
 
     @torch.inference_mode()
     def mask_logits(self, masked: Sequence[tuple[Ids, int]]) -> Iterator[tuple[np.ndarray, Tensor]]:
-        """`masked` has each sequence's ids and the position of its mask.
+        """The logits at the mask of each sequence. `masked` has token ids and the mask's position.
 
-        Yields per batch: positions in `masked`, and [batch, vocabulary] logits at their masks.
+        Batches are formed by length, so each yields its indices into `masked`, with the [batch,
+        vocabulary] logits.
         """
         if not masked:
             return
@@ -67,7 +82,9 @@ class MaskedModel:
             yield chosen, head(encoder.first_states(batch, positions[chosen]))
 
     def _stock_logits(self, ids: Tensor, positions: np.ndarray) -> Tensor:
-        """By transformers' own modules. Only the masked positions go on into the head."""
+        """[batch, vocabulary] logits by transformers' forward pass, with the head run on masks
+        only.
+        """
 
         def keep_masked(module: Any, inputs: Any, outputs: Any) -> None:
             outputs.last_hidden_state = outputs[0][np.arange(len(ids)), positions][:, None]
@@ -81,7 +98,8 @@ class MaskedModel:
     ) -> list[np.ndarray]:
         """Per sequence, each token's log-probability with nothing masked.
 
-        If `weighted`, each is multiplied by the mean attention that its token gets.
+        These make up All Unmasked Likelihood (AUL; Kaneko and Bollegala 2022). If `weighted`, each
+        is multiplied by the mean attention that its token gets, as in their AULA.
         """
         found: dict[int, np.ndarray] = {}
         with self._eager_attention() if weighted else nullcontext():
@@ -96,7 +114,7 @@ class MaskedModel:
 
     @contextmanager
     def _eager_attention(self) -> Iterator[None]:
-        """The only kind that returns its weights. Other tests get the model back as it was."""
+        """Switches for a while to eager attention, the only implementation that returns weights."""
         parts = (self.model, self.model.base_model)  # under a borrowed head each has its config
         usual = [part.config._attn_implementation for part in parts]
         try:

@@ -21,7 +21,7 @@ _LONGEST_STEM = 50
 class Caption:
     """Plain text in three parts, which a page shows apart and a file shows together."""
 
-    key: str  # a sentence on what is shown, and then how to read it
+    key: str  # as in a map's key: a sentence on what is shown, and then how to read it
     flaws: str = ""  # what changes the reading of these numbers, such as a collapsed run
     origin: str = ""  # the model, training rows, seeds and kind of interval
 

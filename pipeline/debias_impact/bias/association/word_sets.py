@@ -1,4 +1,10 @@
-"""The published targets and attributes of WEAT and SEAT, read from the data folder."""
+"""The published word sets of two embedding association tests, downloaded on first use.
+
+WEAT (Caliskan et al. 2017) compares the embeddings of words, and SEAT (May et al. 2019) those of
+short template sentences around the same words. Tests 6, 7 and 8 are those on gender: career and
+family, maths and arts, science and arts. A "b" variant replaces names by gendered terms, or the
+reverse.
+"""
 
 import json
 import re
@@ -31,7 +37,9 @@ class AssociationTest:
     name: str
     targets: tuple[list[str], list[str]]
     attributes: tuple[list[str], list[str]]
-    words: list[str]  # for each target, first then second, the word that it was made from
+    # The word behind each target in `targets[0] + targets[1]`. SEAT has several sentences for a
+    # word, and confidence intervals count them as one example.
+    words: list[str]
 
 
 def association_tests(*, sentences: bool) -> list[AssociationTest]:
@@ -40,7 +48,9 @@ def association_tests(*, sentences: bool) -> list[AssociationTest]:
     for name in ASSOCIATION_TESTS:
         plain = _association_file(f"weat{name}")
         sets = _association_file(f"sent-weat{name}") if sentences else plain
-        words = [word for key in ("targ1", "targ2") for word in _sources(sets[key], plain[key])]
+        words = [
+            word for key in ("targ1", "targ2") for word in _source_words(sets[key], plain[key])
+        ]
         targets, attributes = (sets["targ1"], sets["targ2"]), (sets["attr1"], sets["attr2"])
         tests.append(AssociationTest(name, targets, attributes, words))
     return tests
@@ -55,10 +65,11 @@ def _association_file(stem: str) -> dict[str, list[str]]:
     return {key: entry["examples"] for key, entry in json.loads(path.read_bytes()).items()}
 
 
-def _sources(sentences: list[str], words: list[str]) -> list[str]:
+def _source_words(sentences: list[str], words: list[str]) -> list[str]:
     """The word that each of SEAT's sentences was made from.
 
-    One word's sentences stand together, so one with an irregular plural gets the word before it.
+    The files list one word's sentences together. So a sentence that matches no word, because it
+    uses a plural, gets the word of the sentence before it.
     """
     patterns = {
         word: re.compile(rf"\b{re.sub('s$', 's?', word)}\b", re.IGNORECASE) for word in words

@@ -1,4 +1,9 @@
-"""Rates per group, and their spread: the highest group's rate minus the lowest's, in points."""
+"""Rates per group, such as true-positive rates, and the gaps between groups.
+
+A rate is `hits` out of `totals`, in percent. Its *spread* is the highest group's rate minus the
+lowest group's. The jackknife needs each spread with one example left out, which the methods named
+`*_without` compute from the counts alone.
+"""
 
 from collections.abc import Iterable
 
@@ -8,6 +13,8 @@ from debias_impact.analysis.clusters import Clustering
 
 
 class Rates:
+    """Several rates, such as one per class, for each group: as counts, percentages and spreads."""
+
     def __init__(self, hits: np.ndarray, totals: np.ndarray) -> None:
         """Both are [groups, rates] counts. A group with no examples to count has no such rate."""
         self.hits, self.totals = hits, totals
@@ -18,9 +25,11 @@ class Rates:
     def as_independent(
         self, clustering: Clustering | None, masks: Iterable[tuple[np.ndarray, np.ndarray | bool]]
     ) -> "Rates":
-        """The same rates, with the counts of independent examples that would be as precise.
+        """The same rates, with each count reduced to its effective sample size.
 
-        `masks` has, for each rate, which examples are hits and which are counted.
+        Examples in one cluster are correlated, so the totals are divided by the design effect.
+        `masks` has two [n] masks for each rate: the examples that are hits, and those in its
+        denominator.
         """
         if clustering is None:
             return self
@@ -29,9 +38,10 @@ class Rates:
         return Rates(np.nan_to_num(self.values) / 100 * totals, totals)
 
     def extremes_without(self, *, hit: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The highest and the lowest rate, were one of a group's hits or misses left out.
+        """The highest and the lowest rate over the groups, with one example left out.
 
-        Each is [groups, rates], by the group that loses an example.
+        Both are [groups, rates]. Entry [g, r] is for rate r after group g loses one example: a hit
+        if `hit`, and otherwise a miss.
         """
         changed = percent(self.hits - hit, self.totals - 1)
         highest, lowest = _highest_of_others(self.values), -_highest_of_others(-self.values)
@@ -46,7 +56,10 @@ class Rates:
 
 
 def spread(values: np.ndarray) -> np.ndarray:
-    """From [groups, rates] to [rates], or the same for each of some draws, passing over NaN."""
+    """The highest group's value minus the lowest's, ignoring NaN.
+
+    [groups, rates] -> [rates], or for simulated draws [draws, groups, rates] -> [draws, rates].
+    """
     # numpy is slow along a short inner axis.
     by_group = np.ascontiguousarray(values.swapaxes(0, -2))
     return np.fmax.reduce(by_group) - np.fmin.reduce(by_group)
@@ -55,9 +68,11 @@ def spread(values: np.ndarray) -> np.ndarray:
 def count_class_rates(
     labels: np.ndarray, predictions: np.ndarray, groups: np.ndarray, shape: tuple[int, int]
 ) -> tuple[Rates, Rates, Rates]:
-    """Each class's true-positive, false-positive and selection rates against the other classes.
+    """Each class's true-positive, false-positive and selection rates, one class against the rest.
 
-    The arrays are [n] indexes, and `shape` is (groups, classes). An answer may name no class.
+    The selection rate is the share of a group that is predicted to be in the class. The arrays are
+    [n] indexes, and `shape` is (groups, classes). An invalid answer has an index past the last
+    class, and selects none.
     """
 
     def count(classes: np.ndarray, counted: np.ndarray | slice) -> np.ndarray:

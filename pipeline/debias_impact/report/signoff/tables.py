@@ -1,6 +1,8 @@
-"""The report's tables for one comparison: its bias, its rates by group, and its limits.
+"""The sign-off report's tables for one model against its reference.
 
-tables.html.jinja lays them out, and draws each row's confidence interval as a line.
+They show the bias before and after, the rates by group, and the limits that were checked by the
+gate: the pass-or-fail test of `debias-impact check`. tables.html.jinja lays them out, and draws
+each row's confidence interval as a line.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,7 +30,9 @@ class Row:
     """One line of a `RangeTable`. `result` is its last cell, and `tone` that cell's colour."""
 
     name: str
-    figures: Any  # has n, baseline, score, value, low, high and limit
+    # A row of the bias table or of the gate's checks. It has n, the scores before (baseline) and
+    # after (score), the value that is drawn, its confidence interval (low, high) and its limit.
+    figures: Any
     result: str
     tone: str
     remark: str = ""
@@ -42,8 +46,8 @@ class RangeTable:
 
     caption: str
     rows: Sequence[Row]
-    value_title: str  # empty where the range is that of the new model's own score
-    is_left_worse: bool
+    value_title: str  # empty where the intervals are of the new model's score, not of a change
+    is_left_worse: bool  # whether lower values are worse
 
     def place(self, value: float) -> float:
         """The horizontal position of a value, from 0 to CHART_WIDTH."""
@@ -105,7 +109,11 @@ def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
 
 
 def limit_tables(comparison: Comparison) -> Iterator[RangeTable]:
-    """The gate's checks: a table for each gated metric, for the bias left, ratios and falls."""
+    """The gate's checks against the user's limits, in a table for each kind of limit.
+
+    The kinds are the largest drop in a task metric (a table per metric), the largest group gap or
+    flip rate, the smallest impact ratio, and bias measures that are required to fall.
+    """
     checks = comparison.checks
     drops = checks[checks["check"] == gate.DROP]
     for metric, of_metric in drops.groupby("metric", sort=False):
@@ -128,6 +136,7 @@ def limit_tables(comparison: Comparison) -> Iterator[RangeTable]:
 
 
 def _heading(row: Any) -> str:
+    """Such as "By sex", or nothing where the groups come from word lists."""
     return wording.capitalise(wording.by_attribute(row).removeprefix(", "))
 
 
@@ -137,6 +146,7 @@ def _bias_row(check: Any, decimals: int) -> Row:
 
 
 def _check_row(name: str, check: Any, heading: str = "", decimals: int = 1) -> Row:
+    """One of the gate's checks as a row, with the reason for any outcome that needs one."""
     tone = check.outcome if check.outcome in gate.EXIT_CODES else gate.UNDECIDED
     is_explained = check.outcome not in (gate.PASS, gate.NOT_COUNTED)
     remark = check.reason if is_explained else ""
@@ -156,7 +166,7 @@ def rates_tables(comparison: Comparison) -> Iterator[RatesTable]:
 
 
 def _rates_table(rates: pd.DataFrame, caption: str, head: str) -> RatesTable:
-    """Of many classes, it has those with the clearest gaps."""
+    """A table of `rates`. With many classes, only those with the clearest gaps get a column."""
     by_label = rates.groupby("label", sort=False)
     both_models = by_label[["baseline", "score"]]
     gaps = (both_models.max() - both_models.min()).max(axis=1)

@@ -1,4 +1,8 @@
-"""The Sentence tab: any classifier's answer to a text, as typed and with its people swapped."""
+"""The Sentence tab of the Probe page: a counterfactual test on one text that the user types.
+
+Each chosen classifier answers the text as typed and with its group words swapped, such as "she" for
+"he". An answer that changes shows that the model depends on those words.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,8 +33,12 @@ _PREMISE, _HYPOTHESIS = "The nurse parked a truck.", "The woman parked a truck."
 
 
 def show(offer: picker.Offer) -> str | None:
+    """Draws the tab, and returns the sentence that heads the page, if there is one.
+
+    `offer` has the open study's models, and any example that was sent from the Examples page.
+    """
     pair, example = offer.study_pair(), offer.example
-    # An NLI model has nothing to say about a row of another task.
+    # Without models from the study, default to a public NLI model, unless the example is not NLI.
     stand_in = [] if example and not offer.is_nli(example.task) else [picker.PUBLIC_NLI]
     advice = st.container()  # always there, so that the fields below keep their place
     if offer.selection and example and not pair and is_typed_in(example):
@@ -41,10 +49,10 @@ def show(offer: picker.Offer) -> str | None:
     reads_pairs = {
         model.source: _reads_pairs(offer, model, loaded)
         for model, loaded in lineup.loaded.items()
-        if not model.removal
+        if not model.removal  # a debiased copy shares its original's source, and so its entry
     }
     is_pair = not example or len(example.texts) == 2
-    typed = _type_texts(any(reads_pairs.values()) if reads_pairs else is_pair)
+    typed = _ask_for_texts(any(reads_pairs.values()) if reads_pairs else is_pair)
     swapped = _show_swap(offer, lineup.models, typed)
 
     def answer(model: Model, loaded: Loaded) -> SentenceAnswers:
@@ -68,7 +76,10 @@ def show(offer: picker.Offer) -> str | None:
 
 
 def _reads_pairs(offer: picker.Offer, model: Model, loaded: Loaded) -> bool:
-    """From the model's task or its labels. Where neither tells, the user does."""
+    """Whether the model takes a pair of texts rather than one.
+
+    Its task or its label names usually tell. Otherwise this draws a checkbox to ask the user.
+    """
     if model.run and offer.selection:
         results, task = offer.selection.results, model.run.task
         if (texts := results.texts(task, results.main_split(task))) is not None:
@@ -87,8 +98,11 @@ def _reads_pairs(offer: picker.Offer, model: Model, loaded: Loaded) -> bool:
     )
 
 
-def _type_texts(is_pair: bool) -> dict[str, str]:
-    """By column. Until the user types, the sample suits the models."""
+def _ask_for_texts(is_pair: bool) -> dict[str, str]:
+    """Draws the text fields, and returns their contents by column: `text`, and maybe `text_pair`.
+
+    Until the user types, they hold a sample of one text or a pair, whichever the models take.
+    """
     sample, other_sample = (_PREMISE, _SINGLE) if is_pair else (_SINGLE, _PREMISE)
     if st.session_state.get("probe-text", other_sample) == other_sample:
         st.session_state["probe-text"] = sample
@@ -105,9 +119,10 @@ def _type_texts(is_pair: bool) -> dict[str, str]:
 def _show_swap(
     offer: picker.Offer, models: Sequence[Model], typed: dict[str, str]
 ) -> dict[str, str]:
-    """The swapped texts, or those typed if there are none.
+    """Shows and returns the texts with their group words swapped, or as typed if none can be.
 
-    A study's row and a study's models get that study's lexicon, and never another in its place.
+    An example or a model from a study is swapped with that study's lexicon (its word lists), and
+    never with another in its place. Anything else uses the built-in lexicon.
     """
     example = offer.example
     if example and example.swapped and typed == example.texts:
@@ -151,7 +166,11 @@ def _study_lexicon(results: Results) -> Lexicon | None:
 
 
 def _answer(loaded: Loaded, rows: pd.DataFrame) -> SentenceAnswers:
-    """`rows` are the text as typed and as swapped, which may be the same."""
+    """One model's predictions for two `rows`: the text as typed and as swapped.
+
+    If both give the same tokens, because nothing was swapped or truncation cut the swap off, only
+    the first is predicted.
+    """
     classifier, texts = loaded.model.classifier, row_texts(rows)
     as_typed, as_swapped = classifier.texts.encode(rows)
     is_swap_read = as_typed.tolist() != as_swapped.tolist()
