@@ -1,4 +1,13 @@
-"""The table of differences (the paper's Table 2), and the slopes over each sweep."""
+"""How each method changes the task scores: the table of differences, and the table of slopes.
+
+An *arm* is a method at one rate and setting. A *difference* is an arm's score minus that of its
+reference, usually the baseline, on one subset of one task (the paper's Table 2). A *slope* is the
+score's linear trend over a *sweep*: arms that differ in one numeric setting. Both are *contrasts*,
+or weighted sums of arms, within a *cell*: all runs' scores for one task, split, metric and subset.
+
+Every row is tested twice: its own value, and its excess over the whole set's value, which the
+columns call `gap`. The p values are corrected for multiple tests, and then worded as verdicts.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,16 +31,18 @@ from debias_impact.store.plan import BASELINE
 from debias_impact.store.schema import conform
 
 _NOT_AFTER_CORRECTION = "the interval excludes 0, but so many tests could give that by chance"
-Parts = list[tuple[TaskCell, Weights]]
+Parts = list[tuple[TaskCell, Weights]]  # cells, each with the weights of the arms to compare
 Row = tuple[dict[str, Any], Contrast[TaskCell]]  # the columns that name it, and what it tests
 
 
 def compare_arms(
     design: Design, cells: Sequence[TaskCell], against: str, first_view: Compared | None = None
 ) -> Compared:
-    """One view's differences and slopes. Slopes are against the baseline only.
+    """The differences against the method `against`, and the slopes if that is the baseline.
 
-    The whole sets are the same in every view, so they keep the verdicts of the study's first.
+    `cells` are those of one *view*: one choice of word lists and matching, which defines the
+    subsets. The whole sets are the same in every view, so they take their adjusted p values from
+    `first_view`, the result for the study's first view, and their verdicts never vary.
     """
     slope_rows = _slope_rows(design, cells if against == BASELINE else [])
     table = _table(design, list(difference_rows(design, cells, against)), "differences", "delta")
@@ -47,7 +58,8 @@ def compare_searched(
     """One arm's differences on subsets that a search picked out.
 
     Each subset's p values are multiplied by its number of `tests` (Bonferroni's correction). Its
-    excess is judged only if its change is clear, or each subset would have two chances by luck.
+    excess is tested only if its change is significant, since two separate tests would give each
+    subset two chances of a false positive.
     """
     rows = [row for row in difference_rows(design, cells, against) if row[0]["arm"] == arm.label]
     table = _table(design, rows, "differences", "delta")
@@ -61,7 +73,10 @@ def compare_searched(
 
 
 def _judged(table: pd.DataFrame) -> pd.DataFrame:
-    """Differences that have their adjusted p values, with their verdicts."""
+    """Adds the verdicts to differences whose p values have been adjusted.
+
+    `retention` grades the size of a loss, from acceptable to too aggressive, whatever its p value.
+    """
     _add_verdicts(table, "delta", verdicts.DELTA_WORDS)
     retention = pd.Series(map(verdicts.retention, table["baseline"], table["delta"]), dtype="str")
     table["retention"] = retention.mask(table["few"])
@@ -69,6 +84,11 @@ def _judged(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> Iterator[Row]:
+    """Each arm's contrasts with its reference, with the columns that identify them.
+
+    `is_inner` marks an arm below the highest value of its sweep. Such rows are corrected for
+    multiple tests as a family of their own.
+    """
     inner = inner_points(design)
     for arm in design.arms():
         tasks = {cell.task for cell in cells if arm in cell.arms}
@@ -98,7 +118,10 @@ def _slope_rows(design: Design, cells: Sequence[TaskCell]) -> Iterator[Row]:
 
 
 def _placed_contrasts(design: Design, parts: Parts) -> Iterator[Row]:
-    """Each part's contrast, then per subset those over several tasks."""
+    """The contrasts, each with the task, split, metric and subset that place it in the table.
+
+    Those of single tasks come first, and then each subset's pooled and average ones.
+    """
     by_subset = defaultdict(list)
     for cell, weights in parts:
         contrast = Contrast([(cell, weights)])
@@ -134,11 +157,14 @@ def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFra
 
 
 def _has_collapsed(contrast: Contrast, side: int) -> bool:
+    """Whether every run of the reference (`side` 0) or the arm (-1) gives one answer throughout."""
     is_possible = contrast.seeds and any(cell.health.collapsed for cell in contrast.cells)
     return bool(is_possible) and all(contrast.collapsed_runs(side))
 
 
 def _add_verdicts(frame: pd.DataFrame, value: str, words: verdicts.Words) -> None:
+    """Adds `verdict` and `gap_verdict` in place, and notes where the correction undid a result."""
+
     def judge(values: str, p_adjusted: str, words: verdicts.Words) -> pd.Series:
         verdict = verdicts.judge(frame[values], frame[p_adjusted], frame["few"], words)
         is_unclear = verdict == words.unclear

@@ -1,4 +1,9 @@
-"""LEACE (Belrose et al. 2023): closed-form erasure of the group that a row mentions."""
+"""LEACE (Belrose et al. 2023): closed-form erasure of the group that a row mentions.
+
+After fine-tuning, an eraser is fitted to the inputs of the task head, so that no linear classifier
+can tell from them which *side* a text mentions. The sides are the groups that the lexicon compares,
+such as female and male. The head then reads the erased inputs, with no more training.
+"""
 
 from typing import ClassVar
 
@@ -12,9 +17,10 @@ from debias_impact.methods.sides import UNCLEAR, ReadsSides, mentioned_side
 
 
 def fit_without_shift(features: Tensor, concepts: Tensor) -> LeaceEraser:
-    """The linear eraser that changes least, for a head with no bias such as a decoder's.
+    """LEACE as a linear map with no shift, for a head with no bias term such as a decoder's.
 
-    Each row's mirror image makes the mean zero and keeps the covariance with the concepts.
+    Adding each row's negation makes the mean zero and keeps the covariance with the concepts, so
+    the fit gives the linear eraser that changes the features least.
     """
     centred = concepts - concepts.mean(0)
     mirrored = torch.cat([features, -features]), torch.cat([centred, -centred])
@@ -38,7 +44,7 @@ class Leace(ReadsSides):
             )
             return
         features = run.head.of(run.rows[is_clear]).cpu().double()
-        # The first side needs no column: it is the rows in no other.
+        # Dummy coding: the first side's column is implied by the others.
         concepts = functional.one_hot(torch.from_numpy(side[is_clear]))[:, 1:]
         fit = LeaceEraser.fit if run.head.has_bias else fit_without_shift
         eraser = fit(features, concepts.double())

@@ -20,7 +20,10 @@ _PANDAS_TYPES = {
 
 
 def conform(frame: pd.DataFrame, table: str) -> pd.DataFrame:
-    """`frame` with just a derived table's columns, in their order and types, even if empty."""
+    """`frame` with exactly the columns of `table`, in the declared order and types, even if empty.
+
+    Missing columns are added as missing values, and undeclared ones are dropped.
+    """
     types = {name: _PANDAS_TYPES[kind] for name, kind in declared_columns(table).items()}
     return frame.reindex(columns=list(types)).astype(types).reset_index(drop=True)
 
@@ -30,12 +33,19 @@ def quoted_columns(table: str) -> str:
 
 
 def declared_columns(table: str) -> dict[str, str]:
-    """Each column's SQL type. Asking DuckDB would add a tenth to the time that `table` takes."""
+    """Each column's SQL type, parsed from schema.sql.
+
+    Asking DuckDB instead would make the command `debias-impact table` a tenth slower.
+    """
     (body,) = re.findall(rf"CREATE TABLE {table} \((.*?)\);", SCHEMA, re.DOTALL)
     return dict(re.findall(r'(\w+)"? ([A-Z]+(?:\[\])?)', body))
 
 
 def measure_table(measure: str) -> str:
-    """The table of an encoder test's items. Its name comes from a plan, so it may be anything."""
+    """The name of the table with the per-item scores of a bias test such as SEAT or StereoSet.
+
+    `measure` is read from a study's plan file and goes into SQL, so anything but a plain identifier
+    is replaced by its hash.
+    """
     is_plain = measure.isascii() and measure.isidentifier() and measure.islower()
     return f"measure_{measure if is_plain else digest(measure)}"

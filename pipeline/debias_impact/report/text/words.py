@@ -95,6 +95,9 @@ def shown_verdict(verdict: object) -> str:
 
 
 def view_title(view: str) -> str:
-    """Such as "kaneko lexicon, whole words" for `kaneko/word`."""
+    """A view, which is a choice of word lists and of how they are matched, as readers see it.
+
+    Such as "kaneko lexicon, whole words" for `kaneko/word`.
+    """
     lexicon, match = View.of(view)
     return f"{lexicon} lexicon, {MATCHINGS.get(match, match)}"

@@ -1,6 +1,8 @@
 """Self-attention in a packed batch, whose rows lie end to end and must not see each other.
 
-`rate` is the dropout rate of the attention weights, and `qkv` is query, key and value side by side.
+A row is one example's tokens. `rate` is the dropout rate of the attention weights, and `qkv` is
+query, key and value side by side. Both classes have `attend`, for every token, and `attend_from`,
+for the last layer, where the head reads only one token of each row, such as [CLS].
 """
 
 import numpy as np
@@ -44,7 +46,10 @@ class FlashAttention:
 
 
 class GroupedAttention:
-    """The same on any device. It reads the rows' lengths on the host, so no graph can record it."""
+    """Attention in plain torch operations, for any device and precision.
+
+    It reads the rows' lengths on the host, so a CUDA graph cannot record it.
+    """
 
     def __init__(
         self, batch: PackedBatch, heads: int, precision: torch.dtype, masks: Masks
@@ -73,17 +78,19 @@ class GroupedAttention:
         query = functional.linear(
             inputs.index_select(0, tokens), query_weight.flatten(0, 1), query_bias.flatten()
         )
-        probes = torch.bmm(query.view(-1, heads, size).transpose(0, 1) * size**-0.5, key_weight)
+        # [heads, rows, width]: its dot product with a token's input is that token's attention logit
+        folded = torch.bmm(query.view(-1, heads, size).transpose(0, 1) * size**-0.5, key_weight)
         padded, bias = self._pad_rows(inputs)
-        weights = (probes.transpose(0, 1) @ padded.mT + bias).softmax(-1)  # [rows, heads, length]
+        weights = (folded.transpose(0, 1) @ padded.mT + bias).softmax(-1)  # [rows, heads, length]
         weights = self._masks.drop(weights, rate)
         mixed = (weights.to(inputs.dtype) @ padded).transpose(0, 1)
+        # After dropout the weights no longer sum to 1, so the value bias is scaled by their sum.
         total_bias = (weights.sum(-1).T[..., None] * value_bias).to(inputs.dtype)
         return torch.baddbmm(total_bias, mixed, value_weight.mT).transpose(0, 1).flatten(1)
 
     def _pad_rows(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The inputs padded to [rows, length, width], and a [rows, 1, length] mask to add."""
-        lengths = self._lengths[:-1]
+        lengths = self._lengths[:-1]  # the last is the filler that rounds up the batch's size
         offsets = np.arange(lengths.max() + -lengths.max() % self._multiple)
         is_real = offsets < lengths[:, None]
         tokens = (lengths.cumsum() - lengths)[:, None] + offsets * is_real

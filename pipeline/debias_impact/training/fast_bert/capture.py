@@ -1,6 +1,8 @@
 """Replaying the training step as CUDA graphs, since at batch 32 a GPU would wait for Python.
 
-A graph has fixed shapes. So there is one for each *room*: a batch's token count, rounded up.
+A graph has fixed shapes. So there is one for each *room*: a batch's token count, rounded up. The
+order of the batches is fixed in advance, so `StaticStep.rooms` has every step's room, and each
+replay finds its batch from a step counter on the GPU.
 """
 
 from collections.abc import Iterator
