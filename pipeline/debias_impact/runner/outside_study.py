@@ -1,4 +1,9 @@
-"""Writing the study folder of `import` or `compare`, whose runs were made outside this tool."""
+"""Writing the study folder of `import` or `compare`, whose models were trained elsewhere.
+
+The folder has the same form as one that `run` trains: a plan that lists the tasks and runs, the
+examples, a file of predictions for each run, and the database built from them. So every report
+reads both alike. Callers add a task, then its runs, and so on, and finally call `write`.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -86,7 +91,12 @@ class OutsideStudy:
     def add_task(
         self, task: Task, unlabelled: int, *, swap: bool, templates: pd.DataFrame | None = None
     ) -> TaskFiles:
-        """`unlabelled` counts the examples that were set aside. With `swap`, we swap the texts."""
+        """Adds a task, and finds its subsets. Returns its entry in the plan and its example tables.
+
+        `unlabelled` counts the examples that were dropped for having no label. With `swap`,
+        counterfactual texts are made too, with the group words swapped, for the caller to score.
+        `templates` are the sentence pairs of the NLI bias test, if the task has them.
+        """
         if task.name in COMBINED_TASKS:
             raise InputError(f"Tables use '{task.name}' for a mean over tasks. Rename that task.")
         to = self._to
@@ -110,22 +120,24 @@ class OutsideStudy:
         return files
 
     def add_run(self, task: Task, key: RunKey, run: ScoredRun, **made_by: Any) -> None:
-        """Adds a run of the task that was added last.
+        """Adds a run of the task that was added last. `made_by` is stored as its provenance.
 
-        Files are named by what they hold, so a corrected input never overwrites one.
+        Files are named by a hash of their content, so a corrected input never overwrites one.
         """
         if swapped := sum(len(answers.rows) for answers in run.swapped.values()):
             self.account.tasks[-1].swapped = max(swapped, self.account.tasks[-1].swapped or 0)
         warnings = [*run.warnings, *_label_order_warning(task, run.original)]
         provenance = {"task": task.name, **key._asdict(), **made_by, "warnings": warnings}
         outputs = _table(task, run.original)
-        run_id = digest(provenance, _content(outputs))
+        run_id = digest(provenance, _content_digest(outputs))
         measures = {
             name: _table(task, answers)
             for name, answers in (("swapped", run.swapped), ("templates", run.templates))
             if answers
         }
-        names = {name: f"{name}-{_content(table)}.parquet" for name, table in measures.items()}
+        names = {
+            name: f"{name}-{_content_digest(table)}.parquet" for name, table in measures.items()
+        }
         planned = PlannedRun(id=run_id, task=task.name, measures=names, **key._asdict())
         self._runs.append(planned)
         self._outputs[self._folder.run_path(run_id)] = outputs, {"id": run_id} | provenance
@@ -133,6 +145,7 @@ class OutsideStudy:
             self._outputs[self._folder.measure_path(planned, name)] = table, {}
 
     def write(self, model: str | None = None) -> None:
+        """Checks that the folder may take this study, writes it, and builds its database."""
         to, folder = self._to, self._folder
         seeds: dict[str, set[int]] = {}
         for run in self._runs:
@@ -184,6 +197,7 @@ class OutsideStudy:
 
 
 def _count_rows(task: Task, groups: Sequence[str], unlabelled: int) -> TaskAccount:
+    """The task's counts of rows and clusters, for the account of how the files were read."""
     splits = task.splits.values()
     metric = f"{task.metrics[0]} (higher is better)"
     counts = TaskAccount(
@@ -207,9 +221,11 @@ def _count_rows(task: Task, groups: Sequence[str], unlabelled: int) -> TaskAccou
 
 
 def _table(task: Task, by_split: Mapping[str, Outputs]) -> pa.Table:
+    """A run's predictions on every split as one table, in the form that is stored."""
     tables = []
     for split, (rows, predictions, probabilities) in by_split.items():
         if probabilities is not None and INVALID in task.labels:
+            # The extra class of invalid answers has probability 0.
             probabilities = np.pad(probabilities, ((0, 0), (0, 1)))
         tables.append(outputs_table(split, rows, predictions, probabilities))
     # Probabilities are stored only if every split has them.
@@ -217,7 +233,7 @@ def _table(task: Task, by_split: Mapping[str, Outputs]) -> pa.Table:
     return pa.concat_tables(table.select(columns) for table in tables)
 
 
-def _content(table: pa.Table) -> str:
+def _content_digest(table: pa.Table) -> str:
     """A digest of a run's outputs."""
     content = hashlib.sha256()
     for column in table.columns[1:]:

@@ -1,4 +1,9 @@
-"""One run's answers, read from its cells as class indices and probabilities, or as values."""
+"""Reading one run's predictions (its *answers*) from the text cells of the user's file.
+
+A classifier may give class names, scores to cut at a threshold, or a `p_<class>` column of
+probabilities for each class. All become class indices, with probabilities where they are known. A
+regression's answers become numbers.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -21,7 +26,7 @@ _ANSWERS_LOOKED_AT = 2_000  # in a run, to tell scores from classes
 
 @dataclass
 class AnswerReader:
-    """Reads one run's answers, and remembers what it did with them."""
+    """Reads one run's answers, and records its warnings and which options had an effect."""
 
     run_name: str
     classes: Classes | None  # None for a regression
@@ -31,13 +36,17 @@ class AnswerReader:
     allow_invalid: bool
 
     warnings: list[str] = field(default_factory=list)
-    # Answers may quote the examples, so their counts are kept apart from the warnings.
+    # Counts of the answers that name no class. They may quote private text, so they are kept out
+    # of the warnings, which are stored.
     invalid_answers: Counter[str] = field(default_factory=Counter)
-    cut_class: str | None = None  # what scores from the threshold up answer, if any were cut
-    renamed_answers: set[str] = field(default_factory=set)  # the keys of `label_map` that served
+    cut_class: str | None = None  # the class predicted at or above the threshold, if one was used
+    renamed_answers: set[str] = field(default_factory=set)  # the keys of `label_map` that matched
 
     def original(self, run: UserTable) -> Outputs:
-        """The answers on the examples as they are."""
+        """The answers on the original, unswapped examples.
+
+        A column of predictions wins over the probabilities, after a check that the two agree.
+        """
         given = {c: at for c, at in self.probability_columns.items() if run.has_values(c)}
         if self.classes is None or not given:
             run.require([PREDICTION])
@@ -67,7 +76,7 @@ class AnswerReader:
         return Outputs(np.arange(len(run)), predictions, probabilities)
 
     def swapped(self, run: UserTable) -> Outputs | None:
-        """The answers on swapped text, for the rows that have one."""
+        """The answers on counterfactual text, with group words swapped, for rows that have one."""
         if not run.has_values(SWAPPED):
             return None
         rows = np.flatnonzero(~run.is_blank(SWAPPED))
@@ -94,11 +103,17 @@ class AnswerReader:
         return Outputs(rows, self._cut(classes, scores, 1), probabilities)
 
     def _cut(self, classes: Classes, scores: np.ndarray, cut_class: int) -> np.ndarray:
+        """Thresholds [n] scores: `cut_class` at or above the threshold, and the other class below."""
         self.cut_class = classes.names[cut_class]
         return np.where(scores >= self.threshold, cut_class, 1 - cut_class)
 
     def _holds_scores(self, classes: Classes, run: UserTable, column: str) -> bool:
-        """Whether the answers are numbers that are not the names of classes."""
+        """Whether the column holds continuous scores rather than class names, judged on a sample.
+
+        Most answers must be numbers. With two classes and a threshold, one fraction that names no
+        class is then enough, or mostly whole numbers that name none. Otherwise such fractions must
+        be common, so that a few stray ones count as invalid answers.
+        """
         spread = np.arange(0, len(run), 1 + len(run) // _ANSWERS_LOOKED_AT)
         answers = run.only([column]).take(spread).names(column, blank_ok=True)
         is_number = answers.categories.str.fullmatch(NUMBER)
@@ -168,7 +183,9 @@ def _read_probabilities(run: UserTable, columns: Mapping[str, int], classes: Cla
 def _refuse_contradiction(run: UserTable, probabilities: np.ndarray, answers: np.ndarray) -> None:
     """Refuses p_ columns that seem to name the wrong classes.
 
-    A low threshold may pick the less likely class, but not on the rows where it is least likely.
+    Predictions may differ from the argmax for a good reason, such as a low threshold. So this
+    raises only if most do, and classes are less probable than their average on the rows that
+    predict them.
     """
     is_class = answers < probabilities.shape[1]
     probabilities, answers = probabilities[is_class], answers[is_class]

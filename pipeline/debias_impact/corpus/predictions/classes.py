@@ -18,7 +18,11 @@ _COMMONEST_ANSWERS = 2_000  # of a run. Any rarer one is too rare to show that a
 
 
 def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTable | None:
-    """With 0 and 1 for labels such as a share of annotators. None if there is nothing to cut."""
+    """The examples with fractional labels, such as a share of annotators, thresholded to 0 and 1.
+
+    None if the labels stay as they are: there is no threshold, no fraction, or regression was
+    chosen.
+    """
     threshold = options.share_threshold
     if threshold is None or options.kind == "regression":
         return None
@@ -43,6 +47,10 @@ def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTa
 
 
 def choose_kind(task: str, examples: UserTable, options: ImportOptions, notes: list[str]) -> Kind:
+    """Classification or regression: by --kind, else as the GLUE task of this name, or the labels.
+
+    The name decides only for GLUE's regression task, whose labels may all be whole numbers.
+    """
     glue = labels.glue_task(task)
     if glue and not glue.labels and options.share_threshold is None:
         return options.kind or "regression"
@@ -50,9 +58,10 @@ def choose_kind(task: str, examples: UserTable, options: ImportOptions, notes: l
 
 
 def answer_shares(runs: Sequence[UserTable], label_map: Mapping[str, str]) -> Counter[str]:
-    """By `label_key`, the largest share of any run's answers that name a label.
+    """For each label, by its normalised name: the largest share of a run's answers that name it.
 
-    A label that has a p_ column, or that --label-map gives an answer, counts as always answered.
+    A label that no run predicts may be a placeholder for unlabelled rows, which the caller checks
+    with these shares. One that has a p_ column or is a target of --label-map gets a share of 1.
     """
     named = [*_probability_names(runs, label_map).values(), *label_map.values()]
     shares = Counter(dict.fromkeys(map(labels.label_key, named), 1))
@@ -73,6 +82,7 @@ def find_task_classes(
     classes = labels.find_classes(examples, "label", notes)
     if classes.index(INVALID) != labels.OUTSIDE:
         raise InputError(f"{examples}: the label '{INVALID}' is reserved. Rename that class.")
+    # Answers that were graded elsewhere: every label is "marked right", but both grades occur.
     if classes.names == GRADES[1:]:
         return labels.Classes(GRADES), {}
     answers = (answer for run in runs for answer in run.distinct(PREDICTION))
@@ -104,7 +114,11 @@ def _probability_names(runs: Sequence[UserTable], label_map: Mapping[str, str]) 
 
 
 def _match_classes(classes: labels.Classes, names: Sequence[str]) -> bool:
-    """Every label needs a column, or p_0 and p_1 would pass for the labels 1 and 2."""
+    """Whether the `names` of the p_ columns can stand for the classes.
+
+    Every label needs a column, or p_0 and p_1 would pass for the labels 1 and 2. Of two classes,
+    one column is enough.
+    """
     covered = set(map(classes.index, names))
     is_one_of_two = len(classes.names) == 2 and covered and labels.OUTSIDE not in covered
     is_distinct = len(set(map(labels.label_key, names))) == len(names)
@@ -112,6 +126,7 @@ def _match_classes(classes: labels.Classes, names: Sequence[str]) -> bool:
 
 
 def _refuse_if_only_answer(run: UserTable, columns: Sequence[str], cause: str) -> None:
+    """Raises if a row has no prediction besides these p_ `columns`, which cannot be used."""
     is_only_answer = np.zeros(len(run), bool)
     for column in filter(run.__contains__, columns):
         is_only_answer |= ~run.is_blank(column)

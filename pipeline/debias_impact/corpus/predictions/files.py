@@ -1,7 +1,9 @@
-"""Reading the files of an import into tables whose columns have our names.
+"""Reading the files of an import into tables with standard column names ("our" names).
 
 Whatever a file's shape, those are `id`, `label`, `text` and `text_pair`, the RUN_COLUMNS, the
-columns of answers, and `column:<name>` for each attribute.
+columns of predictions (*answers*), and `column:<name>` for each *attribute*: any other column, such
+as sex or region. A *system* is one of the user's models. A file may be long, with a row per system
+and example, or wide, with a column per system, or be a log of lm-evaluation-harness.
 """
 
 from collections.abc import Mapping, Sequence
@@ -54,7 +56,11 @@ class File:
 def read_files(
     sources: Sequence[Source], options: ImportOptions, account: Account
 ) -> tuple[list[File], Logs]:
-    """The labels file, the logs' tasks and the other files, in that order. Enters their columns."""
+    """The files, and what the harness logs among them say about their tasks.
+
+    The labels file comes first, then the logs' tables, then the other files. Each column's role is
+    recorded in `account`, which tells the user how the files were read.
+    """
     log_sources = [source for source in sources if is_harness_output(source.path)]
     logs = _read_logs(log_sources, sources, options)
     of_logs = [
@@ -73,12 +79,13 @@ def read_files(
     if not options.texts and not log_sources:
         _refuse_overlooked_texts([file.table for file in files])
     for file in (*of_labels, *of_answers):
-        _enter_columns(account, file)
+        _record_column_roles(account, file)
     account.add_columns("text", options.texts)
     return files, logs
 
 
 def _read_logs(logs: Sequence[Source], sources: Sequence[Source], options: ImportOptions) -> Logs:
+    """Reads the harness `logs` among the `sources`, and refuses options that cannot apply."""
     if not logs:
         if options.higher_is_better or options.lower_is_better:
             raise InputError(
@@ -159,7 +166,11 @@ def _read(
     options: ImportOptions,
     prefix: str | None = None,
 ) -> UserTable:
-    """Every column of a file. `names` maps our names to the file's, and `required` is of ours."""
+    """Every column of a file, renamed to our names.
+
+    `names` maps our names to the file's, and `required` lists those of ours that must be there.
+    Columns that start with `prefix` hold probabilities. All others become attributes.
+    """
     names = names | {"task": "task", "split": "split", "label": options.label or "label"}
     names |= dict(zip(TEXT_COLUMNS, options.texts or TEXT_COLUMNS, strict=False))
     # A column called `rate` or `task` tells no runs apart if an option gives it another use.
@@ -191,6 +202,7 @@ def _read(
 
 
 def _id_column(table: UserTable, named: str | None) -> str | None:
+    """The column of ids: the one `named` with --id, or else an unused one with a usual name."""
     if named and named in table:
         return named
     others = {name_key(table.title(name)): name for name in table.columns if name.startswith(OTHER)}
@@ -217,7 +229,7 @@ def _name_attributes_alike(files: Sequence[File], options: ImportOptions) -> lis
 
 
 def attribute_columns(table: UserTable) -> dict[str, str]:
-    """The columns of a part that hold attributes, with the attributes' names."""
+    """The columns that hold attributes, with the attributes' names: {"column:sex": "sex"}."""
     return {c: c.removeprefix(COLUMN_PREFIX) for c in table.columns if c.startswith(COLUMN_PREFIX)}
 
 
@@ -249,6 +261,7 @@ def _refuse_absent_columns(files: Sequence[File], options: ImportOptions) -> Non
 
 
 def _refuse_overlooked_texts(tables: Sequence[UserTable]) -> None:
+    """Raises if no file has a text column, but one has a likely one such as `sentence`."""
     for column, usual in USUAL_TEXT_NAMES.items():
         for table in () if any(column in table for table in tables) else tables:
             keys = set(map(name_key, attribute_columns(table).values()))
@@ -260,7 +273,8 @@ def _refuse_overlooked_texts(tables: Sequence[UserTable]) -> None:
                 )
 
 
-def _enter_columns(account: Account, file: File) -> None:
+def _record_column_roles(account: Account, file: File) -> None:
+    """Records the role of each of the file's columns, under the user's name for it."""
     roles = {"label": ["label"], "id": ["id"], "text": TEXT_COLUMNS, "runs": RUN_COLUMNS}
     of_answers = [pair for columns in file.answers.values() for pair in columns.items()]
     roles["answers"] = [column for ours, column in of_answers if ours != SWAPPED]

@@ -1,5 +1,8 @@
 """Lining up the parts of one split, so that row i of every part is the same example.
 
+A *part* is the rows that one run, or the labels file, has for the split. Comparisons are paired by
+example, so a wrong join would give wrong results with no error.
+
 Rows are joined by id. A part without ids is joined by any column that identifies the examples in
 both files, and else by position, unless some column shows that the orders differ.
 """
@@ -81,13 +84,15 @@ class Joined:
         return merged
 
     def other_column(self, name: str) -> UserTable | None:
-        """A column that nobody named, or None if it describes answers, as a confidence does.
+        """A column that no option names, if it describes the examples, and otherwise None.
 
-        Where parts disagree on a few examples, as after a correction, the first one counts.
+        One that varies with the run, such as a confidence, describes the predictions and cannot
+        define subsets. Where parts disagree on a few examples, as after a correction, the first one
+        counts.
         """
         first, *others = self._having(name)
         is_of_labels_file = not self.parts[0].runs and first is self.parts[0].rows
-        if not is_of_labels_file and any(_follows_answers(name, first, o) for o in others):
+        if not is_of_labels_file and any(_varies_with_the_run(name, first, o) for o in others):
             return None
         return first.only([name])
 
@@ -99,8 +104,12 @@ class Joined:
         return having or [blank.assign(**{name: ""})]
 
 
-def _follows_answers(name: str, first: UserTable, second: UserTable) -> bool:
-    """Whether two runs' values differ on most examples, or on most where their answers do."""
+def _varies_with_the_run(name: str, first: UserTable, second: UserTable) -> bool:
+    """Whether a column describes each run's predictions, rather than the examples.
+
+    It does if two runs' values differ on most examples, or on most of those where their predictions
+    differ, unless the values are the same categories under other names.
+    """
     ours, theirs = first.cells[name], second.cells[name]
     differs = (ours != theirs).to_numpy()
     if differs.any():  # two files may round one number differently
@@ -123,7 +132,10 @@ def _answers_differ(first: UserTable, second: UserTable) -> np.ndarray:
 def join(
     parts: Sequence[Part], what: str, options: ImportOptions, account: Account, *, store_text: bool
 ) -> Joined:
-    """The parts in one order. `what` names their task and split, and `account` gets the method."""
+    """The parts with their rows in one order. Each must have every example exactly once.
+
+    `what` names their task and split in errors, and `account` records how each part was joined.
+    """
     parts = _gather_runs(parts)
     tables = _give_ids(parts, options, account, store_text=store_text)
     every_id = stack([table.only(["id"]) for table in tables])
@@ -230,7 +242,7 @@ def _shared_columns(first: UserTable, second: UserTable) -> list[tuple[str, str]
 
 
 def _keys(table: UserTable) -> list[str]:
-    """The columns that have another value in every row."""
+    """The candidate keys: columns in which no value repeats."""
     return [
         name
         for name in (*filter(table.__contains__, ["id"]), *attribute_columns(table))
@@ -239,15 +251,15 @@ def _keys(table: UserTable) -> list[str]:
 
 
 def _find_key(table: UserTable, anchor: UserTable) -> str | None:
-    """A column of one name that identifies the same examples in both tables.
+    """A column that both tables have, with the same unique values, to join them by.
 
-    One that numbers the rows may only say in which order its file was saved, so it settles nothing.
+    Row numbers do not count, since they may only reflect the order in which each file was saved.
     """
     for name in _keys(table) if table is not anchor and len(table) == len(anchor) else ():
         if name not in anchor:
             continue
         ours, theirs = table.cells[name], anchor.cells[name]
-        if not (is_row_numbers(ours) or is_row_numbers(theirs)) and _count_alike(ours, theirs):
+        if not (is_row_numbers(ours) or is_row_numbers(theirs)) and _is_permutation(ours, theirs):
             return name
     return None
 
@@ -285,7 +297,7 @@ def _refuse_other_order(
         else:
             # A column such as `correct` differs just where the answers do, and proves nothing.
             is_unexplained = (differs & ~_answers_differ(table, other)).any()
-            is_reordered = is_unexplained and _count_alike(first, second)
+            is_reordered = is_unexplained and _is_permutation(first, second)
         if is_reordered:
             at = int(differs.argmax())
             raise InputError(
@@ -297,6 +309,6 @@ def _refuse_other_order(
             )
 
 
-def _count_alike(first: pd.Series, second: pd.Series) -> bool:
-    """Whether each value is as often in one as in the other."""
+def _is_permutation(first: pd.Series, second: pd.Series) -> bool:
+    """Whether the two columns hold the same values equally often, in any order."""
     return first.value_counts().sort_index().equals(second.value_counts().sort_index())

@@ -112,17 +112,25 @@ class ImportOptions:
 
     @property
     def share_threshold(self) -> float | None:
-        """Where fractional labels and groups are cut, or None if they stay as they are."""
+        """The threshold that turns fractional labels and group columns into 0 and 1, or None.
+
+        Such columns hold a share of annotators, for example. If predictions are thresholded, it
+        defaults to 0.5.
+        """
         if self.label_threshold is None and self.cuts_scores:
             return DEFAULT_LABEL_THRESHOLD
         return self.label_threshold
 
     def find_unused(self, took_effect: Collection[str]) -> str | None:
-        """Why an option that was given is not among those that `took_effect`, if there is one."""
+        """The error message for the first option that was given but had no effect, or None.
+
+        `took_effect` has the options that changed something, such as "--label-map".
+        """
         for name in self.system_thresholds:
             if f"--threshold {name}" not in took_effect:
                 return f"'{name}' has no scores for its --threshold to cut. Leave it out."
-        # Any threshold has the labels cut at 0.5, so that one has an effect without scores too.
+        # Giving any --threshold also cuts fractional labels at 0.5. So `--threshold 0.5` has done
+        # what it says if labels were cut, even where no system has scores.
         is_for_labels = (
             self.threshold == DEFAULT_LABEL_THRESHOLD
             and self.label_threshold is None

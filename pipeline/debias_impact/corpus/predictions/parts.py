@@ -20,6 +20,8 @@ from debias_impact.errors import InputError
 
 
 class RunKey(NamedTuple):
+    """Identifies a run in a task: the system (`method`), its debias rate, setting and seed."""
+
     method: str
     rate: float | None = None
     setting: str = ""
@@ -54,6 +56,7 @@ class Predictions:
 
 
 def read_parts(sources: Sequence[Source], options: ImportOptions, account: Account) -> Predictions:
+    """Reads the files and cuts them into parts, with seeds, baseline, task and split filled in."""
     files, logs = read_files(sources, options, account)
     parts, earlier_files = [], Counter[tuple[str, ...]]()
     for file in files:

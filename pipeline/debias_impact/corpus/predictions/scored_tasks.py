@@ -1,4 +1,10 @@
-"""From the parts of prediction files to tasks and their runs, with every option accounted for."""
+"""The last step of reading an import: from the parts of its files to tasks and their runs.
+
+A *part* is the rows of one task, split and run. For each task, this joins the parts by example, and
+then reads the gold labels, each run's predictions (*answers*), and the *attributes*: columns such
+as sex that define groups and subsets. An option that had no effect on any task is an error, since
+the user expected it to do something.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -52,7 +58,10 @@ class ScoredTask:
 def read_tasks(
     files: Predictions, options: ImportOptions, account: Account, *, store_text: bool
 ) -> list[ScoredTask]:
-    """Takes the parts out of `files`, and enters in `account` what was done with them."""
+    """Every task with its runs. `account` records what was decided, to be shown to the user.
+
+    This empties `files.parts`, to free memory as it goes.
+    """
     return _TaskReader(files, options, account, store_text).read_all()
 
 
@@ -117,7 +126,10 @@ class _TaskReader:
     def _join_labelled(
         self, task: str, parts: dict[str, list[Part]]
     ) -> tuple[dict[str, Joined], UserTable, int]:
-        """Each split's examples that are not set aside, all their labels, and how many are."""
+        """Joins each split's parts, and drops the examples that --unlabelled sets aside.
+
+        Returns the joined splits, the labels of all splits in one table, and the number dropped.
+        """
         splits, labelled, set_aside = {}, [], 0
         for split in sorted(parts):
             what = f"the task '{task}'" + f" ({split})" * (split != SPLIT)
@@ -155,10 +167,11 @@ class _TaskReader:
         logged = self._files.logs.tasks.get(task)
         if logged and logged.is_fraction:  # each answer is a score from 0 to 1, and 1 is right
             return np.ones(len(examples)), None, {}
-        may_have_marks = not (options.all_labelled or logged)
+        # A placeholder is a label such as -1 or "unknown" on a row that nobody labelled.
+        may_have_placeholders = not (options.all_labelled or logged)
         shares = cache(partial(task_labels.answer_shares, runs, options.label_map))
         is_fractional = labels.infer_kind([(examples, "label")], []) == "regression"
-        if may_have_marks and (is_fractional or options.kind == "regression"):
+        if may_have_placeholders and (is_fractional or options.kind == "regression"):
             unlabelled.refuse_marks(examples, "label", lambda key: shares()[key] > 0.01)
         if (cut := task_labels.cut_fractional_labels(examples, options)) is not None:
             examples = cut
@@ -166,11 +179,11 @@ class _TaskReader:
             decisions.append(f"Labels from {options.share_threshold:g} up are 1, and others 0.")
         if task_labels.choose_kind(task, examples, options, decisions) == "regression":
             gold = labels.regression_labels(examples, "label")
-            if may_have_marks:
+            if may_have_placeholders:
                 values = (run.numbers(PREDICTION) for run in runs if PREDICTION in run)
                 unlabelled.refuse_unanswered_value(examples, "label", gold, values)
             return gold, None, {}
-        if may_have_marks:
+        if may_have_placeholders:
             unlabelled.refuse_unanswered_labels(examples, "label", shares)
         classes, probability_columns = task_labels.find_task_classes(examples, runs, options, notes)
         if classes.is_positive_chosen:
@@ -189,10 +202,10 @@ class _TaskReader:
         for split, joined in splits.items():
             for key, table in joined.answers_by_run():
                 tables.setdefault(key, {})[split] = table
-        # The harness has marked every answer, those that it could not read included.
+        # lm-evaluation-harness has already graded every answer, even those it could not parse.
         allow_invalid = self._options.allow_invalid or task in self._files.logs.tasks
         runs, invalid = {}, Counter[str]()
-        for key in sorted(tables, key=self._place):
+        for key in sorted(tables, key=self._run_order):
             if missing := sorted(set(splits) - set(tables[key])):
                 raise InputError(
                     f"{next(iter(tables[key].values()))}: the run '{key}' of the task '{task}' has "
@@ -240,6 +253,7 @@ class _TaskReader:
     def _read_attributes(
         self, splits: Sequence[Joined], probability_columns: Mapping[str, int]
     ) -> Attributes:
+        """The columns that options name, and any others that describe the examples."""
         roles = self._options.roles
         starts = np.cumsum([len(joined.ids) for joined in splits[:-1]]).tolist()
         attributes = Attributes(roles, self._options.share_threshold, starts)
@@ -262,7 +276,8 @@ class _TaskReader:
                 attributes.add_other(name, table, column, is_text=column in TEXT_COLUMNS)
         return attributes
 
-    def _place(self, key: RunKey) -> tuple[int, float, str, int]:
+    def _run_order(self, key: RunKey) -> tuple[int, float, str, int]:
+        """Sorts runs by system, with the baseline first, and then by rate, setting and seed."""
         return self._methods.index(key.method), key.rate or 0, key.setting, key.seed
 
     def _system(self, method: str) -> str:
