@@ -20,10 +20,7 @@ _PANDAS_TYPES = {
 
 
 def conform(frame: pd.DataFrame, table: str) -> pd.DataFrame:
-    """`frame` with exactly the columns of `table`, in the declared order and types, even if empty.
-
-    Missing columns are added as missing values, and undeclared ones are dropped.
-    """
+    """`frame` with exactly the declared columns of `table`, in order and type, even if empty."""
     types = {name: _PANDAS_TYPES[kind] for name, kind in declared_columns(table).items()}
     return frame.reindex(columns=list(types)).astype(types).reset_index(drop=True)
 

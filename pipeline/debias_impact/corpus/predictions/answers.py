@@ -103,7 +103,7 @@ class AnswerReader:
         return Outputs(rows, self._cut(classes, scores, 1), probabilities)
 
     def _cut(self, classes: Classes, scores: np.ndarray, cut_class: int) -> np.ndarray:
-        """Thresholds [n] scores: `cut_class` at or above the threshold, and the other class below."""
+        """Thresholds [n] scores: `cut_class` at or above the threshold, else the other class."""
         self.cut_class = classes.names[cut_class]
         return np.where(scores >= self.threshold, cut_class, 1 - cut_class)
 
