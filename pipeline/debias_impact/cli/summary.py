@@ -2,6 +2,10 @@
 
 `table`, `run`, `import` and `compare` all end with this. The findings and the table go to standard
 output, and the notes to standard error. Together they fit in `LINES` lines of `WIDTH` columns.
+
+The findings are *leads*: short paragraphs headed Cost, Subsets and Bias. A change is *clear* if it
+is significant after correction for multiple tests. A subset's *excess* is its change minus the
+whole set's. A selection `is_alone` if it has one system, and so scores but no changes.
 """
 
 import textwrap
@@ -33,13 +37,16 @@ _MOST_CAVEAT_LINES, _FEWEST_TABLE_LINES = 8, 6
 _INDENT = len("Subsets  ")
 _NAMES = ("Method", "Task", "Subset", "Measure")
 _DROPPED_IF_WIDE = ("n", "Ideal", "After", "Before")  # in this order
-_BELOW = "below"  # in a `Line`, text that gets a line of its own
+_BELOW = "below"  # the key in a `Line` of text that is printed under the row, not in a column
 _CORRECTED = "Verdicts are corrected for the number of tests, and the 95% intervals are not."
-Line = dict[str, Any]  # of the table, by its columns' headings
+Line = dict[str, Any]  # one row of the printed table: its cells by column heading
 
 
 def print_costs(selection: Selection, lines_used: int = 0) -> None:
-    """The cost, who pays and the bias. `lines_used` are those that the command has printed."""
+    """Prints the change in task score, the subsets that lose more, and the change in bias.
+
+    `lines_used` counts the lines of the screen that the command has already printed.
+    """
     if selection.is_alone:
         _print_alone(selection, lines_used)
         return
@@ -56,7 +63,7 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
     notes.append("`table --full` has every row and note, and `table --bias` the bias.")
 
     def lines(room: int) -> list[Line]:
-        return [_cost_line(selection, row) for row in _telling_cells(cells, room)]
+        return [_cost_line(selection, row) for row in _rows_worth_showing(cells, room)]
 
     _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
 
@@ -146,7 +153,11 @@ def _print_summary(
     notes: list[str],
     room: int,
 ) -> None:
-    """The answers and the notes take the lines that they need, and the table has the rest."""
+    """Prints the findings, the table and the notes, within `room` lines.
+
+    The findings and the notes take the lines that they need. `make_lines` is told how many rows are
+    left for the table, and any beyond that are cut.
+    """
     if clusters := {task.cluster for task in selection.results.plan.tasks if task.cluster}:
         notes = [*notes, f"Intervals count rows with the same {listed(sorted(clusters))} as one."]
     footer = _wrap("", " ".join(notes)) + _caveat_lines(selection)
@@ -161,7 +172,7 @@ def _print_summary(
 
 
 def _lead_lines(leads: dict[str, Lead], room: int) -> list[str]:
-    """Details go first where lines are short, and then each lead is cut to an equal share."""
+    """The findings within `room` lines: in full, else without details, else each cut equally."""
 
     def paragraphs(text: Callable[[Lead], str]) -> list[list[str]]:
         return [_wrap(name.ljust(_INDENT), text(lead)) for name, lead in leads.items()]
@@ -192,11 +203,11 @@ def _cut(lines: list[str], room: int, what: str) -> list[str]:
     return [*lines[: room - 1], f"({left_out} {what} left out)"]
 
 
-def _telling_cells(cells: pd.DataFrame, room: int) -> list[Any]:
+def _rows_worth_showing(cells: pd.DataFrame, room: int) -> list[Any]:
     """The rows of the compact table: the pooled ones (or each task's), then other clear changes.
 
-    If they are more than `room`, only those subsets stay that clearly differ from their whole set,
-    and intersections come last.
+    If there are more than `room`, a subset stays only if its change differs significantly from the
+    whole set's. Intersections, such as sex & race, then come last and are cut first.
     """
     headline = pooled_else_by_task(cells[cells["n"] > 0])
     others = of_single_tasks(cells.drop(headline.index)).sort_values("delta")
@@ -208,7 +219,7 @@ def _telling_cells(cells: pd.DataFrame, room: int) -> list[Any]:
 
 
 def _is_clear(row: Any) -> bool:
-    """A subset's loss is no news where it is just that of its whole set."""
+    """Whether a whole set's change is significant, or a subset's excess over that change."""
     return kind_of(row, CHANGE if row.subset == ALL else EXCESS) in CLEAR
 
 
@@ -223,6 +234,7 @@ def _cost_line(selection: Selection, row: Any) -> Line:
 
 
 def _urgency(row: Any) -> tuple[bool, int]:
+    """Sorts clear rises in bias first, and single attributes before intersections."""
     return kind_of(row, BIAS_REMOVED) is not Kind.WORSE, depth(row.attribute_title)
 
 

@@ -1,9 +1,14 @@
-"""The slices on which a method loses most: the values of every column, and pairs of values.
+"""Slice discovery: finding the examples on which a method loses most against its reference.
 
-The search is corrected by a weighted Bonferroni rule. Half of the 5% of false alarms goes to single
-values and half to pairs. Each half is shared equally among the study's comparisons, then among the
-columns or pairs of columns, then among their slices. So thousands of pairs, or a column of user
-ids, cannot drown a loss on one value of a small column.
+A *slice* is the examples with one value of a column, or with a pair of values from two columns. A
+*comparison* is one arm (a method at one rate and setting) against its reference, on one task, split
+and metric. Every slice is first screened with a cheap approximate test. The worst of them, the
+*suspects*, then get the same confidence intervals as the main tables.
+
+The search is corrected by a weighted Bonferroni rule. Only losses are reported, so a two-sided test
+at 5% spends 2.5% on single values, and another 2.5% on pairs. Each half is shared equally among the
+study's comparisons, then among the columns or pairs of columns, then among their slices. So
+thousands of pairs, or a column of user ids, cannot drown a loss on one value of a small column.
 """
 
 from collections.abc import Iterator, Sequence
@@ -90,7 +95,10 @@ def slices_table(
 
 
 def _comparisons(study: StoredStudy, metric: str | None, against: str) -> Iterator[_Comparison]:
-    """All that the study plans, so that no filter changes a verdict."""
+    """Every comparison in the study's plan.
+
+    The correction counts them all, so that filtering by task or method changes no verdict.
+    """
     named = metrics_named(study.plan.tasks, metric) if metric else []
     for task in (task for task in study.plan.tasks if not task.bias_measure):
         own = metric_names(task)
@@ -103,7 +111,7 @@ def _comparisons(study: StoredStudy, metric: str | None, against: str) -> Iterat
 
 
 class _Search:
-    """The search of one comparison, out of so many `comparisons`."""
+    """The search within one comparison. `comparisons` counts the study's, for the correction."""
 
     def __init__(self, study: StoredStudy, comparison: _Comparison, comparisons: int) -> None:
         self._study, self._comparison, self._comparisons = study, comparison, comparisons
@@ -136,8 +144,11 @@ class _Search:
         )
 
     def _screen(self, runs: SplitRuns, gains: np.ndarray) -> list[_Screened]:
-        """Every column and pair. A pair that ranks no higher than one of its own values would only
-        repeat it, and loses its rank."""
+        """Screens the slices of every column and of every pair of columns.
+
+        A pair of values is dropped, by an infinite rank, if it ranks no worse than one of its two
+        values alone or has the same examples. It would only repeat that finding.
+        """
         singles = {
             column.name: self._screen_one(runs, gains, (column,), len(self.columns))
             for column in self.columns
@@ -156,7 +167,11 @@ class _Search:
     def _screen_one(
         self, runs: SplitRuns, gains: np.ndarray, columns: tuple[Column, ...], alike: int
     ) -> _Screened:
-        """`alike` is the number of columns, or of pairs, that share the false alarms."""
+        """Ranks the slices of one column or pair by a t test on their examples' mean gain.
+
+        `alike` is the number of columns, or of pairs, among which the significance level is
+        divided.
+        """
         is_scored = ~np.isnan(gains)
         slices = Slices.of_column(crossed(*columns), is_scored)
         sizes, span = np.diff(slices.edges), runs.metric(self._comparison.metric)[0].span
@@ -176,10 +191,12 @@ class _Search:
     def _suspects(
         self, screened: Sequence[_Screened], count: int
     ) -> tuple[dict[str, _Suspect], dict[str, np.ndarray]]:
-        """The best `count` slices by each of the two ranks, and their [n] masks, under one key.
+        """The `count` worst slices by each of the two ranks, and their [n] masks under the same
+        keys.
 
-        Where much of the set loses, every large slice does. The second rank then keeps them from
-        crowding out a small slice that loses more. Of slices with the same rows, the first stays.
+        Where much of the set loses, every large slice does. The second rank, of the loss beyond the
+        whole set's, keeps them from crowding out a small slice that loses more. Of slices with the
+        same examples, the first stays.
         """
         ranks = np.concatenate([each.ranks for each in screened], axis=1)
         starts = np.cumsum([0, *(len(each.sizes) for each in screened)])
@@ -233,16 +250,17 @@ def _gains(runs: SplitRuns, comparison: _Comparison) -> np.ndarray:
 
 
 def _ranks(means: np.ndarray, variances: np.ndarray, units: np.ndarray, tests: int) -> np.ndarray:
-    """Numbers that sort slices from the worst, given the rows or clusters (`units`) of each.
+    """Sort keys that put the worst slice first. `units` counts each slice's rows or clusters.
 
-    A clear loss gets the upper end of its corrected interval, which is negative. Another loss gets
-    the factor by which it falls short of being clear, and a slice that loses nothing infinity.
+    A significant loss gets the upper end of its corrected confidence interval, which is negative.
+    Any other loss gets the interval's half-width divided by the loss, which is at least 1. A slice
+    that loses nothing gets infinity.
     """
     from scipy.special import stdtrit  # slow to import
 
-    reach = -stdtrit(np.maximum(units - 1, 1), ALPHA / 2 / tests) * np.sqrt(variances)
-    shortfall = np.divide(reach, -means, out=np.full(means.shape, np.inf), where=means < 0)
-    return np.where(shortfall < 1, means + reach, shortfall)
+    half_width = -stdtrit(np.maximum(units - 1, 1), ALPHA / 2 / tests) * np.sqrt(variances)
+    shortfall = np.divide(half_width, -means, out=np.full(means.shape, np.inf), where=means < 0)
+    return np.where(shortfall < 1, means + half_width, shortfall)
 
 
 def _in_order(table: pd.DataFrame) -> pd.DataFrame:

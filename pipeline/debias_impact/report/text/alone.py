@@ -55,11 +55,18 @@ def word_subsets(selection: Selection, scores: pd.DataFrame) -> str:
 
 
 def word_levels(selection: Selection, rows: Sequence[Any]) -> str:
-    """The impact ratios among these rows of the bias table, and each other measure's worst row."""
+    """Sentences on one system's bias, from its `rows` of the bias table.
+
+    Up to three impact ratios (the lowest group's selection rate over the highest's) get a sentence
+    each. Every other measure gets one, about its row that is furthest from the ideal value.
+    """
     rows = [row for row in rows if pd.notna(row.score)]
     ratios = [row for row in rows if gaps.is_ratio(row.name)]
-    # The lowest is always told, after the first attributes.
-    told = ratios[: _MOST_RATIOS - 1] + sorted(ratios[_MOST_RATIOS - 1 :], key=_distance)[-1:]
+    # The first ratios in order, and the worst of the rest, so that the lowest is never left out.
+    told = (
+        ratios[: _MOST_RATIOS - 1]
+        + sorted(ratios[_MOST_RATIOS - 1 :], key=_distance_from_ideal)[-1:]
+    )
     sentences = [
         f"{word_selection(row, row.arm_title, _on_task(selection, row))}, with a 95% interval of "
         f"{interval(row.score_low, row.score_high, '.2f') or 'unknown width'}."
@@ -70,7 +77,7 @@ def word_levels(selection: Selection, rows: Sequence[Any]) -> str:
         if not gaps.is_ratio(row.name):
             by_measure.setdefault((row.test, row.name), []).append(row)
     for some in by_measure.values():
-        row = max(some, key=_distance)
+        row = max(some, key=_distance_from_ideal)
         measure = describe_measure(row.test, row.name)
         level = _level(row.score, row.score_low, row.score_high, measure.decimals)
         name, place = measure_name(row), _on_task(selection, row)
@@ -85,7 +92,7 @@ def word_levels(selection: Selection, rows: Sequence[Any]) -> str:
     return " ".join(sentences) or "No measure of bias is defined on these examples."
 
 
-def _distance(row: Any) -> float:
+def _distance_from_ideal(row: Any) -> float:
     return abs(row.score - row.ideal)
 
 

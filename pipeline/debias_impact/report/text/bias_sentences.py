@@ -1,4 +1,9 @@
-"""Findings about bias in words. A method's rises and falls always stand in one sentence."""
+"""Findings about bias in words.
+
+A finding is a set of rows of the bias table with the same kind of verdict. It is *clear* if the
+change is significant after correction. A method's rises and falls in bias share one sentence, so
+that neither can be quoted without the other.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -51,15 +56,19 @@ def word_bias(titles: Titles, findings: Sequence[Finding]) -> str:
         sentences.append(f"Bias also changes clearly under {counted(len(others), 'more method')}.")
     unmoved = [method for method in by_method if method not in moves]
     for kind, template in _NO_MOVE.items():
-        methods = [method for method in unmoved if _most_telling(by_method[method]) is kind]
+        methods = [method for method in unmoved if _summary_kind(by_method[method]) is kind]
         if methods:
             named = listed(methods) if len(methods) <= _MOST_METHODS else f"{len(methods)} methods"
             sentences.append(template.format(named))
     return " ".join(sentences)
 
 
-def _most_telling(findings: Sequence[Finding]) -> Kind:
-    """One task with a sound test says more about a method than another without."""
+def _summary_kind(findings: Sequence[Finding]) -> Kind:
+    """The one kind to report for a method none of whose changes in bias is significant.
+
+    A tested result goes before an untested or collapsed one. "Exactly the same" is said only if it
+    holds for every row.
+    """
     kinds = {finding.kind for finding in findings}
     if Kind.SAME in kinds and len(kinds) > 1:
         return Kind.UNCLEAR
@@ -83,9 +92,10 @@ def _word_moves(titles: Titles, method: str, findings: Sequence[Finding]) -> str
 
 
 def _leading_row(finding: Finding) -> Any:
-    """Of the finding's first measure, the pooled row, or else the one that moved most.
+    """The row to quote as evidence: of the first measure, the pooled row or the largest change.
 
-    A single attribute goes before an intersection, which nearly always moves more.
+    A single attribute such as sex goes before an intersection such as sex & race, which nearly
+    always moves more.
     """
     first = finding.rows[0]
     rows = [row for row in finding.rows if (row.test, row.name) == (first.test, first.name)]

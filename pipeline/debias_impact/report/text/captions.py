@@ -1,7 +1,8 @@
-"""Captions, written for a reader who has only the exhibit and its caption.
+"""Captions, written for a reader who has only the exhibit (a figure or table) and its caption.
 
-Each exhibit writes its own key. This file adds what they all share: the tasks, rates, subsets,
-model, seeds and kind of interval. A sentence appears only if the exhibit's rows call for it.
+Each exhibit writes its own *key*: what it shows and how to read it. This file adds what they all
+share: the tasks, rates, subsets, model, seeds and kind of interval. A sentence appears only if the
+exhibit's rows call for it.
 """
 
 import textwrap
@@ -56,7 +57,7 @@ _MEASURE_MEANS = {
 def make_caption(
     selection: Selection, key: str, rows: pd.DataFrame, intervals: Intervals = "shown"
 ) -> Caption:
-    """`key`, with the origin and the flaws of the runs behind `rows`, the exhibit's own."""
+    """A caption of `key`, where the numbers in `rows` come from, and any flaws in their runs."""
     tasks = tasks_behind(rows) if "task" in rows else set(selection.tasks)
     origin = [
         *_rates(selection, rows),

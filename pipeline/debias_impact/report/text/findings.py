@@ -3,6 +3,9 @@
 Rows are sorted into findings by their verdicts alone. Nothing here has a margin or a filter, so a
 sentence cannot disagree with the table that it stands above. A row is one of `frames.each_row`,
 from a table of `Selection`.
+
+A verdict is *clear* if its test is significant after correction for multiple tests. The *margin* is
+the size of change, in points, below which the tables call a result negligible.
 """
 
 from collections.abc import Sequence

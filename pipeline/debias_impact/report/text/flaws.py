@@ -68,7 +68,7 @@ def _name_task(selection: Selection, run: Any) -> str:
 
 
 def _lacking_measures(selection: Selection, runs: list[Any]) -> dict[str, list[Any]]:
-    """The runs that lack a bias measure which was planned for their task, by the flaw's words."""
+    """The runs that lack a bias measure planned for their task, under "Not measured on ..."."""
     planned: dict[str, dict[str, str]] = {}
     for run in selection.results.plan.runs:
         planned.setdefault(run.task, {}).update(run.measures)

@@ -1,7 +1,8 @@
-"""How a group gap names its attribute, such as sex, and the groups that make it.
+"""Naming the groups behind a gap, such as a difference in true-positive rates between the sexes.
 
-A row is a titled row of the bias table. Its `attribute_title` is empty unless its groups come from
-columns that the user named.
+An *attribute* is a column that the user named, such as sex, and its values are the groups. Every
+`row` here is a row of `Selection.bias()`. Its `attribute_title` is empty where the groups come from
+word lists instead.
 """
 
 from collections.abc import Iterable
@@ -53,7 +54,7 @@ def two_groups(row: Any) -> str:
 
 
 def measured_groups(selection: Selection, row: Any) -> list[str]:
-    """The groups that are in the row's measure, as subsets."""
+    """The subset names, such as `sex=F`, of the groups large enough to count in the row's gap."""
     task = selection.results.task(row.task if pd.isna(row.tasks) else row.task_names[0])
     names = task.group_attributes.get(row.attribute, [])
     return [name for name in names if f", {name}, " in f", {row.groups}, "]

@@ -1,6 +1,8 @@
-"""The findings that lead a page or a terminal summary: the cost, who pays, and the bias.
+"""The *leads*: the paragraphs that open a page or a terminal summary with the study's answers.
 
-This file picks the rows, `findings.py` judges them, and the two files of sentences word them.
+They say what debiasing costs in task score, whether some subset loses more than the whole set, and
+what happens to the bias. This file picks the rows, `findings.py` groups them by verdict, and
+`sentences.py` and `bias_sentences.py` put them in words.
 """
 
 from collections.abc import Sequence
@@ -44,9 +46,11 @@ _HARMS = (Kind.WORSE, Kind.COLLAPSED)
 
 @dataclass(frozen=True)
 class Lead:
+    """One such paragraph: a short `answer`, and `details` for where there is room."""
+
     answer: str
     findings: Sequence[Finding] = ()  # those behind `answer` and `details`
-    details: str = ""  # the rest of the single tasks, where the answer is about the pooled rows
+    details: str = ""  # the single tasks' other findings, where the answer pools the tasks
     in_full: str = ""  # the answer and its details as one text, if there are details
 
     @property
@@ -66,7 +70,7 @@ def subsets_lead(selection: Selection, cells: pd.DataFrame) -> Lead:
 
 
 def sweep_lead(selection: Selection, sweep: Sweep) -> Lead:
-    """Whether the score falls from one end of a sweep to the other."""
+    """Whether the score falls over a sweep: one method at several values of a rate or setting."""
     first = 0 if sweep.over == RATE else min(sweep.values.values())
     last = max(sweep.values.values())
     selection = selection.with_query(against=BASELINE)  # where every sweep starts
@@ -79,7 +83,11 @@ def sweep_lead(selection: Selection, sweep: Sweep) -> Lead:
 def _score_lead(
     selection: Selection, table: pd.DataFrame, quantity: Quantity, scale: float = 1.0
 ) -> Lead:
-    """The pooled rows answer, with any harm on a single task, which pooling could hide."""
+    """The lead about one `quantity` of `table`: the change, a subset's excess change or a slope.
+
+    The answer is about the rows pooled over tasks, and adds any loss or collapse on a single task,
+    which pooling could hide. If some method has no pooled row, it covers every single task.
+    """
     pooled_rows = each_row(table[table["task"] == POOLED])
     task_rows = each_row(of_single_tasks(table))
     pooled, by_task = (
@@ -99,6 +107,7 @@ def _score_lead(
 
 
 def _with_needed(selection: Selection, finding: Finding) -> Finding:
+    """Adds to an inconclusive finding the number of seeds or examples that would settle it."""
     if finding.kind is not Kind.UNCLEAR or finding.quantity == SLOPE:
         return finding
     needed = selection.needed(finding.typical_case, of_excess=finding.quantity == EXCESS)
@@ -117,11 +126,11 @@ def _against(selection: Selection) -> str:
 
 
 def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
-    """What each method does to the tests' main measures. `bias` are rows of `selection.bias()`.
+    """What each method does to the bias tests' main measures, from rows of `selection.bias()`.
 
-    The answer is about `headline_bias`, the rows that the plots show. It adds any clear change on
-    a single task that goes a way in which none of that method's plotted rows goes, and any clear
-    fall in an impact ratio.
+    The answer is about `headline_bias`, the rows that the plots show. Two things that the plots
+    could hide are added: a significant fall in any class's impact ratio, and a significant change
+    on a single task in a direction that none of that method's plotted rows shows.
     """
     if bias.empty:
         return Lead("Bias is not measured: that needs groups, swapped text or a bias test.")
@@ -146,9 +155,9 @@ def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
 
 
 def _with_groups(selection: Selection, moves: str, changes: pd.DataFrame) -> str:
-    """`moves`, with what these rows say of impact ratios and of groups too small to judge.
+    """`moves`, the sentences on bias, with those on impact ratios and on groups too small to judge.
 
-    A fall comes first, so that it is never cut from a full screen.
+    A fall in a ratio comes first, so that it survives when the terminal cuts the text short.
     """
     ratios = of_ratios(changes)
     order = selection.arm_titles(ratios)

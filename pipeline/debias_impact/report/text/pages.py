@@ -1,5 +1,8 @@
-"""The sentences and commands of the pages that lead with no finding: Coverage, Examples, Runs and
-Export. Also the sentence on the one row that is picked on Subsets."""
+"""The headline sentences and suggested commands of the app's Coverage, Examples, Runs and Export.
+
+These pages describe the study rather than test it. Each asks a question in its title, which is why
+some sentences start with "Yes" or "Not yet". `describe_cell` is for the Subsets page.
+"""
 
 import shlex
 from typing import Any
@@ -72,7 +75,7 @@ def state_changed_examples(cell: Any, broken: int, fixed: int, is_regression: bo
 
 
 def state_coverage(selection: Selection, cells: pd.DataFrame) -> str:
-    """For each model: which subsets are large enough to show a loss that would be unacceptable."""
+    """For each model: the subsets large enough to detect an unacceptable loss with 80% power."""
     sizes = selection.sizes()
     groups = sizes[~sizes["subset"].isin(NOT_GROUPS) & (sizes["n"] > 0)]
     if groups.empty:

@@ -1,4 +1,9 @@
-"""The impact ratio in words: whom a model selects less often than whom, and by how much."""
+"""The impact ratio in words: which group a model selects less often than which, and by how much.
+
+The impact ratio is the lowest group's selection rate over the highest group's. It is 1 at parity,
+so a fall means more bias. Rows are those of the bias table: `baseline` is the ratio before, and
+`score` the ratio after.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -34,7 +39,11 @@ def word_falls(titles: Titles, ratios: Sequence[Any]) -> str:
 
 
 def word_standing(titles: Titles, ratios: Sequence[Any]) -> str:
-    """The lowest ratios that did not fall and are clearly below 1, which no change would show."""
+    """Sentences on disparities that persist: ratios significantly below 1 that did not fall.
+
+    A report of changes alone would miss them. A ratio is skipped if `word_falls` already reports a
+    fall for the same method by the same attribute, or by a part of the same intersection.
+    """
     fallen = [row for row in ratios if _has_fallen(row)]
 
     def is_untold(row: Any) -> bool:

@@ -59,7 +59,8 @@ class Scope:
     def where(self, rows: Sequence[Any]) -> str:
         """Such as "for CDA and Placebo on MNLI", or else "in 7 of the 12 comparisons".
 
-        The first form is used only if `rows` are all the rows that those names pick out.
+        A list of names implies every combination of those methods, tasks and subsets. So names are
+        used only if no other row is such a combination, and the lists are short.
         """
         parts: list[Callable[[Any], str]] = [self.method, _task_title, _subset_name]
         names = [set(map(part, rows)) for part in parts]
@@ -108,7 +109,11 @@ def _subset_name(row: Any) -> str:
 
 
 def _method_names(titles: Titles, rows: Sequence[Any]) -> dict[str, str]:
-    """By the arm's label. A rate that goes without saying is left out, unless others are here."""
+    """Each method's name in a sentence, by its arm's label.
+
+    The short title may omit the debias rate, so the full one is used where `rows` have the same
+    method at several rates.
+    """
     arms = {row.arm: Arm.of(row) for row in rows if hasattr(row, "arm")}
     rates = Counter(arm._replace(rate=None) for arm in arms.values())
     names = {}

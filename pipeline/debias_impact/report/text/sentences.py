@@ -1,7 +1,11 @@
 """Findings about task scores in words: one template for each quantity and kind.
 
-A sentence says which rows it is about, and each bound in it is rounded outward so that it holds
-for all of them. `bias_sentences.py` words the findings about bias.
+A sentence says which rows it is about, and each bound in it is rounded outward so that it holds for
+all of them. `bias_sentences.py` words the findings about bias.
+
+The quantities are the change in score, a subset's *excess* (its change minus the whole set's, in
+the column `gap`), and the slope over a sweep. The kind is the verdict, such as a *clear* loss: one
+that is significant after correction for multiple tests.
 """
 
 from collections.abc import Callable, Sequence
@@ -54,7 +58,7 @@ def _clear_change(finding: Finding, scope: Scope) -> str:
 
 
 def _clear_excess(finding: Finding, scope: Scope) -> str:
-    """Such as "Under CDA, Male gains 9.3 points less than the whole set (+2.8 against +12.1)."."""
+    """Such as "Under CDA, Male gains 9.3 points less than the whole set", with its own change."""
     named, others = _named_and_others(finding, 2)
     sentences = [
         f"Under {scope.method(row)}{scope.on_task(row)}, {scope.subset(row)} "
