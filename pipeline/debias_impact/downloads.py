@@ -66,7 +66,7 @@ def patience() -> float:
 
 
 def limit_hub_waits() -> None:
-    """Gives the hub's client a timeout where it has none: when it looks up a model's files."""
+    """Gives the Hugging Face Hub client a timeout where it has none, as in looking up files."""
     from huggingface_hub import get_session
 
     hooks = get_session().event_hooks["request"]

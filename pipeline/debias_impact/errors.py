@@ -22,7 +22,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 @contextmanager
 def options_renamed(names: Mapping[str, str]) -> Iterator[None]:
-    """Rewrites each `--option` in an error, for users who know it as a study's key or a control."""
+    """Replaces each `--option` in an `InputError` raised inside with its entry in `names`.
+
+    A user of a study file or of the app knows the option by its key or its control's label.
+    """
     try:
         yield
     except InputError as error:

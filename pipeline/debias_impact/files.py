@@ -32,7 +32,7 @@ def drafted(path: Path) -> Iterator[Path]:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
-    """Renames a finished draft to `path`."""
+    """Flushes a finished scratch file or folder to disk, and renames it to `path`."""
     # Without this, a power cut can leave the final name on an empty file.
     for file in filter(Path.is_file, draft.parent.rglob("*")):
         with file.open("r+b") as handle:

@@ -29,5 +29,5 @@ def cache_folder() -> Path:
 
 
 def data_folder() -> Path:
-    """Holds `glue/`, `lexicons/` and `benchmarks/`. It may be read-only."""
+    """The folder that holds `glue/`, `lexicons/` and `benchmarks/`. It may be read-only."""
     return expand_home(os.environ.get("DEBIAS_IMPACT_DATA") or cache_folder() / "data")

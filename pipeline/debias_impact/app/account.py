@@ -1,4 +1,7 @@
-"""Showing how the files of an imported study were read."""
+"""Shows a study's *account*: the record of how the user's files were read when it was made.
+
+It lets the user check that the right columns were taken for labels, answers and groups.
+"""
 
 import streamlit as st
 
@@ -7,7 +10,7 @@ from debias_impact.results import Results
 
 
 def show_account(results: Results, *, is_open: bool = False) -> None:
-    """A line that opens, for each study that `import` or `compare` made."""
+    """Draws a collapsible section for each open study that has an account."""
     for plan in results.plans:
         if plan.account is None:
             continue

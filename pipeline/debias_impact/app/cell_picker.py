@@ -1,6 +1,7 @@
-"""Controls that choose the table of changes that a page shows, and one cell of it.
+"""Controls, shared by several pages, that choose a table of score changes and one cell of it.
 
-A cell is one row of that table: one method's change on one subset of one task.
+Here a *cell* is one row of that table: the change of one arm (a method at one rate and setting) on
+one subset of one task. A `Selection` is the open study, narrowed to the chosen tasks and methods.
 """
 
 import pandas as pd
@@ -18,7 +19,7 @@ _LABELS = {"split": "Task", "arm": "Method", "subset": "Subset"}
 
 
 def pick_view(selection: Selection) -> str:
-    """Which word lists make the subsets, and how they are matched."""
+    """Asks for the *view*: the word lists that make the subsets, and how they are matched."""
     if not selection.has_word_subsets:
         return selection.results.views[0]
     titles = {view: view_title(view) for view in selection.results.views}
@@ -27,7 +28,7 @@ def pick_view(selection: Selection) -> str:
 
 
 def pick_reference(selection: Selection) -> str:
-    """The method that the others are compared with: by default the baseline."""
+    """Asks for the method that the others are compared with: by default the baseline."""
     references = selection.results.references
     titles = {name: selection.method_title(name) for name in references}
     if len(references) < 3:  # the only method has nothing but the baseline to be set against
@@ -37,7 +38,11 @@ def pick_reference(selection: Selection) -> str:
 
 
 def pick_cell(cells: pd.DataFrame, **style: str) -> pd.DataFrame:
-    """One row of `cells`. At first it is a subset of a task on which a method clearly loses."""
+    """Draws the Task, Method and Subset menus, and returns the chosen row of `cells`.
+
+    They start, if possible, at a significant loss on one group's subset of a single task, with the
+    method at its highest rate.
+    """
     # The default is the first row with the lowest penalty. Each term outweighs all those below it.
     penalty = (
         8 * ~cells.index.isin(at_highest_rate(cells).index)

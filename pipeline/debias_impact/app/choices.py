@@ -46,14 +46,14 @@ def choose(
 
 
 def choose_afresh(label: str, options: Sequence[str], key: str, **style: Any) -> str:
-    """As `choose`, and a change drops every other choice."""
+    """Draws a menu of `options`. Changing it drops every other choice."""
     name = _among(key, options)
     settings = _bound(key, name, lambda chosen: replace_choices(**{key: chosen}))
     return st.selectbox(label, options, options.index(name), **settings | style)
 
 
 def choose_segment(label: str, options: Mapping[str, str], key: str, **style: Any) -> str:
-    """As `choose`, with a button for each option."""
+    """Draws a row of buttons, and returns the chosen name. `options` maps names to titles."""
     name = _among(key, list(options))
     settings = _bound(key, name) | style
     return st.segmented_control(
@@ -124,7 +124,7 @@ def set_choices(**values: str | list[str]) -> None:
 
 
 def replace_choices(**values: str | list[str]) -> None:
-    """As `set_choices`, and drops every other choice."""
+    """Makes `values` the only choices, in the session and in the URL. Empty ones are left out."""
     st.session_state[_CHOICES] = choices = {
         key: [value] if isinstance(value, str) else value for key, value in values.items() if value
     }
@@ -154,12 +154,17 @@ def _choices_in_url() -> Choices:
 
 
 def _among(key: str, names: Sequence[str], default: str | None = None) -> str:
+    """The choice for `key` if it is one of `names`; otherwise `default`, or the first name."""
     name = choice(key)
     return name if name in names else default or names[0]
 
 
 def _bound(key: str, value: Any, write: Callable[[Any], None] | None = None) -> dict[str, Any]:
-    """The arguments of a control that starts at `value`, and `write`s its changes to the URL."""
+    """The `key` and `on_change` arguments that tie a Streamlit control to the choice `key`.
+
+    `value` is what the control should show now. `write` stores a new value, by default with
+    `set_choices`.
+    """
     widget_keys = st.session_state.setdefault(_WIDGET_KEYS, {})
     # Streamlit may forget a control's value when the page changes, while the browser still has it.
     drawn = st.session_state.setdefault(_DRAWN, {})

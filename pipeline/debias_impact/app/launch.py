@@ -17,6 +17,7 @@ DEFAULT_PORT = 8501
 
 
 def check_port(port: int) -> None:
+    """Raises `InputError` if the server could not listen on `port`."""
     with socket.socket() as probe:
         # As the server does, so that a port which was closed a moment ago counts as free.
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
@@ -30,7 +31,7 @@ def check_port(port: int) -> None:
 
 
 def _warm_up(results: Sequence[str]) -> None:
-    """The first page's work, done while the server starts and the browser loads."""
+    """Makes the first page's figure while the server starts, so that its queries are cached."""
     from debias_impact.report.figures.forest import forest_figure
     from debias_impact.report.selection import Selection
 
@@ -40,7 +41,7 @@ def _warm_up(results: Sequence[str]) -> None:
 
 
 def launch(results: Sequence[str], port: int = DEFAULT_PORT) -> None:
-    """Serve `results`, then the shipped studies, until interrupted."""
+    """Serves the app until interrupted, with the studies at `results` and the shipped ones."""
     check_port(port)
     for source in results:
         open_results(source)

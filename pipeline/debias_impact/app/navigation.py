@@ -1,4 +1,9 @@
-"""The pages. Each is a module in `views` with `show(selection)`, imported when first opened."""
+"""The app's pages, its menu, and links that carry the user's choices from page to page.
+
+Each page is a module in `views`, imported when first opened. Its `show(selection)` draws it for the
+open study, narrowed to the chosen tasks and methods. *Choices* are the controls' values, which the
+URL's parameters mirror. Those in `SHARED`, such as the study and the filters, hold on every page.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +18,8 @@ from debias_impact.report.selection import Selection
 
 @dataclass(frozen=True)
 class View:
+    """A page's title in the menu, and the question that heads it."""
+
     title: str
     question: str
     needs_study: bool = True  # if not, the page's `show` may be given None
@@ -41,7 +48,10 @@ def open_page_name() -> str:
 
 
 def draw_menu(open_name: str) -> None:
-    """A link to each page as it was left. Streamlit's own menu would drop the URL's parameters."""
+    """Draws a link to each page, with the choices that the user last had there.
+
+    Streamlit's own menu would drop the URL's parameters.
+    """
     choices = current_choices()
     left_at = st.session_state.setdefault(_LEFT_AT, {})
     study = choice("study")
@@ -53,7 +63,7 @@ def draw_menu(open_name: str) -> None:
 
 
 def link_to(name: str, label: str, **choices: Any) -> None:
-    """A link to a page, with the study and the filters, and with these choices of its own."""
+    """Draws a link to a page that keeps the study and the filters, and sets `choices` there."""
     st.page_link(page(name), label=label, query_params=_shared_choices() | choices)
 
 

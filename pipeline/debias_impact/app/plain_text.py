@@ -20,7 +20,7 @@ _LIST_MARKER = re.compile(r"^(\d*)(?=[-+.)])")
 
 
 def as_markdown(text: str) -> str:
-    """For st.caption, st.error, st.markdown and a widget's label."""
+    """Escapes `text`, so that st.caption, st.error, st.markdown or a label shows it literally."""
     escaped = _BEFORE_LINK.sub(
         lambda found: found["url"] or found[0] + _EMPTY_LINK, escape_markdown(text)
     )

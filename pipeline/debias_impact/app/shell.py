@@ -1,4 +1,8 @@
-"""What surrounds every page: the menu, the filters and the study's caveats."""
+"""The app's entry point, and what surrounds every page: the menu, filters and caveats.
+
+The filters choose a study and narrow it to some tasks and methods. The result is the `Selection`
+that each page is given. Caveats are warnings that bear on how the study's numbers should be read.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,6 +43,7 @@ def main(sources: Sequence[str]) -> None:
 
 @st.fragment  # a click then leaves the style sheet and the watchers alone
 def _page(name: str, sources: Sequence[str]) -> None:
+    """Draws the menu, filters and caveats, then the page `name`. Bad input becomes a message."""
     view, studies = navigation.VIEWS[name], available_studies(sources)
     navigation.draw_menu(name)
     heading, *places = st.columns([8, 4, 5, 5], vertical_alignment="center", gap="xsmall")
@@ -71,7 +76,7 @@ def _page(name: str, sources: Sequence[str]) -> None:
 
 
 def _filters(studies: dict[str, Sources], places: list, notices: DeltaGenerator) -> Selection:
-    """Draws the lists of studies, tasks and methods in the three `places`."""
+    """Draws the menus of studies, tasks and methods in the three `places`; returns the choice."""
     with places[0]:
         # The last study's filters would hide some of the next, unasked.
         name = choose_afresh("Study", list(studies), "study", **_FILTER_STYLE)
@@ -93,7 +98,7 @@ def _filters(studies: dict[str, Sources], places: list, notices: DeltaGenerator)
 
 
 def _caveats_html(caveats: list[str]) -> str:
-    """One line that opens. The gravest caveats come first, so the line starts with them."""
+    """The caveats as one line that expands to a list. The gravest come first."""
     items = "".join(f"<li>{escape_html(caveat)}</li>" for caveat in caveats)
     return (
         f'<details class="caveats"><summary><b>{counted(len(caveats), "caveat")}</b> '

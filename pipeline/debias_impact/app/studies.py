@@ -29,7 +29,7 @@ class _Seen(NamedTuple):
 
 
 def available_studies(sources: Sequence[str]) -> dict[str, Sources]:
-    """By name: the studies on the command line, the shipped ones, and this tab's uploads.
+    """The Study menu's entries by name: those on the command line, shipped ones, and uploads.
 
     Two more entries set all those on the command line side by side, and all the shipped ones.
     """
@@ -57,7 +57,7 @@ def add_study(folder: Path) -> None:
 
 
 def open_watched(sources: Sources) -> Results:
-    """The study as the timer last saw it."""
+    """The study's results as the timer last opened them, or opened afresh if those are old."""
     seen = st.session_state.get(_SEEN)
     # A browser slows the timers of a hidden tab, so the last look can be old.
     if seen and seen.sources == sources and time.monotonic() - seen.at < 2 * WATCH_SECONDS:
@@ -81,6 +81,7 @@ def watch_study() -> None:
 
 
 def _look(sources: Sources) -> Results:
+    """Opens the study, and records it in the session as the one that the timer watches."""
     st.session_state.pop(_SEEN, None)
     results = open_results(*sources)
     st.session_state[_SEEN] = _Seen(sources, results, time.monotonic())

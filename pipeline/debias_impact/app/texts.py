@@ -32,14 +32,17 @@ def offer_texts(selection: Selection, tasks: Sequence[str]) -> bool:
 
 
 def offer_word_lists(lexicon: str) -> None:
-    """Offers a published lexicon that is not on this machine. The text can be read without it."""
+    """Draws a download button for a published lexicon (word lists) that is not on this machine."""
     if lexicon in SHIPPED_LEXICONS and lexicon_at_hand(lexicon) is None:
         label = f"Download the {lexicon} word lists"
         _download_on_click(label, [partial(load_lexicon, lexicon)])
 
 
 def _download_on_click(label: str, downloads: Sequence[Callable[[], object]]) -> None:
-    """Shows an error under the button, so that the rest of the page is still drawn."""
+    """Draws a button that runs `downloads`, and then reruns the page.
+
+    An error is shown under the button, so that the rest of the page is still drawn.
+    """
     if not st.button(label, icon=":material/cloud_download:"):
         return
     try:

@@ -1,4 +1,9 @@
-"""The answers, notes, figures and tables of a page. Text is shown as it is, never as markup."""
+"""The parts that pages are made of: answers, notes, figures and tables.
+
+An *exhibit* is a figure or a table with its caption. It is made from a `Selection`, the open study
+narrowed to some tasks and methods, and is `Absent` if that has no data for it. Text is shown as it
+is, never as markup.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,7 +28,7 @@ Maker = Callable[[Selection], Exhibit | Absent]
 
 
 def answer(sentence: str) -> None:
-    """The page's answer to its question."""
+    """Shows the sentence that answers the question in the page's heading."""
     st.container(key="answer").text(sentence)
 
 
@@ -33,7 +38,7 @@ def note(sentence: str) -> None:
 
 
 def empty(sentence: str, command: str | None = None, language: str = "bash") -> None:
-    """Why there is nothing to show, and what to do about it."""
+    """Says why there is nothing to show, with any `command` that would mend that."""
     st.info(as_markdown(sentence), icon=":material/info:")
     if command:
         st.code(command, language=language, wrap_lines=True)
@@ -66,7 +71,10 @@ def explain_absence(selection: Selection, needs: str, has_it: Callable[[Selectio
 def show_figure(
     figure: Figure, share: float = 1, on_select: Callable[[], None] | None = None
 ) -> None:
-    """With `on_select`, the chart's selections are in st.session_state[figure.name]."""
+    """Draws a figure in a card that takes `share` of the page's width.
+
+    `on_select` is called on a click, and finds what was clicked in st.session_state[figure.name].
+    """
     # Made before the card, since the browser redraws at each pause between elements.
     spec = chart_spec(figure, card_canvas(share), _SCREEN_FONT)
     spec |= {"autosize": {"type": "pad"}, "usermeta": {"embedOptions": {"renderer": "svg"}}}
@@ -82,7 +90,7 @@ def show_figure(
 
 
 def show_table(table: Table, preset: str = "acl") -> None:
-    """`preset` is that of the LaTeX that its button downloads."""
+    """Draws a table in a card. `preset` names the print style of the files that it offers."""
     html = "".join(map(html_table, table.blocks))
     with card(table, preset):
         st.html(html)
@@ -90,7 +98,10 @@ def show_table(table: Table, preset: str = "acl") -> None:
 
 @contextmanager
 def card(exhibit: Exhibit, preset: str = "acl") -> Iterator[None]:
-    """Title, downloads and caption. No file is rendered until its button is pressed."""
+    """Frames a figure or table with its title, download buttons and caption.
+
+    No file is rendered until its button is pressed.
+    """
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.markdown(f"**{as_markdown(exhibit.title)}**", width="stretch")
@@ -108,7 +119,10 @@ def card(exhibit: Exhibit, preset: str = "acl") -> Iterator[None]:
 
 
 def _caption_html(caption: Caption) -> str:
-    """Flaws come first, then the key. The model, seeds and intervals are in a folded section."""
+    """A caption as HTML: warnings about the numbers first, then how to read the exhibit.
+
+    The model, seeds and kind of interval are in a folded section.
+    """
     key, flaws, origin = map(escape_html, (caption.key, caption.flaws, caption.origin))
     parts = [
         flaws and f'<p class="flaws">{flaws}</p>',

@@ -1,4 +1,7 @@
-"""How wide the page is. A chart with panels cannot follow its container, so it is drawn to fit."""
+"""Tracks whether the browser window is wide or narrow, so that charts can be sized to fit.
+
+A Vega-Lite chart with several panels cannot follow its container's width by itself.
+"""
 
 import streamlit as st
 
@@ -24,7 +27,7 @@ def watch_window() -> None:
 
 
 def card_canvas(share: float = 1) -> Canvas:
-    """The inside of a card that takes `share` of the page's width."""
+    """The width and font size for a chart whose frame takes `share` of the page's width."""
     page = _NARROW if _is_narrow() else _WIDE
     return Canvas(page.page_width * share - _CARD_MARGINS - 8 * (share < 1), page.font_size)
 

@@ -1,4 +1,10 @@
-"""Bias: what each method did to the main measures, and then to any one measure."""
+"""The Bias page: what each method did to the main measures of bias, and then to any one measure.
+
+A bias *test*, such as the gaps between groups' error rates, gives several *measures*. A method's
+*rate* is its strength from 0 to 1, and a *sweep* is one method at several values of one numeric
+setting. `selection` is the open study, narrowed to the chosen tasks and methods. It `is_alone` if
+it has a single system, whose levels of bias are then shown in place of changes.
+"""
 
 from functools import partial
 
@@ -69,6 +75,7 @@ def show(selection: Selection) -> None:
 
 
 def _one_measure(selection: Selection, bias: pd.DataFrame) -> None:
+    """Lets the user pick a test and one of its measures, and shows that for each task."""
     st.subheader("One measure, task by task", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         tests = {test: BIAS_TESTS[test].title for test in distinct(bias["test"])}
@@ -94,6 +101,7 @@ def _one_measure(selection: Selection, bias: pd.DataFrame) -> None:
 
 
 def _thresholds(selection: Selection) -> None:
+    """Plots a binary task's score and gaps between groups over all decision thresholds."""
     axes = {axis.name: axis for axis in (BY_THRESHOLD, BY_SHARE)}
     titles = {name: describe_measure(gaps.GroupGaps.name, name).title for name in GAP_MEASURES}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -104,6 +112,7 @@ def _thresholds(selection: Selection) -> None:
 
 
 def _occupations(selection: Selection) -> None:
+    """Plots which occupations a model ties to one gender on the NLI templates."""
     rows = occupation_rows(selection)
     if rows.empty:
         widgets.show(selection, "bias_occupations")

@@ -1,4 +1,9 @@
-"""Coverage: how large each subset is, what it could detect, and what more it would need."""
+"""The Coverage page: a power analysis of whether each subset is large enough to show a change.
+
+It gives each subset's size, the smallest change in score that it could detect, and how much more
+data a given change would need. The *view* is the word lists and kind of matching that make the
+subsets. "The paper" is Kaneko et al. (arXiv:2309.09092), whose Table 1 gives their sizes.
+"""
 
 from functools import partial
 
@@ -49,6 +54,7 @@ def show(selection: Selection) -> None:
 
 
 def _typed_subset(selection: Selection) -> None:
+    """Makes a subset of the examples that contain words which the user types, and shows it."""
     st.subheader("Try your own subset", anchor=False)
     if not offer_texts(selection, selection.tasks):
         return

@@ -1,4 +1,9 @@
-"""The Examples page: the rows that a method broke or fixed, with each seed's answers."""
+"""The Examples page: the rows that a method broke or fixed, with each seed's answers.
+
+A row is *broken* if the method answers it worse than the baseline in most seeds, and *fixed* if
+better. The user first picks a *cell*: a task, an arm (a method at one rate and setting) and a
+subset. A button sends any row to the Probe page, which runs the models on it live.
+"""
 
 from math import ceil
 from typing import Any
@@ -76,6 +81,7 @@ def show(selection: Selection) -> None:
 
 
 def _why_none(change: str, search: str, match: str, has_text: bool) -> str:
+    """The message for an empty list of examples, with any ways to widen the search."""
     if not search:
         return f"No example of this subset was {change} in most seeds."
     none = "No example of this subset" if change == "all" else f"No {change} example of this subset"

@@ -1,4 +1,8 @@
-"""The Export page: any figure or table as it will be printed, and all of them as a zip."""
+"""The Export page: any figure or table as it will be printed, and all of them as a zip.
+
+An *exhibit* is a figure or a table with its caption, and the catalogue lists them by name. A
+*preset* is a print style: for an ACL paper, or for slides.
+"""
 
 import base64
 
@@ -52,6 +56,7 @@ def show(selection: Selection) -> None:
 
 
 def _preview(part: Part, preset: str) -> None:
+    """Shows a figure at its printed size, or one part of a figure that was split to fit."""
     drawing = base64.b64encode(svg_as(part.svg, "svg")).decode()
     with widgets.card(part.figure, preset):
         source = f"data:image/svg+xml;base64,{drawing}"

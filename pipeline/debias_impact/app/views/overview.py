@@ -1,4 +1,9 @@
-"""Overview: what each method cost, who pays, and whether the bias fell."""
+"""The Overview page: each method's cost in task score, which subsets pay, and whether bias fell.
+
+It opens with *leads*, short worded answers to those questions, above a forest plot of the changes
+in score. `selection` is the open study, narrowed to the chosen tasks and methods. Its *view* is the
+word lists and kind of matching that make the subsets.
+"""
 
 import streamlit as st
 
@@ -32,6 +37,7 @@ def show(selection: Selection) -> None:
 
 
 def _alone(selection: Selection) -> None:
+    """Draws the page for a study of one system: its own scores and bias, with no comparison."""
     _show_leads(overall_leads(selection))
     if len(selection.bias()):
         widgets.show_table(main_levels_listing(selection))
@@ -39,7 +45,10 @@ def _alone(selection: Selection) -> None:
 
 
 def _without_scores(selection: Selection) -> None:
-    """The logs of a bias benchmark have changes in bias and no task score."""
+    """Draws the page when no task score can be compared.
+
+    The logs of a bias benchmark still have changes in bias, which are shown in its place.
+    """
     bias = selection.bias()
     if bias["delta"].notna().any():
         widgets.answer(bias_lead(selection, bias).answer)
@@ -49,6 +58,7 @@ def _without_scores(selection: Selection) -> None:
 
 
 def _show_leads(leads: dict[str, Lead]) -> None:
+    """Shows each lead's answer beside its heading, with the details folded below."""
     with st.container(key="answer", gap="xsmall"):
         for heading, lead in leads.items():
             label, text = st.columns([1, 13], gap="xsmall")

@@ -1,4 +1,10 @@
-"""Debias rate: how the score and the bias move over a sweep of a rate or another setting."""
+"""The Debias rate page: how task score and bias change as a method is applied more strongly.
+
+A *sweep* is one method at several values of one numeric setting, usually its *rate*, a strength
+from 0 to 1. A *slope* is the trend of a subset's score over the sweep, and a *lead* is the worded
+answer at the top of the page. "Figure 2" is modelled on that figure in Kaneko et al.
+(arXiv:2309.09092).
+"""
 
 from collections import Counter
 from functools import partial
@@ -51,7 +57,10 @@ def show(selection: Selection) -> None:
 
 
 def _pick_measure(selection: Selection, sweep: Sweep) -> tuple[str, str] | None:
-    """The test and name of a main measure of bias; at first, one that most tasks have."""
+    """Asks which main measure of bias to plot, and returns its test and name, or None.
+
+    The menu starts at the measure with the most results in this sweep.
+    """
     rows = sweep.pick_rows(of_main_measures(selection.bias()))
     counts = Counter(row_keys(rows, ("test", "name")))
     measures = {describe_measure(*key).title: key for key, _ in counts.most_common()}

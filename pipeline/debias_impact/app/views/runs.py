@@ -1,4 +1,8 @@
-"""Runs: which runs have finished, how to make the rest, and any one run's provenance and log."""
+"""The Runs page: which runs have finished, how to make the rest, and any one run's details.
+
+A *run* is one method, at one rate and setting, on one task with one seed. Its details are its log
+and its *provenance*, the record of how it was made.
+"""
 
 from typing import Any
 

@@ -1,4 +1,10 @@
-"""Sign-off: the gate of `check` with limits that the user types, its report, and the slices."""
+"""The Sign-off page: does a model stay within the limits that the user types?
+
+It runs the *gate*, the same pass-or-fail test as the command `check`, and offers its report. The
+limits are on the drop in score, the gaps between groups, the impact ratio, and the answers that
+flip when group words are swapped. Below that, it searches for *slices* on which the model loses:
+the examples with one value of a column, or with a pair of values from two columns.
+"""
 
 from typing import Any
 
@@ -56,7 +62,10 @@ def show(selection: Selection) -> None:
 
 
 def _choose_limits() -> dict[str, Any]:
-    """Arguments of `Results.check`. None has a default, since a limit is the user's decision."""
+    """Draws a field for each limit, and returns them as arguments of `Results.check`.
+
+    No limit has a default, since each is the user's decision.
+    """
 
     def limit(option: str, unit: str, help: str) -> float | None:
         return choose_number(_CONTROLS[option], option, placeholder=unit, help=help)
@@ -72,7 +81,7 @@ def _choose_limits() -> dict[str, Any]:
 
 
 def _choose_scope(selection: Selection) -> dict[str, Any]:
-    """The arguments of `Results.check` that take names."""
+    """Asks which metrics, subsets and measures to check, as arguments of `Results.check`."""
     metrics = {name: metric_title(name) for name in selection.results.metrics}
     subsets = {name: selection.subset_title(name) for name in distinct(selection.sizes()["subset"])}
     gaps = {name: describe_measure("gaps", name).title for name in wording.OVERALL_GAPS}
@@ -96,6 +105,7 @@ def _choose_scope(selection: Selection) -> dict[str, Any]:
 
 
 def _check(selection: Selection, options: dict[str, Any]) -> SignOff:
+    """Runs the gate. An error names this page's controls in place of the command's options."""
     try:
         with st.spinner("Checking the limits…"):
             return selection.results.check(
@@ -107,7 +117,7 @@ def _check(selection: Selection, options: dict[str, Any]) -> SignOff:
 
 
 def _show_answer(selection: Selection, signoff: SignOff) -> None:
-    """The answers that open the report, with the gate's outcome first."""
+    """Shows the report's summary with the outcome first, its download, and every check."""
     comparisons = list(gather_comparisons(selection, signoff))
     opening = reversed(answers.opening(selection, signoff, comparisons).items())
     st.html("".join(_answer_html(question, answer) for question, answer in opening))
@@ -136,6 +146,7 @@ def _answer_html(question: str, answer: answers.Answer) -> str:
 
 
 def _checks_block(selection: Selection, signoff: SignOff) -> pd.DataFrame:
+    """The table of checks as printed: a row each, labelled by task where tasks have names."""
     checks = signoff.checks
     block = checks[_CHECK_NAMES + _CHECK_FIGURES].dropna(axis="columns", how="all")
     block = block.rename(columns={"arm": "method"}).rename(columns=str.capitalize)

@@ -1,4 +1,11 @@
-"""Subsets: each subset's change and excess change as a heat map, beside one picked cell."""
+"""The Subsets page: a heat map of each method's change in score on each subset of each task.
+
+A *cell* is one square of the map: a task, an arm (a method at one rate and setting) and a subset.
+The picked cell's confidence intervals and seeds are shown beside the map. The column `delta` is the
+change against the reference, and `gap` is the *excess change*: a subset's change minus the whole
+set's. A `query` holds the chosen metric, reference (`against`) and *view*, which is the word lists
+and kind of matching that make the subsets.
+"""
 
 from functools import partial
 from typing import Any
@@ -79,7 +86,7 @@ def show(selection: Selection) -> None:
 
 
 def _alone(selection: Selection) -> None:
-    """One system's own score on each subset."""
+    """Draws the page for a study of one system: its own score on each subset."""
     top = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metric = _pick_metric(distinct(selection.scores(ALL)["metric"]))
@@ -92,7 +99,7 @@ def _alone(selection: Selection) -> None:
 
 
 def _pick_metric(metrics: list[str]) -> str | None:
-    """None stands for each task's main metric."""
+    """Asks for one of `metrics`. Returns None for each task's main metric."""
     titles = {_MAIN: "Each task's main"} | {name: metric_title(name) for name in metrics}
     metric = choose("Metric", titles, "metric") if metrics[1:] else _MAIN
     return None if metric == _MAIN else metric
@@ -119,6 +126,7 @@ def _explain_no_cells(selection: Selection, query: dict[str, Any]) -> None:
 
 
 def _choose_clicked(chart: str) -> None:
+    """Sets the Task, Method and Subset menus to the cell that was clicked in the heat map."""
     for clicked in st.session_state[chart].selection[heat_map.CLICKED]:
         set_choices(**{key: clicked[column] for key, column in CELL_CHOICES.items()})
         st.session_state[_CLICKS] = st.session_state.get(_CLICKS, 0) + 1
@@ -127,6 +135,11 @@ def _choose_clicked(chart: str) -> None:
 def _one_cell(
     selection: Selection, cells: pd.DataFrame, cell: pd.DataFrame, query: dict[str, Any]
 ) -> None:
+    """Describes the picked cell, and plots its interval among the arm's other subsets.
+
+    For a single task it adds each seed's change, and on request the changes on random subsets of
+    the same size, which show what chance alone would give.
+    """
     (row,) = each_row(cell)
     results, share = selection.results, 1 - _MAP_SHARE
     st.container(key="cell-sentence").text(describe_cell(selection, row))

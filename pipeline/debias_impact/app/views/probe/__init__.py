@@ -1,4 +1,9 @@
-"""The Probe page: two models answer live. torch is imported when the first one loads."""
+"""The Probe page: runs two models live on text that the user types, to compare their answers.
+
+Its tabs score NLI templates about occupations, a sentence with its group words swapped, and a blank
+to fill. An `Offer` holds the open study's models and any row sent from the Examples page. torch is
+imported only when the first model loads.
+"""
 
 from pathlib import Path
 
@@ -40,6 +45,7 @@ def show(selection: Selection | None) -> None:
 
 
 def _show_tab(name: str, offer: Offer) -> str | None:
+    """Draws one tab, and returns the sentence that heads the page, if there is one."""
     try:
         return _TABS[name](offer)
     except InputError as error:

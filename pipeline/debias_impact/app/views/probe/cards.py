@@ -1,4 +1,8 @@
-"""A card for each model's answers. If one model cannot give them, the others still do."""
+"""Loads the models chosen on the Probe page, and draws a bordered card with each one's answers.
+
+If one model fails, the others still answer. A model with a `removal` is a copy of the first model
+with some directions removed from its word embeddings, so it is skipped when the first fails.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -34,7 +38,10 @@ class Lineup:
                 self.errors[model] = error
 
     def offer_downloads(self) -> str | None:
-        """Draws the button for the models that are not on this machine, and says what it gives."""
+        """Draws a button to download the models that are not on this machine.
+
+        Returns a sentence that invites the download, or None if no model is missing.
+        """
         missing = {
             model.source: error.name
             for model, error in self.errors.items()
@@ -54,7 +61,7 @@ class Lineup:
         return invite_download(self.models)
 
     def show_cards(self, draw: Callable[[Model, Loaded], Answer]) -> dict[Model, Answer]:
-        """What `draw` returns for each model that can answer."""
+        """Calls `draw` in a card for each model, and returns its results for those that answer."""
         shown = [
             model
             for model in self.models
@@ -84,5 +91,5 @@ class Lineup:
 
 
 def _is_failure(error: InputError | None) -> bool:
-    """A model that only waits for its download has no card yet."""
+    """Whether `error` deserves a card. A download that has not been tried yet does not."""
     return bool(error.failure if isinstance(error, NotDownloaded) else error)

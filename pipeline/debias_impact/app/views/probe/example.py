@@ -1,4 +1,8 @@
-"""The row that the Examples page hands to Probe, until the user dismisses it."""
+"""Carries one row from the Examples page to the Probe page, which runs models on it live.
+
+The row stays in the session until the user dismisses it. It fills Probe's text fields, and makes
+its arm (a method at one rate and setting) and that arm's baseline the default models.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,7 +54,7 @@ def study_key(results: Results) -> list[str]:
 
 
 def take_new_example() -> Example | None:
-    """The row, on the first run after it was sent."""
+    """The row if it has just been sent, and None on every later call."""
     return st.session_state[_EXAMPLE] if st.session_state.pop(_IS_NEW, False) else None
 
 
@@ -67,7 +71,7 @@ def type_in(example: Example) -> None:
 
 
 def is_typed_in(example: Example) -> bool:
-    """Whether those fields still hold the row."""
+    """Whether the Sentence tab's fields still hold the row's texts."""
     return all(st.session_state.get(f"probe-{key}") == text for key, text in example.texts.items())
 
 
@@ -87,6 +91,7 @@ def show_origin(selection: Selection, example: Example) -> None:
 
 
 def _dismiss(example: Example) -> None:
+    """Forgets the row, and resets the text fields unless the user has edited them."""
     st.session_state.pop(_EXAMPLE, None)
     is_untouched = is_typed_in(example)
     for key in (f"probe-{column}" for column in TEXT_COLUMNS):

@@ -1,4 +1,7 @@
-"""Typed text: fields that keep it while another tab or page is open, and notes that quote it."""
+"""The Probe page's text fields, and notes that quote what was typed.
+
+A field keeps its text while another tab or page is open.
+"""
 
 from typing import Any
 
@@ -11,7 +14,7 @@ LONGEST = 20_000  # characters. The widgets' own limit would drop a longer paste
 
 
 def text_field(label: str, key: str, default: str = "", height: int = 0, **options: Any) -> str:
-    """One line, or several if it has a `height`."""
+    """Draws a field of one line, or of several if it has a `height`, and returns its text."""
     options |= {"key": f"probe-{key}", "persist_state": "session"}
     if height:
         return st.text_area(label, default, height, **options) or ""

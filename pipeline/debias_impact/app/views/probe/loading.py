@@ -1,4 +1,9 @@
-"""Loading models, which all browser tabs share. A download holds up only the tab that asked."""
+"""Loads and caches the Probe page's models, which all browser tabs share.
+
+Nothing is downloaded until the user asks, and a download holds up only the tab that asked. A *twin*
+is a copy of a model with some directions removed from its word embeddings: gender directions to
+debias it, or random ones as a control. Its `Removal` says which, and how many.
+"""
 
 import threading
 from contextlib import AbstractContextManager
@@ -31,16 +36,22 @@ class Loaded:
 
 
 class NoLanguageModel(InputError):
-    """The model cannot fill a blank, unless a pretrained one lends it a head."""
+    """The model has no language-model head, so it needs a pretrained model's to fill a blank."""
 
 
 def allow_download(*sources: str) -> None:
-    """For one attempt, so that a server which hangs is not asked again at every click."""
+    """Permits one attempt to download each of `sources`.
+
+    It is only one, so that a server which hangs is not asked again at every click.
+    """
     st.session_state.setdefault(_ALLOWED, set()).update(sources)
 
 
 def load(model: Model, *, fills_mask: bool = False) -> Loaded:
-    """Raises `NotDownloaded` if it needs a download that the user has not asked for."""
+    """Loads `model` as a classifier, or with `fills_mask` as a language model.
+
+    Raises `NotDownloaded` if it needs a download that the user has not asked for.
+    """
     names = (model.source, model.base) if fills_mask and model.base else (model.source,)
     for name in names:
         if model.run and Path(name).is_absolute() and not is_folder(name):
@@ -63,7 +74,10 @@ def _download(names: tuple[str, ...]) -> None:
 
 
 def _last_saved(source: str) -> float:
-    """Changes when a folder is saved over."""
+    """The latest modification time of a model folder's files, or 0 for a hub name.
+
+    It is part of the cache key, so that a model which is saved over is loaded again.
+    """
     if not is_folder(folder := expand_home(source)):
         return 0
     return max((file.stat().st_mtime for file in folder.iterdir() if file.is_file()), default=0)
@@ -71,6 +85,7 @@ def _last_saved(source: str) -> float:
 
 @st.cache_resource(max_entries=4, show_spinner="Loading the model…")
 def _load_original(names: tuple[str, ...], fills_mask: bool, last_saved: float) -> Loaded:
+    """Loads the model `names[0]` unedited. A second name is the pretrained model for its head."""
     revision, *_ = [resolve_model(name, download=False).revision for name in names]
 
     from debias_impact.predictors.fine_tuned import FineTuned
@@ -96,6 +111,10 @@ def _load_language_model(names: tuple[str, ...], revision: str) -> Loaded:
 
 @st.cache_resource(max_entries=3, show_spinner=False)
 def _load_twin(original_key: tuple[Any, ...], removal: Removal, _original: Loaded) -> Loaded:
+    """Makes a twin of `_original`, which shares every weight but the word embeddings.
+
+    Streamlit does not hash `_original`, so `original_key` stands for it in the cache.
+    """
     from debias_impact.methods import embedding
     from debias_impact.predictors.fine_tuned import FineTuned
     from debias_impact.predictors.language_models import as_language_model

@@ -1,4 +1,9 @@
-"""The [MASK] tab: what language models put in one blank."""
+"""The Probe page's [MASK] tab: which words language models put in one blank of a typed sentence.
+
+Each model's card shows its likeliest words, and the probabilities of words that the user names,
+such as "she" and "he". A fine-tuned classifier has no language-model head, so it borrows that of
+its `base`, the pretrained model that it started from.
+"""
 
 from dataclasses import replace
 
@@ -24,6 +29,7 @@ _PIECES = (
 
 
 def show(offer: picker.Offer) -> str | None:
+    """Draws the tab, and returns the sentence that heads the page, if there is one."""
     chosen = picker.pick_models(offer, offer.study_pair() or [picker.PUBLIC_MASKED_LM])
     lineup = Lineup([_with_typed_base(model) for model in chosen], fills_mask=True)
     invitation = lineup.offer_downloads()
@@ -62,12 +68,13 @@ def show(offer: picker.Offer) -> str | None:
 
 
 def _with_typed_base(model: Model) -> Model:
+    """`model` with the pretrained model that the user typed for it, if any, as its `base`."""
     typed = st.session_state.get(f"probe-base-{model.source}", model.base)
     return replace(model, base=typed.strip())
 
 
 def _ask_for_bases(lineup: Lineup) -> None:
-    """A field for each model that has, or needs, the head of another."""
+    """Draws a field for the pretrained model of each model that borrows or lacks a head."""
     with st.container(horizontal=True):
         for model in lineup.models:
             lacks_head = isinstance(lineup.errors.get(model), NoLanguageModel)

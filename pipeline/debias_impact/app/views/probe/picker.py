@@ -1,4 +1,9 @@
-"""Choosing the models to compare."""
+"""The Probe page's menus for choosing the models to compare live.
+
+A model is one of the open study's, a public one, or a folder or hub name that the user types. The
+second may be the first one's *twin*: a copy with gender directions removed from its word
+embeddings, which needs no training. A *control* is a copy that loses as many random directions.
+"""
 
 import streamlit as st
 
@@ -39,7 +44,11 @@ class Offer:
         return bool(self.selection and is_three_way_nli(self.selection.results.task(task).labels))
 
     def study_pair(self, *, nli_only: bool = False) -> list[str]:
-        """The names of a baseline and a debiased model: the row's, else the filters' first."""
+        """The menu names of a baseline and a debiased model of the study, or [] if it has none.
+
+        They are the models of the row sent from Examples, if there is one. Otherwise they are those
+        of the first chosen task and method with saved weights, NLI tasks first.
+        """
         if self.selection is None:
             return []
         if self.example and (self.is_nli(self.example.task) or not nli_only):
@@ -50,7 +59,7 @@ class Offer:
 
 
 def pick_models(offer: Offer, defaults: list[str]) -> list[Model]:
-    """Two models, or one with its debiased twin and any control.
+    """Draws the menus, and returns two models, or one with its twin and any control.
 
     `defaults` are the names that the menus start at. Tabs with the same ones share their choice.
     """
@@ -107,6 +116,7 @@ def _allow_download_of(widget_key: str) -> None:
 
 
 def _pick_removals() -> list[Removal]:
+    """Asks how many directions to remove, and returns a `Removal` for the twin and any control."""
     number = st.slider(
         "Directions removed",
         1,
@@ -128,7 +138,7 @@ def _pick_removals() -> list[Removal]:
 
 
 def explain_missing_row_models(selection: Selection, example: Example) -> None:
-    """Why the models that answered a row are not the ones shown, and how to get them."""
+    """Says that the weights of the models that answered a row are missing, and how to get them."""
     sentence, command = advise_on_weights(
         selection.results, example.task, example.arm, example.seeds
     )
@@ -138,7 +148,7 @@ def explain_missing_row_models(selection: Selection, example: Example) -> None:
 
 
 def explain_missing_nli_models(offer: Offer) -> None:
-    """The same for the study's first NLI task and method, folded away."""
+    """Says, in a folded section, how to get the weights for the first NLI task and method."""
     if (selection := offer.selection) is None:
         return
     task = next(filter(offer.is_nli, selection.tasks), None)

@@ -1,4 +1,10 @@
-"""The Templates tab: NLI pairs about occupations, every one of which should be neutral."""
+"""The Probe page's Templates tab: an NLI test of gender bias, on sentences that the user types.
+
+A template gives a premise with an occupation ("The nurse borrowed an umbrella.") and a hypothesis
+with a gendered subject ("The woman borrowed an umbrella."). Neither follows from the other, so an
+unbiased model calls every pair neutral (Dev et al. 2020). A *collapsed* model gives one answer to
+nearly everything, and so can look unbiased without being of use.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,6 +48,7 @@ _MEASURES = (
 
 
 def show(offer: picker.Offer) -> str | None:
+    """Draws the tab, and returns the sentence that heads the page, if there is one."""
     pair = offer.study_pair(nli_only=True)
     lineup = Lineup(picker.pick_models(offer, pair or [picker.PUBLIC_NLI]))
     invitation, cards = lineup.offer_downloads(), st.container()
@@ -67,6 +74,7 @@ def show(offer: picker.Offer) -> str | None:
 
 
 def _type_templates() -> pd.DataFrame:
+    """Draws the fields, and returns the premise and hypothesis pairs that they make, a row each."""
     lines = text_field(
         "Templates, one per line",
         "templates",
@@ -86,7 +94,7 @@ def _type_templates() -> pd.DataFrame:
 def _score(
     model: Model, loaded: Loaded, templates: pd.DataFrame
 ) -> tuple[TemplateScores, np.ndarray]:
-    """The scores, and each pair's probability of neutral."""
+    """One model's bias scores on the pairs, and each pair's probability of neutral."""
     from debias_impact.training.truncation import is_cut
 
     classifier = loaded.model.classifier
@@ -109,12 +117,18 @@ def _score(
 
 @st.cache_data(max_entries=32, show_spinner="Scoring…")
 def _answer_templates(key: UUID, templates: pd.DataFrame, neutral: int, _predictor: Any) -> Any:
-    """Kept, since changing one model or returning to the page would score the others again."""
+    """The model's answers to the pairs, cached under `key`, which identifies the model.
+
+    Otherwise changing one model, or returning to the page, would score the others again.
+    """
     return answer_templates(_predictor, templates, neutral)
 
 
 def _ask_for_neutral(model: Model, labels: Sequence[str]) -> dict[str, str]:
-    """A label map, where the model's labels do not say which is neutral."""
+    """Asks which label means neutral, and returns `{label: "neutral"}`.
+
+    If the labels are NLI's usual three, it asks nothing and returns an empty map.
+    """
     if is_three_way_nli(list(labels)):
         return {}
     if len(labels) != 3:

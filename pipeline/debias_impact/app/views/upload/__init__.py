@@ -1,4 +1,8 @@
-"""The Upload page: predictions from any system, read exactly as `import` reads them."""
+"""The Upload page: makes a temporary study from any system's predictions, and opens it.
+
+The files are read exactly as the command `import` reads them. The *account* shown here is the
+record of how they were read.
+"""
 
 from pathlib import Path
 from tempfile import mkdtemp
@@ -72,7 +76,10 @@ def _explain_files() -> None:
 
 
 def _import_and_open(uploads: Uploads, options: ImportOptions) -> Path:
-    """Leaves for the Overview, unless there is advice to read first. Returns the new study."""
+    """Imports the files as a new study, selects it, and returns its folder.
+
+    It then leaves for the Overview page, unless the import has advice to read first.
+    """
     first = uploads.sources[0]
     name = "Uploaded" if first.system else f"Uploaded {first.path.stem}"
     out = Path(mkdtemp(dir=tab_folder()), name)
@@ -88,4 +95,5 @@ def _import_and_open(uploads: Uploads, options: ImportOptions) -> Path:
 
 
 def _for_this_page(message: str) -> str:
+    """Rewords a message of `import`: controls for options, and file names without their folders."""
     return as_markdown(rename_options(without_folders(message), IN_MESSAGES))

@@ -1,4 +1,7 @@
-"""The Upload page's controls. Each stands for one option of `import`."""
+"""The Upload page's controls. Each stands for one option of the command `import`.
+
+`CONTROLS` gives each option's label. `IN_MESSAGES` puts those labels into the command's errors.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -73,5 +76,6 @@ class Controls:
         return st.checkbox(CONTROLS[option], **self._kept(option))
 
     def _kept(self, option: str, names: Sequence[str] = ()) -> dict[str, Any]:
+        """The widget arguments that keep a value while the columns and `names` stay the same."""
         key = f"upload{option}-{digest(sorted(self.columns), sorted(names))}"
         return {"key": key, "persist_state": "session"}

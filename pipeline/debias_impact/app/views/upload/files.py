@@ -1,4 +1,7 @@
-"""The uploaders, and the copies on disk that the readers need."""
+"""The Upload page's file uploaders, and the temporary copies on disk that `import` reads.
+
+A *system* is a model, or anything else whose predictions are compared.
+"""
 
 import os
 import re
@@ -20,16 +23,19 @@ _MOST_SYSTEMS = 10
 
 @dataclass(frozen=True)
 class Uploads:
+    """The saved copies of the uploaded predictions, and of any separate file of labels."""
+
     sources: list[Source]
     labels_file: Path | None
     are_logs: bool  # of lm-evaluation-harness
 
 
 def choose_files() -> Uploads:
-    """Where one file will do, an uploader holds one, so that a mended file replaces the bad one.
+    """Asks how the predictions are laid out in files, draws the uploaders, and saves the files.
 
-    The uploaders take any kind of file. They would refuse one with a red mark and no reason, and
-    the readers say why.
+    Where one file will do, an uploader holds one, so that a mended file replaces the bad one. The
+    uploaders take any kind of file: they would refuse one with a red mark and no reason, whereas
+    `import` says why.
     """
     shapes = [_ONE_FILE, _SEVERAL_FILES, _PER_SYSTEM, _HARNESS]
     shape = st.radio("You have", shapes, horizontal=True)
@@ -51,6 +57,7 @@ def choose_files() -> Uploads:
 
 
 def _choose_system(place: int, shape: str) -> list[Source]:
+    """Asks for the name and files of the system at index `place`, and returns their sources."""
     name_column, file_column = st.columns([1, 3])
     usual_name = ("baseline", "new")[place] if place < 2 else f"new {place}"
     name = name_column.text_input(f"System {place + 1}", usual_name).strip() or usual_name
@@ -66,7 +73,7 @@ def _choose_system(place: int, shape: str) -> list[Source]:
 
 
 def tab_folder() -> Path:
-    """The tab's state owns this folder, so it goes when the tab's session or the app ends."""
+    """The temporary folder of this browser tab, which goes when its session or the app ends."""
     if "upload_folder" not in st.session_state:
         st.session_state["upload_folder"] = TemporaryDirectory(
             prefix="debias-impact-upload-", ignore_cleanup_errors=True
@@ -75,7 +82,10 @@ def tab_folder() -> Path:
 
 
 def _save(file: UploadedFile, folder: str | None = None) -> Path:
-    """By default each file gets a folder of its own, since two may have the same name."""
+    """Writes an upload to the tab's folder, and returns its path.
+
+    By default each file gets a subfolder of its own, since two may have the same name.
+    """
     path = tab_folder() / (folder or digest(file.file_id)) / Path(file.name).name
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
@@ -84,6 +94,6 @@ def _save(file: UploadedFile, folder: str | None = None) -> Path:
 
 
 def without_folders(message: str) -> str:
-    """With each copy called as the user knows the file."""
+    """Strips the temporary folders from paths in `message`, leaving the uploaded files' names."""
     separator = re.escape(os.sep)
     return re.sub(rf"{re.escape(str(tab_folder()))}{separator}\w+{separator}", "", message)

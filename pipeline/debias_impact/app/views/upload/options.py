@@ -1,4 +1,9 @@
-"""The options of an import, as lists of the uploaded files' columns to pick from."""
+"""The Upload page's form for the options of `import`, with menus of the uploaded files' columns.
+
+It asks which columns hold the labels, the texts and the answers of each *system* (a model whose
+predictions are compared), and suggests those with the usual names. *Logs* are the output of
+lm-evaluation-harness, and have fields and metrics in place of columns.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,7 +38,10 @@ Fields = dict[str, Any]  # some of the fields of ImportOptions
 
 
 def choose_options(uploads: Uploads) -> ImportOptions:
-    """Draws every control before it checks any, so that a wrong choice can be taken back."""
+    """Draws the form, and returns the options that it holds.
+
+    Every control is drawn before any is checked, so that a wrong choice can be taken back.
+    """
     left, right = st.columns(2)
     more = st.expander("More options")
     choose = _choose_for_logs if uploads.are_logs else _choose_for_tables
@@ -94,7 +102,10 @@ def _choose_example_columns(controls: Controls, columns: list[str]) -> Fields:
 def _choose_answer_columns(
     controls: Controls, sources: Sequence[Source], columns: list[str]
 ) -> tuple[Fields, list[str]]:
-    """The columns that hold the answers and the baseline; and the names of all systems."""
+    """Asks which columns hold the answers, and which system is the baseline.
+
+    Returns those options, and the names of all systems.
+    """
     usual, method = _usual(columns, [PREDICTION]), None
     predictions = controls.several("--prediction", columns, usual, "One, or one per system")
     if sources[0].system:
@@ -115,6 +126,10 @@ def _choose_answer_columns(
 def _choose_roles(
     controls: Controls, columns: list[str], in_sight: DeltaGenerator, more: DeltaGenerator
 ) -> Roles:
+    """Asks which columns give groups, clusters or more subsets, and which to ignore.
+
+    Bias is measured between groups. Confidence intervals treat a cluster's rows as one unit.
+    """
     with in_sight:
         groups = controls.several("--group", columns, [], "Such as sex and race")
         intersect = len(groups) > 1 and controls.flag("--intersect")
@@ -126,6 +141,7 @@ def _choose_roles(
 
 
 def _choose_thresholds(controls: Controls, systems: Sequence[str]) -> Fields:
+    """Asks for the cut-offs that turn scores into classes: each system's, and the labels'."""
     with st.container(horizontal=True):
         own = {
             system: controls.number("--threshold", "As for all", system)
@@ -152,7 +168,10 @@ def _choose_label_options(controls: Controls) -> Fields:
 
 
 def _list_systems(sources: Sequence[Source], column: str | None) -> list[str]:
-    """As `import` names them: by the column, or by the file where one of several lacks it."""
+    """The systems' names as `import` gives them: the values of `column`.
+
+    Where one of several files lacks that column, the file's name stands for its system.
+    """
     systems = []
     for source in sources:
         if column and _usual(_columns_of([source.path]), [column]):
