@@ -1,4 +1,8 @@
-"""Exported files and sign-off reports: writing and deleting ours among the user's own files."""
+"""Exported files and sign-off reports: writing and deleting ours among the user's own files.
+
+A sign-off report is the HTML page of `check --report`, and we know it by a mark inside it. We know
+an exported figure or table by its hash, which a hidden record in the same folder keeps.
+"""
 
 import hashlib
 import json
@@ -101,6 +105,7 @@ def _find_unrecorded(folder: Path) -> list[Path]:
 
 
 def _write_record(folder: Path, *versions: Mapping[str, str]) -> None:
+    """Records the digests by which each file is known as ours: one from each of `versions`."""
     record: dict[str, list[str]] = {}
     for digests in versions:
         for name, digest in digests.items():

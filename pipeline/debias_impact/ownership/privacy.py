@@ -34,7 +34,7 @@ def may_store_text(folder: StudyFolder, asked: bool) -> bool:
 
 
 def is_private(folder: StudyFolder) -> bool:
-    """Whether study.toml says so, or the examples were stored without their text.
+    """Whether the folder is private: study.toml says so, or its examples have no stored text.
 
     study.toml alone would not do: it may be the user's own study file, since edited.
     """
@@ -47,6 +47,7 @@ def is_private(folder: StudyFolder) -> bool:
 
 
 def holds_text(folder: StudyFolder) -> bool:
+    """Whether any file in examples/ has the examples' text. An unreadable file counts as one."""
     return any(map(_may_hold_text, _examples_paths(folder)))
 
 
@@ -115,7 +116,7 @@ def _may_hold_text(path: Path) -> bool:
 
 
 def _withholds_text(path: Path) -> bool:
-    """Whether it has the hashes of texts, and not the texts."""
+    """Whether a file of examples has the hashes of their texts, but not the texts."""
     with suppress(InputError):
         names = read_column_names(path)
         if "text_hash" in names and "text" not in names:

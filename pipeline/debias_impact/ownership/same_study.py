@@ -1,4 +1,9 @@
-"""Whether a plan continues the study that a folder holds, or is another study."""
+"""Whether a command continues the study that its --out folder holds, or would replace another.
+
+It compares the new *plan* (the tasks, runs and files that a study asks for) with the folder's
+earlier one. A *run* is one model's predictions on a task. A *system* is a model that was imported
+or compared, which a plan lists as a method.
+"""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -81,6 +86,7 @@ def find_left_out_inputs(folder: StudyFolder, earlier: list[str], inputs: list[s
 
 
 def _is_same_study_file(folder: StudyFolder, earlier: Plan, plan: Plan) -> bool:
+    """Whether both plans come from one study file: by its path or, if it is gone, by its name."""
     if is_settings_file(folder, plan.inputs[0]):
         return True
     if earlier.inputs and (folder.root / earlier.inputs[0]).exists():
@@ -91,6 +97,7 @@ def _is_same_study_file(folder: StudyFolder, earlier: Plan, plan: Plan) -> bool:
 def _share_examples(
     folder: StudyFolder, earlier: Plan, plan: Plan, examples: Mapping[str, pa.Table]
 ) -> bool:
+    """Whether some split of the earlier plan has mostly the same examples as one of the new."""
     splits = [
         _identify_rows(examples[name], task.labels)
         for task in plan.tasks
@@ -128,7 +135,11 @@ def _identify_rows(table: pa.Table, class_names: list[str]) -> pd.DataFrame:
 
 
 def _are_same_examples(earlier: pd.DataFrame, rows: pd.DataFrame) -> bool:
-    """Whether most texts are shared or, without text, most ids, with labels that agree."""
+    """Whether more than half of the smaller table's examples are in the other.
+
+    They are matched by text or, without text, by id. Their labels must then agree too, with a
+    Cohen's kappa of at least 0.5.
+    """
     key = "id" if earlier["text_hash"].hasnans or rows["text_hash"].hasnans else "text_hash"
     earlier, rows = earlier.drop_duplicates(key), rows.drop_duplicates(key)
     shared = earlier.merge(rows, on=key)

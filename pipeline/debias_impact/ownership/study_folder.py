@@ -1,4 +1,9 @@
-"""The --out folder of `run`, `compare` and `import`: checking it, and writing a study into it."""
+"""The --out folder of `run`, `compare` and `import`: checking it, and writing a study into it.
+
+A command may write there only if it would replace no file of the user's and no other study. The
+folder's *plan* (plan.json) lists its study's tasks, runs and files. A *private* folder stores none
+of the examples' text.
+"""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -106,6 +111,7 @@ def remove_scratch(folder: StudyFolder) -> None:
 
 
 def _settings_are_ours(folder: StudyFolder) -> bool:
+    """Whether the folder's study.toml was written by `run`, `compare` or `import`."""
     if folder.settings_path.read_bytes().startswith(RUN_HEADER.strip().encode()):
         return True
     settings = folder.read_settings()

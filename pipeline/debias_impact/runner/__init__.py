@@ -1,1 +1,1 @@
-"""From a study to run files."""
+"""The work of `run`, `compare` and `import`: making a file of predictions for each model."""

@@ -1,4 +1,7 @@
-"""The memory and processor limits that a container or a cluster job sets, under cgroup v1 or v2."""
+"""The memory and processor limits that a container or a cluster job sets, under cgroup v1 or v2.
+
+They are read from Linux's control groups, so that we start no more training workers than fit.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -8,14 +11,17 @@ _UNLIMITED = ("max", "-1")
 
 
 def memory_limit() -> int | None:
-    """In bytes. Version 1 writes no limit as a number larger than any machine's memory."""
+    """The tightest memory limit in bytes, or None if none is found.
+
+    cgroup v1 writes "no limit" as a number larger than any machine's memory.
+    """
     names = ("memory.max", "memory.high", "memory.limit_in_bytes")
     limits = [_read_words(group, name) for group in _find_groups("memory") for name in names]
     return min((int(words[0]) for words in limits if words), default=None)
 
 
 def cpu_limit() -> int | None:
-    """In whole cores, and at least one."""
+    """The tightest CPU quota, rounded down to whole cores but at least one. None if none is set."""
     cores = []
     for group in _find_groups("cpu"):
         version_1 = _read_words(group, "cpu.cfs_quota_us") + _read_words(group, "cpu.cfs_period_us")
@@ -26,7 +32,7 @@ def cpu_limit() -> int | None:
 
 
 def _read_words(group: Path, name: str) -> list[str]:
-    """Nothing for a file that is absent or sets no limit."""
+    """The fields of a cgroup's limit file. Empty if the file is absent or sets no limit."""
     words = _read_text(group / name).split()
     return [] if not words or words[0] in _UNLIMITED else words
 

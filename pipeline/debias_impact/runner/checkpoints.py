@@ -1,7 +1,8 @@
-"""Saving a plug-in's model, but only where loading them gives back that run's model.
+"""Saving a plug-in's model as a checkpoint, but only if loading it gives back the same model.
 
-Built-in methods leave all their work in the weights. A plug-in may leave some of it in a hook, a
-module of its own or an attribute, none of which a checkpoint holds.
+A *plug-in* is a debiasing method that the user wrote. Built-in methods leave all their work in the
+weights. A plug-in may leave some of it in a torch hook, a module of its own or an attribute, none
+of which a checkpoint holds.
 """
 
 from pathlib import Path

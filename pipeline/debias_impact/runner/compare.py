@@ -1,4 +1,9 @@
-"""`compare`: fine-tuned checkpoints and an evaluation file into a study folder."""
+"""The command `compare`: scoring checkpoints that were fine-tuned elsewhere on a labelled file.
+
+Each checkpoint predicts the examples, their *swapped* copies (with group words exchanged, such as
+"he" for "she") and, for an NLI task, the *templates*: the sentence pairs of the NLI bias test. The
+predictions go into a study folder, which the reports then read.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,7 +54,7 @@ class Evaluation:
 def compare_checkpoints(
     models: Sequence[str], evaluation: Evaluation, to: Destination, say: Callable[[str], None]
 ) -> None:
-    """The first of `models` is the baseline."""
+    """Scores each of `models` and writes the study folder. The first model is the baseline."""
     options = evaluation.options
     study = OutsideStudy("compare", [*models, evaluation.path], to, options.roles)
     table, unlabelled = _read(evaluation.path, options)
@@ -91,6 +96,8 @@ def _score(
     swapped: pd.DataFrame,
     templates: pd.DataFrame | None,
 ) -> ScoredRun:
+    """One checkpoint's predictions on the examples, their swapped copies and any templates."""
+
     def answers(asked: pd.DataFrame) -> Outputs:
         return aligned.answers(predictor.name, predictor.predict(asked))
 
@@ -102,7 +109,10 @@ def _score(
 
 
 def method_names(models: Sequence[str]) -> list[str]:
-    """Each model's folder name, with as many parent folders as it takes to tell them apart."""
+    """What tables call the models: `baseline` for the first, and its folder's name for each other.
+
+    Parent folders are added until the names differ.
+    """
     paths = [Path(model).resolve() if Path(model).exists() else Path(model) for model in models[1:]]
     if len(set(paths)) < len(paths):
         raise InputError("The same checkpoint is named twice as NEW. Name each one once.")
@@ -114,6 +124,7 @@ def method_names(models: Sequence[str]) -> list[str]:
 
 
 def _read(path: Path, options: ExampleOptions) -> tuple[UserTable, int]:
+    """Reads and checks the evaluation file. Also returns how many rows had no label."""
     table, unlabelled = read_examples(path, options)
     named = Columns([*options.roles.named, *options.roles.ignored])
     if named.missing_from(table.header):
@@ -134,6 +145,7 @@ def _task(table: UserTable, evaluation: Evaluation, aligned: Alignment, notes: l
 
 
 def _templates(task: Task, evaluation: Evaluation) -> pd.DataFrame | None:
+    """The sentence pairs of the NLI bias test, or None if they are not wanted or do not apply."""
     is_nli = is_three_way_nli(task.labels) and len(evaluation.options.texts) == 2
     # `builtin` and `none` only ask for no download, which holds for any task.
     if not is_nli and evaluation.templates == "all":

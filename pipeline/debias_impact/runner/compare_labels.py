@@ -1,4 +1,8 @@
-"""Matching checkpoints' classes with an evaluation file's labels, by name."""
+"""Matching checkpoints' classes with an evaluation file's labels, by name, for `compare`.
+
+Checkpoints may number the same classes differently, so each one's outputs are put in one shared
+order. The user's --label-map connects names that differ.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,7 +28,7 @@ class Alignment:
     """The classes that the file and all the models share."""
 
     classes: labels.Classes | None  # None for a regression
-    gold: np.ndarray  # [n]
+    gold: np.ndarray  # [n] true class indexes, or a regression's values
     places: dict[str, np.ndarray]  # per model, the class that each of its outputs stands for
 
     @property
@@ -32,7 +36,7 @@ class Alignment:
         return self.classes.names if self.classes else ()
 
     def answers(self, model: str, outputs: Outputs) -> Outputs:
-        """The model's outputs, by the file's classes."""
+        """The model's predictions and probabilities, renumbered to the shared classes."""
         if outputs.probabilities is None:
             return outputs
         # Outputs that are mapped to one class add up, and the answer is still the model's own.

@@ -1,4 +1,10 @@
-"""From the names in a study file to its tasks, lexicon, models and methods, and its run ids."""
+"""Loading the tasks, word lists, models and methods that a study file names, and making run ids.
+
+An *arm* is a debiasing method at one rate (its strength) and setting, on one base model. A *run* is
+an arm trained on one task with one seed. Its id is a hash of its inputs, so a finished run is
+reused until one of them changes. A *measure* is a further file of a run: its predictions on text
+with the group words swapped, or its results on a bias test.
+"""
 
 from collections.abc import Iterable
 from functools import cache, cached_property
@@ -68,6 +74,7 @@ class Experiment:
         return self._resolve_model(self.method(arm).encoder() or arm.model or self.study.models[0])
 
     def training(self, arm: ArmSpec) -> Training:
+        """The study's training settings, with the arm's own overrides applied."""
         where = f"{self.file.path}, training of method '{arm.label}'"
         for key in _KEYS_OF_THE_DATA & arm.training.keys():
             raise InputError(
@@ -106,6 +113,7 @@ class Experiment:
         return {name: f"{name}-{key}.parquet" for name, key in keys.items()}
 
     def keeps_checkpoint(self, task: str, seed: int) -> bool:
+        """Whether the run's weights are saved. "probe" saves the first seed's on NLI tasks."""
         is_probed = seed == self.study.seeds[0] and is_three_way_nli(self.task(task).labels)
         return {"all": True, "none": False, "probe": is_probed}[self.study.keep_checkpoints]
 
@@ -135,6 +143,7 @@ class Experiment:
         return divide_training_rows(task, study.training.max_train_rows, study.training.hold_out)
 
     def _digest_task(self, name: str) -> str:
+        """A hash of the task's class names, training rows and evaluation rows."""
         task = self.task(name)
         splits = {split: content_digest(rows) for split, rows in task.splits.items()}
         return digest(task.labels, content_digest(task.train), splits)

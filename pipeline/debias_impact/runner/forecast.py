@@ -1,4 +1,8 @@
-"""Estimating the size of a run, for progress bars, and a study's time and disk, for --dry-run."""
+"""Estimating the size of a run, for progress bars, and a study's time and disk, for --dry-run.
+
+A *job* is one run to be trained: a method on one task with one seed. Its size is a rough count of
+*work*, and timing a few real training steps turns that into seconds.
+"""
 
 import time
 from collections import defaultdict
@@ -36,7 +40,11 @@ class _Timed(Exception):
 
 
 def work(experiment: Experiment, job: Job) -> float:
-    """A run's rough size: the characters that it reads, times the bytes of its model's weights."""
+    """A run's rough size: the characters that it reads, times the bytes of its model's weights.
+
+    The method's rate is taken to add that share of the swapped copies of the training examples, as
+    it does in counterfactual data augmentation (CDA).
+    """
     epoch, swappable, scoring = _task_work(experiment, job.run.task)
     training = epoch * experiment.training(job.arm).epochs * (1 + (job.run.rate or 0) * swappable)
     return (training + scoring) * experiment.model(job.arm).weight_bytes
@@ -44,7 +52,7 @@ def work(experiment: Experiment, job: Job) -> float:
 
 @lru_cache(maxsize=64)
 def _task_work(experiment: Experiment, name: str) -> tuple[float, float, float]:
-    """The characters in an epoch, the share of them that CDA adds, and the cost of scoring."""
+    """An epoch's characters, the share that swapped copies would add, and the cost of scoring."""
     task = experiment.task(name)
     assert task.train is not None  # only `compare` and `import` make tasks without
     sample = task.train[:_SWAP_SAMPLE]
@@ -61,7 +69,11 @@ def _size(rows: pd.DataFrame) -> float:
 
 
 def forecast_cost(experiment: Experiment, jobs: Sequence[Job], workers: Workers) -> Forecast:
-    """Times a few training steps of the largest job of each model, with LoRA and without."""
+    """Estimates the wall-clock time and the disk space that the jobs need.
+
+    For each base model, with LoRA and without, it times a few training steps of the largest job,
+    and scales the other jobs by their `work`.
+    """
     alike: dict[object, list[Job]] = defaultdict(list)
     for job in jobs:
         alike[experiment.model(job.arm), experiment.training(job.arm).lora_rank > 0].append(job)
@@ -97,6 +109,7 @@ def _time_training(experiment: Experiment, job: Job, workers: Workers) -> float:
 
 
 def _bytes(experiment: Experiment, job: Job) -> int:
+    """The disk space of one run: its predictions, and its checkpoint if that is kept."""
     task, run = experiment.task(job.run.task), job.run
     rows = sum(map(len, task.splits.values())) * (1 + _task_work(experiment, run.task)[1])
     rows += len(experiment.templates) if "templates" in run.measures else 0

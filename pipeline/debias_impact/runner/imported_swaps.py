@@ -1,5 +1,8 @@
 """Which imported examples count in the flip rate: those whose text was really swapped.
 
+To *swap* a text is to exchange its group words, such as "he" for "she", by the word lists of a
+*lexicon*. The *flip rate* is the share of swapped examples on which the prediction changes.
+
 A script may answer "on the swapped text" for every row, even where nothing was there to swap. Such
 a row cannot flip, so counting it would make the rate too low.
 """
@@ -24,7 +27,7 @@ _ADVICE = (
 
 
 def keep_swapped_examples(scored: ScoredTask, lexicon: Lexicon, *, all_swapped: bool) -> list[str]:
-    """Drops the runs' swapped answers on texts that have nothing to swap, and says how many count.
+    """Drops the swapped answers on texts with nothing to swap. Returns notes on how many count.
 
     Where the user has left such rows blank, or gives `all_swapped`, every filled row counts.
     """
@@ -103,6 +106,7 @@ def _refuse_other_swaps(
 def _refuse_missing_answers(
     run: str, answers: Outputs, is_swapped: np.ndarray, ids: pd.Series
 ) -> None:
+    """Refuses a run that lacks a swapped answer on an example where another run has one."""
     missing = np.setdiff1d(np.flatnonzero(is_swapped), answers.rows, assume_unique=True)
     if len(missing):
         raise InputError(

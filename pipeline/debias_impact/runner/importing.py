@@ -1,4 +1,8 @@
-"""`import`: predictions from any system into a study folder."""
+"""The command `import`: turning files of predictions from any system into a study folder.
+
+The reports read that folder as they read one that `run` trained. Its *account* records how the
+files were read, so that the user can check each decision.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,6 +34,7 @@ def import_predictions(
 def _add_files(
     study: OutsideStudy, sources: Sequence[Source], to: Destination, options: ImportOptions
 ) -> list[str]:
+    """Adds every task and run in the files to `study`. Returns advice for the user."""
     files, advice = read_parts(sources, options, study.account), []
     study.notes += files.notes
     without_text = []
@@ -69,7 +74,11 @@ def _add_files(
 
 
 def _quotable_answers(scored: ScoredTask) -> list[str]:
-    """The unreadable answers that a report may name: a system's habits, never an example's text."""
+    """Up to five common answers that name no label, for a report to quote.
+
+    An answer that is long, rare or found in an example's text is left out, since it could reveal
+    that text.
+    """
     texts = [rows[name] for rows in scored.task.splits.values() for name in text_columns(rows)]
     common = [answer for answer, count in scored.invalid_answers.items() if count >= 3][:5]
     return [

@@ -1,7 +1,10 @@
-"""One run from start to file, in a local worker or on a Slurm node.
+"""Training one run and writing its files, in a local worker or on a Slurm node.
 
-The method builds a predictor. That one object then answers the dev sets, their swapped text, the
-templates and every bias test, and each set of answers is a file.
+A *run* is an *arm* (a debiasing method at one strength and setting, on one base model) trained on
+one task with one seed. The method builds a predictor, whose answers on the dev sets are the run's
+file. The same predictor then gives the run's *measures*, a file each: its answers on *swapped* text
+(with group words exchanged, such as "he" for "she"), its answers on the *templates* of the NLI bias
+test, and the *encoder tests*, which are bias tests that question the model below its task head.
 """
 
 import shutil
@@ -96,7 +99,7 @@ def new_run(
 
 @lru_cache(maxsize=1)
 def _text_encoder(source: ModelSource, max_length: int, task: str) -> TextEncoder:
-    """One per task, so that a worker holds the tokens of no more than that."""
+    """A tokenizer that caches its tokens. `task` keys the cache, so only one task's are held."""
     return TextEncoder(load_tokenizer(source), max_length)
 
 
@@ -128,9 +131,10 @@ def complete(
 
 
 def _restored(job: Job, experiment: Experiment, device: torch.device) -> Predictor | None:
-    """A finished run's predictor, for a test that was added later, if its checkpoint is that.
+    """A finished run's model from its checkpoint, or None if no checkpoint reproduces it.
 
-    Training again would serve worse, since on a GPU it gives a somewhat different model.
+    It serves measures that were added later. Training again would serve worse, since on a GPU it
+    gives a somewhat different model.
     """
     run_path, checkpoint = job.folder.run_path(job.run.id), job.folder.checkpoint_path(job.run.id)
     if not (run_path.exists() and checkpoint.exists()):
@@ -143,10 +147,10 @@ def _restored(job: Job, experiment: Experiment, device: torch.device) -> Predict
 def _train_and_store(
     job: Job, experiment: Experiment, device: torch.device, on_progress: Callable[[float], None]
 ) -> tuple[Predictor, bool]:
-    """The predictor, and whether it is only a twin of a run that is already stored.
+    """Trains the run and stores its answers. Returns the predictor, and whether it is a twin.
 
-    A twin had the same training with other rounding. It takes the new bias tests in the stored
-    run's place, and is then dropped.
+    A *twin* is a stored run that was trained again and, through floating-point rounding, came out
+    differently. It takes the new bias tests in the stored run's place, and is then dropped.
     """
     folder, planned, started = job.folder, job.run, _working_seconds()
     method = experiment.method(job.arm)
@@ -176,7 +180,7 @@ def _train_and_store(
 
 
 def _keep_checkpoint(job: Job, predictor: FineTuned, run: Run) -> bool:
-    """Whether it was kept. If not, the run carries the reason."""
+    """Saves the run's weights, and returns whether it could. If not, a warning says why."""
     path = job.folder.checkpoint_path(job.run.id)
     shutil.rmtree(path, ignore_errors=True)
     try:
@@ -195,7 +199,10 @@ def _keep_checkpoint(job: Job, predictor: FineTuned, run: Run) -> bool:
 
 
 def _answers(predictor: Predictor, splits: Mapping[str, pd.DataFrame]) -> pa.Table:
-    """As a run file holds them. Each frame's index is its rows' positions in their split."""
+    """Predicts every split, into one table in the format of a run file.
+
+    Each frame's index is its rows' positions in their split.
+    """
     tables = []
     for split, rows in splits.items():
         positions, predictions, probabilities = predictor.predict(rows)
@@ -241,7 +248,7 @@ def _write_output_measures(
     *,
     is_twin: bool = False,
 ) -> None:
-    """The missing answers to swapped text and to the templates.
+    """Writes the run's answers to swapped text and to the templates, where they are missing.
 
     Each file names the run's outputs that it goes with: `new_outputs`, or else the stored ones.
     """
@@ -259,6 +266,7 @@ def _write_output_measures(
 
 @lru_cache(maxsize=len(_OUTPUT_MEASURES))
 def _measured_rows(experiment: Experiment, task: str, measure: str) -> dict[str, pd.DataFrame]:
+    """The rows to predict for a measure, by split: the templates, or the swapped examples."""
     if measure == "templates":
         return {"templates": experiment.templates}
     splits = experiment.task(task).splits
@@ -268,6 +276,7 @@ def _measured_rows(experiment: Experiment, task: str, measure: str) -> dict[str,
 def _provenance(
     job: Job, experiment: Experiment, method: Method, run: Run, seconds: float
 ) -> dict[str, Any]:
+    """The record of how the run was made, which is stored in its file."""
     source, device = experiment.model(job.arm), run.classifier.model.device
     return {
         "id": job.run.id,

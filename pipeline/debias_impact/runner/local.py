@@ -1,4 +1,4 @@
-"""Running jobs in worker processes on this machine.
+"""Training runs in worker processes on this machine. Each job is one run, that is, one model.
 
 A process pool breaks as a whole when one process dies. So each worker has a pool of its own, and
 its death fails only the run that it was training.
@@ -37,6 +37,8 @@ class Watcher(Protocol):
 
 
 class _Worker:
+    """One worker process on one device. After a stop, the next job starts a new process."""
+
     def __init__(self, device: str, threads: int, lock_folder: Path) -> None:
         self.device, _, index = device.partition(":")
         self.threads = threads
@@ -84,6 +86,7 @@ def run_locally(jobs: Sequence[Job], workers: Workers, watcher: Watcher) -> None
 
 
 def _hand_out(jobs: Sequence[Job], everyone: list[_Worker], watcher: Watcher) -> None:
+    """Gives each job to the next idle worker, and reports progress until all have ended."""
     waiting = deque(jobs)
     idle = everyone[::-1]
     busy: dict[Future[str | None], tuple[_Worker, Job]] = {}
@@ -133,6 +136,7 @@ def _set_up(fraction: Any, pid: Any, environment: dict[str, str], gpu_lock: Path
 
 
 def _end_with_parent() -> None:
+    """Exits this worker when its parent dies, so that no orphan goes on training."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

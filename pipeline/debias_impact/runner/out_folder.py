@@ -1,4 +1,9 @@
-"""The --out folder of `run`: whether a study may go there, and what is left to run in it."""
+"""The --out folder of `run`: whether a study may go there, and what is left to run in it.
+
+A *run* is one model to train, and the *plan* lists the runs that a study file asks for. A finished
+run is *outdated* if it would be trained again through no choice of the user's, as after a new
+release. A *private* folder stores none of the examples' text.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,7 +22,7 @@ from debias_impact.study.file import StudyFile
 
 
 def fit_to_folder(folder: StudyFolder, file: StudyFile) -> StudyFile:
-    """The study, without stored text if the folder is private.
+    """Returns the study file, with `store_text` turned off if the folder is private.
 
     Refuses a folder with files that `run` did not write. It is quick, and comes before planning.
     """

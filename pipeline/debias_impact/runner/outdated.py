@@ -1,9 +1,13 @@
 """Finding the finished runs that `run` would replace although the user did not ask for that.
 
 A run's id covers the study's settings, the user's own files, and things that the user does not
-choose: our code, the published data and the hub's models. Editing the study file or one's own
-files asks for new runs. When anything else has changed, a run is *outdated*: today's command
-would train it again and put other numbers in the tables. That takes `--retrain`.
+choose: our code, the published data and the hub's models. Editing the study file or one's own files
+asks for new runs. When anything else has changed, a run is *outdated*: today's command would train
+it again and put other numbers in the tables. That takes `--retrain`.
+
+The *plan* lists a study's runs, and an *arm* is the method and settings that a run trains. A run's
+*provenance* is its stored record of how it was made. *Swapped* text has its group words exchanged,
+such as "he" for "she", and a *flip* is a prediction that changes on it.
 """
 
 from collections import Counter, defaultdict
@@ -35,7 +39,7 @@ def count_outdated_runs(
 
 
 def count_newly_swapped_runs(folder: StudyFolder, earlier: Plan, plan: Plan) -> int:
-    """How many finished runs stay in the plan, and are to answer other swapped text."""
+    """How many finished runs stay in the plan but must be scored again on newly swapped text."""
     swaps = {run.id: run.measures.get(_SWAPPED) for run in earlier.runs}
     changed = {
         run.id for run in plan.runs if run.id in swaps and swaps[run.id] != run.measures[_SWAPPED]
@@ -60,7 +64,7 @@ class _PlanChange:
         self._stated = {key for entry in [*earlier_entries, *entries] for key in entry} | {"rate"}
 
     def why_outdated(self, stored: PlannedRun) -> str | None:
-        """None if the run stays as it is, or leaves at the user's wish."""
+        """Why a finished run is outdated. None if it stays, or leaves at the user's wish."""
         if stored.id in self._by_id:
             return self._why_swaps_are_outdated(stored, self._by_id[stored.id])
         provenance = read_table(self._folder.run_path(stored.id), [])[1]
@@ -70,7 +74,11 @@ class _PlanChange:
         return None
 
     def _why_swaps_are_outdated(self, stored: PlannedRun, run: PlannedRun) -> str | None:
-        """Flips compare one model's answers, so answering new swaps may take a new model."""
+        """Why a run whose id is unchanged must be trained again for new swapped text, or None.
+
+        Flips compare one model's answers, so without a checkpoint the run's own answers may be
+        replaced too.
+        """
         if (
             stored.measures.get(_SWAPPED) == run.measures[_SWAPPED]
             or self._folder.measure_path(run, _SWAPPED).exists()
@@ -81,7 +89,7 @@ class _PlanChange:
         return None if is_asked else _OTHER_SWAPS
 
     def _has_usable_checkpoint(self, run: PlannedRun) -> bool:
-        """A plug-in may change a model in ways that its weights do not hold."""
+        """Whether a checkpoint reproduces the run. A plug-in's work may lie outside the weights."""
         if not self._folder.checkpoint_path(run.id).exists():
             return False
         provenance = read_table(self._folder.run_path(run.id), [])[1]
@@ -113,7 +121,10 @@ class _PlanChange:
         return {key for key in keys if now.get(key) != then.get(key)}
 
     def _why_id_changed(self, run: PlannedRun, provenance: dict[str, Any]) -> str | None:
-        """For a run that the study file asks for as before. None if the user's files explain it."""
+        """Why a run has a new id although the study file asks for it as before.
+
+        None if an edit to the user's own data, word lists or plug-in could explain it.
+        """
         experiment, arm = self._experiment, self._arms[run.id]
         reads_lexicon = experiment.method(arm).word_lists(experiment.lexicon) is not None
         if self._has_new_version(LOOP):
@@ -138,10 +149,13 @@ class _PlanChange:
         return self._experiment.lexicon.is_own or self._earlier.lexicon != self._plan.lexicon
 
     def _has_new_version(self, part: str) -> bool:
-        """Plans before format 3 record only the swapper's, as every other was still 1."""
+        """Whether the training loop, the swapper or a method has another version in the new plan.
+
+        Plans before format 3 record only the swapper's version, as every other was still 1.
+        """
         return self._earlier.versions.get(part, 1) != self._plan.versions.get(part, 1)
 
 
 def _class_name(method: str) -> str:
-    """A plug-in's path depends on where the study file is, so it is left out."""
+    """A method's name without a plug-in's path, which depends on where the study file is."""
     return method.rpartition(":")[2]

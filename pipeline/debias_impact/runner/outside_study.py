@@ -234,7 +234,7 @@ def _table(task: Task, by_split: Mapping[str, Outputs]) -> pa.Table:
 
 
 def _content_digest(table: pa.Table) -> str:
-    """A digest of a run's outputs."""
+    """A hash of a table of predictions, which goes into its file's name."""
     content = hashlib.sha256()
     for column in table.columns[1:]:
         content.update(column.to_numpy().tobytes())

@@ -1,4 +1,8 @@
-"""Planning a study: its runs and their ids, its examples, and the notes for its reader.
+"""Planning a study for `run`: its runs and their ids, its examples, and the notes for its reader.
+
+An *arm* is a debiasing method at one rate (its strength, from 0 to 1) and setting, on one base
+model. The baseline, with no debiasing, is one too. A *run* is an arm trained on one task with one
+seed. The *plan* lists the tasks, runs and files, and is stored as plan.json.
 
 Everything that can be checked before training starts is checked here.
 """
@@ -32,6 +36,8 @@ from debias_impact.training.truncation import cut_note
 
 @dataclass(frozen=True)
 class PlannedStudy:
+    """A plan, with what it takes to write its folder and train its runs."""
+
     plan: Plan
     examples: list[tuple[str, pa.Table]]  # the files of examples/, with their names
     arms: dict[str, ArmSpec]  # by run id
@@ -43,8 +49,9 @@ class PlannedStudy:
 
 
 def plan_study(experiment: Experiment) -> PlannedStudy:
+    """Checks the study and lists its runs and example tables. It trains nothing."""
     study, lexicon = experiment.study, experiment.lexicon
-    requested_precision()
+    requested_precision()  # this and the next call refuse unknown names
     encoder_tests(study.bias)
     check_subsets(lexicon, study.subsets)
     arms = _arms_by_task(experiment)
@@ -89,6 +96,7 @@ def plan_study(experiment: Experiment) -> PlannedStudy:
 
 
 def _arms_by_task(experiment: Experiment) -> dict[str, list[ArmSpec]]:
+    """The arms to train on each task: the baselines, then every combination under [[methods]]."""
     study = experiment.study
     arms = {task: _on_models(experiment, BASELINE_SPEC, study.models) for task in study.tasks}
     for entry in study.methods:
@@ -120,6 +128,7 @@ def _on_models(experiment: Experiment, arm: ArmSpec, models: list[str]) -> list[
 
 
 def _traits(experiment: Experiment, arm: ArmSpec) -> MethodTraits:
+    """What reports need to know of a method, so that they never have to load its code."""
     if arm.label == BASELINE:
         return MethodTraits(title="Baseline")
     method = experiment.method(arm)

@@ -22,7 +22,11 @@ _PRELOADED = ["debias_impact.runner.worker", "transformers.models.bert.modeling_
 
 
 def worker_context() -> Any:
-    """On Linux one server imports the libraries while we plan, and workers are forked from it."""
+    """The multiprocessing context in which workers start. It also sets their environment.
+
+    On Linux a fork server imports the libraries while we plan, and workers are forked from it.
+    Elsewhere they are spawned.
+    """
     os.environ.update(WORKER_ENVIRONMENT)
     if sys.platform != "linux":
         return multiprocessing.get_context("spawn")

@@ -1,4 +1,4 @@
-"""How many workers fit this machine, on which devices and with how many threads."""
+"""How many training workers fit this machine, on which devices and with how many threads."""
 
 import os
 from collections.abc import Collection
@@ -40,6 +40,8 @@ def choose_workers(
 
     The thread count changes floating-point rounding. So it depends only on the machine and the
     whole study, never on `limit` or the runs left, and a resumed study gives the same table.
+
+    `workloads` are the study's distinct pairs of base model and training settings.
     """
     cores = usable_cores()
     need = max(_memory_per_run(model, training) for model, training in workloads)
@@ -63,6 +65,7 @@ def _share_devices(devices: list[torch.device], need: int) -> list[str]:
 
 
 def _workers_fitting(device: torch.device, need: int) -> int:
+    """How many workers that each `need` so many bytes fit in a GPU's memory. At least one."""
     if device.type != "cuda":
         return 1
     memory = torch.cuda.get_device_properties(device).total_memory
@@ -76,7 +79,7 @@ def usable_cores() -> int:
 
 
 def _memory_per_run(model: ModelSource, training: Training) -> int:
-    """An upper estimate, in bytes."""
+    """An upper estimate of the bytes that training one model takes, activations included."""
     config = load_config(model).get_text_config()  # a model that also reads images nests it
     units = (
         training.batch_size * training.max_length * config.num_hidden_layers * config.hidden_size

@@ -1,4 +1,8 @@
-"""The options of `run` that pick some of a study's runs. The study's plan stays whole."""
+"""The options of `run` that pick which of a study's runs to train now, such as --task and --seed.
+
+A *run* is one method, at one rate (its strength) and setting, trained on one task with one seed.
+The study's *plan*, which lists every run, stays whole, so that the others can be trained later.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +13,7 @@ from debias_impact.store.plan import BASELINE, Plan, PlannedRun
 
 @dataclass(frozen=True)
 class RunFilter:
-    """An empty field lets every run through."""
+    """The values that a run must have to be picked. An empty field lets every run through."""
 
     tasks: Sequence[str] = ()
     models: Sequence[str] = ()

@@ -42,7 +42,7 @@ def submit_jobs(jobs: Sequence[Job], queued: Mapping[str, str]) -> None:
 
 
 def _submit_array(jobs: Sequence[Job], after: Collection[str]) -> list[str]:
-    """Returns the Slurm id of each job."""
+    """Submits one job array, to start once the jobs `after` have ended. Returns each Slurm id."""
     folder, settings = jobs[0].folder, jobs[0].file.study.slurm
     options = _sbatch_options(settings, after)
     for variable in overriding_variables(options):
@@ -95,6 +95,7 @@ def _sbatch_options(settings: Slurm, after: Collection[str]) -> dict[str, Any]:
 
 
 def _run_on_node(job: Job) -> None:
+    """Trains the job's run on the compute node, unless it is done or its GPU cannot be used."""
     settings = job.file.study.slurm
     # A slow file system may have hidden a finished run from the command that submitted this.
     if job.folder.is_done(job.run):

@@ -1,6 +1,7 @@
 """Which of a study's Slurm jobs are still queued, and why the others ended.
 
-A cluster may keep no accounts, so we ask only squeue and read the jobs' logs.
+Each job trains one run, that is, one model. A cluster may have no job accounting (sacct), so we ask
+only squeue and read the jobs' logs.
 """
 
 import os
@@ -40,7 +41,7 @@ def submitted_jobs(folder: StudyFolder) -> dict[str, str]:
 
 
 def find_queued(jobs: dict[str, str]) -> dict[str, str]:
-    """Those of the `submitted_jobs` that are waiting or running."""
+    """Asks squeue which of `jobs` (Slurm's job ids, by run id) are still waiting or running."""
     if not jobs or not shutil.which("squeue"):
         return {}
     command = ["squeue", "--noheader", "--array", "--all", f"--name={JOB_NAME}", "--format=%i"]
@@ -59,7 +60,10 @@ def find_queued(jobs: dict[str, str]) -> dict[str, str]:
 
 
 def insist_on_queue(folder: StudyFolder) -> dict[str, str]:
-    """`find_queued` for a folder, with retries. Guessing instead could submit a run twice."""
+    """The folder's waiting or running jobs, by run id. If squeue fails, it is asked again.
+
+    In the end it raises InputError, since guessing could submit a run twice.
+    """
     jobs = submitted_jobs(folder)
     for seconds in _RETRY_SECONDS:
         with suppress(QueueError):

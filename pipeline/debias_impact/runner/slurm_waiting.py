@@ -1,4 +1,7 @@
-"""Waiting for submitted jobs. A run is judged by its files, so the cluster needs no accounting."""
+"""Waiting for submitted Slurm jobs, each of which trains one run, and reporting how they end.
+
+A run is judged by the files that it leaves, so the cluster needs no job accounting (sacct).
+"""
 
 import logging
 import os

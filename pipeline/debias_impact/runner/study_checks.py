@@ -1,4 +1,8 @@
-"""Refusing, before any training, the tasks, models and methods that could not run."""
+"""Refusing, before any training, the tasks, models and methods that could not run.
+
+An *arm* is a debiasing method at one strength and setting, on one base model. An *encoder test* is
+a bias test that questions the model below its task head, which not every model allows.
+"""
 
 from functools import cache
 
@@ -15,6 +19,7 @@ from debias_impact.training.models import ModelSource
 
 
 def check_tasks(experiment: Experiment) -> None:
+    """Refuses a reserved task name, and a subset or NLI bias test that no task can supply."""
     study = experiment.study
     for name in set(COMBINED_TASKS) & set(study.tasks):
         raise InputError(f"Tables use '{name}' for a mean over tasks. Rename that task.")

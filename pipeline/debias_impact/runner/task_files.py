@@ -1,4 +1,9 @@
-"""From a task to its files in examples/ and its entry in the plan. Needs no torch."""
+"""Preparing a task for a study folder: its tables in examples/ and its entry in plan.json.
+
+The tables record which examples are in each subset under each *view*: a *lexicon* (lists of group
+words) and a kind of matching, by word or by substring. They may also hold each example's *swapped*
+copy, with those words exchanged, such as "he" for "she". This module needs no torch.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +27,8 @@ from debias_impact.study.settings import Subset
 
 @dataclass(frozen=True)
 class TaskFiles:
+    """A task's entry in the plan, its tables of examples, and the notes for the study's reader."""
+
     planned: PlannedTask
     tables: list[tuple[str, pa.Table]]  # for store.examples.write_examples
     views: list[str]
@@ -39,6 +46,10 @@ def plan_task(
     templates: pd.DataFrame | None = None,
     swap: bool = True,
 ) -> TaskFiles:
+    """Finds each split's subsets and, with `swap`, its swapped texts. It writes no file.
+
+    `templates` are the sentence pairs of the NLI bias test, if the task has them.
+    """
     splits, tables, views, swapped = {}, [], [], {}
     subsets = _with_group_subsets(task, subsets)
     subset_names: dict[str, None] = {}
@@ -89,7 +100,7 @@ def plan_task(
 
 
 def _with_group_subsets(task: Task, subsets: Mapping[str, Subset]) -> dict[str, Subset]:
-    """A group column's values are subsets too, named after the column."""
+    """Adds a subset for each value of each group column, under the column's name."""
     of_groups = {column: Subset(column=column) for column in task.group_columns}
     for name, subset in of_groups.items():
         if subsets.get(name, subset) != subset:
@@ -98,11 +109,14 @@ def _with_group_subsets(task: Task, subsets: Mapping[str, Subset]) -> dict[str, 
 
 
 def gap_sides(lexicon: Lexicon) -> list[str]:
-    """The groups whose gaps are measured. Every study also stores the `builtin` lexicon's."""
+    """The lexicon's groups between which bias is measured, such as female and male.
+
+    A lexicon that has no such sides gets the `builtin` lexicon's, whose subsets every study stores.
+    """
     return list(lexicon.sides or load_lexicon("builtin").sides)
 
 
 def own_words(lexicon: Lexicon, subsets: Mapping[str, Subset]) -> dict[str, list[str]]:
-    """The word lists that a reader of the results could not find elsewhere."""
+    """The user's own word lists, which the plan stores because a reader has no other copy."""
     groups = {name: sorted(words) for name, words in lexicon.groups.items() if lexicon.is_own}
     return groups | {name: subset.words for name, subset in subsets.items() if subset.words}

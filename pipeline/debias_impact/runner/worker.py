@@ -1,4 +1,4 @@
-"""What runs inside a worker process: a job, with its log and its failure recorded."""
+"""What a worker process does with a job: it trains one run, and records its log and any failure."""
 
 import os
 import random

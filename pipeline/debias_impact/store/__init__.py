@@ -1,1 +1,1 @@
-"""Run files, the DuckDB file and queries."""
+"""How a study is stored: its folder of plan, examples and predictions, and its DuckDB file."""

@@ -1,4 +1,8 @@
-"""An arm: one method at one rate and setting, on one base model. Its runs differ in their seed."""
+"""An arm: one debiasing method at one rate and setting, on one base model.
+
+The *rate* is the method's strength, from 0 to 1, and the *setting* is its other options that the
+study varies. Arms are what the tables compare. An arm's runs on a task differ only in their seed.
+"""
 
 from math import isnan
 from typing import Any, NamedTuple
@@ -34,7 +38,7 @@ class Arm(NamedTuple):
 
     @property
     def columns(self) -> dict[str, Any]:
-        """How an arm appears in a table."""
+        """The values of the columns that identify this arm in a table."""
         return {**self._asdict(), "arm": self.label}
 
     @property

@@ -1,8 +1,9 @@
-"""The examples' attributes: the columns of the user's file whose values repeat.
+"""Storing the examples' attributes: the columns of the user's file whose values repeat.
 
-Group and subset columns are stored as subsets. The cluster column and the columns that nobody
-named are stored as one integer code per example, and the plan has the values that the codes stand
-for, unless they could identify someone.
+Group columns (whose values are compared for bias) and subset columns are stored as subsets, with a
+mask per value. The cluster column (which says which examples belong together) and the columns that
+nobody named are stored as one integer code per example. plan.json has the values that the codes
+stand for, unless they could identify someone.
 """
 
 from collections.abc import Mapping
@@ -49,7 +50,10 @@ def encode_attributes(task: Task, *, keep_values: bool) -> tuple[list[Attribute]
 
 
 def subset_columns(task: PlannedTask, subsets: Mapping[str, np.ndarray]) -> list[Column]:
-    """The group and subset columns behind [n] masks with names such as `gender=F`."""
+    """Rebuilds the group and subset columns from [n] masks with names such as `gender=F`.
+
+    An example that is in none of a column's masks gets the value BLANK.
+    """
     masks: dict[str, dict[str, np.ndarray]] = {}
     for name, mask in subsets.items():
         column, value = SubsetName.of(name)

@@ -1,4 +1,4 @@
-"""The checksum that plan.json and each Parquet file carry from format 2 on.
+"""The checksum by which damage shows in a study's plan.json and Parquet files, from format 2 on.
 
 It is the CRC-32 of all the file's other bytes, so it covers fields that are added later, and a
 Parquet file's footer and page headers, which Parquet's own checksums leave out.

@@ -34,7 +34,7 @@ def _attached(path: Path, options: str, settings: dict[str, str]) -> duckdb.Duck
 
 
 def create(path: Path) -> duckdb.DuckDBPyConnection:
-    """A new file, in the storage format that DuckDB 1.x reads too."""
+    """Creates a database for writing, in the storage format that DuckDB 1.x reads too."""
     settings = {"memory_limit": _WRITING_MEMORY, "temp_directory": f"{path.absolute()}.tmp"}
     connection = _attached(path, "STORAGE_VERSION 'v1.0.0'", settings)
     connection.execute("USE results")
@@ -42,7 +42,10 @@ def create(path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def read_only(path: Path) -> duckdb.DuckDBPyConnection:
-    """The file's macros stay off the search path, and no query can open another file."""
+    """Opens a results file for reading.
+
+    The file's macros stay off the search path, and no query can open another file.
+    """
     try:
         connection = _attached(path, "READ_ONLY", {"temp_directory": ""})
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")

@@ -1,4 +1,10 @@
-"""What a plan asks for, looked up by name: tasks, views, methods, models and arms."""
+"""A study's design: looking up the tasks, views, methods, models and arms in its plan.
+
+The *plan* lists the tasks and runs that a study asks for. An *arm* is a debiasing method at one
+rate (its strength) and setting, on one base model. A *view* is a lexicon of group words and a kind
+of matching, which together put examples into subsets. A setting is *swept* if the study tries
+several values of it.
+"""
 
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +19,8 @@ COMBINED_TASKS = (POOLED, AVERAGE)  # tables list them among the tasks
 
 
 class Design:
+    """Answers questions about a plan, without reading any results."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         # Predictions imported without text have no lexicon, and still have the subset `all`.
@@ -26,12 +34,15 @@ class Design:
 
     @property
     def combined_tasks(self) -> list[str]:
-        """COMBINED_TASKS, but for a name that release 0.1.0 let one of the study's tasks take."""
+        """The names under which tables combine the tasks: `pooled` and `average`.
+
+        Release 0.1.0 let a real task take such a name, which is then left out here.
+        """
         taken = {task.name for task in self.plan.tasks}
         return [name for name in COMBINED_TASKS if name not in taken]
 
     def main_split(self, task: str) -> str:
-        """The split that stands for a task."""
+        """The split whose score is reported as the task's."""
         return self.task(task).main_split
 
     def stands_for_task(self, task: str, split: str) -> bool:
@@ -40,6 +51,7 @@ class Design:
         return is_held_out or split == self.main_split(task)
 
     def view(self, name: str | None) -> str:
+        """The view of this name, or by default the plan's first. Refuses an unknown name."""
         if name is not None and name not in self.views:
             raise unknown("view", name, self.views)
         return name or self.views[0]
@@ -55,7 +67,7 @@ class Design:
 
     @cached_property
     def has_seeds(self) -> bool:
-        """False for models that were made elsewhere, one of each: their user knows of no seed."""
+        """Whether seeds mean anything to the user. Not for outside models with one run each."""
         return self.plan.source == "training" or len({run.seed for run in self.plan.runs}) > 1
 
     def arms(self, task: str | None = None) -> list[Arm]:
@@ -68,7 +80,7 @@ class Design:
         return rate | self._settings.get(arm.setting, {})
 
     def swept_values(self, arm: Arm) -> dict[str, float]:
-        """Those of its settings that are numbers, which a chart or a slope can run over."""
+        """The arm's swept settings that are numbers, which a chart or a slope can run over."""
         numeric = {}
         for name, value in self.settings_of(arm).items():
             with suppress(ValueError):

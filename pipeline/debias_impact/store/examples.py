@@ -1,9 +1,12 @@
-"""The files in examples/: a split's rows with their subset membership, or the NLI templates.
+"""The files in a study's examples/: each split's rows, and the subsets that they belong to.
 
-A split has `id`, `label`, `text_hash` (null without text), and a boolean column
-`in:<lexicon>/<match>:<subset>` per view and subset, and an integer column `code:<name>` per
-attribute. Where text is stored it also has `text`, `text_pair`, and `swapped_text`,
-`swapped_text_pair` (null for rows with nothing to swap).
+A split has `id`, `label` and `text_hash` (null without text). It has a boolean column
+`in:<lexicon>/<match>:<subset>` per subset and *view*, which is a lexicon of group words and a kind
+of matching. It has an integer column `code:<name>` per *attribute*, a column of the user's file
+whose values repeat. Where text is stored it also has `text`, `text_pair`, and their copies with the
+group words swapped: `swapped_text` and `swapped_text_pair` (null for rows with nothing to swap).
+
+The folder also holds the sentence pairs of the NLI bias test, which `templates.py` describes.
 """
 
 import hashlib
@@ -36,7 +39,10 @@ def examples_table(
     store_text: bool,
     codes: Mapping[str, np.ndarray] | None = None,
 ) -> pa.Table:
-    """`swapped` holds the rows that swapping changed, indexed by their position in `rows`."""
+    """One split as the table that is stored.
+
+    `swapped` holds the rows that swapping changed, indexed by their position in `rows`.
+    """
     labels = rows["label"].to_numpy()
     columns = {
         "id": pa.array(rows["id"], pa.large_string()),
@@ -56,7 +62,7 @@ def examples_table(
 
 
 def examples_file_name(table: pa.Table) -> str:
-    """Named by content, so that a file never changes and two machines agree on it."""
+    """A name from a hash of the content, so that a file never changes and two machines agree."""
     content = hashlib.sha256(repr(table.column_names).encode())
     hashed = TEXT_COLUMNS if "text_hash" in table.column_names else ()
     for column in (table[name] for name in table.column_names if name not in hashed):

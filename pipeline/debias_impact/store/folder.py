@@ -1,4 +1,9 @@
-"""The study folder: where each file lives, and who may write there."""
+"""The study folder: where each file lives, and who may write there.
+
+The *plan* (plan.json) lists the tasks, runs and files that the study asks for. A *run* is one
+model's predictions on a task, in runs/. Its *measures* are its further files, in measures/: its
+predictions on text with the group words swapped, and its results on bias tests.
+"""
 
 import json
 import tomllib
@@ -57,21 +62,21 @@ class StudyFolder:
         return self.root / "logs" / f"{run_id}.log"
 
     def failure_path(self, run_id: str) -> Path:
-        """Holds the reason, in one line, while a run's last attempt stands as failed."""
+        """The file that says in one line why a run failed. It stays until the next attempt."""
         return self.root / "logs" / f"{run_id}.failed"
 
     def failure_paths(self) -> Iterator[Path]:
         return self.root.glob("logs/*.failed")
 
     def slurm_job_path(self, run_id: str) -> Path:
-        """Holds the id of the Slurm job that a run was last submitted as."""
+        """The file with the id of the Slurm job that a run was last submitted as."""
         return self.root / "logs" / f"{run_id}.job"
 
     def slurm_job_paths(self) -> Iterator[Path]:
         return self.root.glob("logs/*.job")
 
     def slurm_log_path(self, slurm_job: str) -> Path:
-        """Holds a job's standard error, and what Slurm says when it ends the job."""
+        """The file with a job's standard error, and what Slurm says when it ends the job."""
         return self.slurm_path / f"{slurm_job}_0_log.err"
 
     def missing_measures(self, run: PlannedRun) -> list[str]:
@@ -95,6 +100,7 @@ class StudyFolder:
         write_bytes(self.plan_path, content)
 
     def read_plan(self) -> Plan:
+        """Reads and verifies plan.json, of any released format. Raises InputError if it cannot."""
         if not self.plan_path.exists():
             raise InputError(
                 f"{self.root} has no plan.json, so it is not a study folder. "

@@ -1,6 +1,8 @@
-"""Finding damage in a folder of format 1, whose files have no checksums of their own.
+"""Finding damage in a study folder of the oldest format, 1, whose files have no checksums.
 
-Parquet checks its pages. The rest is checked against what the folder's other files say of it.
+Parquet checks its own data pages. The rest, above all the *plan* (plan.json, which lists the tasks,
+runs and files), is checked against what the folder's other files say of it. A *doubt* is a sentence
+about one sign of damage, and the first becomes the error.
 """
 
 import json
@@ -38,6 +40,7 @@ def check_format_1(folder: StudyFolder, plan: Plan, database_plan: Plan | None) 
 
 
 def _find_doubts(folder: StudyFolder, plan: Plan, database_plan: Plan | None) -> Iterator[str]:
+    """Yields each sign that the plan is damaged."""
     yield from _doubt_keys(json.loads(folder.plan_path.read_bytes()))
     if database_plan and _differ_in_one_value(plan, database_plan):
         yield f"one value differs from the copy in {folder.database_path.name}"
@@ -52,13 +55,17 @@ def _find_doubts(folder: StudyFolder, plan: Plan, database_plan: Plan | None) ->
 
 
 def _doubt_keys(stored: dict[str, Any]) -> Iterator[str]:
+    """Yields a doubt for each key that format 1 always wrote and this plan lacks."""
     for part, keys in _OPTIONAL_KEYS.items():
         for entry in [stored] if part == "plan" else stored[part]:
             yield from (f"the key '{key}' is missing" for key in keys if key not in entry)
 
 
 def _differ_in_one_value(plan: Plan, other: Plan) -> bool:
-    """A study that was edited differs in more. Copies of a folder may differ in their name."""
+    """Whether the plans differ in exactly one value, which suggests damage.
+
+    A study that was edited differs in more. Copies of a folder may differ in their name.
+    """
     left_out: dict[str, Any] = {"name": True, "tasks": {"__all__": {"main_split", "swap_key"}}}
     lines, other_lines = (
         version.model_dump_json(indent=0, exclude=left_out).splitlines()
@@ -74,6 +81,7 @@ def _differ_once(items: str | list[str], others: str | list[str]) -> bool:
 
 
 def _arms_share_seeds(plan: Plan) -> bool:
+    """Whether every task, method and setting has the same seeds, as `run` always plans them."""
     seeds = defaultdict(list)
     for run in plan.runs:
         seeds[run.task, run.method, run.rate, run.setting].append(run.seed)
@@ -81,6 +89,7 @@ def _arms_share_seeds(plan: Plan) -> bool:
 
 
 def _doubt_names(plan: Plan) -> Iterator[str]:
+    """Yields a doubt for each unknown metric, and each file that is not named after its measure."""
     for task in plan.tasks:
         yield from (f"there is no metric '{name}'" for name in set(task.metrics) - _METRICS)
     for run in plan.runs:
@@ -90,6 +99,7 @@ def _doubt_names(plan: Plan) -> Iterator[str]:
 
 
 def _doubt_views(folder: StudyFolder, plan: Plan) -> Iterator[str]:
+    """Yields a doubt for each view (a lexicon and a kind of matching) that the examples lack."""
     paths = (folder.examples_path(name) for task in plan.tasks for name in task.splits.values())
     columns = {name for path in paths if path.exists() for name in read_column_names(path)}
     stored = {name for name in columns if name.startswith("in:")}
@@ -99,7 +109,10 @@ def _doubt_views(folder: StudyFolder, plan: Plan) -> Iterator[str]:
 
 
 def _doubt_file_names(folder: StudyFolder, plan: Plan) -> Iterator[str]:
-    """Names are hashes, so two that differ in one character are the same name."""
+    """Yields a doubt for each missing file whose name is one character off an unplanned file's.
+
+    Names are hashes, so two that are so close were once the same name.
+    """
     named = {folder.run_path(run.id) for run in plan.runs}
     named |= {folder.measure_path(run, measure) for run in plan.runs for measure in run.measures}
     named |= set(map(folder.examples_path, plan.examples_files))
@@ -114,7 +127,11 @@ def _doubt_file_names(folder: StudyFolder, plan: Plan) -> Iterator[str]:
 
 
 def _agree(run: PlannedRun, provenance: dict[str, Any]) -> bool:
-    """A trained run records its method's name and not its label, and may serve two tasks."""
+    """Whether a run's entry in the plan matches what its file records of how it was made.
+
+    For a trained run only the seed and rate are compared: its file records its method's name and
+    not its label, and may serve two tasks.
+    """
     if "settings" in provenance:
         rate = provenance["settings"].get("rate", run.rate)
         return (provenance.get("seed"), rate) == (run.seed, run.rate)

@@ -1,4 +1,10 @@
-"""Copying a study folder's files into the tables of a new database, checking them on the way."""
+"""Copying a study folder's files into the tables of a new database, checking them on the way.
+
+The *plan* lists the study's tasks and runs. A *run* is one model's predictions on a task, and its
+*measures* are its further files: predictions on text with the group words swapped or on the
+templates of the NLI bias test, and other bias tests' scores. An *output set* is the predictions of
+one such file on one split. `schema.sql` declares the tables.
+"""
 
 import json
 from collections.abc import Collection
@@ -29,6 +35,8 @@ _BATCH_ROWS = 1_000_000
 
 
 class Ingester:
+    """Fills the tables of one new database from one study folder."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection, folder: StudyFolder) -> None:
         self._connection, self._folder = connection, folder
         self._sizes: dict[tuple[str, str], int] = {}
@@ -41,7 +49,11 @@ class Ingester:
         self._writing: Future[None] | None = None
 
     def load(self, plan: Plan, present: Collection[str]) -> None:
-        """`present` is the listing that the fingerprint was made of: later files wait."""
+        """Copies the plan's examples, and the files of its runs whose paths are in `present`.
+
+        `present` is the listing that the database's fingerprint was made of. A file that has
+        appeared since waits for the next build, so that the fingerprint describes the content.
+        """
         tasks = {task.name: task for task in plan.tasks}
         is_whole = all(task.splits for task in plan.tasks) and len(tasks) == len(plan.tasks)
         is_whole &= all(run.task in tasks for run in plan.runs)
@@ -102,6 +114,7 @@ class Ingester:
         return table.add_column(0, "row", pa.array(np.arange(len(table), dtype=np.int32)))
 
     def _load_subsets(self, table: pa.Table, views: list[str], place: dict[str, str]) -> None:
+        """Adds a split's subsets and their members, per view (a lexicon and a kind of matching)."""
         subsets, members = self._records["subsets"], []
         for view in views:
             subsets.append(
@@ -121,6 +134,7 @@ class Ingester:
     def _load_file(
         self, path: Path, run: PlannedRun, measure: str | None, task: PlannedTask
     ) -> None:
+        """Checks and adds one file of a run: its own if `measure` is None, else that measure's."""
         table, provenance = read_table(path)
         source = {"run_id": run.id, "measure": measure}
         self._records["provenance"].append(source | {"provenance": json.dumps(provenance)})
@@ -148,6 +162,7 @@ class Ingester:
             self._add_outputs(part, source | {"split": split})
 
     def _add_outputs(self, part: pa.Table, source: dict[str, str | None]) -> None:
+        """Queues one output set for writing. Float64 probabilities are kept unrounded too."""
         sets, n = self._records["output_sets"], len(part)
         names = set(part.column_names)
         by_class = [part[f"p{k}"].to_numpy() for k in range(len(names)) if f"p{k}" in names]
@@ -202,6 +217,7 @@ def _repeated(value: int, n: int) -> np.ndarray:
 
 
 def _fits(answers: np.ndarray, task: PlannedTask) -> bool:
+    """Whether the answers are valid class indexes of the task. A regression's always fit."""
     if task.kind == "regression" or not len(answers):
         return True
     return answers.dtype.kind == "i" and answers.min() >= 0 and answers.max() < len(task.labels)

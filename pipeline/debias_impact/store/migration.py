@@ -1,8 +1,9 @@
-"""The one migration: what earlier releases stored, in today's form. No file is rewritten.
+"""Reading the plans (lists of tasks, runs and files) of earlier releases in today's form.
 
-Format 2 added checksums, method traits and the swap key. Format 3 added the examples' attributes
-and the account of the reading, which older studies simply lack. `format_1.py` looks for damage in
-the folders that have no checksums.
+No file is rewritten. Format 2 added checksums, the methods' descriptions, and the swap key, a hash
+of how group words are swapped. Format 3 added further columns of the examples and the record of how
+`import` read its files, which older studies simply lack. `format_1.py` looks for damage in the
+folders that have no checksums.
 """
 
 import json
@@ -18,10 +19,10 @@ _ALL_SWAPS_COUNTED_NOTE = (
 
 
 def read_stored_plan(text: str | bytes) -> Plan:
-    """From the JSON of plan.json or of a database, in any released format.
+    """Parses the JSON of a plan, from plan.json or from a database, in any released format.
 
-    `Plan.format` stays that of the source. Raises ValueError, LookupError or TypeError for
-    anything that is not a plan.
+    `Plan.format` stays that of the source. Raises ValueError, LookupError or TypeError for anything
+    that is not a plan.
     """
     stored = json.loads(text)
     if stored["format"] < FORMAT_VERSION:

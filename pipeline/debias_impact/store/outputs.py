@@ -1,8 +1,10 @@
-"""Per-example outputs, as run files and measure files hold them.
+"""Writing and reading a study's Parquet files, and the table of a model's per-example outputs.
 
-Columns: `split`; `row`, the position in that split's examples file; `prediction`, a class index
-or the regression value; and, where known, probabilities `p0`, `p1`... by class index: float16 from
-training, and unrounded from `compare` and `import`.
+Each file carries a checksum and its *provenance*, a JSON record of how it was made.
+
+Outputs have the columns `split`; `row`, the position in that split's examples file; `prediction`, a
+class index or the regression value; and, where known, probabilities `p0`, `p1`... by class index:
+float16 from training, and unrounded from `compare` and `import`.
 """
 
 import hashlib
@@ -28,7 +30,10 @@ _CHECKSUM_KEY = "checksum"
 def outputs_table(
     split: str, rows: np.ndarray, predictions: np.ndarray, probabilities: np.ndarray | None = None
 ) -> pa.Table:
-    """`rows` and `predictions` are [n], integers for classes; `probabilities` is [n, classes]."""
+    """One split's predictions as the table that is stored.
+
+    `rows` and `predictions` are [n], integers for classes; `probabilities` is [n, classes].
+    """
     is_class = np.issubdtype(predictions.dtype, np.integer)
     columns = {
         "split": pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int8), [split]),
@@ -42,7 +47,7 @@ def outputs_table(
 
 
 def model_outputs_table(split: str, rows: np.ndarray, outputs: np.ndarray) -> pa.Table:
-    """From a model's [n, classes] probabilities, or its [n, 1] regression values."""
+    """The stored table for a model's [n, classes] probabilities, or [n, 1] regression values."""
     if outputs.shape[1] == 1:
         return outputs_table(split, rows, outputs[:, 0])
     # The label is taken before rounding to 16 bits, which could tie two classes.
@@ -58,6 +63,7 @@ def digest_outputs(table: pa.Table) -> str:
 
 
 def write_table(path: Path, table: pa.Table, provenance: Mapping[str, Any] | None = None) -> None:
+    """Writes a compressed Parquet file, with its provenance and checksum in the footer."""
     metadata = {**(provenance or {}), "format": FORMAT_VERSION, _CHECKSUM_KEY: BLANK_CHECKSUM}
     encodings = {
         field.name: "BYTE_STREAM_SPLIT"
@@ -85,7 +91,10 @@ def write_table(path: Path, table: pa.Table, provenance: Mapping[str, Any] | Non
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
-    """A file that `write_table` wrote, and its provenance."""
+    """Verifies and reads a file that `write_table` wrote. Returns its table and its provenance.
+
+    With `columns` empty, only the provenance is decoded.
+    """
     try:
         content = path.read_bytes()
         with pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True) as file:

@@ -1,4 +1,10 @@
-"""plan.json: the tasks, arms, seeds and files that a study asks for."""
+"""plan.json: the tasks, runs and files that a study asks for.
+
+An *arm* is a debiasing method at one rate (its strength, from 0 to 1) and setting, on one base
+model. A *run* is an arm on one task with one seed, and its *measures* are its files for bias tests.
+A *lexicon* lists the words of groups, such as female and male. Its words put examples into subsets,
+and are *swapped* ("he" for "she") to make counterfactual examples.
+"""
 
 import re
 from collections.abc import Mapping
@@ -29,6 +35,8 @@ class Attribute(BaseModel):
 
 
 class PlannedTask(BaseModel):
+    """A task's classes, metrics and files of examples, and how its examples are grouped."""
+
     name: str
     kind: Literal["classification", "regression"]
     labels: list[str]  # class names by index
@@ -42,7 +50,7 @@ class PlannedTask(BaseModel):
     groups: list[str] = []  # the subsets that are those groups, such as "gender=F"
     group_attributes: dict[str, list[str]] = {}  # the groups that are compared with each other
     unreadable_answers: list[str] = []  # common answers that name no label; none if text is private
-    swap_key: str | None = None  # of the lexicon, where we swapped the examples
+    swap_key: str | None = None  # a hash of the lexicon's swaps, if we swapped the examples
     left_whole: dict[str, int] = {}  # split -> examples that a swap would have damaged
     swaps_all_counted: bool = False  # release 0.1.0 counted every imported row as swapped
     attributes: list[Attribute] = []
@@ -57,7 +65,7 @@ class PlannedTask(BaseModel):
 
     @model_validator(mode="after")
     def _choose_main_split(self) -> Self:
-        """The last split that is not for training. For MNLI that is the mismatched set."""
+        """Defaults to the last split that is not for training: for MNLI, the mismatched set."""
         if self.main_split not in self.splits:
             held_out = [split for split in self.splits if not _TRAINING_SPLIT.search(split)]
             self.main_split = ["", *self.splits, *held_out][-1]
@@ -65,7 +73,7 @@ class PlannedTask(BaseModel):
 
 
 class PlannedRun(BaseModel):
-    """One arm and seed of a task. Entries share an id where they share a result (rate 0)."""
+    """One arm on one task with one seed. At rate 0 it can share the baseline's id and file."""
 
     id: FileName
     task: str
@@ -80,7 +88,10 @@ class PlannedRun(BaseModel):
 
     @model_validator(mode="after")
     def _complete_settings(self) -> Self:
-        """A study file gives `settings`. An imported file, or an older plan, has only the text."""
+        """Fills in `setting` from `settings`, or the other way round.
+
+        A study file gives `settings`. An imported file, or an older plan, has only the text.
+        """
         if self.settings:
             self.setting = self.setting or format_settings(self.settings)
         else:
@@ -96,6 +107,8 @@ class PlannedRun(BaseModel):
 
 
 class Plan(BaseModel):
+    """The content of plan.json. It lists every run, whether or not that has finished."""
+
     format: int = FORMAT_VERSION
     name: str
     source: Literal["training", "compare", "import"]
@@ -112,7 +125,7 @@ class Plan(BaseModel):
     versions: dict[str, int] = {}  # of the swapper, training loop and methods in the run ids
     tasks: list[PlannedTask]
     runs: list[PlannedRun]
-    inputs: list[str] = []  # the study file, or what was imported or compared, from the folder
+    inputs: list[str] = []  # the study file, or what was imported or compared; relative paths
     account: Account | None = None  # how `import` or `compare` read the files
 
     @property

@@ -1,4 +1,10 @@
-"""Reading a results file: its plan, its tables, and its outputs as arrays."""
+"""Reading a study's DuckDB file: its plan, its tables, and its predictions as arrays.
+
+The *plan* lists the study's tasks and runs. A *run* is one model's predictions on a task. Its
+*measures* are its further results: predictions on `swapped` text (with the group words exchanged)
+or on the `templates` of the NLI bias test, and other bias tests' scores. An *output set* is the
+predictions of one run or measure on one split. In array shapes, n counts a split's examples.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -32,11 +38,11 @@ Answer = TypeVar("Answer")
 
 
 class NewerDatabaseError(InputError):
-    """Unlike a damaged file, this one must not be rebuilt."""
+    """A newer release wrote the file. Unlike a damaged file, it must not be rebuilt."""
 
 
 class StoredStudy(Design):
-    """Safe to share between threads: every query has a cursor of its own."""
+    """An open results file. Safe to share between threads: every query has a cursor of its own."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self._connection, self.path = connection, path
@@ -57,7 +63,10 @@ class StoredStudy(Design):
             super().__init__(read_stored_plan(plan))
 
     def _ask(self, query: Callable[[duckdb.DuckDBPyConnection], Answer]) -> Answer:
-        """DuckDB checks a block of the file when a query first reads it, so damage shows here."""
+        """Runs a query. If it finds the file corrupt, it rebuilds it where it can, and retries.
+
+        DuckDB checks a block of the file when a query first reads it, so damage shows here.
+        """
         try:
             with self._connection.cursor() as cursor:
                 return query(cursor)
@@ -84,7 +93,10 @@ class StoredStudy(Design):
             raise unreadable(self.path, error) from error
 
     def _table(self, name: str) -> str:
-        """Only plain tables are read: a view or computed column in someone's file is their code."""
+        """A table's full name for SQL. Refuses anything but a plain table.
+
+        A view or computed column in someone else's file would run their code.
+        """
         if name not in self._tables or not name.isidentifier():
             raise unreadable(self.path, f"it has no plain table '{name}'")
         return f"results.main.{name}"
@@ -92,7 +104,10 @@ class StoredStudy(Design):
     def stored_table(
         self, name: str, where: str = "true", parameters: Sequence[Any] = (), columns: str = "*"
     ) -> pd.DataFrame:
-        """Values go in `parameters`, as `?` in `where`. Rows keep the order they were stored in."""
+        """The rows of a table that match the SQL condition `where`, in their stored order.
+
+        Values go in `parameters`, as `?` in `where`.
+        """
         query = f"SELECT {columns} FROM {self._table(name)} WHERE {where}"
         with self._reporting_damage():
             return self._arrow(query, parameters).to_pandas()
@@ -104,6 +119,7 @@ class StoredStudy(Design):
         )
 
     def traits(self, method: str) -> MethodTraits:
+        """A method's title and description: from the plan, or else by the method's name."""
         if method in self.plan.methods:
             return self.plan.methods[method]
         stored = (self.provenance(run.id) for run in self.plan.runs if run.method == method)
@@ -116,6 +132,7 @@ class StoredStudy(Design):
 
     @cached_property
     def _output_sets(self) -> dict[tuple[str, str | None, str], tuple[int, int, int]]:
+        """Maps (run id, measure, split) to the set's id, and its counts of rows and classes."""
         columns = "run_id, measure, split, set_id, n, classes"
         rows = self._rows(f"SELECT {columns} FROM {self._table('output_sets')}")
         return {row[:3]: row[3:] for row in rows}
@@ -125,6 +142,7 @@ class StoredStudy(Design):
         return {run.id: self.task(run.task) for run in self.plan.runs}
 
     def _as_answers(self, task: PlannedTask, values: np.ndarray) -> np.ndarray:
+        """Stored floats as class indexes, checked against the task. A regression's stay floats."""
         if task.kind == "regression":
             return values
         if len(values) and not (values.min() >= 0 and values.max() < len(task.labels)):
@@ -132,14 +150,18 @@ class StoredStudy(Design):
         return values.astype(np.int16)
 
     def labels(self, task: str, split: str) -> np.ndarray:
-        """[n] class indexes, or values."""
+        """A split's [n] true labels: class indexes, or a regression's values."""
         if split not in self.task(task).splits:
             raise unknown("split", split, self.task(task).splits)
         stored = self.stored_table("examples", "task = ? AND split = ?", (task, split), "label")
         return self._as_answers(self.task(task), stored["label"].to_numpy())
 
     def membership(self, task: str, split: str, view: str | None = None) -> dict[str, np.ndarray]:
-        """An [n] mask per subset, `all` first."""
+        """An [n] mask per subset, `all` first.
+
+        `view` names the lexicon and kind of matching that give the subsets; by default the plan's
+        first.
+        """
         where = "task = ? AND split = ? AND view = ?"
         subsets = self.stored_table("subsets", where, (task, split, self.view(view)))
         if subsets.empty:
@@ -173,7 +195,7 @@ class StoredStudy(Design):
             return stored["codes"].iloc[0]
 
     def predictions(self, run_ids: Sequence[str], split: str) -> np.ndarray:
-        """[runs, n], for one or more finished runs of a task."""
+        """The [runs, n] predictions on a split of one or more finished runs of the same task."""
         task = self._run_tasks[run_ids[0]]
         by_run = {
             run_id: self._as_answers(task, stored["prediction"].to_numpy())
@@ -190,7 +212,7 @@ class StoredStudy(Design):
     def each_runs_outputs(
         self, run_ids: Sequence[str], split: str, measure: str | None = None
     ) -> Iterator[tuple[str, Outputs]]:
-        """As `outputs`, by run id, for those of the runs that have them. Few are held at once."""
+        """Yields the id and outputs of each of the runs that has any. Few are held at once."""
         for run_id, stored in self._read_outputs(run_ids, split, measure, "*"):
             _, n, classes = self._output_sets[run_id, measure, split]
             with self._reporting_damage():
@@ -218,7 +240,7 @@ class StoredStudy(Design):
                     yield run_of_set[set_id], stored[start:stop]
 
     def _neighbours(self, set_ids: list[int]) -> list[list[int]]:
-        """Groups of ascending sets that lie so close that one query reads them faster."""
+        """Groups ascending set ids that lie so close that one range query reads them faster."""
         sizes = {set_id: n for set_id, n, _ in self._output_sets.values()}
         groups: list[list[int]] = []
         rows = 0

@@ -1,4 +1,4 @@
-"""What only a study's folder knows of its runs: failures, logs and checkpoints."""
+"""What a study's folder knows of its runs and its database does not: failures and checkpoints."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from debias_impact.store.folder import StudyFolder
 
 
 def with_folder_state(runs: pd.DataFrame, folder: StudyFolder | None) -> pd.DataFrame:
-    """Adds what only the folder knows: why a run failed, and where its checkpoint is."""
+    """Adds to the table of runs why each failed, if it did, and where its checkpoint is."""
     failures, checkpoints = {}, {}
     if folder:
         failures = {path.stem: read_if_there(folder, path) for path in folder.failure_paths()}
@@ -22,7 +22,10 @@ def with_folder_state(runs: pd.DataFrame, folder: StudyFolder | None) -> pd.Data
 
 
 def read_if_there(folder: StudyFolder, path: Path) -> str | None:
-    """A link in someone else's folder is not followed to a file outside it."""
+    """A file's text, or None if it is missing or lies outside the folder.
+
+    The folder may be someone else's, so a link must not lead us to another file.
+    """
     if not path.is_file() or not path.resolve().is_relative_to(folder.root.resolve()):
         return None
     return path.read_text(encoding="utf-8", errors="replace")

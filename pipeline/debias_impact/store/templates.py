@@ -1,8 +1,10 @@
-"""The NLI templates as examples/ holds them.
+"""Storing the templates: the sentence pairs of the NLI bias test, in a study's examples/.
 
-Always `lists`, `gender`, `occupation_number`, `action_number` and `subject_number`; where text is
-stored, also `occupation`, `text` and `text_pair`. The published lists state no licence, so
-results that are passed on hold positions in them and none of their words.
+A pair such as "The nurse owns a cap." and "The man owns a cap." is filled in from word lists. The
+table always has `lists` (whose word lists they are), `gender`, and the words' positions in the
+lists: `occupation_number`, `action_number` and `subject_number`. Where text is stored it also has
+`occupation`, `text` and `text_pair`. The published lists state no licence, so results that are
+passed on hold positions in them and none of their words.
 """
 
 import pandas as pd
@@ -33,7 +35,10 @@ def with_occupation_names(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def occupation_names(lists: str, *, download: bool = False) -> list[str]:
-    """By `occupation_number`. Empty if the data folder lacks the list and `download` is off."""
+    """The occupations in these word lists, in the order of `occupation_number`.
+
+    Empty if the data folder lacks the list and `download` is off.
+    """
     if lists == "builtin":
         return BUILTIN_WORDS.occupations
     if download or (data_folder() / "benchmarks" / "nli-templates" / _OCCUPATIONS).exists():

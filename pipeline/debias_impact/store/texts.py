@@ -1,4 +1,9 @@
-"""The examples' text: from the results where it was stored, else from GLUE in the data folder."""
+"""Finding the examples' text, to show it or search it.
+
+It comes from the results file, if it was stored there. Otherwise a GLUE task's text is found in the
+local data folder, by the hashes that the results keep. *Swapped* text has its group words
+exchanged, such as "he" for "she".
+"""
 
 import numpy as np
 import pandas as pd
@@ -28,12 +33,13 @@ def in_data_folder(study: StoredStudy, task: str) -> bool:
 
 
 def download(study: StoredStudy, task: str) -> None:
+    """Fetches a GLUE task's splits into the data folder. It does nothing for another task."""
     for split in study.task(task).splits if is_glue(study, task) else ():
         glue.read_split(task, split)
 
 
 def split_texts(study: StoredStudy, task: str, split: str) -> pd.DataFrame | None:
-    """`text` and any `text_pair`, by row. None unless every row's text can be had."""
+    """A split's `text` and any `text_pair`, by row. None unless every row's text can be had."""
     place = ("task = ? AND split = ?", (task, split))
     if is_stored(study, task):
         stored = study.stored_table("examples", *place, "text, text_pair")
@@ -66,7 +72,11 @@ def matching_rows(
 def described_rows(
     study: StoredStudy, task: str, split: str, rows: np.ndarray, texts: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """`id` and TEXTS, indexed by these rows. `texts` stands in for text that was not stored."""
+    """The id, text and swapped text of these rows, indexed by row.
+
+    `texts` stands in for text that was not stored. It is swapped again here, if the lexicon that
+    first swapped it is at hand.
+    """
     where = "task = ? AND split = ? AND row IN (SELECT unnest(?::INTEGER[]))"
     columns = ", ".join(["row", "id", *TEXTS])
     described = study.stored_table("examples", where, (task, split, rows.tolist()), columns)

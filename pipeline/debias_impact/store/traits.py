@@ -1,4 +1,7 @@
-"""What a method says of itself, as a plan keeps it for readers that never load the method."""
+"""A debiasing method's traits: the title, summary and properties that reports need.
+
+plan.json keeps them, so that reading results never has to load a method's code.
+"""
 
 from pydantic import BaseModel
 
@@ -6,7 +9,7 @@ from pydantic import BaseModel
 class MethodTraits(BaseModel):
     title: str
     summary: str = ""
-    acts_at_head: bool = False  # so tests of the encoder cannot see it
+    acts_at_head: bool = False  # it acts at the task head, so tests of the encoder cannot see it
 
 
 # Plans of format 1 hold no traits, and imports have no methods to ask. This list never grows.
@@ -42,6 +45,9 @@ _KNOWN_BY_NAME = {
 
 
 def traits_by_name(label: str, name: str) -> MethodTraits:
-    """For a method that the plan says nothing of. A study may give it another `label`."""
+    """The traits of a method that the plan does not describe, looked up by its `name`.
+
+    If the study gave the method another `label`, that becomes its title.
+    """
     traits = _KNOWN_BY_NAME.get(name, MethodTraits(title=label))
     return traits if label == name else traits.model_copy(update={"title": label})
