@@ -1,1 +1,1 @@
-"""Metrics, intervals and verdicts: pure functions of arrays."""
+"""Metrics, the jackknife, confidence intervals and power: pure functions of arrays."""

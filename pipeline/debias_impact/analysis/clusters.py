@@ -1,7 +1,8 @@
-"""Examples that belong together, such as the rows of one template, user or document.
+"""The cluster jackknife, for related examples such as the rows of one template, user or document.
 
-They move together, so the jackknife leaves out a whole cluster at a time. A *shift* is how far a
-score moves when one unit, an example or a cluster, is left out.
+Their errors are correlated, so confidence intervals leave out a whole cluster at a time. A *shift*
+is how far a score moves when one unit, an example or a cluster, is left out. A *run* is one model's
+answers.
 """
 
 import numpy as np
@@ -15,6 +16,7 @@ def effective_number(clusters: np.ndarray) -> float:
 
 
 def effective_number_of_sizes(sizes: np.ndarray) -> float:
+    """Kish's effective number of clusters, from the number of examples in each."""
     sizes = sizes.astype(np.float64)
     return float(sizes.sum() ** 2 / (sizes @ sizes)) if sizes.any() else 0.0
 
@@ -54,8 +56,12 @@ class Clustering:
         return np.reshape(sums, (len(by_example), len(self.codes)))
 
     def design_effects(self, hits: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
-        """[strata]: how many examples are worth one independent example, for the share of the [n]
-        `counted` ones that are `hits`. It is at least 1, and allows for having few clusters."""
+        """[strata] design effects: how many examples are worth one independent example.
+
+        They are for the share of the [n] `counted` examples that are `hits`. Each is at least 1,
+        and is raised where there are few clusters, by the squared ratio of the t and normal
+        quantiles.
+        """
         from scipy.special import ndtri, stdtrit  # slow to import, and stored tables need none
 
         def by_stratum(of_parts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Signs that a run or a task says little about debiasing."""
+"""Signs that a run (one model's answers) or a task says little about debiasing.
+
+A run may have *collapsed*, giving one answer to nearly every example, or *failed*, scoring far
+below the same method's other seeds. Or it may not beat guessing. Scores are in points, up to 100.
+"""
 
 import numpy as np
 
@@ -30,6 +34,7 @@ def is_collapsed(predictions: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _is_flat(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a regression's predictions are not finite, or barely vary beside the labels."""
     spread = values.std() / labels.std() if np.isfinite(values).all() else 0
     if spread <= _COLLAPSED_SPREAD:
         return True
@@ -38,7 +43,10 @@ def _is_flat(values: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def likely_failed(scores: np.ndarray) -> np.ndarray:
-    """Which of one arm's [seeds] scores lie far below the others."""
+    """Which of one method's [seeds] scores are low outliers.
+
+    An outlier is below the others' median by over 10 points and 5 median absolute deviations.
+    """
     failed = np.zeros(len(scores), bool)
     # Scores nearly always lie close together, and medians are slow.
     if not len(scores) or np.ptp(scores) <= _FAILED_POINTS:

@@ -1,7 +1,9 @@
-"""Intervals that cover both sources of variance: the examples and the seeds.
+"""Confidence intervals that cover both sources of variance: the examples and the training seeds.
 
-An `Estimate` holds a value per seed and its jackknife variances; `intervals` turns any number of
-them into 95% intervals. docs/statistics.md states the rule and its symbols.
+An `Estimate` holds a value per seed and its jackknife (leave-one-example-out) variances;
+`intervals` turns any number of them into 95% intervals and p values. The value is usually the
+difference between two *arms*: debiasing methods, each at one strength and setting, or the baseline.
+docs/statistics.md states the rule and the symbols Vm, Ve, Vi, G and R.
 """
 
 from collections.abc import Sequence
@@ -24,7 +26,7 @@ class Estimate:
     per_seed: np.ndarray  # [seeds]
     variance_of_mean: float  # Vm: the jackknife variance of the mean over seeds
     variance_per_seed: float  # the mean of each seed's own jackknife variance
-    guard: float  # G: see the function `guard`
+    guard: float  # G: the variance floor for small samples, from the function `guard`
     n: int  # the examples, or whatever else was left out in turn
     peers: int = 0  # the other arms that show how much seeds matter here
     peer_ratio: float = 0.0  # R: their variance between seeds, over what single examples cause
@@ -33,13 +35,17 @@ class Estimate:
 
     @property
     def of_examples(self) -> float:
-        """Ve, the variance from which examples were drawn. Clusters never make it smaller."""
+        """Ve, the variance due to the sampling of examples. Clusters never make it smaller."""
         seeds = len(self.per_seed)
         by_rows = variance_of_examples(self.variance_of_mean, self.variance_per_seed, seeds)
         return np.maximum(max(by_rows, 0), self.cluster_variance)
 
     def clustered(self, of_mean: float, per_seed: float, clusters: float) -> "Estimate":
-        """With the two variances of a jackknife over so many effective clusters."""
+        """A copy that also holds the variance from a jackknife that leaves out whole clusters.
+
+        `of_mean` and `per_seed` are that jackknife's variances, and `clusters` is the effective
+        number of clusters.
+        """
         variance = variance_of_examples(of_mean, per_seed, len(self.per_seed))
         return replace(self, clusters=clusters, cluster_variance=variance)
 
@@ -113,6 +119,7 @@ def variances_of(estimates: Sequence[Estimate | None]) -> Variances:
 
 
 def _variance_parts(estimate: Estimate | None) -> tuple[float, ...]:
+    """One estimate's entry in each field of `Variances`, in their order."""
     if estimate is None or not len(estimate.per_seed):
         return (np.nan,) * len(Variances._fields)
     seeds = len(estimate.per_seed)
@@ -128,6 +135,9 @@ def _variance_parts(estimate: Estimate | None) -> tuple[float, ...]:
 
 def intervals(estimates: Sequence[Estimate | None]) -> pd.DataFrame:
     """A row per estimate: `value`, `low`, `high`, `p`, `detectable`; NaN where undefined.
+
+    `p` is two-sided, and is found by bisection as the level at which the interval just reaches 0.
+    `detectable` is the smallest true value that would be found with 80% power.
 
     One call for many estimates costs little more than a call for one.
     """
@@ -160,7 +170,10 @@ def _mean(estimate: Estimate | None) -> float:
 
 
 def benjamini_hochberg(p: np.ndarray | pd.Series) -> np.ndarray:
-    """Adjusted p values. NaN is no test: it stays NaN and does not count toward the family."""
+    """The p values adjusted by the Benjamini-Hochberg procedure, for the false discovery rate.
+
+    NaN is no test: it stays NaN and does not count toward the number of tests.
+    """
     # scipy.stats has this too, but importing it adds over half a second to every `import`.
     adjusted = np.array(p, np.float64)
     tests = np.count_nonzero(~np.isnan(adjusted))

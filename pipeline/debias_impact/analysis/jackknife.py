@@ -1,8 +1,11 @@
 """Every run's score on a subset, with the jackknife covariance between the runs.
 
 The runs are scored on the same examples, so their errors are correlated. With the covariance in
-hand, any weighted sum of runs (a difference, a slope) gets its interval without another look at
-the examples. Where examples come in clusters, there is a second covariance, over whole clusters.
+hand, any weighted sum of runs (a difference, a slope) gets its interval without another look at the
+examples. Where examples come in clusters, there is a second covariance, over whole clusters.
+
+A *run* is one model's answers. An *arm* is a debiasing method at one strength and setting, or the
+baseline, and has a run for each training seed.
 """
 
 from collections.abc import Sequence
@@ -37,17 +40,19 @@ class Shifts:
         return _products(self.values)
 
     def covariance(self) -> np.ndarray:
-        """[runs, runs]"""
+        """The [runs, runs] jackknife covariance of the scores."""
         return _covariance(self._products, self._sums, len(self.units))
 
     def covariance_less(self, whole: "Shifts") -> np.ndarray:
-        """That of a subset's scores minus the whole set's, which every unit moves."""
+        """The [runs, runs] jackknife covariance of this subset's scores minus the whole set's."""
         shared = _products(self.values, whole.values, whole.units.searchsorted(self.units))
         products = self._products - shared - shared.T + whole._products
         return _covariance(products, self._sums - whole._sums, len(whole.units))
 
 
 class ByClusters(NamedTuple):
+    """The jackknife covariance when whole clusters of examples are left out."""
+
     covariance: np.ndarray  # [runs, runs]; NaN with a single cluster
     effective: float  # the effective number of clusters
 
@@ -58,15 +63,18 @@ class ByClusters(NamedTuple):
 
 
 class KeptShifts(NamedTuple):
-    """Kept where other tasks hold the same examples, whose errors then go together."""
+    """Leave-one-out shifts, kept for the covariance with tasks that have the same examples."""
 
     rows: np.ndarray  # the positions of the examples that the scores rest on
     own: Shifts  # of their clusters, if they have any
     whole: Shifts | None = None  # for scores minus the whole set's: the whole set's shifts
 
     def errors(self, runs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For `RunScores.contrast`: the [units], and the [seeds, units] errors whose squares add
-        up to each seed's jackknife variance."""
+        """The [units], and each one's [seeds, units] error in a weighted sum of arms.
+
+        A seed's squared errors add up to its jackknife variance. `runs` is [arms, seeds] positions,
+        and `weights` is [arms].
+        """
         units, errors = self.own.units, np.tensordot(weights, self.own.values[runs], 1)
         if self.whole is not None:
             of_subset, units = errors, self.whole.units
@@ -77,11 +85,13 @@ class KeptShifts(NamedTuple):
 
 @dataclass(frozen=True)
 class RunScores:
+    """Several runs' scores on the same examples, with the jackknife covariance between them."""
+
     values: np.ndarray  # [runs]; NaN where undefined
     covariance: np.ndarray  # [runs, runs]
     n: int  # the examples or items
     support: float  # how many of them the score rests on, such as the positives for F1
-    span: float = 100.0  # as in `Score`
+    span: float = 100.0  # the range of a yes-or-no score, which scales the variance floor
     units: int | None = None  # how many were left out in turn, if not each example
     noise: np.ndarray | None = None  # [runs, fields]: each run's `Score.noise`
     rates: np.ndarray | None = None  # [runs, groups, rates]: each run's `Score.rates`
@@ -96,7 +106,7 @@ class RunScores:
         *,
         keep_shifts: bool = False,
     ) -> "RunScores":
-        """From runs that leave out the same units in the same order.
+        """Combines the scores of runs that leave out the same units in the same order.
 
         `clusters` has a code for each row of the split that `Score.examples` points into.
         """
@@ -130,8 +140,11 @@ class RunScores:
         )
 
     def contrast(self, runs: np.ndarray, weights: np.ndarray) -> Estimate:
-        """Per seed, the sum of [arms] weights times the scores of [arms, seeds] run positions."""
-        # The guard is that of a difference of two arms, which also suits one arm's own score.
+        """The estimate of a weighted sum of arms, such as one arm minus the baseline.
+
+        `runs` is [arms, seeds] positions in `values`, and `weights` is [arms].
+        """
+        # `guard` is the variance floor for a difference of two arms. It also suits a single score.
         share_of_guard = 1 if len(runs) == 1 else (runs != runs[0]).any() * (weights @ weights) / 2
         estimate = Estimate(
             weights @ self.values[runs],
@@ -153,7 +166,9 @@ class RunScores:
 
 
 class Jackknife:
-    """A metric on [n] labels and the [runs, n, ...] answers that it reads.
+    """Scores runs on the whole set and on any subset, leaving out each example in turn.
+
+    It takes a metric, [n] labels, and the [runs, n, ...] answers that the metric reads.
 
     `clusters` is [n] integers from 0, equal for examples that belong together.
     """
@@ -215,7 +230,7 @@ class Jackknife:
 
 
 def _stacked(by_run: Sequence[ArrayLike | None]) -> np.ndarray | None:
-    """NaN for a run that has none, and None if no run has."""
+    """Stacks the runs' arrays, with NaN for a run that has none. None if no run has one."""
     known = next((each for each in by_run if each is not None), None)
     if known is None:
         return None
@@ -230,14 +245,14 @@ def _of_clusters(by_example: np.ndarray, clustering: Clustering) -> Shifts:
 def _variances(
     covariance: np.ndarray, runs: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """Of a weighted sum of arms: the variance of its mean over seeds, and that of one seed's."""
+    """Two jackknife variances of a weighted sum of arms: of its seeds' mean, and of one seed."""
     seeds = runs.shape[1]
     between_seeds = np.einsum("a,asbt,b->st", weights, _block(covariance, runs), weights)
     return between_seeds.sum() / seeds**2, between_seeds.trace() / seeds
 
 
 def _block(covariance: np.ndarray, runs: np.ndarray) -> np.ndarray:
-    """[arms, seeds, arms, seeds]"""
+    """The [arms, seeds, arms, seeds] covariances of the runs at these [arms, seeds] positions."""
     flat = runs.ravel()
     return covariance[flat[:, None], flat].reshape(*runs.shape, *runs.shape)
 
@@ -256,6 +271,7 @@ def _products(
 
 
 def _covariance(products: np.ndarray, sums: np.ndarray, n: int) -> np.ndarray:
+    """The jackknife covariance, from the sums of n units' shifts and of their products."""
     if n < 2:
         return np.full_like(products, np.nan)
     return (n - 1) / n * (products - np.outer(sums, sums) / n)

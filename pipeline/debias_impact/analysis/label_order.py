@@ -8,8 +8,11 @@ _SUSPICIOUS_GAIN = 20.0  # points
 def better_label_order(
     labels: np.ndarray, predictions: np.ndarray, classes: int
 ) -> tuple[np.ndarray, float, float] | None:
-    """If renaming the [n] predictions' classes would score far better: the label that each class
-    would become, the accuracy as given and the accuracy then, in points."""
+    """Finds the best renaming of the [n] predictions' classes, by solving an assignment problem.
+
+    It returns the label that each class would become, the accuracy as given and the accuracy after
+    renaming, in points. It returns None unless that gains 20 points and beats the majority class.
+    """
     pairs = np.bincount(predictions.astype(np.int64) * classes + labels, minlength=classes**2)
     # Answers past the last class name no label, and are wrong in any order.
     confusion = 100 * pairs[: classes**2].reshape(classes, classes) / len(labels)

@@ -1,6 +1,9 @@
-"""Task metrics in points, each with its leave-one-example-out values from running sums.
+"""Task metrics, such as accuracy and F1, with closed forms for their leave-one-out values.
 
-Every function takes one run's [n] labels and [n] predictions. They agree with scikit-learn and
+Those values give the jackknife confidence intervals. Each formula returns the score and the [n]
+scores without each example, as shares; `Metric` turns them into *points*, or hundredths.
+
+Every formula takes one model's [n] labels and [n] predictions. They agree with scikit-learn and
 scipy, except that an undefined score is NaN and never 0.
 """
 
@@ -126,10 +129,12 @@ def _commonest_share(labels: np.ndarray) -> float:
 
 
 def _best_constant_f1(labels: np.ndarray) -> float:
+    """The F1 of guessing, in points: that of always answering 1, or an even guess if higher."""
     return max(100 * _f1(labels, np.ones_like(labels))[0], _even_guess(labels))
 
 
 def _best_constant_macro_f1(labels: np.ndarray) -> float:
+    """The macro-F1 of guessing, in points: the commonest label's, or an even guess if higher."""
     commonest = np.full_like(labels, np.bincount(labels).argmax())
     return max(100 * _macro_f1(labels, commonest)[0], _even_guess(labels))
 
@@ -140,7 +145,7 @@ def _even_guess(labels: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Metric:
-    """`formula` gives a share from 0 to 1, and `score` gives that in points."""
+    """A task metric. `formula` gives a share from 0 to 1, and `score` gives that in points."""
 
     title: str
     formula: Formula  # `resampled(score)` makes one from a plain function of labels and answers

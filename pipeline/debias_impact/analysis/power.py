@@ -93,7 +93,10 @@ def _growth_needed(truth: Variances, seed_multiples: np.ndarray, value: Value) -
 
 
 def _expected(variances: Variances) -> Variances:
-    """Replaces both estimates of the variance between seeds by the best guess at the true one."""
+    """Replaces both estimates of the variance between seeds by the best guess at the true one.
+
+    One comes from the estimate's own seeds, and one from its *peers*, the study's other methods.
+    """
     from scipy.special import poch
 
     # The root of an unbiased variance from a few seeds is too small on average, by this factor.
@@ -110,6 +113,7 @@ def _finds(truth: Variances, value: Value) -> np.ndarray:
 
 
 def _detectable(truth: Variances) -> np.ndarray:
+    """The minimum detectable effect: the true value at which power reaches 80%, by bisection."""
     error, widths = _rerun(truth)
     missed, found = widths.min(axis=0), widths.max(axis=0) + error
     for _ in range(_BISECTIONS):

@@ -1,4 +1,8 @@
-"""Metrics of [n] labels and [n, classes] probabilities, each with its leave-one-out values."""
+"""AUC and the Brier score: the task metrics that read [n, classes] predicted probabilities.
+
+Each returns its score on the [n] labels, and the [n] leave-one-out scores that the jackknife
+confidence intervals need.
+"""
 
 import numpy as np
 

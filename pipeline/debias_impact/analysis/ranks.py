@@ -1,7 +1,10 @@
 """The sums behind Spearman's correlation with each example left out, without ranking n times.
 
-A centred rank is half the sum of signs against every other example, so leaving one out moves
-each remaining rank by half its sign against that one.
+A centred rank is half the sum of signs against every other example, so leaving one out moves each
+remaining rank by half its sign against that one.
+
+The leave-one-out values give the jackknife confidence interval. A *level* is a dense rank: the
+position of a value among the distinct values.
 """
 
 import numpy as np
@@ -32,6 +35,7 @@ def _above_minus_below(level: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _squares_without(level: np.ndarray) -> np.ndarray:
+    """[n]: the sum of squared centred ranks without each example, corrected for ties."""
     ties, n = np.bincount(level).astype(np.float64), len(level) - 1.0
     tied = np.sum(ties**3 - ties) - 3 * ties * (ties - 1)
     return ((n**3 - n - tied) / 12)[level]

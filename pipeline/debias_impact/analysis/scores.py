@@ -1,4 +1,7 @@
-"""One run's score, with the leave-one-out values that its interval needs."""
+"""One model's score on a bias measure, with the leave-one-out values for its jackknife interval.
+
+A *unit* is what is left out at once: an item of the test, or several items that belong together.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +10,10 @@ import numpy as np
 
 
 class Noise(NamedTuple):
-    """What sampling noise does to a score that cannot pass its ideal, such as a largest gap."""
+    """The bias that sampling noise gives a score that cannot pass its ideal.
+
+    The largest gap between groups is such a score: it is above 0 even for a perfectly fair model.
+    """
 
     lift: float  # how far from its ideal it would lie on average, if its true value were that
     low: float  # 95% bounds of its true value
@@ -27,6 +33,8 @@ class ScoredExamples(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
+    """A score, with the values from which the jackknife estimates its variance."""
+
     value: float  # NaN where it is undefined
     left_out: np.ndarray  # [units]: the value without each unit in turn; empty for no interval
     n: int  # the items behind it

@@ -1,7 +1,8 @@
-"""The rule that turns the noise of seeds and examples into an interval's half-width.
+"""The rule that turns the noise of seeds and examples into a confidence interval's half-width.
 
-A few seeds say little about their own variance, so an estimate borrows degrees of freedom from its
-peers: the study's other arms on the same examples. The symbols are those of docs/statistics.md.
+A few training seeds say little about their own variance, so an estimate borrows degrees of freedom
+from its *peers*: the study's other arms (debiasing methods, each at one strength and setting) on
+the same examples. The symbols are those of docs/statistics.md.
 """
 
 from typing import NamedTuple, Self
@@ -21,7 +22,7 @@ class Variances(NamedTuple):
     peers: np.ndarray  # how many other arms lend their variance
     of_peers: np.ndarray  # R Vi: what `observed` would be if it varied as they do
     examples: np.ndarray
-    of_examples: np.ndarray  # Ve: the variance from which examples, or clusters, were drawn
+    of_examples: np.ndarray  # Ve: the variance due to the sampling of examples, or clusters
     guard: np.ndarray  # G: a floor for small samples
     clusters: np.ndarray  # their effective number; that of the examples if each stands alone
 
@@ -67,7 +68,11 @@ class Variances(NamedTuple):
         )
 
     def half_width(self, tail: np.ndarray | float = ALPHA / 2) -> np.ndarray:
-        """Half the width of the confidence interval that leaves out `tail` on each side."""
+        """Half the width of the confidence interval that leaves out `tail` on each side.
+
+        Its square adds three variances, each times its squared critical value: the seeds' and the
+        examples' with Student's t, and the small-sample floor with the normal.
+        """
         from scipy.special import ndtri, stdtrit  # slow to import, and stored tables need none
 
         normal = ndtri(tail) ** 2

@@ -1,4 +1,9 @@
-"""The tasks `average` and `pooled`: which tasks' contrasts each of them combines."""
+"""Choosing the tasks that go into the tables' two summary rows, `pooled` and `average`.
+
+`pooled` weighs each task by its examples, and `average` weighs tasks equally. What they combine is
+*contrasts*: weighted sums of methods' scores, such as a method minus the baseline. A contrast's
+`parts` pair those weights with a *cell*: all runs of a task, scored by one metric on one subset.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,7 +19,11 @@ MAIN_METRIC = "main"  # stands for each task's own
 def combine_tasks(
     design: Design, contrasts: Sequence[Contrast[TaskCell]]
 ) -> Iterator[tuple[str, str, Contrast[TaskCell]]]:
-    """The task's name, its metric and its contrast, from one subset's contrast in each task."""
+    """Combines one subset's contrast in each task, and yields each summary's name, metric and sum.
+
+    `pooled` takes the tasks scored by accuracy whose baseline beats guessing. `average` takes those
+    with at least 100 examples in the subset. Each needs two or more tasks.
+    """
     usable = [
         contrast.parts[0]
         for contrast in contrasts
@@ -32,7 +41,11 @@ def combine_tasks(
 
 
 def pool_bias(design: Design, contrasts: Sequence[Contrast[BiasCell]]) -> Contrast[BiasCell] | None:
-    """From one measure's contrast in each task. A model that does not work looks unbiased."""
+    """Pools one bias measure's contrast over tasks, by their sizes; None without two usable tasks.
+
+    A model that does not work looks unbiased. So a task is left out if its baseline does not beat
+    guessing, or if a compared run gives one answer to nearly every example.
+    """
     pooled = [
         contrast.parts[0]
         for contrast in contrasts
@@ -45,6 +58,7 @@ def pool_bias(design: Design, contrasts: Sequence[Contrast[BiasCell]]) -> Contra
 
 
 def _can_combine(design: Design, contrast: Contrast) -> bool:
+    """Whether the contrast has a value and an interval, on data that may represent its task."""
     cell = contrast.cells[0]
     counts = cell.shares_items or design.stands_for_task(cell.task, cell.split)
     return counts and contrast.is_defined and contrast.has_interval

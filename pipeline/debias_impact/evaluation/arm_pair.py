@@ -1,4 +1,9 @@
-"""One arm against its reference, looked at closely: by seed, by random subset, and by example."""
+"""One arm against its reference, looked at closely: by seed, by random subset, and by example.
+
+An *arm* is a debiasing method at one strength and setting, and its *reference* is what it is
+compared with, usually the baseline. In the tables made here, `delta` is the arm's score minus the
+reference's, and `gap` is a subset's `delta` minus the whole set's.
+"""
 
 import numpy as np
 import pandas as pd
@@ -12,6 +17,8 @@ from debias_impact.store.reader import StoredStudy
 
 
 class ArmPair:
+    """The predictions of an arm and its reference on one split, paired by seed."""
+
     def __init__(self, study: StoredStudy, task: str, split: str, arm: Arm, against: str) -> None:
         if arm not in (planned := study.arms(study.task(task).name)):
             raise unknown("arm", arm.label, [other.label for other in planned])
@@ -32,7 +39,7 @@ class ArmPair:
         self._whole_changes: dict[str | None, np.ndarray] = {}  # by metric, for each seed
 
     def _scores(self, metric: Metric, rows: np.ndarray) -> np.ndarray:
-        """[reference and arm, seeds]"""
+        """The [reference and arm, seeds] scores on the examples at these positions."""
         labels, answers = self.split.labels[rows], self.split.answers(metric)
         return np.array([metric.score(labels, run[rows]) for run in answers])[self._runs]
 
@@ -41,6 +48,7 @@ class ArmPair:
         return metric, np.arange(len(self.split.labels))[rows]
 
     def per_seed(self, mask: np.ndarray, metric: str | None) -> pd.DataFrame:
+        """A row per seed, with both scores, `delta` and `gap` on the subset in the [n] mask."""
         measured, rows = self._measured(metric)
         if metric not in self._whole_changes:  # a page asks for each subset in turn
             self._whole_changes[metric] = np.diff(self._scores(measured, rows), axis=0)[0]
@@ -52,6 +60,7 @@ class ArmPair:
         )
 
     def random_subsets(self, mask: np.ndarray, metric: str | None, draws: int) -> pd.DataFrame:
+        """`delta` and `gap` on random subsets as large as the [n] mask's: a null distribution."""
         if not self.seeds:
             return pd.DataFrame({"delta": [], "gap": []})
         measured, rows = self._measured(metric)
@@ -95,7 +104,7 @@ class ArmPair:
         return in_most & (sign * changes["change"].to_numpy() > 0) & (sign * (before - after) > 0)
 
     def answers(self, rows: np.ndarray, seed: int | None) -> pd.DataFrame:
-        """The label, and each side's answers: by seed, and as one answer for all seeds."""
+        """A row per example: its label, and both models' answers, by seed and summed up as one."""
         labels, predictions = self.split.labels[rows], self._of_seed(seed)[:, :, rows]
         if self.split.task.kind == "regression":
             answers = [labels, *_mean_answers(predictions)]
@@ -117,7 +126,7 @@ class ArmPair:
 
 
 def _mean_answers(predictions: np.ndarray) -> np.ndarray:
-    """[sides, seeds, n] -> [sides, n]"""
+    """The mean over seeds: [models, seeds, n] -> [models, n]."""
     return predictions.sum(axis=1) / max(predictions.shape[1], 1)
 
 

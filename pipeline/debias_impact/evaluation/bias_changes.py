@@ -1,4 +1,10 @@
-"""The bias table: each measure before and after, with paired intervals, beside the task score."""
+"""The bias table: each bias measure before and after debiasing, beside the task score.
+
+An *arm* is a method at one strength and setting. A *cell* holds all of a task's runs scored by one
+bias measure, and a *contrast* is a weighted sum of its arms, here an arm minus its reference,
+paired by seed. Each row has three values with confidence intervals: the arm's own `score` (its
+*level*), the change `delta`, and `removed`, which is how much nearer the measure's ideal it came.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,9 +39,10 @@ TaskScores = Mapping[tuple[str, str, str], float]  # by run id, split and metric
 def bias_table(
     study: StoredStudy, cells: Sequence[BiasCell], scores: pd.DataFrame, against: str
 ) -> pd.DataFrame:
-    """A row per cell and arm, then those of `pooled`. The rows of `against` itself have no `delta`.
+    """A row per cell and arm, then the rows pooled over tasks.
 
-    `scores` is the table of that name.
+    `against` names the reference method, whose own rows have no `delta`. `scores` has each run's
+    task scores, by id, split and metric.
     """
     task_scores = scores.set_index(["id", "split", "metric"])["score"].to_dict()
     inner = inner_points(study)
@@ -77,6 +84,7 @@ def _row(
     scores: TaskScores,
     inner: Mapping[str, set[Arm]],
 ) -> dict[str, Any]:
+    """One contrast's row. `level`, `change` and `gain` hold estimates, with no intervals yet."""
     cell, (*reference, arm) = contrast.parts[0]
     metrics = {study.task(part.task).metrics[0] for part in contrast.cells}
     is_pooled = len(contrast.cells) > 1
@@ -166,6 +174,7 @@ def _bias_removed(change: Contrast[BiasCell]) -> Estimate:
 
 
 def _note(study: StoredStudy, contrast: Contrast[BiasCell], row: Mapping[str, Any]) -> str | None:
+    """The sentences that qualify a row, such as that its runs give one answer to everything."""
     cell = contrast.cells[0]
     sentences = [cell.note] if all(other.note == cell.note for other in contrast.cells) else []
     if collapsed_runs := sum(contrast.collapsed_runs(-1)):
@@ -185,6 +194,7 @@ def _note(study: StoredStudy, contrast: Contrast[BiasCell], row: Mapping[str, An
 
 
 def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
+    """Adds `score`, `delta` and `removed`, with intervals that allow for the bias from noise."""
     measures = list(table["measure"])
     highest = [measure.highest for measure in measures]
     level = widen_levels(level_table(list(table["level"]), measures), table, highest)
@@ -211,7 +221,7 @@ def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _verdicts(table: pd.DataFrame) -> pd.Series:
-    """`p_adjusted` tests the change, and `removed` says whether that was for the better."""
+    """Each row's verdict: `p_adjusted` tests the change, and `removed` gives its direction."""
     tested = table["removed"], table["p_adjusted"].fillna(1), table["few"]
     is_bias = np.array([measure.is_bias for measure in table["measure"]])
     verdict = verdicts.judge(*tested, verdicts.BIAS_WORDS)

@@ -1,4 +1,8 @@
-"""What a reader must be told about a study's runs."""
+"""The warnings shown with a study's results, such as missing runs or a single seed.
+
+An *arm* is a debiasing method at one strength and setting, and a *run* is an arm on one task with
+one seed. The *plan* lists the tasks and runs that the study asks for.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,7 +15,7 @@ _MOST_NAMED = 3
 
 
 def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
-    """Sentences that must accompany any display of these rows of `runs`."""
+    """Sentences that must accompany any display of these rows of the table of runs."""
     shown = {run.task for run in runs}
     tasks = [task for task in study.plan.tasks if task.name in shown]
     if study.plan.generated:
@@ -47,6 +51,7 @@ def _task_on_model(study: StoredStudy, run: Any) -> str:
 
 
 def _seed_caveats(study: StoredStudy, tasks: list[PlannedTask], methods: set[str]) -> Iterator[str]:
+    """Warns of arms with one seed, or whose seeds differ from the baseline's in value or number."""
     single, repaired, left_out, arms = [], [], [], 0
     for task in tasks:
         finished = paired_runs(study, task.name)

@@ -1,5 +1,11 @@
-"""Cells: all the runs of one task and model, scored by one metric on one subset, or by one bias
-measure. Every comparison of arms is a weighted sum of a cell's scores."""
+"""Scoring a study's runs into *cells*, from which the tables of results are computed.
+
+A cell is all the runs of one task and base model, scored by one metric on one subset or by one bias
+measure, with the jackknife covariance between them. A *run* is one seed of an *arm*: a debiasing
+method at one strength (rate) and setting, or the baseline. Every comparison of arms is a
+*contrast*, a weighted sum of a cell's scores. A *view* is a lexicon and a kind of matching, which
+together define the subsets.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,23 +30,28 @@ Views = Mapping[str, Mapping[str, np.ndarray]]  # view -> subset -> [n] mask
 
 
 class Panel(NamedTuple):
-    """The arms of a cell that show how much seeds matter: those with a run for each of some seeds,
-    none of which collapsed or failed."""
+    """The arms of a cell from which the variance between seeds is estimated.
+
+    Each has a run for all of the given seeds. None of those runs has collapsed (one answer to
+    nearly every example) or failed (a score far below the other seeds').
+    """
 
     rows: dict[Arm, int]
     deviations: np.ndarray  # [arms, seeds]: each run's score minus its arm's mean
-    floors: np.ndarray  # [arms, arms]: see `RunScores.floors`
+    floors: np.ndarray  # [arms, arms]: the covariance between seeds that single examples cause
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """The scores of one task's runs on the same examples, with each run's arm and seed."""
+
     task: str
     split: str
     is_main_split: bool
     arms: ArmRuns
     positions: dict[str, int]  # run id -> position in the scores
     scores: RunScores
-    gaps: RunScores | None  # the excess: the scores minus those on `all`
+    gaps: RunScores | None  # the excess: the scores minus those on the whole set
     why_undefined: str | None  # what to say of a contrast that has no value
     health: Health
     shares_items: bool  # a bias test with items of its own, the same for every task
@@ -53,6 +64,7 @@ class Cell:
         return np.array([[self.positions[self.arms[a][s].id] for s in seeds] for a in arms])
 
     def panel(self, seeds: Sequence[int], of: Literal["scores", "gaps"]) -> Panel:
+        """The panel for these seeds, of the scores or of their excess over the whole set's."""
         if (key := (of, *seeds)) not in self._panels:
             scores: RunScores = getattr(self, of)
             sound = {

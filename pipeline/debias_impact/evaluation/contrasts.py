@@ -1,4 +1,10 @@
-"""Contrasts: weighted sums of arms. Every difference, slope and bias change is one."""
+"""Contrasts: weighted sums of arms' scores. Every difference, slope and bias change is one.
+
+An *arm* is a debiasing method at one strength and setting, or the baseline, so the weights -1 and 1
+give a method's change from the baseline. The scores come from a *cell*: all runs of a task, scored
+by one metric on one subset. A contrast's `delta` is the estimate of the sum, and its `gap` is that
+minus the same sum on the whole set.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -77,6 +83,11 @@ class Contrast(Generic[AnyCell]):
         return Contrast(parts, self.seeds, by_size=self.by_size)
 
     def _estimate(self, of: Literal["scores", "gaps"]) -> Estimate | None:
+        """The weighted sum of the cells' scores, or of their gaps, with its variances.
+
+        A difference over several seeds also borrows the variance between seeds of its *peers*, the
+        arms that it does not test.
+        """
         if not self.seeds or getattr(self.cells[0], of) is None:
             return None
         estimates = [
@@ -167,7 +178,7 @@ def _shares(cells: Sequence[Cell], *, by_size: bool) -> np.ndarray:
 
 
 def interval_columns(contrasts: Sequence[Contrast], value: str) -> pd.DataFrame:
-    """What every table says of its contrasts, with the intervals of the value and of its gap."""
+    """A row per contrast: its sample sizes, note, and the intervals of its value and its gap."""
     described = pd.DataFrame(
         [contrast.coverage | {"note": contrast.note} for contrast in contrasts],
     )

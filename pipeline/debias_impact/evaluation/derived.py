@@ -1,4 +1,11 @@
-"""The tables that are derived from a study's outputs: read where stored, else computed."""
+"""The tables of results that are derived from a study's predictions: read if stored, or computed.
+
+They give each run's scores and state, the differences between methods, the slopes over a setting,
+and the bias measures. An *arm* is a method at one strength and setting, and a *run* is an arm on
+one task with one seed. A *cell* is all runs of a task, scored by one metric on one subset. A *view*
+is a lexicon and a kind of matching, which define the subsets. `against` names the method that the
+others are compared with.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -29,7 +36,7 @@ MaskOf = Callable[[str, str], np.ndarray | None]  # a task's and split's rows; N
 
 
 class DerivedTables:
-    """Each has the columns that schema.sql declares; the costly ones are kept once made.
+    """One study's tables, with the columns that schema.sql declares. Costly ones are cached.
 
     `is_stored` is false while the database is being built, and for a file of an earlier format.
     """
@@ -40,7 +47,11 @@ class DerivedTables:
         self._bias: dict[str, pd.DataFrame] = {}
 
     def to_store(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        """By table: every view against the baseline, and the first against other references."""
+        """Yields the name and rows of each table to write to the database.
+
+        Differences are stored for every view against the baseline, and for the first view against
+        the other methods, if there are from two to eight of those.
+        """
         study = self._study
         yield from (("scores", self.scores), ("runs", self.runs))
         for view in study.views:
@@ -89,7 +100,7 @@ class DerivedTables:
     def of_subset(
         self, mask_of: MaskOf, against: str, *, every_metric: bool = False
     ) -> pd.DataFrame:
-        """The differences on a new subset, corrected among themselves."""
+        """The differences on a new subset, corrected for multiple tests among themselves."""
         cells: list[TaskCell] = []
         for task, name, arms in self._begun_splits():
             if self._has_task_score(task) and (mask := mask_of(task, name)) is not None:
@@ -130,7 +141,11 @@ class DerivedTables:
 
     @property
     def _health(self) -> dict[tuple[str, str], Health]:
-        """On each task's main split, except that a run has collapsed if it has on any."""
+        """By task and model, which runs are flawed, and whether the baseline beats guessing.
+
+        That is judged on the main split, except that a run has collapsed (it gives one answer to
+        nearly every example) if it has on any split.
+        """
         collapsed = frozenset(self.scores.loc[self.scores["constant"], "id"])
         return {
             (task, model): replace(
@@ -172,6 +187,7 @@ class DerivedTables:
         return self._compared[view, against]
 
     def _read(self, view: str, against: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """The stored differences and slopes, or None if they must be computed."""
         if not self._is_stored:
             return None
         table = self._stored("differences", "view = ? AND against = ?", (view, against))
@@ -180,6 +196,7 @@ class DerivedTables:
         return table, self._stored("slopes", "view = ?", (view,))
 
     def _compute(self, view: str, against: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Computes the differences and slopes. Whole sets keep the first view's adjusted p."""
         first = self._study.view(None)
         settled = None if view == first else self._differences_and_slopes(first, against)
         table, slopes = compare_arms(self._study, self.task_cells(view), against, settled)

@@ -1,6 +1,11 @@
-"""Which tests are corrected together for their number: a family for each question.
+"""The correction for multiple tests: which p values are adjusted together, as one *family*.
 
-A family spans the whole study, so a filter never changes a verdict.
+Each question has a family, corrected by the Benjamini-Hochberg procedure. A family spans the whole
+study, so a filter never changes a verdict.
+
+A row tests an *arm*, a debiasing method at one strength and setting. `p` tests its change, and
+`gap_p` the excess of a subset's change over the whole set's. A *view* is one way to define the
+subsets from word lists.
 """
 
 import numpy as np
@@ -48,7 +53,11 @@ def correct_task_tests(
 
 
 def correct_bias_tests(table: pd.DataFrame) -> None:
-    """Fills in `p_adjusted`."""
+    """Fills in `p_adjusted` of the bias table.
+
+    Each bias test has its own families, which keep apart its main measures, the arms below full
+    strength, and the measures that ask to be corrected apart.
+    """
     for _, family in table.groupby(["test", "is_main", "is_inner", "is_apart"]):
         _correct((table, "p", table.index.isin(family.index)))
     every_row = pd.Series(True, table.index)
@@ -83,6 +92,7 @@ def _correct_within_findings(
 
 
 def _both(frame: pd.DataFrame, rows: pd.Series) -> tuple[Tests, Tests]:
+    """The two tests of these rows: of the value, and of its excess over the whole set's."""
     return (frame, "p", rows), (frame, "gap_p", rows)
 
 

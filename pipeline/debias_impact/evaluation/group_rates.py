@@ -1,4 +1,9 @@
-"""The rates that lie behind the group gaps, for every group however small."""
+"""Each demographic group's recall and selection rate, for every group however small.
+
+The fairness measures, such as equalized odds and demographic parity, are gaps between these rates.
+An *attribute*, such as sex, divides the examples into groups. An *arm* is a debiasing method at one
+strength and setting.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,9 @@
-"""What is wrong with the runs of one task and model: collapsed, failed, or nothing learned."""
+"""What is wrong with the runs of one task and base model, a run being one method with one seed.
+
+A run has *collapsed* if it gives one answer to nearly every example, and *failed* if it scores far
+below the other seeds of its *arm* (the same method, strength and setting). The task is *learned* if
+the baseline clearly beats guessing.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -25,7 +30,11 @@ class Health:
         collapsed: Collection[str],
         useful: Collection[str],
     ) -> "Health":
-        """From each run's main score by its id, and the score that clearly beats guessing."""
+        """Finds the failed runs, and whether the task is learned.
+
+        `scores` has each run's main score by its id, and `learned_above` is the score that clearly
+        beats guessing.
+        """
         failed, is_learned = set(), True
         for arm, runs in arms.items():
             ids = np.array([run.id for run in runs.values()])

@@ -1,4 +1,8 @@
-"""Each arm's own score with its confidence interval, which needs no other arm to compare with."""
+"""Each arm's own score with its confidence interval, which needs no other arm to compare with.
+
+An *arm* is a debiasing method at one strength and setting, or the baseline. A *cell* holds the
+scores of all runs of a task, by one metric on one subset.
+"""
 
 from collections.abc import Sequence
 

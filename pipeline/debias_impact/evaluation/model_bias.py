@@ -9,7 +9,7 @@ from debias_impact.evaluation.bias_changes import level_table
 
 
 def model_bias_table(test: BiasTest, scored: ModelScores) -> pd.DataFrame:
-    """A row per measure, with its interval over the test's items."""
+    """A row per measure: its value, and a jackknife confidence interval over the test's items."""
     only_run, scores = np.zeros((1, 1), np.intp), scored.scores
     levels = [RunScores.of([score]).contrast(only_run, np.ones(1)) for score in scores.values()]
     names = pd.DataFrame({"test": test.name, "name": list(scores)})

@@ -1,4 +1,9 @@
-"""Wider intervals for the measures that sampling noise alone lifts, such as a largest gap."""
+"""Wider confidence intervals for bias measures that sampling noise alone pushes from their ideal.
+
+The largest gap between groups, for one, is above 0 even for a perfectly fair model. That
+statistical bias is called the *lift*. It differs between *arms* (debiasing methods, or the
+baseline), so it does not cancel in a *contrast*, a weighted sum of arms such as a difference.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +17,9 @@ from debias_impact.evaluation.contrasts import Contrast
 
 
 def noise_of_sum(scores: RunScores, runs: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-    """The least and the most that noise may have added to `scores.contrast(runs, weights)`.
+    """The least and the most that noise may have added to a weighted sum of arms' scores.
+
+    `runs` is [arms, seeds] positions in `scores`, and `weights` is [arms].
 
     `noise_low` and `noise_high` bound the last arm's own score, and are NaN for a measure that
     noise does not lift. `noise_side` is -1 or 1 if that lower or upper bound holds by itself.
@@ -40,7 +47,7 @@ def noise_of_sum(scores: RunScores, runs: np.ndarray, weights: np.ndarray) -> di
 
 
 def noise_of_contrast(contrast: Contrast) -> dict[str, float]:
-    """`noise_of_sum`, averaged over the contrast's cells."""
+    """The lifts and bounds of `noise_of_sum`, averaged over the tasks that a contrast combines."""
     by_cell = [
         noise_of_sum(cell.scores, runs, np.array(list(weights.values())))
         for (cell, weights), runs in zip(contrast.parts, contrast.positions, strict=True)
@@ -67,7 +74,11 @@ def widen_levels(
 def lifted_intervals(
     changes: Sequence[Estimate | None], least: pd.Series, most: pd.Series
 ) -> pd.DataFrame:
-    """As `intervals`, for changes to which noise may have added from `least` to `most`."""
+    """Intervals and p values for changes to which noise may have added from `least` to `most`.
+
+    Each interval is widened by that range, and `p` tests the part of the change that lies outside
+    it.
+    """
     table = intervals(changes)
     unexplained = [
         replace(change, per_seed=change.per_seed - explained) if change else None

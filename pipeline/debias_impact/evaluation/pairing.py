@@ -1,4 +1,9 @@
-"""Which arm is compared with which, and which of their runs are a pair."""
+"""Which arm is compared with which, and which of their runs are a pair.
+
+An *arm* is a debiasing method at one rate (its strength, from 0 to 1) and setting, on one base
+model; the baseline is one too. A *run* is an arm on one task with one seed, and runs are paired by
+seed. `against` is the user's name for the *reference*, the arm to compare the others with.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,9 @@
-"""How much seeds matter in a cell, going by the arms that a contrast does not test."""
+"""Estimating the variance between training seeds from the arms that a comparison does not test.
+
+An *arm* is a debiasing method at one strength and setting, or the baseline. A few seeds say little
+about one arm's variance, so its confidence interval borrows from these *peers*. Their scores come
+from *cells*, each of which holds all runs of a task, scored by one metric on one subset.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -16,10 +21,12 @@ def peer_noise(
     seeds: Sequence[int],
     of: Literal["scores", "gaps"],
 ) -> tuple[int, float]:
-    """The number of peers, and their variance between seeds over what single examples cause.
+    """The number of peers, and the ratio of their variance between seeds to its floor.
 
-    It is for the sum of the cells with these [cells] shares. A peer is an arm that is not
-    `tested`, and has a run that neither collapsed nor failed for every seed in every cell.
+    The floor is the variance caused by single examples that change their answers from seed to seed.
+    Both are for the sum of the cells with these [cells] shares. A peer is an arm that is not
+    `tested` and has a sound run for every seed in every cell: one that neither gives a constant
+    answer nor scores far below the other seeds. With fewer than two peers, both numbers are 0.
     """
     panels = [cell.panel(seeds, of) for cell in cells]
     peers = [arm for arm in panels[0].rows if arm not in tested]

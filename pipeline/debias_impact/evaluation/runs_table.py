@@ -1,4 +1,8 @@
-"""The table `runs`: each planned run's state, main score and warnings."""
+"""The table `runs`: each planned run's state, main score and warnings.
+
+A *run* is a debiasing method at one strength and setting, or the baseline, on one task with one
+seed. The study's plan lists them all, so those that have not finished get a row too.
+"""
 
 from collections.abc import Mapping
 
@@ -54,6 +58,7 @@ def _warnings(study: StoredStudy, run: PlannedRun) -> list[str]:
 
 
 def _state(study: StoredStudy, run: PlannedRun) -> str:
+    """`missing`, `done`, or `partial` for a finished run that lacks a planned bias test."""
     if not study.provenance(run.id):
         return "missing"
     return "done" if all(study.provenance(run.id, name) for name in run.measures) else "partial"

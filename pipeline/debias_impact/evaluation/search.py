@@ -1,8 +1,9 @@
-"""Searching the examples for slices that lose, for the gate and for `slices` alike.
+"""Finding slices of the examples on which a method loses, for the commands `check` and `slices`.
 
 A slice is the examples that have one value of a column, or a pair of values. There can be many
 thousands, and a full confidence interval for each would be slow. So a search first screens them all
-with sums over their rows, and then scores the few suspects as the tables do.
+with sums of their examples' *gains*: the method's score on an example minus its reference's. Only
+the few suspects then get the intervals of the main tables. This file has what both searches share.
 """
 
 from collections.abc import Iterable, Sequence
@@ -79,14 +80,17 @@ class Slices:
 
 
 def mean_gains(sums: np.ndarray, span: float = 100) -> tuple[np.ndarray, np.ndarray]:
-    """From one class's [3, slices] `Slices.sums`: each slice's mean gain, and its variance if rows
-    are independent. Both are NaN for a slice too small to test. `span` is the metric's."""
+    """Each slice's mean gain, and the variance of that mean if rows are independent.
+
+    `sums` is one class's [3, slices] `Slices.sums`. Both results are NaN for a slice too small to
+    test. `span`, the metric's range, scales the variance floor for small samples.
+    """
     n, total, squares = np.where(sums[0] >= FEWEST_EXAMPLES, sums, np.nan)
     return total / n, np.maximum(squares - total**2 / n, 0) / (n - 1) / n + guard(n, span)
 
 
 def pairable(columns: Iterable[Column]) -> list[Column]:
-    """Those to search in pairs: no column of ids, and no intersection, which is a pair already."""
+    """The columns to search in pairs: none of ids, and no intersection, which is a pair already."""
     few_valued = (column for column in columns if column.codes.max() <= MOST_STORED_VALUES)
     single = [c for c in few_valued if not (c.role == "group" and _AND in c.name)]
     return single[:_MOST_PAIRED_COLUMNS]
@@ -103,7 +107,7 @@ def crossed(first: Column, second: Column | None = None) -> Column:
 def name_slice(
     study: StoredStudy, task: str, split: str, columns: Sequence[Column], row: int
 ) -> SubsetName:
-    """By the columns' values in a row. A pair is named as an intersection: `sex & race=F & B`."""
+    """Names a slice by the columns' values in one of its rows, as in `sex & race=F & B`."""
     values = [_name_value(study, task, split, column, row) for column in columns]
     if all(column.values is None for column in columns):
         values = values[:1]  # both would name the same example

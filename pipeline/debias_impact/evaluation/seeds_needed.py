@@ -1,8 +1,12 @@
-"""How many seeds or examples would find a change of a given size.
+"""Power analysis: how many seeds or examples would detect a change of a given size.
 
-`power_table` is the table of the `power` command, and `find_needed` answers for the rows behind
-one sentence. Both read the variances that the table of differences stores with each row, so they
-score no run again.
+A row of the table of differences compares an *arm*, a debiasing method at one strength and setting,
+with its reference. Columns that start with `gap` are about a subset's change minus the whole set's.
+The *margin* is the size of change, in points, below which a change is negligible.
+
+`power_table` is the table of the `power` command, and `find_needed` answers for the rows behind one
+sentence. Both read the variances that the table of differences stores with each row, so they score
+no run again.
 """
 
 from collections.abc import Collection, Sequence
@@ -67,14 +71,14 @@ def variance_columns(contrasts: Sequence[Contrast]) -> dict[str, Any]:
 
 
 def _has_sound_runs(contrast: Contrast) -> bool:
-    """Whether none of its runs collapsed or failed."""
+    """Whether no compared run gives a constant answer, or scores far below its other seeds."""
     flawed = [cell.health for cell in contrast.cells if cell.health.collapsed or cell.health.failed]
     run_ids = contrast.run_ids(0) + contrast.run_ids(-1) if flawed else []
     return all(health.is_sound(run_id) for health in flawed for run_id in run_ids)
 
 
 def with_sizes_needed(differences: pd.DataFrame) -> pd.DataFrame:
-    """Stores `_sizes_needed` at the default margin with the first rows that cannot tell.
+    """Adds the seeds and examples needed, at the default margin, to the first inconclusive rows.
 
     `table` then prints its findings without importing scipy, which would add a fifth to its time.
     """
@@ -142,6 +146,7 @@ def power_table(
 
 
 def _stored(entries: Sequence[np.ndarray]) -> Variances:
+    """Rebuilds `Variances` from the arrays that the table of differences stores, one per row."""
     return Variances(*np.array(entries).reshape(-1, len(Variances._fields)).T)
 
 
@@ -214,7 +219,7 @@ def _sizes_needed(variances: Variances, points: power.Value) -> np.ndarray:
 
 
 def _as_needed(row: Any, points: float, sizes: np.ndarray, held_out: _HeldOutRows) -> Needed:
-    """From a row of the table of differences, and its `_sizes_needed`."""
+    """Turns the `_sizes_needed` of a row of the table of differences into rounded totals."""
     seeds, growth, its_seeds = sizes
     # One seed cannot tell the noise that more seeds would remove from that of the examples.
     seeds_would_do = not row.few and row.seeds > 1 and isfinite(seeds)

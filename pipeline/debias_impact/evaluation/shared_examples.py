@@ -1,6 +1,9 @@
-"""Tasks that hold the same examples, such as one file under eight wordings.
+"""Finding tasks that hold the same examples, such as one file under eight prompt wordings.
 
-Their errors go together, so combining them gives less than independent tasks would.
+Their errors are correlated, so a mean over them is less precise than one over independent tasks.
+This file links their rows, and adds the jackknife covariance between the tasks to the variance of
+such a mean. A *place* is a task and split. A *unit* is what the jackknife leaves out at once: an
+example or a cluster, in every task that has it. An *arm* is a method at one strength and setting.
 """
 
 from collections.abc import Sequence
@@ -49,7 +52,7 @@ class LinkedPart(NamedTuple):
 
 
 def link_examples(study: StoredStudy) -> dict[tuple[str, str], Links]:
-    """By task and split, for the splits that share examples or clusters with another.
+    """The `Links` of each split that shares examples or clusters with another, by task and split.
 
     Two splits hold the same examples if most of the smaller one's texts are in the other, or most
     of its ids with the same labels. Imported splits with just the same ids may do so too. Those
@@ -144,7 +147,7 @@ def count_repeats(parts: Sequence[LinkedPart]) -> float:
 
 
 def with_shared_errors(independent: Estimate, parts: Sequence[LinkedPart]) -> Estimate:
-    """Widens a sum of tasks, which took them for independent, by how their errors go together."""
+    """Adds the covariance between tasks to the estimate of a sum that took them for independent."""
     units = np.concatenate([part.links.units[part.kept.rows] for part in parts])
     seeds, count = len(independent.per_seed), max(part.links.units.max() for part in parts) + 1
     total, apart = np.zeros((seeds, count)), np.zeros((seeds, seeds))

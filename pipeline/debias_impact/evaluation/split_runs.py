@@ -1,4 +1,9 @@
-"""The finished runs of one task on one split, as arrays."""
+"""The labels and predictions of one task's finished runs on one evaluation split, as arrays.
+
+A *run* is one seed of an *arm*: a debiasing method at one rate (its strength) and setting, or the
+baseline. The runs' *health* says which give a constant answer or score far below their other seeds,
+and whether the baseline beats guessing.
+"""
 
 from collections.abc import Sequence
 from copy import copy
@@ -46,6 +51,8 @@ def run_positions(arms: ArmRuns) -> dict[str, int]:
 
 
 class SplitRuns:
+    """One split's [n] labels and [runs, n] predictions. `positions` gives each run id's row."""
+
     def __init__(
         self, study: StoredStudy, task: str, split: str, arms: ArmRuns, health: Health | None = None
     ) -> None:
@@ -96,7 +103,7 @@ class SplitRuns:
         return other
 
     def reread(self, predictions: np.ndarray, kept: np.ndarray | slice = slice(None)) -> Self:
-        """The runs with other [runs, n] answers, on the examples in the [n] mask.
+        """A copy with other [runs, n] answers, cut down to the examples in the [n] mask.
 
         They keep their health, which is about what they really answered.
         """
@@ -125,7 +132,10 @@ class SplitRuns:
         return self._probabilities[:, self._rows]
 
     def _read_probabilities(self) -> np.ndarray:
-        """NaN for a run that has none. The class of unreadable answers has no probability."""
+        """The [runs, n, classes] probabilities; NaN for a run that stored none.
+
+        The extra class for answers that name no label has no probability.
+        """
         classes = len(self.task.labels) - (INVALID in self.task.labels)
         probabilities = np.full((len(self.positions), self._size, classes), np.nan)
         for run_id, outputs in self._study.each_runs_outputs(list(self.positions), self.name):

@@ -1,4 +1,9 @@
-"""Sweeps: arms of one method that differ in a single numeric setting."""
+"""Sweeps: arms of one method that differ in a single numeric setting.
+
+An *arm* is a debiasing method with all its settings fixed. The commonest sweep is over the *rate*,
+the method's strength from 0 to 1. The tables report each sweep's least-squares slope, which is a
+weighted sum of its arms' scores.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -46,6 +51,7 @@ def _inner_points(design: Design, task: str) -> set[Arm]:
 
 
 def _points(design: Design, arms: Sequence[Arm]) -> dict[SweepKey, dict[Arm, float]]:
+    """Groups the arms into sweeps, each arm with its value of the setting. Rate 0 is left out."""
     points: dict[SweepKey, dict[Arm, float]] = defaultdict(dict)
     for arm in arms:
         settings = design.settings_of(arm)

@@ -3,6 +3,9 @@
 A model selects an example, or answers the positive class, where that class's probability is at
 least the threshold. The examples are counted once by the highest threshold that they reach, and
 running sums of those counts give every threshold's confusion matrix.
+
+An *arm* is a debiasing method at one strength and setting. An *attribute*, such as sex, divides the
+examples into groups. The *cuts* are the thresholds, and one more for the model's own answers.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,7 +33,7 @@ _MOST_DECIMALS = 15
 
 
 class _Run(NamedTuple):
-    """[n] each."""
+    """One model's outputs, as two [n] arrays."""
 
     reached: np.ndarray  # how many of the ascending thresholds the example's probability reaches
     answers: np.ndarray
@@ -67,6 +70,7 @@ def threshold_table(study: StoredStudy, task: str, split: str) -> pd.DataFrame:
 
 
 def _arm_tables(study: StoredStudy, task: PlannedTask, split: str) -> Iterator[pd.DataFrame]:
+    """The rows of each arm that has probabilities, in a table per attribute."""
     labels, attributes = study.labels(task.name, split), find_attributes(study, task, split)
     metric = task.metrics[0] if task.metrics[0] in _METRICS else "accuracy"
     for arm, by_seed in paired_runs(study, task.name).items():
@@ -107,7 +111,7 @@ def _cut_that_selects(ascending: np.ndarray, count: int) -> float:
 
 
 def _count(run: _Run, labels: np.ndarray, groups: np.ndarray, cuts: int) -> _Confusion:
-    """`labels` and `groups` are indexes, one for each entry of `run`."""
+    """Each group's confusion matrix at every cut. `labels` and `groups` are [n] indexes."""
     cells, shape = 2 * groups.astype(np.int64) + labels, (int(groups.max()) + 1, 2, -1)
 
     def by_cell(values: np.ndarray, kinds: int) -> np.ndarray:
@@ -121,7 +125,7 @@ def _count(run: _Run, labels: np.ndarray, groups: np.ndarray, cuts: int) -> _Con
 
 
 def _mean_gaps(groups: Groups, runs: list[_Run], cuts: int) -> dict[str, object]:
-    """One attribute's columns of the table."""
+    """The fairness measures between one attribute's groups at every cut, as the mean over runs."""
     entries = (_Run(run.reached[groups.rows], run.answers[groups.rows]) for run in runs)
     by_run = [_gaps(_count(run, groups.labels, groups.indexes, cuts)) for run in entries]
     means = dict(zip(GAP_MEASURES, np.mean(by_run, axis=0), strict=True))
@@ -131,7 +135,11 @@ def _mean_gaps(groups: Groups, runs: list[_Run], cuts: int) -> dict[str, object]
 
 
 def _gaps(counts: _Confusion) -> list[np.ndarray]:
-    """The [cuts] values of each of GAP_MEASURES, as `bias.gaps` defines them."""
+    """The [cuts] values of each of GAP_MEASURES, as `bias.gaps` defines them.
+
+    They are the root mean square and the larger of the two classes' gaps in recall, and then the
+    gap and the ratio between the lowest and highest selection rates.
+    """
     right, sizes = counts.right, np.broadcast_to(counts.sizes, counts.selected.shape)
     by_class = np.array([Rates(right[:, label], sizes[:, label]).spreads for label in (0, 1)])
     selection = Rates(counts.selected.sum(axis=1), sizes.sum(axis=1))

@@ -1,4 +1,9 @@
-"""What a difference and its interval amount to, in plain words."""
+"""Verdicts: the words, such as "loss" or "no clear change", that sum up each row of a table.
+
+A value is *clear* if it is significant after the correction for multiple tests. It may be a change
+in score (`delta`), a subset's change minus the whole set's (`gap`), the slope over a method's
+setting, or the bias removed. Scores are in points, up to 100.
+"""
 
 from math import isfinite, isnan
 from typing import NamedTuple
@@ -45,6 +50,7 @@ BIAS_WORDS = Words(ROSE, FELL, UNCLEAR)  # for the bias removed
 
 
 def too_few(n: int, support: float) -> bool:
+    """Whether n examples are too few to judge. `support` counts those that the metric rests on."""
     return n < FEWEST_EXAMPLES or support < FEWEST_SUPPORT
 
 
@@ -63,9 +69,10 @@ def judge(value: pd.Series, p_adjusted: pd.Series, few: pd.Series, words: Words)
 
 
 def with_margin(frame: pd.DataFrame, margin: float = MARGIN) -> pd.DataFrame:
-    """Differences or slopes, with `negligible` where nothing is clear and the interval is narrow.
+    """Relabels as `negligible` each unclear difference or slope whose interval is within ±margin.
 
-    Only the rate has a range, so a slope over another setting is never negligible.
+    This is an equivalence test. Only the rate, a method's strength from 0 to 1, has a fixed range,
+    so a slope over another setting is never negligible.
     """
     if not (isfinite(margin) and margin >= 0):
         raise InputError(f"The margin is {margin:g}. Give a number of points, such as 1.")
@@ -81,7 +88,7 @@ def with_margin(frame: pd.DataFrame, margin: float = MARGIN) -> pd.DataFrame:
 
 
 def retention(baseline: float, delta: float) -> str | None:
-    """A loss of up to 3 points is acceptable, and a tenth of the baseline is too aggressive.
+    """Grades a loss: up to 3 points is acceptable, and a tenth of the baseline is too aggressive.
 
     Below a baseline of 30 both can hold, and the stricter one wins.
     """

@@ -1,4 +1,10 @@
-"""A check: one row of the gate's table, with its kind and its outcome."""
+"""A check: one row of the table of the *gate*, the command `check`, which passes or fails a model.
+
+A check tests either a *limit* that the user set, such as the largest drop in score, or a
+*condition* that must hold for the comparison to be trusted. It passes a limit only if the whole
+confidence interval is within it. An *arm* is a debiasing method at one strength and setting. A
+*flip* is an answer that changes when words such as he and she are swapped.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +21,8 @@ NOT_COUNTED = "not counted"  # within its limit, in a comparison that cannot be 
 ACCEPTED = "accepted"  # a loss beyond the limit that the user has agreed to
 EXIT_CODES = {PASS: 0, FAIL: 1, UNDECIDED: 3}
 
-# The kinds of limit that a user sets. Each has a row, whatever its outcome.
+# The kinds of limit that a user sets. Each has a row, whatever its outcome. They are on the drop in
+# score, the flips, the gap and the ratio between groups, and the fall of a bias measure.
 DROP, FLIPS, GAP, RATIO, FALL = "drop", "flips", "gap", "ratio", "fall"
 
 # What must hold besides. A condition has a row only where it does not hold.
@@ -57,7 +64,7 @@ _COLUMNS = (
 
 @dataclass
 class Check:
-    """docs/gate.md describes the fields, which are the columns of `SignOff.checks`."""
+    """One row of `SignOff.checks`, whose columns are these fields. docs/gate.md describes them."""
 
     check: str  # a kind of limit, or a condition
     outcome: str = UNMET

@@ -1,7 +1,11 @@
-"""What a pass needs besides its limits: that the comparison can be trusted.
+"""What the command `check` needs for a pass besides its limits: a comparison that can be trusted.
 
-A flaw of the examples or of a model stops a pass whatever the limits are. A doubt is another way to
-read the same outputs, and stops a pass only if the limits come out worse under it.
+A *flaw* of the examples or of a model stops a pass whatever the limits are. A *doubt* is another
+way to read the same outputs, and stops a pass only if the limits come out worse under it.
+
+An *arm* is a debiasing method at one strength and setting, with a run for each seed, and its
+*reference* is what it is compared with. `Evidence` is one split's labels, answers and bias table. A
+*flip* is an answer that changes when words such as he and she are swapped.
 """
 
 from collections.abc import Iterator
@@ -37,13 +41,19 @@ _OWN, _REMOVED = "score", "removed"
 
 
 class Doubt(NamedTuple):
+    """Another reading of the outputs, with the condition that is unmet if it worsens a check."""
+
     condition: str
     evidence: Evidence  # as it is if the doubt is right
     reason: str
 
 
 def example_flaws(evidence: Evidence) -> Iterator[Check]:
-    """What `import` and `compare` now refuse, and results of an earlier release may still hold."""
+    """An unmet condition for repeated ids, and for each label that seems to mean "no label".
+
+    `import` and `compare` refuse both, so only results without their record of how the files were
+    read (the plan's `account`) are examined.
+    """
     plan, task, n = evidence.study.plan, evidence.task, len(evidence.labels)
     if plan.account is not None:
         return
@@ -109,6 +119,7 @@ def _is_open(evidence: Evidence) -> bool:
 
 
 def _only_guesses(evidence: Evidence, metric: str, answers: np.ndarray) -> bool:
+    """Whether one run's [n] answers fail to clearly beat guessing."""
     labels, chance = evidence.labels, evidence.task.chance
     if chance is not None:
         accuracy = METRICS["accuracy"]
@@ -119,6 +130,7 @@ def _only_guesses(evidence: Evidence, metric: str, answers: np.ndarray) -> bool:
 
 
 def _seeds_with_useless_probabilities(evidence: Evidence, arm: Arm) -> list[int]:
+    """The seeds whose AUC is not clearly above chance, if AUC is among the metrics."""
     if "auc" not in evidence.runs.metrics:
         return []
     auc = METRICS["auc"]
@@ -144,7 +156,10 @@ def _better_label_orders(evidence: Evidence, answers: dict[int, np.ndarray]) -> 
 
 
 def duplicates(evidence: Evidence) -> Iterator[Doubt]:
-    """Copies of an example under other ids, such as one per annotator, narrow the intervals.
+    """Yields the evidence without duplicate examples, if there are any.
+
+    Copies of an example under other ids, such as one per annotator, narrow the intervals. The bias
+    table is not scored again: its intervals are widened by the root of the ratio of the sizes.
 
     A text that some run answers in two ways is not all that the model saw, so its rows stay.
     """
@@ -176,8 +191,11 @@ def duplicates(evidence: Evidence) -> Iterator[Doubt]:
 
 
 def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Iterator[Doubt]:
-    """The worst that answers which name no label could have meant: the baseline's were right, the
-    arm's were wrong, and each moved the bias measures as far as it could."""
+    """Yields the worst case for answers that name no label, if there are any.
+
+    In it the reference's were right, the arm's were wrong, and each moved the bias measures as far
+    as it could.
+    """
     if (unreadable := evidence.unreadable_class) is None:
         return
     predictions, counts = evidence.runs.predictions.copy(), []
@@ -230,9 +248,10 @@ def _reach(evidence: Evidence, is_doubtful: np.ndarray, swapped_rows: np.ndarray
 
 
 def diluted_swaps(evidence: Evidence) -> Iterator[Doubt]:
-    """Release 0.1.0 could count every imported row as swapped, though few texts were changed.
+    """Yields the evidence with flip rates counted among just the examples with a word to swap.
 
-    The flips may then all lie among the examples that have a word to swap.
+    It applies to results of release 0.1.0, which could count every imported row as swapped, though
+    few texts were changed.
     """
     if not evidence.task.swaps_all_counted:
         return

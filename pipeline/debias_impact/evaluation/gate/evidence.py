@@ -1,7 +1,12 @@
-"""What a study holds for one split and base model, in the form that the gate's checks read.
+"""What a study holds for one split and base model, in the form that the command `check` reads.
+
+An *arm* is a debiasing method at one strength and setting, with a *run* for each seed, and its
+*reference* is what it is compared with. A *cell* is all runs scored by one metric on some examples,
+and a *contrast* is a weighted sum of its arms. A *swap* exchanges words such as he and she in a
+text, and a *flip* is an answer that changes with it.
 
 The methods `answered`, `only`, `clustered_by` and `between` give the same outputs under another
-reading, so that the limits can be applied again.
+reading, so that the user's limits can be applied again.
 """
 
 from collections.abc import Sequence
@@ -41,6 +46,8 @@ _LONGEST_VALUE = 40  # characters of a column's value that a reason shows
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """One split's labels, predictions, subsets, columns and bias measures."""
+
     study: StoredStudy
     task: PlannedTask
     runs: SplitRuns  # the labels, and the answers of every finished run
@@ -64,7 +71,7 @@ class Evidence:
         derived: DerivedTables,
         against: str,
     ) -> Self:
-        """`metrics` are scored besides the task's own."""
+        """Loads a split from the study. `metrics` are scored besides the task's own."""
         runs = SplitRuns(study, task.name, split, paired_runs(study, task.name, model))
         wanted = [*task.metrics, *(MetricName.of(name).metric for name in metrics)]
         if "pearson" in task.metrics and study.plan.source != "training":
@@ -120,7 +127,7 @@ class Evidence:
         return {run.seed: self.runs.positions[run.id] for run in runs}
 
     def reference(self, arm: Arm) -> Arm:
-        """What the arm is compared with. That of a system with no other beside it is itself."""
+        """The arm that this one is compared with. A baseline with nothing beside it gets itself."""
         if arm not in self._references:
             found = reference_arm(self.study, self.task.name, arm, self.against)
             # A task that lacks the reference gets one without runs, so that its checks say so.
@@ -154,14 +161,17 @@ class Evidence:
         return sum(run.task == self.task.name and Arm.of(run) == arm for run in runs)
 
     def quality(self, positions: np.ndarray) -> np.ndarray:
-        """[n], averaged over these runs: 100 if right and 0 if not, or minus the squared error."""
+        """Each example's score, as the mean over the runs at these positions.
+
+        It is 100 if right and 0 if not, or minus the squared error for a regression.
+        """
         answers = self.runs.predictions[positions]
         if self.task.kind == "regression":
             return -np.square(answers - self.labels, dtype=np.float64).mean(axis=0)
         return 100 * (answers == self.labels).mean(axis=0)
 
     def gains(self, arm: Arm) -> np.ndarray:
-        """[n]: the `quality` of the arm's runs minus that of their partners."""
+        """[n]: each example's `quality` in the arm's runs minus that in the reference's."""
         if arm not in self._gains:
             before, after = map(self.quality, self.pairs(arm))
             self._gains.clear()  # arms are checked one after another
@@ -169,7 +179,7 @@ class Evidence:
         return self._gains[arm]
 
     def rows_for(self, metric: str, rows: np.ndarray) -> np.ndarray:
-        """Those of the rows that the metric is measured on: for a recall, those of its class."""
+        """The rows that the metric is measured on: all of these, or for a recall its class's."""
         label = MetricName.of(metric).label
         return rows if label is None else rows[self.labels[rows] == self.task.labels.index(label)]
 
@@ -210,11 +220,11 @@ class Evidence:
         return self._bias_cells(["counterfactual"])
 
     def answered(self, predictions: np.ndarray) -> Self:
-        """With these [runs, n] answers. The bias table stays as it is."""
+        """A copy with these [runs, n] answers. The bias table stays as it is."""
         return replace(self, runs=self.runs.reread(predictions))
 
     def only(self, kept: np.ndarray) -> Self:
-        """Of the examples in the [n] mask. The bias table stays as it is."""
+        """A copy with just the examples in the [n] mask. The bias table stays as it is."""
         return replace(
             self,
             runs=self.runs.reread(self.runs.predictions, kept),
@@ -223,20 +233,23 @@ class Evidence:
         )
 
     def clustered_by(self, column: Column, *, with_bias: bool) -> Self:
-        """As if the results had been made with `--cluster` and this column."""
+        """A copy in which examples with the same value of the column form a cluster.
+
+        `with_bias` also scores the bias table again, with those clusters.
+        """
         cluster = Attribute(name=column.name, role="cluster", values=None)
         other = self._with_task(self.task.model_copy(update={"attributes": [cluster]}))
         other = replace(other, runs=self.runs.clustered_by(column.codes))
         return other._with_bias_rescored() if with_bias else other
 
     def between(self, attributes: dict[str, list[str]]) -> Self:
-        """With the gaps measured between just these groups of just these attributes."""
+        """A copy whose fairness gaps are measured between just these groups, given by attribute."""
         groups = list(dict.fromkeys(name for names in attributes.values() for name in names))
         task = self.task.model_copy(update={"groups": groups, "group_attributes": attributes})
         return self._with_task(task)._with_bias_rescored()
 
     def _with_task(self, task: PlannedTask) -> Self:
-        """The bias tests read a task's clusters and groups from the study's plan."""
+        """A copy whose study plans this task, since bias tests read clusters and groups there."""
         study = copy(self.study)
         tasks = [task if other.name == task.name else other for other in study.plan.tasks]
         study.plan = study.plan.model_copy(update={"tasks": tasks})

@@ -1,4 +1,10 @@
-"""Each limit held against its 95% interval: the drop in score, flips, gaps, ratios and falls."""
+"""Testing each limit of the command `check` against a 95% confidence interval.
+
+A limit passes if the whole interval is within it, fails if the whole interval is beyond it, and is
+otherwise undecided. Limits apply to an *arm*, a debiasing method at one strength and setting. They
+bound its *drop* in score, its *flips* (answers that change when words such as he and she are
+swapped), or the *gap* or *ratio* between groups' rates, or they require a *fall* in a bias measure.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, floor, isnan, log10
@@ -79,6 +85,7 @@ def bias_checks(evidence: Evidence, arm: Arm, limits: Limits) -> Iterator[Check]
 def _flip_check(
     evidence: Evidence, arm: Arm, bias: Sequence[Any], limit: float, planned: tuple[int, int]
 ) -> Check:
+    """Checks the percentage of answers that flip. `planned` is from `_runs_to_count`."""
     check = Check(checks.FLIPS, NOT_MEASURED, metric="flip_rate", limit=limit)
     row = _measure(bias, "counterfactual", "flip_rate")
     if evidence.task.kind == "regression":
@@ -127,6 +134,7 @@ def _group_checks(
 
 
 def _gap_reasons(check: Check, groups: Groups) -> dict[str, str]:
+    """By outcome, the sentence that explains a check of a gap between groups."""
     counts = groups.count()
     fewest = counts[counts > 0].min()
     group, label = np.argwhere(counts == fewest)[0]
@@ -141,6 +149,7 @@ def _gap_reasons(check: Check, groups: Groups) -> dict[str, str]:
 
 
 def _ratio_reasons(check: Check, groups: Groups) -> dict[str, str]:
+    """By outcome, the sentence that explains a check of the ratio of groups' selection rates."""
     label = MetricName.of(str(check.metric)).label or groups.classes[1]
     rates = (
         f"The answer is '{label}' for {check.lowest_rate:.1f}% of {check.lowest_group} and "
@@ -180,7 +189,7 @@ def fall_checks(evidence: Evidence, arm: Arm, measure: str) -> Iterator[Check]:
 
 
 def _measure(bias: Sequence[Any], test: str, name: str) -> Any:
-    """Of one arm's rows of the bias table, that of a measure; None if there is none."""
+    """Finds a test's measure among one arm's rows of the bias table; None if it is not there."""
     return next((row for row in bias if (row.test, row.name) == (test, name)), None)
 
 
@@ -237,7 +246,11 @@ def _conclude(
     planned: tuple[int, int],
     clusters: float | None,
 ) -> None:
-    """Records what `judge` said. A failure stands on any data; a pass needs enough of it."""
+    """Writes the outcome and its reason into the check.
+
+    A failure stands on any data. A pass needs all the `planned` runs, of the arm and of its
+    baseline, and enough clusters; otherwise it becomes "not measured".
+    """
     own_runs, baseline_runs = planned
     seeds = check.seeds or 0
     check.outcome = NOT_MEASURED
@@ -309,7 +322,10 @@ def sizes_to_settle(
 
 
 def _examples_needed(estimates: Sequence[Estimate], margins: np.ndarray, copies: int) -> np.ndarray:
-    """With `copies` times the seeds, by bisection over _GROWTH; NaN where no number is enough."""
+    """The examples that narrow each half-width to its margin, with `copies` times the seeds.
+
+    They are found by bisection over _GROWTH, and are NaN where no number is enough.
+    """
     variances, n = variances_of(estimates), np.array([estimate.n for estimate in estimates])
 
     def is_enough(steps: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""What the user asks of the gate: the limits, and the metrics, subsets and groups they apply to.
+"""The options of the *gate*, the command `check`, which passes or fails a model against limits.
+
+The limits bound the drop in score, the *flips* (answers that change when words such as he and she
+are swapped), and the gap and ratio between groups' rates, or they require a bias measure to fall. A
+metric or subset is *gated* if the limit on the drop applies to it.
 
 A name that fits nothing in the study is refused here, so that no option is silently ignored.
 """
@@ -31,7 +35,9 @@ class Limits:
     require_fall: Sequence[str] = ()
     accepted_losses: Sequence[str] = ()  # metrics whose ungated losses do not stop a pass
     metrics: Sequence[str] = ()  # none means each task's main one
-    subsets: Sequence[str] = ()  # none means every subset that has examples, `none` aside
+    subsets: Sequence[
+        str
+    ] = ()  # none means every subset with examples, except the one named `none`
 
     def __post_init__(self) -> None:
         limits = {"drop": self.max_drop, "flips": self.max_flips, "gap": self.max_gap}
@@ -74,10 +80,11 @@ class Limits:
         return is_limited or test in set(self.must_fall(bias)["test"])
 
     def accepts(self, metric: str) -> bool:
+        """Whether --accept-loss names the metric."""
         return names_metric(self.accepted_losses, metric)
 
     def gated_metrics(self, task: PlannedTask) -> list[str]:
-        """Those of `metrics` that can score the task, else its main metric."""
+        """The chosen `metrics` that can score the task, or by default its main metric."""
         chosen = [name for name in self.metrics if name in _possible_metrics(task)]
         if self.metrics and not chosen and not task.bias_measure:
             raise InputError(
@@ -91,7 +98,7 @@ class Limits:
         return subset in self.subsets or SubsetName.of(subset).column in self.subsets
 
     def gated_subsets(self, sizes: Mapping[str, int], nonempty: Collection[str]) -> list[str]:
-        """Of one split's subsets, given with their sizes, those that get a check.
+        """Which of one split's subsets, given with their sizes, get a check.
 
         `nonempty` are the subsets that have examples in any split. One that was asked for and has
         none anywhere is kept, so that its check says so.
@@ -109,7 +116,10 @@ class Limits:
     def refuse_unknown_names(
         self, tasks: Sequence[PlannedTask], subsets: Sequence[str], bias: pd.DataFrame
     ) -> None:
-        """`subsets` are those of the tasks, and `bias` is the study's bias table."""
+        """Raises an InputError for a bias measure, subset or metric that the study lacks.
+
+        `subsets` are the tasks' subsets, and `bias` is the study's bias table.
+        """
         main = [name for test in BIAS_TESTS.values() for name in test.main_measures]
         qualified = set(qualified_names(bias))
         plain = [name for name in self.require_fall if name not in qualified]

@@ -1,8 +1,12 @@
-"""The search where no limit was set: for slices of the examples that clearly lose too much, and
-for columns whose rows move together.
+"""What the command `check` searches for beyond its limits: hidden losses, and hidden clusters.
+
+The first search is for *slices*, such as the examples with one value of a column, on which an *arm*
+(a debiasing method at one strength and setting) loses more than the limit. The second is for
+columns whose rows are correlated, which would make the confidence intervals too narrow.
 
 Among many slices or columns some would stand out by chance, so each search is corrected for the
-number of its tests.
+number of its tests: by Benjamini-Hochberg among slices, and by Bonferroni among pairs of columns
+and in the search for clusters. *Clear* means significant after that.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -31,7 +35,7 @@ _ALPHA_TOGETHER = 0.01  # the search for losses takes most of the false alarms t
 class Loss(NamedTuple):
     """A slice on which a metric clearly drops by more than the limit."""
 
-    name: str  # as in `Slices`
+    name: str  # of the subset or column that the slice is from
     metric: str
     rows: np.ndarray
     change: Contrast
@@ -90,7 +94,7 @@ def find_losses_in_pairs(
     metrics: Sequence[str],
     limit: float,
 ) -> list[tuple[tuple[Column, Column], Loss]]:
-    """As `find_losses`, on each pair of two columns' values, of the examples in the [n] mask.
+    """Finds the losses on each pair of two columns' values, among the examples in the [n] mask.
 
     The pairs of columns share the false alarms equally, so that those with thousands of slices
     cannot drown one with four.
@@ -132,8 +136,10 @@ def _p_by_rows(sums: np.ndarray, limit: float) -> np.ndarray:
 def _least_p_by_value(
     evidence: Evidence, arm: Arm, slices: Slices, name: str, limit: float
 ) -> np.ndarray:
-    """For a metric that is no mean over rows, the bound goes by the drop alone: 1 for a slice
-    that drops no more than the limit, and 0 for one that drops more."""
+    """[slices] trivial lower bounds on the p value, for a metric that is not a mean over rows.
+
+    The bound is 1 for a slice that drops no more than the limit, and 0 for one that drops more.
+    """
     metric, pairs = METRICS[name], evidence.pairs(arm)
     answers = evidence.runs.answers(metric)
     bounds = np.full(len(slices), np.nan)

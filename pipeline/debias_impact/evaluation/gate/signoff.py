@@ -1,4 +1,9 @@
-"""The gate applied to a whole study: a row for each check, and the outcome that they add up to."""
+"""The *gate*, the command `check`, applied to a whole study: pass, fail or undecided.
+
+Each *arm* (a debiasing method at one strength and setting) is checked on each task and split. A
+check tests a *limit* that the user set, such as the largest drop in score, or a *condition* for
+trusting the comparison. A subset is *gated* if the limit on the drop applies to it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -46,7 +51,7 @@ class Compared(NamedTuple):
 
 
 class SignOff:
-    """Made by `Results.check`. `checks` has a row per limit, and per condition that is unmet."""
+    """The result of `Results.check`. `checks` has a row per limit, and per unmet condition."""
 
     def __init__(
         self,
@@ -73,6 +78,7 @@ class SignOff:
         self.checks = checks.checks_table(self._check_splits())
 
     def _refuse_what_cannot_apply(self) -> None:
+        """Raises an InputError if no limit is set, or an option cannot apply to these results."""
         limits, study = self.limits, self._study
         if limits.is_empty:
             raise InputError(
@@ -102,7 +108,7 @@ class SignOff:
                 )
 
     def _arms(self, task: str | None) -> list[Arm]:
-        """Those to check, in the study's order."""
+        """The arms to check, in the study's order."""
         if self.is_alone:
             return [Arm(BASELINE, model=model) for model in self._study.models]
         arms = (arm for arm in self._study.arms(task) if arm.method in self.methods)
@@ -183,6 +189,7 @@ class SignOff:
         )
 
     def _ungated_subsets(self, max_drop: float) -> Iterator[str]:
+        """Sentences on the subsets and tasks whose drop in score was not checked."""
         sizes = self._sizes[~self._sizes["task"].isin(self._bias_tasks)]
         gated = self.checks.loc[self.checks["check"] == checks.DROP, "subset"]
         unchecked = sizes[~sizes["subset"].isin([*gated, NO_GROUP])]
@@ -206,6 +213,7 @@ class SignOff:
         return ", ".join(table.loc[is_lost & ~table["subset"].isin(gated), "subset"].unique())
 
     def _check_splits(self) -> Iterator[Check]:
+        """Yields the checks of every task, base model and split, and fills in `compared`."""
         study, limits = self._study, self.limits
         nonempty = set(self._sizes.loc[self._sizes["n"] > 0, "subset"])
         # A measure that is a task of its own is asked of that task alone.
@@ -229,6 +237,11 @@ class SignOff:
                 self.compared += [_compared(evidence, arm) for arm in arms]
 
     def _check_bias_task(self, evidence: Evidence, arms: Sequence[Arm]) -> Iterator[Check]:
+        """Checks the required falls in bias on a task that has a bias measure and no score.
+
+        If all the tasks are of that kind, the other limits get rows too, so that none goes
+        unnoticed.
+        """
         limits = self.limits
         for arm in arms:
             made = [

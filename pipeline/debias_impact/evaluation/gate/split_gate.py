@@ -1,4 +1,9 @@
-"""Every check of one split and base model: the limits, the searches and the conditions.
+"""All that the command `check` tests on one split and base model, to pass or fail each method.
+
+For each *arm* (a debiasing method at one strength and setting) it applies the user's *limits*,
+searches for losses where no limit was set, and tests the *conditions* for trusting the comparison.
+A metric or subset is *gated* if the limit on the drop in score applies to it. A *doubt* is another
+reading of the same outputs, such as without duplicates, under which the limits are applied again.
 
 The checks follow the study's plan and not its finished runs, so a missing run is never overlooked.
 """
@@ -39,7 +44,7 @@ _MOST_NAMED = 3
 
 class SplitGate:
     def __init__(self, evidence: Evidence, limits: Limits, subsets: Sequence[str]) -> None:
-        """`subsets` are the gated ones."""
+        """Prepares the checks of one split. `subsets` names the gated subsets."""
         self._limits, self._subsets = limits, subsets
         self._uses_gaps = limits.uses("gaps", evidence.bias)
         self._uses_swaps = limits.uses("counterfactual", evidence.bias)
@@ -56,6 +61,10 @@ class SplitGate:
         ]
 
     def check(self, arms: Sequence[Arm]) -> Iterator[Check]:
+        """Yields each arm's checks, and then those of the examples and the reference models.
+
+        A limit that is met in a flawed comparison is marked "not counted" and does not pass.
+        """
         evidence = self.evidence
         of_examples = list(placed(conditions.example_flaws(evidence), evidence))
         duplicates = [] if of_examples else list(conditions.duplicates(evidence))
@@ -84,6 +93,7 @@ class SplitGate:
             yield from placed(self._missing_subsets(), evidence)
 
     def _apply_limits(self, evidence: Evidence, arm: Arm, *, search: bool = True) -> list[Check]:
+        """The arm's check for each limit. If no drop fails, `search` looks for other losses."""
         made = []
         if (max_drop := self._limits.max_drop) is not None:
             made = drop_checks(evidence, arm, self._places, max_drop)
@@ -94,7 +104,10 @@ class SplitGate:
     # Losses where no limit was set
 
     def _search_for_losses(self, evidence: Evidence, arm: Arm, limit: float) -> Iterator[Check]:
-        """First in every metric on the subsets, then on other columns' values, then on pairs."""
+        """Yields a check for each significant loss beyond the limit that no gated check covers.
+
+        It searches every metric on the subsets, then other columns' values, then pairs of values.
+        """
         metrics = evidence.runs.metrics
         watched = self._watched_subsets(evidence)
         subsets = [Slices.of_subset(name, mask) for name, mask in watched.items()]
@@ -119,7 +132,11 @@ class SplitGate:
     def _search_columns(
         self, evidence: Evidence, arm: Arm, among: np.ndarray, others: list[str], limit: float
     ) -> Iterator[Check]:
-        """In the gated metrics and, apart, in the `others`: many classes must not drown those."""
+        """Yields checks for the columns that no option named, where a value loses too much.
+
+        The gated metrics and the `others` are corrected apart, so that the recalls of many classes
+        cannot drown a loss in a gated metric.
+        """
         columns = {column.name: column for column in evidence.other_columns}
         values = [Slices.of_column(column, among) for column in columns.values()]
         found: dict[tuple[str, bool], list[Loss]] = {}
@@ -300,6 +317,7 @@ class SplitGate:
         return max(float(np.mean([run.low if run else 0 for run in of_gap])) for of_gap in noise)
 
     def _missing_subsets(self) -> Iterator[Check]:
+        """An unmet condition if no drop was checked, or only the whole set's by default."""
         if not self._places:
             yield Check(
                 checks.SUBSETS,
