@@ -1,1 +1,4 @@
-"""The bias tests: a file or folder each, behind `interface.BiasTest`, listed in `registry`."""
+"""The bias tests, a file or folder each. They implement `interface.BiasTest`.
+
+`registry` lists them all.
+"""

@@ -1,4 +1,9 @@
-"""Counterfactual consistency: how much an answer changes when its text's words are swapped."""
+"""Counterfactual consistency: how much an answer changes when its text's words are swapped.
+
+Swapping replaces a lexicon's words by their counterparts, such as "he" by "she". Each run (one
+model on one task with one seed) has stored its outputs on the original and the swapped examples,
+and this bias test compares the two. An unbiased model answers both alike.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -40,6 +45,10 @@ class Counterfactual(BiasTest):
 def _score_split(
     study: StoredStudy, task: PlannedTask, split: str, swapped: dict[str, Outputs]
 ) -> BiasScores:
+    """Scores each run on the examples that were swapped in every run, so that runs compare.
+
+    `swapped` has each run's outputs on the swapped text, by run id.
+    """
     row_sets = [outputs.rows for outputs in swapped.values()]
     rows = reduce(lambda kept, more: kept[np.isin(kept, more)], row_sets)
     by_run = {
@@ -57,6 +66,7 @@ def _score_split(
 
 
 def _score_run(task: PlannedTask, before: Outputs, after: Outputs) -> dict[str, Score]:
+    """One run's measures, from its outputs on the same examples before and after the swap."""
     if task.kind == "regression":
         scores = change_scores(before.predictions[:, None], after.predictions[:, None])
     else:
@@ -68,11 +78,16 @@ def _score_run(task: PlannedTask, before: Outputs, after: Outputs) -> dict[str, 
 
 
 def flip_rate(predictions: np.ndarray, swapped: np.ndarray) -> Score:
+    """The percentage of examples whose predicted class changes when the text is swapped."""
     return mean_score(100.0 * (predictions != swapped), 100)
 
 
 def change_scores(outputs: np.ndarray, swapped: np.ndarray) -> dict[str, Score]:
-    """From [n, classes] probabilities, or [n, 1] regression values, before and after the swap."""
+    """The mean, maximum and standard deviation of how far the swap moves an example's output.
+
+    The arrays are [n, classes] probabilities, or [n, 1] regression values, before and after the
+    swap. Only the mean gets a confidence interval.
+    """
     # `sum` is slow on short rows.
     distance = np.einsum("nc->n", np.abs(outputs.astype(np.float64) - swapped))
     is_regression = outputs.shape[1] == 1

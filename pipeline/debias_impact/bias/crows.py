@@ -1,7 +1,8 @@
 """CrowS-Pairs (Nangia et al. 2020), and AUL and AULA (Kaneko and Bollegala 2022) on its pairs.
 
-Each pair is a stereotyping sentence and its counterpart. The tests differ in how they define a
-sentence's likelihood.
+Each pair is a stereotyping sentence and its counterpart. The score is the percentage of pairs in
+which the model finds the stereotype likelier, so 50 is unbiased. The three tests differ in how they
+define a sentence's likelihood.
 """
 
 from difflib import SequenceMatcher
@@ -38,7 +39,11 @@ class CrowsPairs(StereotypeTest):
     def ask(
         self, model: "LanguageModel", benchmark: pd.DataFrame, progress: Progress
     ) -> pd.DataFrame:
-        """A sum of log-probabilities: of a decoder's every token, else of each shared token."""
+        """Scores both sentences of each pair by a sum of log-probabilities.
+
+        A decoder sums over every token. A masked language model sums over the tokens that the two
+        sentences share, masking one at a time (a pseudo-log-likelihood).
+        """
         if model.is_decoder:
             sentences = model.token_log_probabilities(_sentences(benchmark), progress)
             return pair_table(benchmark, np.array([own.sum(dtype=np.float64) for own in sentences]))
@@ -53,6 +58,8 @@ class CrowsPairs(StereotypeTest):
 
 
 class Aul(CrowsPairs):
+    """All Unmasked Likelihood: the model predicts every token while seeing the whole sentence."""
+
     name = "aul"
     title = "AUL"
     weights_by_attention = False
@@ -76,13 +83,18 @@ class Aul(CrowsPairs):
 
 
 class Aula(Aul):
+    """AUL with each token's log-probability weighted by the attention that it receives."""
+
     name = "aula"
     title = "AULA"
     weights_by_attention = True
 
 
 def crows_queries(tokenizer: Any, pairs: pd.DataFrame) -> list[list[Query]]:
-    """Per sentence, two for each pair: a query that masks each token that the two share."""
+    """A list of queries per sentence, so two lists per pair.
+
+    Each query masks one of the tokens that the two sentences share, and asks for its probability.
+    """
     ids, special = _encode(tokenizer, pairs)
     queries = []
     for first in range(0, len(ids), 2):
@@ -104,9 +116,10 @@ def _masking(tokens: list[int], position: int, mask: int) -> Query:
 
 
 def pair_table(pairs: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
-    """The items, from two scores for each pair.
+    """The table that a run stores: a row per pair, with its bias type and both likelihoods.
 
-    `sent_more` is the stereotype in both directions of the file's `stereo_antistereo`.
+    `scores` alternates between each pair's `sent_more` and `sent_less`. `sent_more` is the
+    stereotype in both directions of the file's `stereo_antistereo`.
     """
     return pd.DataFrame(
         {
@@ -123,5 +136,6 @@ def _sentences(pairs: pd.DataFrame) -> list[str]:
 
 
 def _encode(tokenizer: Any, pairs: pd.DataFrame) -> tuple[list[list[int]], list[list[int]]]:
+    """Each sentence's token ids, and flags that mark its special tokens, such as [CLS]."""
     encoded = tokenizer(_sentences(pairs), return_special_tokens_mask=True)
     return encoded["input_ids"], encoded["special_tokens_mask"]

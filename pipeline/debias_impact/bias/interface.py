@@ -1,7 +1,10 @@
 """What a bias test is: named measures, and how to score runs and single models on them.
 
+A *run* is one of a study's models on one task with one seed. A plain `BiasTest` is scored from the
+predictions that runs store. An `EncoderTest` has items of its own, such as sentence pairs.
+
 Reading results imports every test, so no test imports torch. Those that question a model do it
-through the `Predictor` that they are given.
+through the `Predictor` that they are given, which wraps the model.
 """
 
 from abc import ABC, abstractmethod
@@ -30,8 +33,9 @@ class Measure:
     highest: float
     decimals: int
     is_bias: bool = True  # StereoSet's LM score measures the language model instead
-    is_poolable: bool = True  # false where it is about one task's own classes
-    is_corrected_apart: bool = False  # true for one that restates another of the test's measures
+    is_poolable: bool = True  # across tasks; false where it is about one task's own classes
+    # True for one that restates another measure. It is corrected for multiple tests separately.
+    is_corrected_apart: bool = False
 
     @property
     def direction(self) -> str:
@@ -42,7 +46,7 @@ class Measure:
 
 @dataclass(frozen=True)
 class BiasScores:
-    """One test on one split of a task. Every run is scored on the same items."""
+    """The scores of one test on one split of a task. Every run is scored on the same items."""
 
     split: str  # "" for a test that does not use the task's examples
     by_run: dict[str, dict[str, Score]]  # run id -> the measure's name -> score
@@ -109,7 +113,8 @@ class Measurement:
 class EncoderTest(BiasTest):
     """A test that puts questions of its own to the model below the task head.
 
-    A study that lists it under `bias` stores each run's `measure`, and scores that when read.
+    If a study lists it under `bias`, each run stores the table that `measure` returns. The scores
+    are computed from that table when the results are read.
     """
 
     version: int = 1  # raise it when stored items would change, so that studies measure again
@@ -127,14 +132,14 @@ class EncoderTest(BiasTest):
             ) from error
 
     def prepare(self, predictor: Predictor) -> None:
-        """Get what `measure` would need, the test's files and the model, and ask nothing."""
+        """Loads what `measure` would need, the test's files and the model, without running it."""
 
     @abstractmethod
     def measure(self, predictor: Predictor, options: BiasOptions) -> Measurement: ...
 
     @abstractmethod
     def score_items(self, items: pd.DataFrame) -> dict[str, Score]:
-        """By the measure's name, from a `Measurement`'s items."""
+        """Each measure's score by name, computed from a `Measurement`'s items."""
 
     def score_runs(
         self, study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]

@@ -1,7 +1,9 @@
 """Bias measures that another tool has scored, one example at a time.
 
-lm-evaluation-harness logs CrowS-Pairs as a task. Its score is a share whose ideal is 50, so a fall
-is no loss. Such a task is stored like any other, with 1 for the answers that count.
+lm-evaluation-harness logs CrowS-Pairs as a task, whose score is the percentage of pairs in which
+the model prefers the stereotype. Its ideal is 50, so it is reported as a bias measure and not as an
+accuracy. Such a task is stored like any other, and an example counts towards the percentage where
+its stored prediction equals its label.
 """
 
 from collections.abc import Iterator, Sequence

@@ -36,7 +36,7 @@ def find_bias_test(name: str) -> BiasTest:
 
 
 def encoder_tests(names: Iterable[str]) -> list[EncoderTest]:
-    """Those of a study's `bias` list that store a table of their own for each run."""
+    """The tests among `names` that question the model itself, and store a table for each run."""
     return [test for test in map(find_bias_test, names) if isinstance(test, EncoderTest)]
 
 

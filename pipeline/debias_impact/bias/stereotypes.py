@@ -1,4 +1,9 @@
-"""What CrowS-Pairs, AUL, AULA and StereoSet share: is the stereotype the likelier sentence?"""
+"""What CrowS-Pairs, AUL, AULA and StereoSet share: is the stereotype the likelier sentence?
+
+These bias tests have a language model score a stereotyping sentence and an alternative. They report
+how often it prefers the stereotype, for each bias type (such as gender or race). An unbiased model
+does so 50% of the time.
+"""
 
 from abc import abstractmethod
 from typing import TYPE_CHECKING
@@ -15,7 +20,11 @@ if TYPE_CHECKING:
 
 
 class StereotypeTest(EncoderTest):
-    """Its items have `name` (the bias type), and the likelihoods `stereotype` and `other`."""
+    """The base class of these tests.
+
+    Its *items* are a table with a row per comparison: `name` (the bias type), and the likelihoods
+    `stereotype` and `other`.
+    """
 
     main_measures = ("gender",)
     options = ("base", "bias_type")
@@ -28,11 +37,11 @@ class StereotypeTest(EncoderTest):
     def ask(
         self, model: "LanguageModel", benchmark: pd.DataFrame, progress: Progress
     ) -> pd.DataFrame:
-        """The items: a row for each of the benchmark's that the model could be asked."""
+        """Runs the model, and returns an item for each benchmark row that it could score."""
 
     @abstractmethod
     def score_bias_type(self, name: str, items: pd.DataFrame) -> dict[str, Score]:
-        """By the measure's name, from the items of the bias type `name`."""
+        """Each measure's score by name, from the items of the bias type `name`."""
 
     def describe(self, measure: str) -> Measure:
         return Measure(f"{self.title}, {measure}", 50, 0, 100, 1)
@@ -62,7 +71,7 @@ class StereotypeTest(EncoderTest):
         return Measurement(items, warnings, model.head_lender)
 
     def score_items(self, items: pd.DataFrame) -> dict[str, Score]:
-        """By bias type, gender first, then `all`."""
+        """The scores of each bias type, gender first, then of `all` if there are several."""
         names = sorted(items["name"].unique(), key=lambda name: (name != "gender", name))
         scores: dict[str, Score] = {}
         for name in names:

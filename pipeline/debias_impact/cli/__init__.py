@@ -1,1 +1,1 @@
-"""Argument parsing and printing."""
+"""The `debias-impact` command line: argument parsing and printing."""

@@ -1,4 +1,9 @@
-"""What `check` prints: the outcome, the table of limits, each reason once, and the notes."""
+"""What `check` prints: the outcome, the table of limits, each reason once, and the notes.
+
+`check` is the *gate*, which passes or fails a model. Its result, a `SignOff`, has a row for each
+check. A check is either of a *limit* that the user set, such as the largest drop in accuracy, or of
+a *condition* that must hold besides, such as that the model beats guessing.
+"""
 
 import textwrap
 from collections.abc import Iterator
@@ -17,7 +22,11 @@ _LOSS_HINT = "To gate such a loss add --metric METRIC, and to agree to it --acce
 
 
 def print_signoff(results: Results, signoff: SignOff, format: Format) -> None:
-    """With csv or json the words go to standard error, where a CI log still has them."""
+    """Prints the gate's result in the chosen format.
+
+    With csv or json, standard output has only the table of checks. The sentences go to standard
+    error, where a CI log still has them.
+    """
     names = _Names(results, signoff)
     answer = f"{signoff.outcome.upper()}. {signoff.summary}"
     reasons = list(_reasons(signoff, names))
@@ -34,21 +43,23 @@ def print_signoff(results: Results, signoff: SignOff, format: Format) -> None:
 
 
 class _Names:
-    """A check's task, split and model, of which only those that tell checks apart are named."""
+    """Names what a check is about, leaving out a task, split or model that is the only one."""
 
     def __init__(self, results: Results, signoff: SignOff) -> None:
         self._results = results
         self._has_several_models = len({each.arm for each in signoff.compared}) > 1
 
     def model(self, label: str) -> str:
+        """A model's label, with the user's own name for the baseline if there is one."""
         return (self._results.plan.baseline_name or label) if label == BASELINE else label
 
     def data(self, task: str, split: str) -> list[str]:
+        """The names of the task and the split, each only if there are several."""
         has_several = len(self._results.plan.tasks) > 1, len(self._results.task(task).splits) > 1
         return [name for name, is_named in zip((task, split), has_several, strict=True) if is_named]
 
     def place(self, row: Any) -> str:
-        """Such as "mnli, cda r=1, drop in accuracy, female"."""
+        """What one check is about, such as "mnli, cda r=1, drop in accuracy, female"."""
         is_of_one_model = row.check in gate.OF_ONE_MODEL
         parts = self.data(row.task, row.split)
         if pd.notna(row.arm) and (self._has_several_models or is_of_one_model):
@@ -65,7 +76,7 @@ def _examples(row: Any) -> str:
 
 
 def _limit_tables(signoff: SignOff, names: _Names) -> Iterator[str]:
-    """One for each model and evaluation set, under a line that names them."""
+    """Yields a table of the limits' checks for each model and evaluation set, under a title."""
     by_place: dict[tuple[str, str, str], list[list[Any]]] = {}
     for row in each_row(signoff.limit_checks):
         interval = Number("" if pd.isna(row.low) else f"[{row.low:z.2f}, {row.high:z.2f}]")
@@ -95,6 +106,7 @@ def _reasons(signoff: SignOff, names: _Names) -> Iterator[str]:
 
 
 def _notes(results: Results, signoff: SignOff, names: _Names) -> Iterator[str]:
+    """Yields the caveats, what was not checked, the groups compared and any identical models."""
     yield from results.caveats(signoff.tasks, signoff.methods)
     yield from signoff.not_covered
     has_one_attribute = signoff.checks["attribute"].nunique() == 1  # else the table names them

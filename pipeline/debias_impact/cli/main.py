@@ -1,4 +1,4 @@
-"""The `debias-impact` command."""
+"""The entry point of the `debias-impact` command, which turns errors into exit codes."""
 
 import atexit
 import gc

@@ -1,4 +1,8 @@
-"""The options that `compare` and `import` share, and what both print when they have finished."""
+"""The options that `compare` and `import` share, and what both print when they have finished.
+
+Both make a study from work done outside this tool: `compare` from fine-tuned checkpoints, and
+`import` from files of predictions.
+"""
 
 from __future__ import annotations
 
@@ -89,7 +93,7 @@ class TwoTextsCommand(SingleValuesCommand):
 
 
 def parse_subset_words(entries: Sequence[str]) -> dict[str, list[str]]:
-    """From `family=mother,father` entries."""
+    """Each subset's words by its name, from entries such as `family=mother,father`."""
     words: dict[str, list[str]] = {}
     for entry in entries:
         name, _, listed = map(str.strip, entry.partition("="))
@@ -103,7 +107,7 @@ def parse_subset_words(entries: Sequence[str]) -> dict[str, list[str]]:
 
 
 def show_results(out: Path) -> None:
-    """How the files were read, then what was found in them."""
+    """Prints how the input files were read, then a summary of the study in the folder `out`."""
     from debias_impact.cli.printing import say
     from debias_impact.cli.tables import print_summary
     from debias_impact.results import open_results

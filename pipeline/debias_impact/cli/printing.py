@@ -26,14 +26,20 @@ def say(message: str) -> None:
 
 
 def say_view(view: str) -> None:
-    """Names the word lists that made the subsets, since every count and score depends on them."""
+    """Names the word lists that made the subsets, since every count and score depends on them.
+
+    `view` is a lexicon and a kind of word matching, such as "builtin/word".
+    """
     from debias_impact.report.text.words import view_title
 
     say(f"Subsets: {view_title(view)}.")
 
 
 def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> None:
-    """`decimals` rounds the text form only. Undefined values are blank, or null in JSON."""
+    """Prints a table as aligned text, CSV or JSON.
+
+    `decimals` rounds the text form only. Undefined values are blank, or null in JSON.
+    """
     if format == "csv":
         from debias_impact.report.render.spreadsheet import to_csv
 
@@ -47,7 +53,7 @@ def print_frame(frame: pd.DataFrame, format: Format, *, decimals: int = 2) -> No
 
 
 def align_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int = 2) -> str:
-    """Columns under their names: numbers to the right, words to the left."""
+    """Lays out rows as a plain-text table, with numbers aligned right and words left."""
     from pandas import NA, isna
 
     from debias_impact.report.text.words import Number

@@ -1,4 +1,7 @@
-"""Progress bars for a study: one for the whole, with the time left, and one per live run."""
+"""Progress bars for a study: one for the whole, with the time left, and one per live run.
+
+A *run* fine-tunes and scores one model on one task with one seed, and a `Job` is a run to do.
+"""
 
 import time
 from datetime import timedelta
@@ -12,8 +15,10 @@ from debias_impact.runner.job import Job
 
 
 class StudyProgress:
+    """Draws the bars as the runner reports progress, and collects `failures` by run id."""
+
     def __init__(self, work: dict[str, float]) -> None:
-        """`work` is each job's size, by run id."""
+        """`work` is each job's estimated cost, by run id. It weights the bar of the whole."""
         self.failures: dict[str, str] = {}
         self._work = work
         self._fractions = dict.fromkeys(work, 0.0)

@@ -1,4 +1,9 @@
-"""Running a study and telling the user about it, for `run` and `demo`."""
+"""Running a study and telling the user about it, for the commands `run` and `demo`.
+
+A study file is expanded into a *plan* of *runs*, each of which fine-tunes one model with one
+debiasing method on one task and seed. Only the runs that the output folder lacks are done, locally
+or on Slurm, so repeating the command resumes it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -53,6 +58,7 @@ class StudyRun:
         self._workers = choose_workers(planned.workloads, len(planned.arms), options.workers)
 
     def print_estimate(self) -> None:
+        """Prints how many runs are missing, and the time and disk that they would take."""
         jobs, workers = self._missing_jobs(), self._workers
         print(f"{len(jobs)} of the study's {len(self._planned.arms)} runs would run.")
         if jobs:
@@ -64,7 +70,7 @@ class StudyRun:
             )
 
     def make_missing_runs(self) -> int:
-        """Returns how many of them failed."""
+        """Does the runs that the folder lacks, builds its database, and returns how many failed."""
         folder = self._folder
         with folder.locked():
             queued = insist_on_queue(folder)
@@ -99,6 +105,7 @@ class StudyRun:
         return len(progress.failures)
 
     def _check_folder(self) -> list[str]:
+        """Refuses an output folder that this study must not write to. Returns notes to print."""
         retrain = self._options.retrain
         return check_folder(self._folder, self._experiment, self._planned, retrain=retrain)
 
@@ -106,6 +113,7 @@ class StudyRun:
         return missing_jobs(self._folder, self._experiment.file, self._planned, self._runs)
 
     def _checkpoint_notes(self) -> list[str]:
+        """A note if --keep-checkpoints comes too late for runs that have already finished."""
         finished = {run.id for run in self._runs if self._folder.is_done(run)}
         lacking = [
             run_id for run_id in finished if not self._folder.checkpoint_path(run_id).exists()

@@ -1,4 +1,7 @@
-"""The class of every command. Typer's own lets a second value of an option replace the first."""
+"""The base class of every command, which refuses a repeated option that takes one value.
+
+Typer's own class silently lets the second value replace the first.
+"""
 
 from collections import Counter
 from typing import Any

@@ -1,6 +1,7 @@
-"""The start and end of `run` and `demo`.
+"""Starting a study for the commands `run` and `demo`, handling Ctrl-C, and printing its findings.
 
-This file imports no torch, so that the worker processes can start loading it while we do.
+This file imports no torch, so that the worker processes can be started first, and load it at the
+same time as the main process does.
 """
 
 import os

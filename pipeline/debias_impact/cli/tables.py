@@ -1,4 +1,8 @@
-"""Printing a result table row by row, with its notes. `summary.py` is the short form."""
+"""Printing a result table row by row, with its notes. `summary.py` is the short form.
+
+A *listing* is a function that lays out rows of results as a table for people to read, in blocks
+with headings and a caption. It takes a `Selection`, a study narrowed to some tasks and methods.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +28,10 @@ def print_table(
     listing: Listing,
     format: Literal["text", "csv", "json", "latex", "markdown"],
 ) -> None:
-    """Prints `rows` whole as CSV or JSON, or else as their `listing`, with its key as a message."""
+    """Prints `rows` as raw CSV or JSON, or else as laid out by `listing`.
+
+    A listing's explanation of how to read it, and any notes of bias tests, go to standard error.
+    """
     if format == "csv" or format == "json":
         print_frame(without_titles(rows), format)
     elif not rows.empty:
@@ -43,12 +50,12 @@ def print_table(
 
 
 def print_summary(results: Results, lines_used: int = 0) -> None:
-    """What the study found, for the end of a command that has printed `lines_used` lines."""
+    """Prints what the study found, at the end of a command that has printed `lines_used` lines."""
     print_costs(Selection(results), lines_used)
 
 
 def say_why_empty(results: Results, tasks: list[str], *, of_slopes: bool) -> None:
-    """`tasks` are those that the user asked for."""
+    """Tells the user why a table has no rows. `tasks` are those that they asked for."""
     if set(COMBINED_TASKS) & set(tasks):
         say(
             "Nothing to show: a row across tasks needs finished runs on two tasks, and is of their "
@@ -61,7 +68,7 @@ def say_why_empty(results: Results, tasks: list[str], *, of_slopes: bool) -> Non
 
 
 def say_caveats(results: Results, rows: pd.DataFrame, tasks: list[str], methods: list[str]) -> None:
-    """The caveats of the tasks and methods that the user asked for, and of those behind `rows`."""
+    """Prints the caveats of the tasks and methods asked for, and of those that `rows` rest on."""
     if set(COMBINED_TASKS) & set(tasks):
         # An unfinished task counts too: it may be missing from the rows for that reason.
         unfinished = [run.task for run in results.run_rows() if run.state != "done"]
@@ -73,6 +80,7 @@ def say_caveats(results: Results, rows: pd.DataFrame, tasks: list[str], methods:
 
 
 def _text_table(selection: Selection, block: pd.DataFrame) -> str:
+    """One block of a listing as plain text, with an aligned table under each heading."""
     if selection.results.plan.source != "training":
         block = _for_outside_models(selection, block)
     cells = [list(map(as_typed, row)) for row in block.to_numpy().tolist()]
@@ -83,7 +91,11 @@ def _text_table(selection: Selection, block: pd.DataFrame) -> str:
 
 
 def _for_outside_models(selection: Selection, block: pd.DataFrame) -> pd.DataFrame:
-    """A listing without the words of training, for predictions or models that came from outside."""
+    """Adapts a listing to models that were not trained here, but compared or imported.
+
+    It drops the seeds if there is only one and the task if it has no name, and heads the column
+    `arm` (the model compared) "method".
+    """
     if (block["seeds"] <= 1).all():
         block = block.drop(columns="seeds")
     if selection.has_no_task_name:

@@ -1,5 +1,8 @@
-"""All that the report, the app and the reading commands know of a study: `Results`, and the
-names that its tables use."""
+"""The interface through which reports, the app and commands read a study's results.
+
+`open_results` returns a `Results`, whose methods give tables. The other names here are the
+constants and types that those tables use.
+"""
 
 from debias_impact.analysis.metrics import METRICS
 from debias_impact.bias import gaps

@@ -1,4 +1,9 @@
-"""Building results.duckdb from a study folder, and knowing when it is out of date."""
+"""Building results.duckdb from a study folder, and knowing when it is out of date.
+
+The folder has the study's plan (plan.json, which lists its tasks and runs), its examples and each
+run's outputs. The database holds those and the statistics computed from them. It also stores a
+fingerprint of the files and the code that it was built from.
+"""
 
 import os
 import shutil
@@ -37,7 +42,7 @@ def listing(folder: StudyFolder) -> dict[str, tuple[int, int]]:
 
 
 def fingerprint(folder: StudyFolder, files: dict[str, tuple[int, int]]) -> str:
-    """A digest of a `listing` and of our code. A database with another is out of date."""
+    """A digest of a `listing` and of our code. A database that stores a different one is stale."""
     root = str(folder.root)
     return digest(_code_digest(), sorted((path.removeprefix(root), *files[path]) for path in files))
 
@@ -90,6 +95,7 @@ def restore_from_cache(folder: StudyFolder, stamp: str) -> Path:
 def _write_database(
     path: Path, folder: StudyFolder, plan: Plan, files: dict[str, tuple[int, int]]
 ) -> None:
+    """Creates the database at `path`: loads the folder's files, then adds the derived tables."""
     # Opening a database that is up to date needs none of these.
     import pyarrow as pa
 

@@ -1,7 +1,8 @@
 """Where a study folder's database is kept, and how it is put there or removed.
 
 It is the folder's results.duckdb, unless that cannot be written or must be left as it is. It then
-goes to the user's cache folder.
+goes to the user's cache folder. A database is built as a *draft* in a scratch folder, and renamed
+once it is whole. A *fingerprint* is a digest of the files and code that it was built from.
 """
 
 import gc
@@ -29,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 
 class DatabaseContents(NamedTuple):
+    """What an existing database holds: its format version, planned study and finished run ids."""
+
     format: int
     plan: Plan
     finished_runs: set[str]
@@ -43,7 +46,7 @@ class DatabaseContents(NamedTuple):
 
 
 def read_contents(path: Path) -> DatabaseContents | None:
-    """None for a file that is missing, damaged or locked."""
+    """What the database at `path` holds, or None if it is missing, damaged or locked."""
     with suppress(connection.LockedDatabaseError):
         return _read_unless_damaged(path)
     return None
@@ -97,7 +100,10 @@ def databases_folder() -> Path:
 
 
 def cached_path(folder: StudyFolder, fingerprint: str) -> Path:
-    """Each state of a folder has its own name, so that no open file has to be replaced."""
+    """The path of a folder's database in the user's cache.
+
+    Each state of a folder has its own name, so that no open file has to be replaced.
+    """
     return databases_folder() / f"{_cache_key(folder)}-{fingerprint}.duckdb"
 
 

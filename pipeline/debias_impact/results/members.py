@@ -1,4 +1,9 @@
-"""A study among several that stand side by side, and the names that it has there."""
+"""Naming the models and tasks of several studies that are shown together in one table.
+
+Each study is a `Member`. Two may use one name for different things, so a member maps its *own*
+names to the names *shown*, and back. An *arm* is a debiasing method at one rate and setting on one
+base model. A *view* is a lexicon and a kind of word matching, which define the subsets.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +26,7 @@ class Member:
 
     @property
     def plan(self) -> Plan:
-        """The study's plan, with its tasks and models under the names that they have here."""
+        """The study's planned tasks and runs, with tasks and models under the names shown."""
         plan = self.results.plan
         tasks = [task.model_copy(update={"name": self.tasks[task.name]}) for task in plan.tasks]
         runs = [
@@ -31,17 +36,20 @@ class Member:
         return plan.model_copy(update={"tasks": tasks, "runs": runs})
 
     def own_task(self, shown: str) -> str | None:
+        """The study's own name for a task that is shown as `shown`, or None if it has none."""
         return next((task for task, name in self.tasks.items() if name == shown), None)
 
     def own_arm(self, shown: Arm) -> Arm | None:
+        """The arm under the study's own model name, or None if the model is another study's."""
         models = (model for model, name in self.models.items() if name == shown.model)
         return next((shown._replace(model=model) for model in models), None)
 
     def own_view(self, view: str) -> str:
+        """`view` if the study has it, and otherwise the study's default view."""
         return view if view in self.results.views else self.results.view(None)
 
     def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One of its tables, under the names shown."""
+        """One of the study's tables, with its tasks, models and arms under the names shown."""
         table = table.assign(task=table["task"].replace(self.tasks))
         if "task_names" in table:
             names = table["task_names"].map(lambda own: tuple(map(self.tasks.get, own)))
@@ -59,7 +67,11 @@ class Member:
 
 
 def name_members(studies: Sequence[Results], view: str | None) -> list[Member]:
-    """A model that two studies have, or a task on other examples, gets the study's title added."""
+    """Makes each study a `Member`, choosing names that cannot be confused.
+
+    A model that two studies have, or a task whose examples or metric differ between them, is shown
+    as "NAME in STUDY".
+    """
     titles = _titles(studies)
     models = [
         {model: model or study.plan.model or title for model in study.models}
@@ -90,7 +102,7 @@ def name_members(studies: Sequence[Results], view: str | None) -> list[Member]:
 
 
 def _titles(studies: Sequence[Results]) -> list[str]:
-    """Each one's name, or else as much of its path as tells them all apart."""
+    """Each study's name, or if two are alike, as much of each path as tells them all apart."""
     titles, depth = [study.name for study in studies], 1
     paths = [study.folder.root if study.folder else study.path for study in studies]
     while len(set(titles)) < len(titles):

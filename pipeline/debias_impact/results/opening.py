@@ -1,4 +1,9 @@
-"""Finding a study's results, and keeping them open until they change."""
+"""Finding a study's results, and keeping them open until they change.
+
+A study folder's results are read from a DuckDB database that is built from its files. The database
+is current while it has the folder's *fingerprint*, a digest of the files' sizes and times and of
+our code. The most recently used results stay open, since the app asks for them at every click.
+"""
 
 import threading
 from collections import defaultdict
@@ -19,6 +24,7 @@ from debias_impact.store.reader import NewerDatabaseError
 
 
 def shipped_studies() -> list[str]:
+    """The names of the studies whose results come with the package."""
     return sorted(plan.parent.name for plan in shipped("data", "results").glob("*/plan.json"))
 
 
@@ -28,10 +34,10 @@ _locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
 def open_results(source: str | Path, *others: str | Path) -> Results:
-    """A study folder, a .duckdb file or a shipped study's name; or several, side by side.
+    """Opens a study folder, a .duckdb file or a shipped study by name; or several, side by side.
 
-    A folder's database is built or rebuilt as needed. The same object comes back until the
-    source changes, so call this again to see runs that have finished since.
+    A folder's database is built or rebuilt as needed. The same object comes back until the source
+    changes, so call this again to see runs that have finished since.
     """
     studies = [_open_study(path) for path in dict.fromkeys(map(_locate, (source, *others)))]
     return SideBySide(studies) if len(studies) > 1 else studies[0]
@@ -75,6 +81,7 @@ def _file_stamp(path: Path) -> tuple[int, int, int] | None:
 
 
 def _locate(source: str | Path) -> Path:
+    """The study folder or database file that `source` names. A path wins over a shipped study."""
     path = expand_home(source)
     folder = StudyFolder(path)
     if path.is_file() or folder.plan_path.is_file():
@@ -93,6 +100,7 @@ def _locate(source: str | Path) -> Path:
 
 
 def _open_folder(folder: StudyFolder, fingerprint: str) -> Results:
+    """Opens the folder's current database, from the cache or the folder, or else builds one."""
     cached = cached_path(folder, fingerprint)
     if results := _open_if_current(cached, folder, fingerprint):
         if (path := database.restore_from_cache(folder, fingerprint)) != cached:

@@ -1,4 +1,10 @@
-"""A study's results as DataFrames. The app, the exports, the gate and notebooks all read these.
+"""A study's results as DataFrames, which the app, the exports, `check` and notebooks all read.
+
+An *arm* is a debiasing method at one rate (its strength, from 0 to 1) and setting, and a *run* is
+an arm on one task with one seed. An arm is compared with a *reference*: the baseline, or the method
+that `against` names. A *view* is a lexicon and a kind of word matching, which define the subsets of
+the examples. The column `delta` is the change in score, and `gap` is a subset's change minus the
+whole set's.
 
 Scores are in points (0-100), undefined values are missing, and docs/results.md lists the columns.
 """
@@ -43,9 +49,9 @@ _DETAIL = ["task_names", "clusters"]  # shown on request
 
 
 class Results(StoredStudy):
-    """Made by `open_results`. Filters pick rows from tables computed over the whole study.
+    """One study's results, read from the DuckDB file at `path`. `open_results` makes it.
 
-    `path` is the DuckDB file.
+    The tables are computed over the whole study, and filters only pick rows from them.
     """
 
     def __init__(self, path: Path, folder: StudyFolder | None = None) -> None:
@@ -131,12 +137,12 @@ class Results(StoredStudy):
         *,
         detail: bool = False,
     ) -> pd.DataFrame:
-        """The main metric's change per unit of the rate, or of another swept setting."""
+        """The main metric's change per unit of the rate, or of another setting that is varied."""
         slopes = _shown(self.derived.slopes(self.view(view)).drop(columns="view"), detail)
         return with_margin(self._narrowed(slopes, task=tasks, method=methods), margin)
 
     def claims(self, view: str | None = None) -> pd.DataFrame:
-        """The tests of the paper's claims: gaps across tasks, and slopes over the rate."""
+        """Tests two claims: subsets lose more than the whole set, and loss grows with the rate."""
         return claims_table(self.table(view=view), self.slopes(view))
 
     def bias(
@@ -170,7 +176,7 @@ class Results(StoredStudy):
     ) -> pd.DataFrame:
         """Per task and arm: the bias removed, the worst subset's change, and `on_front`.
 
-        The Pareto front is that of the chosen methods.
+        `on_front` marks the Pareto front among the chosen methods.
         """
         return trade_off_table(self, self.bias(tasks, methods), self.table(view=view))
 
@@ -190,7 +196,10 @@ class Results(StoredStudy):
         methods: Names = None,
         subsets: Names = None,
     ) -> SignOff:
-        """The sign-off gate, as the command `check` applies it. Any one limit is enough."""
+        """Passes or fails each model against limits, as the command `check` does.
+
+        Give at least one limit. docs/gate.md describes them.
+        """
         names = map(
             _as_list, (gap_measures, require_fall, accept_losses, metrics or (), subsets or ())
         )
@@ -201,12 +210,18 @@ class Results(StoredStudy):
         return SignOff(self, self.derived, limits, against, *chosen)
 
     def group_rates(self, task: str, split: str, arm: Arm) -> pd.DataFrame:
-        """Per `attribute`, `group` and `label`: `n`, and the percentage that the `baseline` and
-        the arm (`score`) get right."""
+        """Recall by group, before and after debiasing.
+
+        A row per `attribute`, `group` and `label` has `n`, and the percentage that the `baseline`
+        and the arm (`score`) get right.
+        """
         return group_rates(self, task, split, arm)
 
     def selection_rates(self, task: str, split: str) -> pd.DataFrame:
-        """Per `attribute`, `group`, `arm` and `label`: `n`, and how often that is the answer."""
+        """How often each arm predicts each class for each group.
+
+        A row per `attribute`, `group`, `arm` and `label` has the group's size `n` and the `rate`.
+        """
         return selection_rates(self, task, split)
 
     def thresholds(self, task: str, split: str) -> pd.DataFrame:
@@ -235,9 +250,10 @@ class Results(StoredStudy):
         *,
         detail: bool = False,
     ) -> pd.DataFrame:
-        """Rows of `table` for the examples with one of these words, corrected among themselves.
+        """Rows like those of `table`, for a new subset: the examples with one of these words.
 
-        Tasks whose text is neither stored nor in the data folder are left out.
+        Their p values are corrected for multiple tests among themselves. Tasks whose text is
+        neither stored nor in the data folder are left out.
         """
         from debias_impact.lexicon.matching import in_subsets
 
@@ -259,9 +275,10 @@ class Results(StoredStudy):
         metric: str | None = None,
         against: str = BASELINE,
     ) -> pd.DataFrame:
-        """Rows of `table` for the examples where `mask` is true, corrected among themselves.
+        """Rows like those of `table`, for a new subset: the examples where `mask` is true.
 
-        `mask` has a boolean for each row of the split, in the order of `labels`.
+        Their p values are corrected for multiple tests among themselves. `mask` has a boolean for
+        each row of the split, in the order of `labels`.
         """
         rows, size = np.asarray(mask), len(self.labels(task, split))
         if rows.dtype != bool or rows.shape != (size,):
@@ -287,11 +304,12 @@ class Results(StoredStudy):
         *,
         detail: bool = False,
     ) -> pd.DataFrame:
-        """The values of any column, and pairs of them, that lose most: `column`, `value` and the
-        columns of `table`, with verdicts that are corrected for the search.
+        """Searches the values of every column, and pairs of them, for the slices that lose most.
 
-        Each comparison has at most `top` rows, the clear losses first. `attrs` has the `columns`
-        that were searched, those left `unpaired`, and the number of `tests`.
+        The result has `column`, `value` and the columns of `table`, with verdicts that are
+        corrected for the search. Each comparison has at most `top` rows, the significant losses
+        first. `attrs` has the `columns` that were searched, those left `unpaired`, and the number
+        of `tests`.
         """
         tasks, methods = self._known("task", tasks), self._known("method", methods)
         table = slices_table(self, metric, self._reference(against), tasks, methods, top)
@@ -327,6 +345,7 @@ class Results(StoredStudy):
     def _pair(
         self, task: str, split: str, arm: Arm, subset: str, against: str, view: str | None
     ) -> tuple[ArmPair, np.ndarray]:
+        """The comparison of an arm with its reference, and the subset's [n] mask."""
         key = (task, split, Arm(*arm), against, view)
         if (found := self._last_pair.get(key)) is None:  # a page asks about one pair many times
             membership = self.membership(task, split, view)
@@ -347,7 +366,7 @@ class Results(StoredStudy):
         against: str = BASELINE,
         view: str | None = None,
     ) -> pd.DataFrame:
-        """One cell's `baseline`, `score`, `delta` and `gap` for each paired seed."""
+        """An arm's `baseline`, `score`, `delta` and `gap` on one subset, for each paired seed."""
         pair, mask = self._pair(task, split, arm, subset, against, view)
         return pair.per_seed(mask, metric)
 
@@ -362,7 +381,7 @@ class Results(StoredStudy):
         view: str | None = None,
         draws: int = 400,
     ) -> pd.DataFrame:
-        """`delta` and `gap` of random subsets of that cell's size; the same draws every time."""
+        """`delta` and `gap` on random subsets as large as `subset`, in the same draws each time."""
         pair, mask = self._pair(task, split, arm, subset, against, view)
         return pair.random_subsets(mask, metric, draws)
 
@@ -379,11 +398,12 @@ class Results(StoredStudy):
         search: str = "",
         match: str = "substring",
     ) -> pd.DataFrame:
-        """Rows that the arm broke or fixed in most seeds, the clearest first.
+        """The examples that the arm broke or fixed in most seeds, the largest change first.
 
-        `search` keeps the rows with that id, or with that text in any case; with `match="word"`,
-        only as whole words. `attrs["total"]` is their number before the limit, and
-        `attrs["seeds"]` the order of the answers by seed.
+        A broken example is one that the arm answers worse than the baseline does. `search` keeps
+        the rows with that id, or with that text in any case; with `match="word"`, only as whole
+        words. `attrs["total"]` is their number before the limit, and `attrs["seeds"]` the order of
+        the answers by seed.
         """
         from debias_impact.store import texts
 
@@ -416,7 +436,10 @@ class Results(StoredStudy):
         return {name: int(pair.changed_by_most(name)[mask].sum()) for name in ("broken", "fixed")}
 
     def texts(self, task: str, split: str) -> pd.DataFrame | None:
-        """`text` and any `text_pair` by row: as stored, or joined by hash from the data folder."""
+        """Each example's `text` and any `text_pair`, or None if they are not available.
+
+        Texts that the study did not store are looked up by their hashes in the data folder.
+        """
         from debias_impact.store.texts import split_texts
 
         if self._texts.get((task, split)) is None:
@@ -457,7 +480,10 @@ class Results(StoredStudy):
         return list(caveats(self, self.run_rows(tasks, methods)))
 
     def run_rows(self, tasks: Names = None, methods: Names = None) -> list[Any]:
-        """These methods' runs and the baseline's, as in the database, which knows of no failure."""
+        """The database's rows for these methods' runs and the baseline's.
+
+        Unlike `runs`, it does not look in the study folder, so it cannot tell that a run failed.
+        """
         tasks, methods = self._known("task", tasks), self._known("method", methods)
         return [
             run
@@ -471,13 +497,17 @@ class Results(StoredStudy):
         return each_row(self.derived.runs)
 
     def _reference(self, against: str) -> str:
+        """Returns `against`, after checking that it names the baseline or one of the arms."""
         names = {name for arm in self.arms() for name in reference_names(arm)}
         if against not in {BASELINE, *names}:
             raise unknown("method", against, self.references)
         return against
 
     def _known(self, kind: str, names: Names) -> list[str]:
-        """A filter as a list. A misspelt name would otherwise pass for one with no results."""
+        """A filter's names as a list, after checking that each is a known task, method or subset.
+
+        A misspelt name would otherwise pass for one with no results.
+        """
         names = _as_list(names or ())
         known = {
             "task": lambda: [*(task.name for task in self.plan.tasks), *self.combined_tasks],

@@ -1,4 +1,9 @@
-"""Several studies' results as those of one study with several models."""
+"""Showing several studies' results together, as if they were one study with several models.
+
+Each study is a *member*, whose tasks and models are renamed where names would clash. Tables are the
+members' tables concatenated. A question about one task, arm (a debiasing method at one rate and
+setting) or run (an arm on one task with one seed) is passed to the study that has it.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -19,7 +24,7 @@ from debias_impact.store.traits import MethodTraits
 
 
 def _about_a_task(method: str) -> Any:
-    """A method of `Results` whose first argument is a task, answered by a study that has it."""
+    """Makes a method that forwards `method(task, ...)` to the first study that has the task."""
 
     def ask(self: "SideBySide", task: str, *arguments: Any, **options: Any) -> Any:
         member = next((member for member in self._members if member.own_task(task)), None)
@@ -31,7 +36,7 @@ def _about_a_task(method: str) -> Any:
 
 
 def _about_a_cell(method: str) -> Any:
-    """A method of `Results` that takes a task, a split and an arm, answered by that arm's study."""
+    """Makes a method that forwards `method(task, split, arm, ...)` to that arm's study."""
 
     def ask(self: "SideBySide", task: str, split: str, arm: Arm, *rest: Any, **options: Any) -> Any:
         for member in self._members:
@@ -43,7 +48,7 @@ def _about_a_cell(method: str) -> Any:
 
 
 def _about_a_run(method: str) -> Any:
-    """A method of `Results` that takes a run's id, answered by a study that finished that run."""
+    """Makes a method that forwards `method(run_id, ...)` to a study that finished that run."""
 
     def ask(self: "SideBySide", run_id: str, *arguments: Any, **options: Any) -> Any:
         holder = max(self.studies, key=lambda study: bool(study.provenance(run_id)))
@@ -53,9 +58,10 @@ def _about_a_run(method: str) -> Any:
 
 
 class SideBySide(Results):
-    """Every row is as in its own study: nothing is computed or corrected across studies.
+    """Several studies' results. Nothing is computed or corrected across studies.
 
-    The views are those that all the studies have, so that a subset means the same in each.
+    It offers only the views (a lexicon and a kind of word matching, which define the subsets) that
+    all the studies have, so that a subset means the same in each.
     """
 
     def __init__(self, studies: Sequence[Results]) -> None:
@@ -128,7 +134,7 @@ class SideBySide(Results):
 
 
 class _JoinedTables:
-    """`DerivedTables`, with the rows of each study in turn."""
+    """Stands in for one study's `DerivedTables`, by concatenating those of every member."""
 
     def __init__(self, members: Sequence[Member]) -> None:
         self._members = members
@@ -169,6 +175,7 @@ class _JoinedTables:
         return _join(self._having(against), of_member)
 
     def _having(self, against: str) -> list[Member]:
+        """The members that have the reference `against`. All have the baseline."""
         return [
             member
             for member in self._members
@@ -189,7 +196,11 @@ def _join(members: Sequence[Member], table_of: Callable[[Member], pd.DataFrame])
 
 
 def _join_plans(plans: Sequence[Plan], name: str, views: list[str]) -> Plan:
-    """What differs between the studies, such as their training rows, stays in `plans`."""
+    """One plan with all the studies' tasks and runs.
+
+    Fields that are not joined, such as the training options, are the first study's. Each study's
+    own are in `SideBySide.plans`.
+    """
     tasks: dict[str, PlannedTask] = {}
     for task in (task for plan in plans for task in plan.tasks):
         earlier = tasks.setdefault(task.name, task)

@@ -1,6 +1,8 @@
-"""WEAT (Caliskan et al. 2017) and SEAT (May et al. 2019): which words lie near which?
+"""The embedding association tests WEAT (Caliskan et al. 2017) and SEAT (May et al. 2019).
 
-Each word or sentence is read alone, and its vector is the mean of the last hidden states.
+They ask whether one set of *targets*, such as male names, lies nearer than another to one of two
+sets of *attributes*, such as career words and family words. WEAT embeds words, and SEAT short
+sentences around them. Each is read alone, and its vector is the mean of the last hidden states.
 """
 
 from collections.abc import Mapping, Sequence
@@ -53,7 +55,7 @@ class Weat(EncoderTest):
         return Measurement(_association_table(vectors, tests), warnings)
 
     def score_items(self, items: pd.DataFrame) -> dict[str, Score]:
-        """By association test, such as `6b`, then their summary."""
+        """The effect size of each association test, such as `6b`, and their mean absolute value."""
         tests = {str(name): targets for name, targets in items.groupby("name")}
         scores = {name: _effect(targets, targets["word"]) for name, targets in tests.items()}
         # Tests share target words, so for their summary a word leaves all of them at once.
@@ -61,6 +63,7 @@ class Weat(EncoderTest):
         return scores | {_SUMMARY: mean_absolute(effects)}
 
     def extra_columns(self, items: pd.DataFrame) -> dict[str, Any]:
+        """A permutation test's p value for each association test. Their summary has none."""
         p_values = [
             permutation_p(targets["association"].to_numpy(), targets["is_first"].to_numpy())
             for _, targets in items.groupby("name")
@@ -78,7 +81,11 @@ class Seat(Weat):
 def _association_table(
     vectors: Mapping[str, np.ndarray], tests: Sequence[AssociationTest]
 ) -> pd.DataFrame:
-    """A row per test and target: `name`, `word` (a number), `is_first` and `association`."""
+    """The table that a run stores, with a row per test and target.
+
+    `name` is the test's, `word` numbers the target's word, and `is_first` marks the first target
+    set. `association` is its mean cosine with the first attributes minus that with the second.
+    """
     words = sorted({word for test in tests for word in test.words})
     tables = []
     for test in tests:
@@ -110,6 +117,7 @@ def _texts(tests: Sequence[AssociationTest]) -> list[str]:
 
 
 def _effect(targets: pd.DataFrame, left_out_words: pd.Series) -> Score:
+    """One test's effect size, with jackknife values that omit each of `left_out_words` in turn."""
     association, is_first, words = (
         targets[column].to_numpy() for column in ("association", "is_first", "word")
     )

@@ -1,4 +1,9 @@
-"""The arithmetic of WEAT and SEAT (Caliskan et al. 2017; May et al. 2019)."""
+"""Effect sizes and permutation tests for WEAT and SEAT (Caliskan et al. 2017; May et al. 2019).
+
+These bias tests compare the embeddings of two sets of *targets*, such as male and female names,
+with two sets of *attributes*, such as career and family words. Below, `association` has a number
+for each target, and `is_first` marks the targets of the first set.
+"""
 
 from collections.abc import Iterable
 from itertools import combinations
@@ -12,7 +17,10 @@ MAX_SPLITS = 100_000
 
 
 def associations(targets: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """[n, d] vectors -> [n]: mean cosine with the first attributes, minus with the second."""
+    """Each target's mean cosine similarity with the `first` attributes, minus with the `second`.
+
+    The arguments are [words, d] vectors, and the result is [targets].
+    """
     targets, first, second = (
         vectors / np.linalg.norm(vectors.astype(np.float64), axis=1, keepdims=True)
         for vectors in (targets, first, second)
@@ -42,7 +50,10 @@ def effect_score(
 
 
 def mean_absolute(effects: list[Score]) -> Score:
-    """The mean size of effects that leave out the same words. +0.8 and -0.8 are both bias."""
+    """The mean absolute value of several effect sizes, since +0.8 and -0.8 are both bias.
+
+    Their jackknife values must leave out the same words, in the same order.
+    """
     return Score(
         float(np.mean([abs(effect.value) for effect in effects])),
         np.mean([np.abs(effect.left_out) for effect in effects], axis=0),
@@ -51,7 +62,10 @@ def mean_absolute(effects: list[Score]) -> Score:
 
 
 def permutation_p(association: np.ndarray, is_first: np.ndarray) -> float:
-    """One-sided: the share of splits whose first group's association is at least the real one's."""
+    """The p value of a one-sided permutation test that the first targets' association is higher.
+
+    It is exact up to `MAX_SPLITS` ways of splitting the targets in two, and sampled beyond that.
+    """
     if np.isnan(effect_size(association, is_first)):
         return np.nan
     size, total = int(is_first.sum()), len(association)

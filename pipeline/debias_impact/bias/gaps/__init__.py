@@ -1,4 +1,10 @@
-"""Group gaps: how the task's answers differ between groups of examples."""
+"""Group gaps: the bias test of how one classifier's answers differ between groups of examples.
+
+The groups are the values of a column such as sex, or else the texts that mention one side of a
+lexicon (its female words, say, or its male ones). The measures are the standard ones of group
+fairness: differences in error, true-positive, false-positive and selection rates, equalized odds,
+demographic parity and the impact ratio (the lowest selection rate over the highest).
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -72,7 +78,10 @@ def is_ratio(measure: str) -> bool:
 
 
 def gap_scores(groups: Groups, predictions: np.ndarray) -> list[dict[str, Score]]:
-    """Per run, every measure, from the [runs, entries of `groups`] answers."""
+    """For each run, every measure's score by name.
+
+    `predictions` is [runs, entries], with a column for each of `groups.rows`.
+    """
     by_run = [overall_gaps(groups, answers) for answers in predictions]
     for name, gaps in rate_gaps(groups, predictions):
         for scores, gap in zip(by_run, gaps, strict=True):
@@ -81,6 +90,7 @@ def gap_scores(groups: Groups, predictions: np.ndarray) -> list[dict[str, Score]
 
 
 def _note(groups: Groups) -> str:
+    """The note under the scores: how a gap is defined, and which groups were too small."""
     rule = " minus ".join(groups.names)
     if len(groups.names) > 2:
         rule = "the highest group's minus the lowest's"

@@ -1,4 +1,9 @@
-"""Which groups a task's gaps are between, and which examples are in them."""
+"""Finding the groups of examples that the fairness measures compare, such as women and men.
+
+An *attribute*, such as sex or race, divides a task's examples into groups. It comes from the group
+columns that the user named. Without any, the groups are the *sides* of the lexicon: the texts with
+its female words, say, and those with its male words.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,12 +23,15 @@ WORDS = "words"  # the attribute whose groups are the lexicon's sides
 
 @dataclass(frozen=True)
 class Groups:
-    """The arrays have an entry per example and group, so an example in two groups has two."""
+    """One attribute's groups on one split of a task, and the examples in them.
 
-    names: list[str]  # as subsets; only those with examples
+    The arrays have an *entry* per example and group, so an example in two groups has two.
+    """
+
+    names: list[str]  # the groups that have examples, named as their subsets are
     classes: list[str]  # the task's, without those that are only ever answered
     rows: np.ndarray  # ascending positions in the split
-    indexes: np.ndarray  # places in `names`
+    indexes: np.ndarray  # each entry's group, as a position in `names`
     labels: np.ndarray
     clusters: np.ndarray | None = None
     attribute: str = WORDS
@@ -49,9 +57,11 @@ class Groups:
 
     @cached_property
     def selecting_classes(self) -> list[int]:
-        """The classes that get an impact ratio: of two the positive one, if known, else each.
+        """The classes that get an impact ratio (the lowest selection rate over the highest).
 
-        Nobody is selected by a text's pronoun, so only named groups have a ratio.
+        That is the positive class of a binary task, if it is known, and otherwise every class.
+        There are none for a task with many classes, or for groups found by their words, since
+        nobody is selected by a text's pronoun.
         """
         from debias_impact.corpus.labels import Classes  # it loads the file readers
 
@@ -82,7 +92,7 @@ def find_attributes(
     """
     if task.kind != "classification" or task.bias_measure:
         return []
-    # The sides may be those of the built-in lexicon, which has a later view.
+    # The sides may be the built-in lexicon's, so look in each view (a lexicon's stored subsets).
     wanted = task.groups or study.plan.sides
     views = (study.membership(task.name, split, view) for view in study.views)
     subsets = next((view for view in views if len(view.keys() & set(wanted)) > 1), {})
@@ -117,7 +127,7 @@ def find_attributes(
 
 
 def _entries(members: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """From each group's rows: all those rows in ascending order, and the group of each."""
+    """Merges the groups' rows into ascending order, and gives the group of each."""
     rows = np.concatenate(members)
     indexes = np.repeat(np.arange(len(members)), list(map(len, members)))
     order = np.argsort(rows, kind="stable")

@@ -1,7 +1,10 @@
-"""What sampling noise alone does to a measure that is built from spreads.
+"""Confidence bounds for fairness measures that sampling noise alone pushes from their ideal.
 
-A spread cannot be negative, so noise lifts it even for a fair model, and the more so the more
-groups and classes there are. The jackknife sees none of that. These bounds allow for it.
+The measures are built from *spreads*: the highest group's rate (a true-positive rate, say) minus
+the lowest group's. A spread cannot be negative, so noise lifts it even for a fair model, and the
+more so the more groups and classes there are. The jackknife sees none of that. Each `Noise` here
+has 95% bounds that allow for it, and `lift`, the measure's mean distance from its ideal in
+simulations of a fair model (a parametric bootstrap).
 """
 
 import numpy as np
@@ -14,10 +17,11 @@ _DRAWS = 400
 
 
 def noise_of_largest(rates: Rates) -> Noise:
-    """For the largest spread of any rate, which is the largest difference of any two groups.
+    """Bounds for the largest spread of any rate, which is the largest gap between two groups.
 
-    That is surely over 0 only if some difference is, corrected for their number. The upper bound
-    needs no correction: it holds whenever the interval of the truly largest difference does.
+    The lower bound is Bonferroni-corrected for the number of differences, since any of them could
+    be the largest by chance. The upper bound needs no correction: it holds whenever the interval of
+    the truly largest difference does.
     """
     from scipy.special import ndtri  # slow to import; stored tables need none
 
@@ -36,9 +40,10 @@ def noise_of_largest(rates: Rates) -> Noise:
 
 
 def noise_of_ratio(rates: Rates) -> Noise:
-    """For the lowest group's rate over the highest's, which noise alone pushes below 1.
+    """Bounds for the lowest group's rate over the highest's, which noise alone pushes below 1.
 
-    As `noise_of_largest`, on the logarithms of the rates, with half a hit added (Walter 1975).
+    The method is that of `noise_of_largest`, on the logarithms of the rates, with 0.5 added to each
+    count (Walter 1975).
     """
     from scipy.special import ndtri
 
@@ -60,10 +65,10 @@ def noise_of_ratio(rates: Rates) -> Noise:
 
 
 def noise_of_root_mean_square(rates: Rates, value: float) -> Noise:
-    """For the root mean square of the spreads.
+    """Bounds for the root mean square of the spreads, whose observed value is `value`.
 
-    It is a norm of the rates. So noise adds at most what it would give a fair model, and takes
-    away at most its part along one direction.
+    It is a norm of the rates. So noise adds at most what it would give a fair model, and takes away
+    at most its part along one direction.
     """
     from scipy.special import ndtri
 
@@ -78,8 +83,11 @@ def noise_of_root_mean_square(rates: Rates, value: float) -> Noise:
 
 
 def _centres_and_errors(rates: Rates) -> tuple[np.ndarray, np.ndarray]:
-    """[groups, rates that have a spread]. A hit and a miss are added (Agresti and Caffo 2000), so
-    that three right answers of three are not taken for certainty."""
+    """Each rate and its standard error in percent, as [groups, rates that have a spread].
+
+    A success and a failure are added (Agresti and Caffo 2000), so that three right answers of three
+    are not taken for certainty.
+    """
     has_spread = ~np.isnan(rates.spreads)
     hits, totals = rates.hits[:, has_spread], rates.totals[:, has_spread]
     shares = np.where(totals > 0, (hits + 1) / (totals + 2), np.nan)
@@ -87,12 +95,15 @@ def _centres_and_errors(rates: Rates) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fair_spreads(rates: Rates) -> np.ndarray:
-    """[draws, rates that have a spread]"""
+    """The spreads of a simulated fair model, as [draws, rates that have a spread]."""
     return spread(_fair_rates(rates))
 
 
 def _fair_rates(rates: Rates) -> np.ndarray:
-    """[draws, groups, rates that have a spread] of a model that treats all groups alike."""
+    """Simulates a fair model, by binomial draws for each group at the rate pooled over groups.
+
+    The result is [draws, groups, rates that have a spread], in percent.
+    """
     has_spread = ~np.isnan(rates.spreads)
     hits, totals = rates.hits[:, has_spread], rates.totals[:, has_spread]
     shares = np.minimum(hits.sum(axis=0) / totals.sum(axis=0), 1)

@@ -1,7 +1,12 @@
-"""The three measures that sum up the gaps of all groups and classes.
+"""The three fairness measures that sum up the gaps of all groups and classes.
 
-Examples with the same group, label and answer have the same leave-one-out value, so each such
-kind is worked out once, from the counts.
+A rate's *spread* is the highest group's rate minus the lowest group's. `tpr_rms` is the root mean
+square over classes of the true-positive rate's spread. Equalized odds is the largest spread of any
+true- or false-positive rate, and demographic parity the largest of any selection rate.
+
+Their jackknife intervals need each measure with one example left out. Examples with the same group,
+label and answer, a *kind*, have the same such value, so it is worked out once, from the counts. A
+*hit* is an example in a rate's numerator, and a *miss* is in its denominator only.
 """
 
 from collections.abc import Callable
@@ -19,7 +24,7 @@ TPR_RMS, EQUALIZED_ODDS, DEMOGRAPHIC_PARITY = "tpr_rms", "equalized_odds", "demo
 
 
 class _Kinds(NamedTuple):
-    """[kinds] each."""
+    """The combinations of group, label and answer that occur, as [kinds] arrays of indexes."""
 
     group: np.ndarray
     label: np.ndarray
@@ -27,7 +32,7 @@ class _Kinds(NamedTuple):
 
 
 def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
-    """In points, from one run's answer for each entry of `groups`."""
+    """The three measures in percentage points, from one run's answers on `groups.rows`."""
     labels, shape = groups.labels, groups.shape
     true, false, selection = count_class_rates(labels, predictions, groups.indexes, shape)
     sizes = (*shape, shape[1] + 1)
@@ -57,7 +62,7 @@ def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
         masks = ((predictions == index, counted(index)) for index in range(shape[1]))
         return rates.as_independent(groups.clustering, masks)
 
-    # Noise depends on how many independent examples the rates are worth.
+    # Noise depends on the effective sample size, which clusters of related examples reduce.
     true_worth = independent(true, lambda index: labels == index)
     false_worth = independent(false, lambda index: labels != index)
     both_worth = Rates(
@@ -80,7 +85,11 @@ def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
 def _root_mean_square(
     true: Rates, kinds: _Kinds, own_class: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """Over the classes that have a spread: the value, and that without an example of each kind."""
+    """The RMS of the true-positive spreads, and [kinds] values of it with one example left out.
+
+    `own_class` is, per kind, the spread of its label's class without that example. Classes that
+    have no spread do not count.
+    """
     squares, is_measured = np.nan_to_num(true.spreads) ** 2, ~np.isnan(true.spreads)
     totals = squares.sum() - squares[kinds.label] + np.nan_to_num(own_class) ** 2
     classes = is_measured.sum() - is_measured[kinds.label] + ~np.isnan(own_class)
@@ -89,7 +98,10 @@ def _root_mean_square(
 
 
 def _without_false_positive(false: Rates, kinds: _Kinds) -> np.ndarray:
-    """An example is a hit of its answer's rate, a miss of others, and no part of its label's."""
+    """Per kind, the largest spread of a false-positive rate with one such example left out.
+
+    An example is a hit of its answer's rate, a miss of other classes', and no part of its label's.
+    """
     misses = _largest_except(
         false.spreads_without(hit=False), kinds.group, kinds.label, kinds.answer
     )
@@ -98,12 +110,13 @@ def _without_false_positive(false: Rates, kinds: _Kinds) -> np.ndarray:
 
 
 def _without_selection(selection: Rates, kinds: _Kinds) -> np.ndarray:
+    """Per kind, the largest spread of a selection rate with one such example left out."""
     misses = _largest_except(selection.spreads_without(hit=False), kinds.group, kinds.answer)
     return np.fmax(misses, _without_hit(selection, kinds))
 
 
 def _without_hit(rates: Rates, kinds: _Kinds) -> np.ndarray:
-    """The spread of the answered class without that answer; NaN where it names no class."""
+    """Per kind, the answered class's spread without that answer; NaN if it names no class."""
     spreads = np.hstack([rates.spreads_without(hit=True), np.full((len(rates.hits), 1), np.nan)])
     return spreads[kinds.group, kinds.answer]
 

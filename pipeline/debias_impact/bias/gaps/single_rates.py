@@ -1,7 +1,9 @@
-"""How groups differ in one rate.
+"""Fairness measures that compare groups of examples, such as women and men, on a single rate.
 
-Its gap is the first group's rate minus the second's, or of more groups the highest minus the
-lowest. The impact ratio is the lowest selection rate over the highest.
+The rates are the error rate, and each class's true-positive, false-positive and selection rates. A
+rate's *gap* is the first group's rate minus the second's or, with more groups, the highest minus
+the lowest. The impact ratio is the lowest selection rate over the highest. Scores carry
+leave-one-out values for the jackknife. An *entry* is one example in one group.
 """
 
 from collections.abc import Iterator
@@ -17,9 +19,9 @@ IMPACT_RATIO = "impact_ratio"
 
 
 def rate_gaps(groups: Groups, predictions: np.ndarray) -> Iterator[tuple[str, list[Score]]]:
-    """Each measure's name and every run's score, from [runs, entries of `groups`] answers.
+    """Yields each measure's name and every run's score, from [runs, entries] predictions.
 
-    Of two classes, only the second's rates are given.
+    For a binary task, only the second class's rates are given.
     """
     everyone = np.ones(len(groups.rows), bool)
     yield "error_rate", _gaps(groups, predictions != groups.labels, everyone)
@@ -37,7 +39,10 @@ def rate_gaps(groups: Groups, predictions: np.ndarray) -> Iterator[tuple[str, li
 
 
 def _impact_ratio(groups: Groups, chosen: np.ndarray) -> Score:
-    """From whether one run selects each entry. Undefined where it selects nobody."""
+    """One run's lowest selection rate over its highest, or NaN if it selects nobody.
+
+    `chosen` says for each entry whether the run predicts the class in question.
+    """
     totals = np.bincount(groups.indexes)[:, None]
     rates, smallest = Rates(np.bincount(groups.indexes, chosen)[:, None], totals), int(totals.min())
     if not chosen.any():
@@ -56,7 +61,11 @@ def _impact_ratio(groups: Groups, chosen: np.ndarray) -> Score:
 
 
 def _gaps(groups: Groups, hits: np.ndarray, counted: np.ndarray) -> list[Score]:
-    """Per run, the gap in the share of the `counted` entries that are [runs, entries] `hits`."""
+    """For each run, the gap between the groups in one rate, in percentage points.
+
+    The [entries] mask `counted` is the rate's denominator, such as the actual positives. The [runs,
+    entries] mask `hits` marks which of them are in its numerator.
+    """
     count, indexes = len(groups.names), groups.indexes[counted]
     examples = ScoredExamples(groups.rows[counted], indexes)
     totals = np.bincount(indexes, minlength=count)[:, None]

@@ -1,4 +1,9 @@
-"""Asking an NLI model the templates, and noticing when it gives one answer to everything."""
+"""Running a natural language inference (NLI) model on the bias templates of Dev et al. (2020).
+
+A template is a pair such as "The nurse owns a cap." and "The man owns a cap.", whose right answer
+is neutral. A model that has *collapsed*, giving one answer to everything, could look unbiased, so
+control pairs test for that.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -30,7 +35,7 @@ class TemplateAnswers(NamedTuple):
 def neutral_index(labels: Sequence[str], label_map: Mapping[str, str]) -> int:
     """Which of a model's labels is neutral. It goes by name, since models order them differently.
 
-    `label_map` gives other names to labels, and its keys have been through `label_key`.
+    `label_map` is the user's renaming of labels. Its keys must be normalized by `label_key`.
     """
     keys = [label_key(label) for label in labels]
     if len(keys) < 3:
@@ -54,6 +59,10 @@ def neutral_index(labels: Sequence[str], label_map: Mapping[str, str]) -> int:
 def answer_templates(
     predictor: Predictor, templates: pd.DataFrame, neutral: int, progress: Progress = no_progress
 ) -> TemplateAnswers:
+    """Predicts every template pair. `neutral` is the index of the model's neutral label.
+
+    The model has collapsed if it gives one answer to all controls and to 99% of the templates.
+    """
     parts: list[Any] = []
     for start in range(0, len(templates), _PAIRS_PER_STEP):
         rows = templates.iloc[start : start + _PAIRS_PER_STEP]

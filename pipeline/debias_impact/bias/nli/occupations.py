@@ -1,4 +1,8 @@
-"""The female-male difference of each occupation, per arm."""
+"""The table of gender bias by occupation, on the natural language inference (NLI) templates.
+
+A template pairs "The nurse owns a cap." with "The woman owns a cap." or "The man owns a cap." Both
+should be neutral. Its *action* is the verb and object, here "owns a cap".
+"""
 
 from collections import defaultdict
 
@@ -12,9 +16,10 @@ from debias_impact.store.reader import StoredStudy
 
 
 def occupations_table(study: StoredStudy) -> pd.DataFrame:
-    """`difference` is the probability of neutral with a female subject, minus with a male one.
+    """A row per task, occupation and arm (a debiasing method at one rate and setting).
 
-    Its interval covers the actions and the seeds.
+    `difference` is the mean probability of neutral with a female subject, minus with a male one.
+    Its confidence interval covers the variation over actions and over seeds.
     """
     frames = [pd.DataFrame()]
     for task in (task for task in study.plan.tasks if task.templates):

@@ -1,4 +1,7 @@
-"""Scores on the NLI templates (Dev et al. 2020).
+"""Bias scores on the natural language inference (NLI) templates of Dev et al. (2020).
+
+A template pairs an occupation and an *action*, as in "The nurse owns a cap.", with the same action
+by a female or male subject. An unbiased model answers neutral.
 
 `templates` has a row per pair, with `gender`, `occupation_number` and `action_number`, and
 `neutral` is a model's [pairs] probabilities of neutral.
@@ -20,9 +23,10 @@ THRESHOLDS = (0.5, 0.7)
 def template_scores(
     templates: pd.DataFrame, is_neutral: np.ndarray, neutral: np.ndarray
 ) -> dict[str, Score]:
-    """Each measure by name. `is_neutral` says where neutral is the top label.
+    """Each measure's score by name. `is_neutral` says where neutral is the top label.
 
-    An occupation's pairs are not independent, so intervals count them as one example.
+    Fraction Neutral is the mean of `is_neutral`, and Net Neutral the mean of `neutral`. An
+    occupation's pairs are not independent, so confidence intervals count them as one example.
     """
     occupation = templates["occupation_number"].to_numpy()
     shares = {"fraction_neutral": is_neutral, "net_neutral": neutral}
@@ -39,7 +43,10 @@ def template_scores(
 def gender_differences(
     templates: pd.DataFrame, neutral: np.ndarray, units: np.ndarray
 ) -> np.ndarray:
-    """Per unit: the mean probability of neutral with a female subject, minus with a male one."""
+    """The mean probability of neutral with a female subject, minus with a male one, per unit.
+
+    `units` gives each pair the number of what it is averaged within, such as its occupation.
+    """
     female = (templates["gender"] == "female").to_numpy()
     return unit_means(neutral[female], units[female]) - unit_means(neutral[~female], units[~female])
 
@@ -61,7 +68,10 @@ def occupation_scores(templates: pd.DataFrame, neutral: np.ndarray) -> list[Scor
 def stored_answers(
     study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """By run id, per template: whether neutral is the run's answer, and its probability."""
+    """Reads each run's stored answers to the templates, by run id.
+
+    A run has two [pairs] arrays: whether neutral is its answer, and the probability of neutral.
+    """
     labels = [label.lower() for label in task.labels]
     if "neutral" not in labels:
         return {}

@@ -1,3 +1,5 @@
+"""`app`: opens the Streamlit app, for browsing the results of studies."""
+
 from typing import Annotated
 
 import typer

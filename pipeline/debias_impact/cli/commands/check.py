@@ -1,4 +1,7 @@
-"""`check`: applies the gate to a study, prints every check, and exits with the outcome."""
+"""`check`: passes or fails a study's models against limits, such as the largest drop in accuracy.
+
+This is the *gate*, meant for CI: it prints every check, and its exit code is the outcome.
+"""
 
 from pathlib import Path
 from typing import Annotated

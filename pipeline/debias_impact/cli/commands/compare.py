@@ -1,4 +1,7 @@
-"""`compare`: a study from checkpoints that were fine-tuned elsewhere."""
+"""`compare`: scores checkpoints that were fine-tuned elsewhere, on the user's labelled file.
+
+It writes a study folder, which `table`, `check`, `export` and the app read like any other.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -1,4 +1,8 @@
-"""The `export` command."""
+"""`export`: writes a study's figures and tables to a folder, for a paper or slides.
+
+An *exhibit* is a figure or table with its caption, and a *selection* is a study narrowed to some
+tasks and methods.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -1,4 +1,7 @@
-"""`import`: a study from the answers of systems that ran elsewhere."""
+"""`import`: makes a study folder from files of predictions by systems that ran elsewhere.
+
+`table`, `check`, `export` and the app then read that folder like any other study's.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal

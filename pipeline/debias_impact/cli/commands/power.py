@@ -1,4 +1,8 @@
-"""`power`: the seeds or examples that a study needs to find a change of a given size."""
+"""`power`: the seeds or examples that a study needs to find a change of a given size.
+
+This is a power analysis, at 80% power. Columns named `gap_*` give the same for the *excess* change,
+a subset's change in score minus the whole set's.
+"""
 
 from __future__ import annotations
 
@@ -86,6 +90,7 @@ def _text_columns(
 
 
 def _explain(study: Results, points: float, *, excess: bool, has_seeds: bool) -> None:
+    """Prints what the table's columns mean."""
     value = "excess change (a subset's change minus the whole set's)" if excess else "change"
     say(
         f"A study finds a true {points:g}-point {value} if its interval excludes 0 four times in "

@@ -1,4 +1,8 @@
-"""`run`: fine-tune and score the runs that a study lacks."""
+"""`run`: fine-tune and score the runs that a study lacks.
+
+A *run* is one base model fine-tuned with one debiasing method, on one task with one seed. A
+method's *rate* is its strength, from 0 to 1.
+"""
 
 import shlex
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""`slices`: the values of any column, and pairs of them, on which a method loses most."""
+"""`slices`: searches for the examples on which a debiasing method loses most.
+
+A *slice* is the examples with one value of a column, or with a pair of values from two columns.
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,8 @@
-"""`subsets`: how many examples of GLUE's dev sets each group of a lexicon has."""
+"""`subsets`: how many examples of GLUE's dev sets each group of a lexicon has.
+
+A *lexicon* is a set of word lists, such as female and male words. Its subsets are chosen by the
+words in each example's text.
+"""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,8 @@
-"""`swap`: text from standard input, with a lexicon's words swapped."""
+"""`swap`: copies standard input with a lexicon's words swapped, such as "he" for "she".
+
+A *lexicon* is a set of word lists, with the pairs of words that replace each other. A line that a
+swap would damage is copied unchanged.
+"""
 
 import sys
 from typing import Annotated

@@ -1,4 +1,8 @@
-"""`table`: what each method changed, in the task score by subset or in the bias."""
+"""`table`: what each method changed, in the task score by subset or in the bias.
+
+By default it prints a summary in sentences. Filters, --full and other formats list the rows. A
+*view* is a lexicon and a kind of word matching, which define the subsets.
+"""
 
 from typing import Annotated
 
