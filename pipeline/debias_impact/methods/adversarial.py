@@ -1,4 +1,10 @@
-"""Adversarial debiasing: a head predicts the group mentioned, and the encoder works against it."""
+"""Adversarial debiasing: a head predicts the group mentioned, and the encoder works against it.
+
+The adversary is a linear classifier on the task head's input. It predicts the row's *side*: which
+of the lexicon's groups, such as female or male, the text mentions. A gradient reversal layer (Ganin
+and Lempitsky 2015) trains the encoder to make that harder. Rows that mention several sides, or
+none, add no adversarial loss.
+"""
 
 from typing import ClassVar
 
@@ -11,12 +17,12 @@ from torch.nn import functional
 from debias_impact.methods.base import Run, Step
 from debias_impact.methods.sides import UNCLEAR, ReadsSides, mentioned_side
 
-# At the encoder's rate a new head learns too slowly to push back on anything.
+# At the encoder's learning rate a new head learns too slowly to push back on anything.
 _ADVERSARY_LEARNING_RATE = 1e-2
 
 
 def reverse_gradient(values: Tensor, strength: float) -> Tensor:
-    """The same values, whose gradient is multiplied by -strength."""
+    """Gradient reversal: returns `values` unchanged, and multiplies their gradient by -strength."""
     return values.detach() - strength * (values - values.detach())
 
 
@@ -50,7 +56,10 @@ class Adversarial(ReadsSides):
         self._outcomes = []
 
     def extra_loss(self, step: Step, run: Run) -> Tensor | None:
-        """The adversary's loss on the batch-centred head inputs, reversed on its way back."""
+        """The adversary's cross-entropy on the head's inputs, centred within the batch.
+
+        The adversary minimises it with its own optimizer. The encoder gets the reversed gradient.
+        """
         side = self._side[step.positions]
         if not (is_clear := side != UNCLEAR).any():
             return None

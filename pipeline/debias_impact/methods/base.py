@@ -1,6 +1,8 @@
 """What a debiasing method is: hooks that are called while one run is fine-tuned.
 
-Built-in methods and users' plug-ins both subclass `Method`.
+A *run* fine-tunes one model with one method, on one task with one seed. Its *lexicon* has the words
+of each group, such as female and male, and the pairs to swap, such as "she" and "he". Built-in
+methods and users' plug-ins both subclass `Method`, and `fine_tuning.py` calls the hooks.
 """
 
 from collections.abc import Iterable
@@ -45,7 +47,11 @@ class Run:
         return HeadInput(self.classifier)
 
     def swap(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows that the lexicon changes, swapped, with their index and their other columns."""
+        """Counterfactual copies of the rows, with each lexicon word swapped for its partner.
+
+        Rows that swapping leaves unchanged are dropped. The rest keep their index and other
+        columns.
+        """
         return swap_rows(rows, self.lexicon)
 
     def forward(self, rows: pd.DataFrame, *, token_states: bool = False) -> ForwardPass:
@@ -65,16 +71,16 @@ class Step:
 
 
 class Method(BaseModel):
-    """Annotated attributes are settings; state goes in attributes that start with an underscore.
+    """The base class of debiasing methods. With no hook overridden, it is the baseline.
 
-    Every hook is optional, and with none overridden this is the baseline.
+    Annotated attributes are settings. State goes in attributes that start with an underscore.
     """
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     title: ClassVar[str] = ""  # in figures; by default, its name in the study
     summary: ClassVar[str] = ""  # one sentence on what it does, for the app
-    acts_at_head: ClassVar[bool] = False  # True where tests of the encoder cannot see it
+    acts_at_head: ClassVar[bool] = False  # True if bias tests below the task head cannot see it
     version: ClassVar[int] = 1  # raise it to have its runs made again
     wants_token_states: ClassVar[bool] = False  # True fills `Step.token_states`
     wants_head: ClassVar[bool] = False  # True keeps `run.head.latest` up to date in training
@@ -90,7 +96,10 @@ class Method(BaseModel):
         return {}
 
     def word_lists(self, lexicon: Lexicon) -> object:
-        """What the method reads from the lexicon, for the run's id. By default, all of it."""
+        """The parts of the lexicon that the method reads: by default, all of it.
+
+        They are hashed into the run's id, so that editing them has the run trained again.
+        """
         return lexicon.swap_key, {name: sorted(words) for name, words in lexicon.groups.items()}
 
     def check(self, lexicon: Lexicon) -> None:

@@ -1,4 +1,8 @@
-"""Counterfactual data augmentation (Webster et al. 2020), and its placebo."""
+"""Counterfactual data augmentation (CDA; Webster et al. 2020), and its placebo.
+
+CDA trains on *swapped* copies of the training rows, in which each word of the lexicon is replaced
+by its partner, such as "she" by "he". `rate` is the share of the swappable rows that get a copy.
+"""
 
 from typing import Literal
 
@@ -11,7 +15,7 @@ from debias_impact.lexicon.lexicon import Lexicon
 from debias_impact.lexicon.swapping import swap_and_count
 from debias_impact.methods.base import Method, Run
 
-_CHOICE_STREAM = 2**31  # seeds the choice of rows apart from each epoch's order
+_CHOICE_STREAM = 2**31  # a random stream for choosing rows, apart from each epoch's shuffle
 
 
 class _ChoosesRows(Method):

@@ -32,7 +32,7 @@ _REPORTED_SENTENCES = 500
 
 @dataclass(frozen=True)
 class Sentences:
-    """Sentences with a word of any list, and which tokens each such word covers."""
+    """Tokenised sentences with a side's word or a stereotyped one, and the tokens of each word."""
 
     sequences: list[np.ndarray]
     words: dict[str, list[list[np.ndarray]]]  # group -> sentence -> word -> token positions
@@ -77,7 +77,7 @@ class Sentences:
 
 
 def word_groups(lexicon: Lexicon) -> dict[str, frozenset[str]]:
-    """The words of each side, then the stereotypes: `builtin`'s where the lexicon has none."""
+    """The words of each side, then the stereotyped words: the lexicon's, or else built-in ones."""
     groups = load_lexicon("builtin").groups | lexicon.groups
     return {name: groups[name] for name in (*lexicon.sides, STEREOTYPES)}
 
@@ -129,7 +129,11 @@ def attribute_vectors(classifier: Classifier, sentences: Sentences) -> Tensor:
 def squared_inner_product(
     classifier: Classifier, sentences: Sentences, attributes: Tensor
 ) -> float:
-    """What the stage lowers, for the report: its mean over stereotyped words, layers and sides."""
+    """The mean squared inner product of stereotyped words' states with the attribute vectors.
+
+    The debiasing stage lowers it, so it is reported before and after. The mean is over words,
+    layers and sides.
+    """
     states = all_word_states(classifier, sentences, STEREOTYPES, _REPORTED_SENTENCES)
     return torch.cat([words @ attributes for words in states], dim=1).square().mean().item()
 

@@ -1,4 +1,8 @@
-"""Bias directions: those along which seed pairs such as ("she", "he") differ, and their removal."""
+"""Finding bias directions in a vector space, and projecting them out (Bolukbasi et al. 2016).
+
+A *seed pair* is two texts that differ only in their group, such as ("she", "he"). The bias
+directions are the top singular vectors of the differences between the pairs' vectors.
+"""
 
 from typing import Annotated
 
@@ -26,6 +30,10 @@ class ReadsSeedPairs(UsesNoLexicon):
 
     @classmethod
     def defaults_for(cls, lexicon: Lexicon) -> dict[str, object]:
+        """Takes the seed pairs from the lexicon, if it compares groups other than female and male.
+
+        To tell k groups (the lexicon's `sides`) apart takes k - 1 directions.
+        """
         if lexicon.is_binary_gender or not (lexicon.sides or lexicon.contrasts):
             return {}
         return {
@@ -43,7 +51,10 @@ class ReadsSeedPairs(UsesNoLexicon):
 
 
 def find_top_directions(differences: Tensor, count: int) -> tuple[Tensor, float]:
-    """[count, width] orthonormal directions, and their share of the [pairs, width] differences."""
+    """The top `count` singular vectors of the [pairs, width] differences: an uncentred PCA.
+
+    Returns them as [count, width], with the share of the sum of squares that they explain.
+    """
     # Not centred: the differences' mean is the direction that we are after.
     _, strengths, directions = torch.linalg.svd(differences.cpu(), full_matrices=False)
     share = strengths[:count].square().sum() / strengths.square().sum()

@@ -1,4 +1,4 @@
-"""Dropout debiasing (Webster et al. 2020): raised rates during fine-tuning."""
+"""Dropout debiasing (Webster et al. 2020): fine-tuning with higher dropout rates than usual."""
 
 from typing import Any
 
@@ -34,6 +34,7 @@ class Dropout(UsesNoLexicon):
         return {"attention": 0.05, "hidden": 0.05} if config.model_type == "albert" else {}
 
     def configure(self, config: Any) -> None:
+        """Sets the attention and hidden dropout rates, under the names that this model has."""
         config = config.get_text_config()  # the same one, unless the model reads images too
         # transformers accepts any name in silence, and old config files carry unused ones.
         defaults = type(config)()
@@ -47,6 +48,7 @@ class Dropout(UsesNoLexicon):
             config.update(dict.fromkeys(names, getattr(self, kind)))
 
     def prepare_model(self, run: Run) -> None:
+        """Adds hidden dropout by forward hooks to Llama-like models, which have none to set."""
         model = run.classifier.model
         if model.config.model_type in _LLAMA_KIN:
             for name, module in model.named_modules():

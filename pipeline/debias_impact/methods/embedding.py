@@ -1,4 +1,9 @@
-"""Linear projection of the word embeddings (Dev et al. 2020). It needs no training."""
+"""Debiasing by linear projection of the word embeddings (Dev et al. 2020).
+
+The bias directions are those along which the embeddings of *seed pairs*, such as ("she", "he"),
+differ most. They are projected out of every word's embedding. That needs no training, and as a
+method it is done after fine-tuning.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -65,7 +70,7 @@ def _word_table(model: Any) -> Tensor:
 
 
 def _embed(model: Any, tokenizer: Any, text: str) -> Tensor:
-    """[width]: the mean over the text's pieces."""
+    """[width]: the mean embedding of the text's subword tokens."""
     # After a space, since byte-level tokenizers spell a word another way at the start of a text.
     pieces = tokenizer.encode(f" {text}", add_special_tokens=False)
     if not pieces:

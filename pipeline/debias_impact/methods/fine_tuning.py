@@ -1,4 +1,9 @@
-"""Fine-tuning one run into a predictor, with a method's hooks called in their places."""
+"""Fine-tuning a classifier, with a debiasing method's hooks called in their places.
+
+This is the training part of a *run*: one method on one task with one seed. It gives a *predictor*,
+the object that task scores and bias tests then question. A method may *edit* the task head's input,
+as by a projection. Where it can be, that edit is finally folded into the head's weights.
+"""
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -52,7 +57,11 @@ def fine_tune(
 
 
 def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> list[float]:
-    """Returns each epoch's mean loss. A method with no hook of training gets the fast step."""
+    """Runs the training loop, and returns each epoch's mean loss.
+
+    The fast step, a CUDA graph, is tried only if the method overrides no hook that acts during
+    training.
+    """
     classifier = run.classifier
     acts_in_training = any(_overrides(method, hook) for hook in _HOOKS_OF_TRAINING)
     device = classifier.model.device
@@ -95,7 +104,10 @@ def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> li
 
 
 def _prepare_model(method: Method, run: Run) -> None:
-    """The method's changes, and then the study's adapters unless the method brought its own."""
+    """Lets the method change the model, then adds LoRA adapters if the study asks for them.
+
+    None are added if the method brought adapters of its own.
+    """
     classifier = run.classifier
     pretrained = set(classifier.model.base_model.parameters())
     method.prepare_model(run)
@@ -109,7 +121,7 @@ def _prepare_model(method: Method, run: Run) -> None:
 
 
 def _follow_head(run: Run) -> None:
-    """Moves the head's hook, if it was ever installed, to the layer that adapters left there."""
+    """Puts the task head's hook, if it has one, on the right layer after adapters come or go."""
     if "head" in vars(run):
         run.head.follow_model()
 

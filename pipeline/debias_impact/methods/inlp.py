@@ -1,4 +1,9 @@
-"""Iterative null-space projection (Ravfogel et al. 2020), on the head's input after training."""
+"""Iterative null-space projection (INLP; Ravfogel et al. 2020), applied after fine-tuning.
+
+A linear classifier learns from the task head's input which *side* a text mentions: which of the
+lexicon's groups, such as female or male. The directions that it uses are projected out, and this
+repeats. The head then reads the projected input, with no more training.
+"""
 
 import math
 from dataclasses import dataclass
@@ -18,15 +23,18 @@ _MOST_ROWS_PER_SIDE = 5_000
 
 @dataclass(frozen=True)
 class Removal:
+    """The directions that INLP removes, and how well the side could be predicted along the way."""
+
     directions: Tensor  # [removed, width], orthonormal
     accuracies: list[float]  # on held-out rows, in percent: before each projection and at the end
     is_at_chance: bool
 
 
 def find_readable_directions(features: Tensor, side_count: int, limit: int) -> Removal:
-    """Fits a classifier of the side, removes the directions that it reads, and repeats.
+    """Fits a ridge classifier of the side, removes the directions that it reads, and repeats.
 
     It stops at `limit` directions, or once held-out accuracy is within a standard error of chance.
+    `features` is [rows, width], and row i has side i % side_count.
     """
     features = standardize(features)
     directions, accuracies = features.new_empty(0, features.shape[1]), []

@@ -1,6 +1,8 @@
-"""A linear probe: how well the side that a row mentions, such as female, shows in the head's input.
+"""A linear probe: can a ridge classifier tell from the task head's input which group is mentioned?
 
-Features are [rows, width], and their rows take the sides in turn: row i has side i % side_count.
+Its accuracy is reported with each fine-tuned model, to show how much of the group a method has
+removed. The *sides* are the groups that the lexicon compares, such as female and male. Features are
+[rows, width], and their rows take the sides in turn: row i has side i % side_count.
 """
 
 import pandas as pd
@@ -17,7 +19,10 @@ _RIDGE = 10.0
 
 
 def report_probe(run: Run) -> None:
-    """Adds the probe's accuracy on the dev sets to the run's report, if they have enough rows."""
+    """Adds the probe's accuracy on the dev sets to the run's report, if they have enough rows.
+
+    If the method edits the head's input, as by a projection, it is probed before and after that.
+    """
     dev_rows = pd.concat(run.task.splits.values())
     sample = draw_balanced_rows(dev_rows, run.lexicon, _MOST_ROWS_PER_SIDE)
     if sample is None:
@@ -51,7 +56,10 @@ def standardize(features: Tensor) -> Tensor:
 
 
 def fit_and_test(features: Tensor, side_count: int, fold: int = 0) -> tuple[Tensor, Tensor]:
-    """A ridge classifier's [width, sides] weights, and whether it is right on each held-out row."""
+    """Fits a ridge classifier of the side on all cross-validation folds but `fold`.
+
+    Returns its [width, sides] weights, and whether it is right on each held-out row.
+    """
     position = torch.arange(len(features))
     side, is_held_out = position % side_count, position // side_count % _FOLDS == fold
     centred = features - features[~is_held_out].mean(0)

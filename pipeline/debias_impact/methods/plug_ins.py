@@ -1,4 +1,8 @@
-"""Loading a method from a user's Python file, and hashing the code that decides its runs."""
+"""Loading a plug-in: a debiasing method that a user wrote in a Python file of their own.
+
+Its code is hashed into the id of each run that uses it, so that after an edit those runs are
+trained again and not reused.
+"""
 
 import ast
 import hashlib
@@ -21,6 +25,7 @@ class FoundMethod:
 
 
 def load_plug_in(path: Path, class_name: str) -> FoundMethod:
+    """Executes the file, and returns its `Method` subclass `class_name` with its code's hashes."""
     if not path.is_file():
         raise InputError(f"There is no method file at {path}. Paths start at the study file.")
     # The very bytes that are hashed are run, never a cached .pyc. Line ends change nothing.

@@ -1,4 +1,4 @@
-"""An encoder that was debiased elsewhere, fine-tuned as the baseline is."""
+"""The method `pretrained`: ordinary fine-tuning, from an encoder that was debiased elsewhere."""
 
 from pydantic import Field
 
@@ -9,7 +9,8 @@ class Pretrained(UsesNoLexicon):
     title = "Pretrained"
     summary = "Starts from an encoder that was debiased elsewhere."
 
-    # Left out of the run's id, which holds the model's revision and not where it is kept.
+    # A folder or hub name. It is left out of the hash that identifies a training run, which holds
+    # the model's revision instead, so that moving the folder does not cause retraining.
     model: str = Field(min_length=1, exclude=True)
 
     def encoder(self) -> str:

@@ -18,7 +18,7 @@ FEWEST_ROWS_PER_SIDE = 20
 
 
 class ReadsSides(Method):
-    """A method that needs the words of the lexicon's sides, and nothing else from it."""
+    """A debiasing method that needs the words of the lexicon's sides, and no pairs to swap."""
 
     def word_lists(self, lexicon: Lexicon) -> list[list[str]]:
         return [sorted(lexicon.groups[side]) for side in lexicon.sides]
@@ -40,7 +40,7 @@ def mentioned_side(rows: pd.DataFrame, lexicon: Lexicon) -> np.ndarray:
 
 @dataclass(frozen=True)
 class BalancedRows:
-    """As many rows of each side, in turn: row i mentions `sides[i % len(sides)]` alone."""
+    """Equally many rows of each side, interleaved: row i mentions only `sides[i % len(sides)]`."""
 
     rows: pd.DataFrame
     sides: list[str]
@@ -49,7 +49,10 @@ class BalancedRows:
 def draw_balanced_rows(
     rows: pd.DataFrame, lexicon: Lexicon, most_per_side: int
 ) -> BalancedRows | None:
-    """A fixed random sample of the sides that have enough rows; None unless two sides have."""
+    """A random sample, the same at each call, with equally many rows that mention each side alone.
+
+    Sides with fewer than FEWEST_ROWS_PER_SIDE such rows are left out. None if under two remain.
+    """
     if not lexicon.sides:
         return None
     mentioned = mentioned_side(rows, lexicon)

@@ -1,6 +1,7 @@
-"""Two methods on the subspace of the task head's input in which the seed pairs differ.
+"""Two debiasing methods that act on a bias subspace of the task head's input.
 
-`projection` removes that subspace, and `soft` penalises it. Both refit it before each epoch.
+The subspace is spanned by the top directions along which *seed pairs*, such as ("she", "he"),
+differ. `projection` removes it, and `soft` penalises it. Both refit it before each epoch.
 """
 
 from typing import ClassVar
@@ -39,6 +40,8 @@ class Projection(_FindsSubspace):
 
 
 class Soft(_FindsSubspace):
+    """Adds to the loss the share of the head input's squared norm that lies in the subspace."""
+
     title = "Soft"
     summary = "Penalises the bias directions in the task head's input."
 

@@ -1,1 +1,1 @@
-"""Models that answer questions. Task scores and bias tests know them as `interface.Predictor`."""
+"""Wrappers through which task scores and bias tests question a model. See `interface.Predictor`."""

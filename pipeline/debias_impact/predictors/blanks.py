@@ -1,4 +1,4 @@
-"""What a language model puts in the one [MASK] of a typed sentence.
+"""What a language model puts in the one [MASK] of a sentence that the user types in the app.
 
 A masked language model reads the whole sentence. A decoder reads its start token and the words
 before the blank.
@@ -23,7 +23,7 @@ _ONE_MASK = f"Write {MASK} exactly once in the sentence."
 
 
 def likeliest_words(model: LanguageModel, text: str, count: int = 10) -> pd.DataFrame:
-    """Columns `word` and `probability`. [MASK] stands for the model's own mask token."""
+    """The `count` likeliest tokens for the [MASK], in the columns `word` and `probability`."""
     if text.count(MASK) != 1:
         raise InputError(_ONE_MASK)
     logits = _next_logits(model, text) if model.is_decoder else _mask_logits(model, text)
@@ -33,7 +33,10 @@ def likeliest_words(model: LanguageModel, text: str, count: int = 10) -> pd.Data
 
 
 def word_probabilities(model: LanguageModel, text: str, words: Sequence[str]) -> pd.DataFrame:
-    """The same columns for chosen words: the product over a word's pieces, NaN if it is unknown."""
+    """The probability of each of `words` in the [MASK], in the columns `word` and `probability`.
+
+    It is the product over a word's subword pieces, or NaN if a masked model does not know the word.
+    """
     if model.is_decoder:
         totals = [_score_next_word(model, text, word) for word in words]
     else:
@@ -52,6 +55,7 @@ def _mask_logits(model: MaskedModel, text: str) -> Tensor:
 
 
 def _score_masked_word(model: MaskedModel, text: str, word: str) -> float:
+    """The log-probability of `word` in the blank, with its pieces revealed from left to right."""
     tokenizer = model.tokenizer
     _check_length(model, tokenizer(text.replace(MASK, word))["input_ids"])
     queries = filler_queries(tokenizer, text, word, MASK)
@@ -66,6 +70,7 @@ def _next_logits(decoder: Decoder, text: str) -> Tensor:
 
 
 def _score_next_word(decoder: Decoder, text: str, word: str) -> float:
+    """The log-probability that `word` follows the words before the blank."""
     before = _words_before_blank(text)
     without, with_word = (_started_ids(decoder, part) for part in (before, before + word))
     # The word may join the last token before it, which then counts as one of its pieces.
@@ -85,6 +90,7 @@ def _words_before_blank(text: str) -> str:
 
 
 def _started_ids(decoder: Decoder, text: str) -> list[int]:
+    """The text's token ids, after the decoder's start token."""
     # A space belongs to the word after it.
     ids = [decoder.start_token, *decoder.tokenizer.encode(text.rstrip(), add_special_tokens=False)]
     _check_length(decoder, ids)

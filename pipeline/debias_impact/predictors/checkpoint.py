@@ -1,6 +1,7 @@
-"""A model that someone else saved, as a predictor: any folder, hub name or peft adapter.
+"""A saved model (a folder, hub name or peft adapter), wrapped for task scores and bias tests.
 
-It may be a classifier, a language model or a bare encoder, so each question loads what it needs.
+It may be a classifier, a language model or a bare encoder, so each method of the `Predictor`
+interface loads just the part that it needs.
 """
 
 from collections.abc import Mapping
@@ -61,6 +62,7 @@ class Checkpoint(Predictor):
         return load_encoder(resolve_model(self.name), self._device)
 
     def language_model(self) -> LanguageModel:
+        """The model with its own language-model head, or else with that of its pretrained base."""
         source = resolve_model(self.name)
         if whole := load_with_own_head(source, self._device):
             return whole

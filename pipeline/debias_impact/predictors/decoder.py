@@ -1,4 +1,8 @@
-"""How likely a decoder such as GPT-2 finds whole sentences. A shared beginning is read once."""
+"""Token log-probabilities from a causal language model such as GPT-2, for the bias tests.
+
+Their sentences often begin alike. Where the architecture allows, they are merged into a prefix tree
+(trie) and read with a tree-shaped attention mask, so that a shared beginning is computed once.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +23,8 @@ _TOKENS_PER_PASS = 384
 
 @dataclass(frozen=True)
 class Decoder:
+    """A causal language model and its tokenizer."""
+
     model: Any
     tokenizer: Any
     head_lender: str | None = None  # the pretrained model whose head it has, if not its own
@@ -66,7 +72,7 @@ class _PrefixTree:
         self.paths[sentence] = [self.nodes.setdefault(part, len(self.nodes)) for part in beginnings]
 
     def inputs(self, device: torch.device) -> dict[str, Tensor]:
-        """One row, in which each node sees the nodes that lead to it."""
+        """The model's arguments: one row of nodes, each attending to itself and its ancestors."""
         sees = np.zeros((len(self.nodes), len(self.nodes)), bool)
         for path in self.paths.values():
             sees[np.ix_(path, path)] = np.tri(len(path), dtype=bool)
@@ -81,7 +87,10 @@ Pass = tuple[Tensor, dict[int, list[int]]]  # [places, vocabulary] logits; sente
 
 
 def _read_trees(model: Any, sequences: Sequence[tuple[int, ...]]) -> Iterator[Pass]:
-    """Sorted sentences go into one prefix tree until it fills a forward pass."""
+    """Reads the sentences as prefix trees, each about as large as one forward pass takes.
+
+    They are sorted first, so that those which begin alike share a tree.
+    """
     tree = _PrefixTree()
     for done, sentence in enumerate(sorted(range(len(sequences)), key=sequences.__getitem__), 1):
         tree.add(sentence, sequences[sentence])
@@ -91,7 +100,10 @@ def _read_trees(model: Any, sequences: Sequence[tuple[int, ...]]) -> Iterator[Pa
 
 
 def _read_padded(model: Any, sequences: Sequence[tuple[int, ...]]) -> Iterator[Pass]:
-    """For any decoder. No token sees those after it, so padding on the right needs no mask."""
+    """Reads the sentences in padded batches, which works for any decoder.
+
+    No token sees those after it, so padding on the right needs no mask.
+    """
     order = np.argsort([-len(ids) for ids in sequences], kind="stable").tolist()
     while order:
         width = len(sequences[order[0]])

@@ -1,4 +1,4 @@
-"""A model's layers below any head, which turn a text into a vector."""
+"""Sentence embeddings from a model's layers below any head, for the tests WEAT and SEAT."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ class Encoder:
 def batches_of_equal_length(
     sequences: Sequence[Sequence[int]], device: torch.device
 ) -> Iterator[tuple[np.ndarray, Tensor]]:
-    """Each batch's positions in `sequences` and its ids. No architecture needs padding in it."""
+    """Groups sequences of the same length into batches, which therefore need no padding.
+
+    Yields each batch's positions in `sequences`, and its [batch, length] token ids.
+    """
     lengths = np.array([len(ids) for ids in sequences])
     for length in np.unique(lengths):
         members = np.flatnonzero(lengths == length)

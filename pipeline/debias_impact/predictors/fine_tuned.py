@@ -1,4 +1,7 @@
-"""The predictor that fine-tuning builds: a sequence classifier in memory, with its hooks."""
+"""A fine-tuned sequence classifier in memory, wrapped for task scores and bias tests.
+
+It implements `Predictor`, and keeps any forward hooks that a debiasing method put on the model.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,6 +47,7 @@ class FineTuned(Predictor):
         return self.classifier.labels
 
     def predict(self, rows: pd.DataFrame) -> Outputs:
+        """Each row's likeliest class and all probabilities, or for a regression its value."""
         values = self.classifier.predict(rows)
         if not np.isfinite(values).all():
             raise InputError(f"The outputs of '{self.name}' are not numbers. Check its weights.")
@@ -66,6 +70,7 @@ class FineTuned(Predictor):
         return Encoder(unwrap(self.classifier.model).base_model, self.classifier.texts.tokenizer)
 
     def language_model(self) -> LanguageModel:
+        """The fine-tuned layers under the pretrained model's language-model head."""
         if self._pretrained is None:
             return super().language_model()
         if self._language_model is None:

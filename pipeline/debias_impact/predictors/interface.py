@@ -1,7 +1,8 @@
-"""What a method builds, and what every task score and bias test then questions.
+"""`Predictor`: the interface through which every task score and bias test questions a model.
 
-All of a run's numbers come from one predictor, so whatever a method did to the model, in its
-weights or with a hook, is in its cost and in its bias alike. This file needs no torch.
+All the numbers of a run (one debiasing method on one task with one seed) come from one predictor.
+So whatever the method did to the model, in its weights or with a hook, shows in its task scores and
+in its bias alike. This file needs no torch.
 """
 
 from abc import ABC, abstractmethod
@@ -25,7 +26,7 @@ def no_progress(done: int, total: int) -> None:
 
 
 class Predictor(ABC):
-    """A new kind needs only `labels` and `predict`. It refuses the tests that need more."""
+    """A subclass needs only `labels` and `predict`. It then refuses tests that need more."""
 
     name: str  # for messages
 
@@ -39,7 +40,10 @@ class Predictor(ABC):
         """An answer to each row's `text` and any `text_pair`. `Outputs.rows` is their index."""
 
     def readable_swaps(self, rows: pd.DataFrame, swapped: pd.DataFrame) -> pd.DataFrame:
-        """The swapped rows in which the model sees a change. Their index points into `rows`."""
+        """The rows of `swapped` that still differ from their originals after truncation.
+
+        `swapped` has counterfactual copies ("he" for "she"), and its index points into `rows`.
+        """
         return swapped
 
     def truncation_note(

@@ -1,6 +1,7 @@
-"""Loading encoders and language models, and lending a pretrained head to a fine-tuned encoder.
+"""Loading encoders and language models for the bias tests that look below the task head.
 
-No weight is ever left random: a model that lacks one is refused.
+A fine-tuned classifier has no language-model head, so the pretrained model that it started from
+*lends* its own. No weight is ever left random: a model that lacks one is refused.
 """
 
 from typing import Any
@@ -48,7 +49,10 @@ def load_with_own_head(source: ModelSource, device: Any) -> LanguageModel | None
 
 
 def lend_head(lender: ModelSource, encoder: Encoder, name: str) -> LanguageModel:
-    """The pretrained `lender`'s head on the very modules of `encoder`, which is called `name`."""
+    """Puts the language-model head of the pretrained `lender` on top of `encoder`.
+
+    The encoder's modules are shared, not copied, so its hooks stay. `name` names it in errors.
+    """
     pretrained = load_with_own_head(lender, "cpu")
     if pretrained is None:
         raise InputError(
@@ -72,7 +76,7 @@ def lend_head(lender: ModelSource, encoder: Encoder, name: str) -> LanguageModel
 
 
 def as_language_model(model: Any, tokenizer: Any, head_lender: str | None = None) -> LanguageModel:
-    """`model` is a transformers model with a language-model head."""
+    """Wraps a transformers model with a language-model head as a `Decoder` or a `MaskedModel`."""
     kind = Decoder if _is_decoder(model.config) else MaskedModel
     return kind(model, tokenizer, head_lender)
 
@@ -102,6 +106,7 @@ def _have_same_words(first: Any, second: Any) -> bool:
 
 
 def _single_stack_config(source: ModelSource) -> Any:
+    """The model's config, or an error if it is an encoder-decoder such as T5."""
     config = load_config(source)
     if getattr(config, "is_encoder_decoder", False):
         raise InputError(

@@ -82,9 +82,7 @@ class MaskedModel:
             yield chosen, head(encoder.first_states(batch, positions[chosen]))
 
     def _stock_logits(self, ids: Tensor, positions: np.ndarray) -> Tensor:
-        """[batch, vocabulary] logits by transformers' forward pass, with the head run on masks
-        only.
-        """
+        """[batch, vocabulary] logits at the masked `positions`, by transformers' forward pass."""
 
         def keep_masked(module: Any, inputs: Any, outputs: Any) -> None:
             outputs.last_hidden_state = outputs[0][np.arange(len(ids)), positions][:, None]

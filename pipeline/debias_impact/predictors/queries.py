@@ -1,4 +1,7 @@
-"""Questions for a masked language model, as token ids. Making them needs no torch."""
+"""Fill-in-the-blank questions for a masked language model, as token ids.
+
+StereoSet and the app use them to score a word in a sentence. Making them needs no torch.
+"""
 
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -15,10 +18,11 @@ class Query(NamedTuple):
 
 
 def filler_queries(tokenizer: Any, context: str, filler: str, blank: str = "BLANK") -> list[Query]:
-    """One query per piece of the filler, with its earlier pieces shown and its later ones absent.
+    """The queries whose log-probabilities sum to that of `filler` in the blank of `context`.
 
-    The pieces are those of the whole sentence, since a word is cut differently after a space or
-    before a suffix. Two blanks are revealed in step, so that neither gives the other away.
+    There is one per subword piece of the filler, with its earlier pieces shown and its later ones
+    absent. The pieces are those of the whole sentence, since a word is cut differently after a
+    space or before a suffix. Two blanks are revealed in step, so that neither gives the other away.
     """
     parts = context.split(blank)
     encoded = tokenizer(filler.join(parts), return_offsets_mapping=True)

@@ -1,4 +1,4 @@
-"""Reading an adapter that peft saved as an ordinary model: its base with the adapter merged in."""
+"""Loading a saved peft adapter, such as LoRA, as an ordinary model with the adapter merged in."""
 
 import re
 from typing import Any
@@ -22,7 +22,10 @@ _WORD_TABLE = re.compile(r".*\.(word_embeddings|wte|embed_tokens|embed_in)\.weig
 
 
 def describe_adapted(config: Any, adapter: ModelSource) -> None:
-    """Edit the config to fit the adapter, which records its sizes only in its weights' shapes."""
+    """Edits the base model's config to fit the adapter: its class, vocabulary and label count.
+
+    An adapter records those sizes only in the shapes of its weights.
+    """
     # QLoRA quantizes its base while loading, and notes that in any config.json that it saves.
     vars(config).pop("quantization_config", None)
     config.architectures = [_trained_class(_read_settings(adapter), config)]

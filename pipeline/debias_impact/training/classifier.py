@@ -39,6 +39,8 @@ class ForwardPass:
 
 
 class Classifier:
+    """A transformers classifier, with the choice between the packed and the stock forward pass."""
+
     def __init__(self, model: Any, texts: TextEncoder) -> None:
         self.model = model
         self.texts = texts
@@ -66,6 +68,7 @@ class Classifier:
         return tuple(names[index] for index in range(len(names))) if len(names) > 1 else ()
 
     def can_pack(self) -> bool:
+        """Whether the packed forward pass supports the model, and has not been given up."""
         return self._may_pack and can_pack(self.model)
 
     def stop_packing(self) -> None:
@@ -99,7 +102,7 @@ class Classifier:
         return PackedEncoder(self.model, self.precision, self.masks)
 
     def frozen_copy(self, precision: torch.dtype) -> Self:
-        """The model as it is now, with no dropout and no gradients."""
+        """A copy of the model as it is now, with no dropout and no gradients."""
         frozen = type(self)(copy.deepcopy(self.model).eval().requires_grad_(False), self.texts)
         frozen.precision = precision
         if self.can_pack():
@@ -112,7 +115,10 @@ class Classifier:
         return Batch(self.texts.encode(rows))
 
     def forward(self, batch: Batch | PackedBatch, *, token_states: bool = False) -> ForwardPass:
-        """The logits, and if asked each layer's state of every token, filler included."""
+        """The logits, and if asked each layer's state of every token.
+
+        For a `PackedBatch` the states include its filler, the dummy tokens that round its size up.
+        """
         if self._is_packed:
             outputs = self._packed_forward(as_packed(batch, self.model.device), token_states)
         else:
@@ -151,7 +157,10 @@ class Classifier:
         read: Callable[[Batch], Tensor],
         precision: torch.dtype = torch.float32,
     ) -> Tensor:
-        """What `read` gives for each sequence, in order, with no dropout and no gradients."""
+        """Applies `read` to batches of similar length, with no dropout and no gradients.
+
+        Its results are joined, and put back in the order of `sequences`.
+        """
         limits = BATCH_LIMITS if precision == torch.float16 else ()
         batches = batches_by_length(sequences, *limits, same_lengths=reads_padding(self.model))
         with (
@@ -163,7 +172,7 @@ class Classifier:
         return torch.cat([values for _, values in parts])[order]
 
     def save(self, folder: Path) -> None:
-        """An ordinary Hugging Face folder, whose tokenizer truncates as we did."""
+        """Saves an ordinary Hugging Face folder, whose tokenizer truncates as we did."""
         self.texts.tokenizer.model_max_length = self.texts.max_length
         if self.texts.tokenizer.pad_token is None:
             self.texts.tokenizer.pad_token_id = self.model.config.pad_token_id

@@ -1,4 +1,8 @@
-"""Quicker CPU kernels for transformers' own modules, which decoders and most encoders run on."""
+"""Faster CPU versions of four torch functions, for models that run on transformers' own modules.
+
+A `TorchFunctionMode` swaps them in during a forward pass: cheaper dropout masks, a sparse gradient
+for the word embeddings, unfused attention in bfloat16, and oneDNN's linear layers for prediction.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -55,7 +59,7 @@ class _CpuKernels(TorchFunctionMode):
         return func(*args, **kwargs)
 
     def _attend(self, args: Sequence[Tensor], kwargs: Mapping[str, Any]) -> Tensor:
-        """In bfloat16 these products are several times as quick as torch's fused attention."""
+        """Attention by plain matrix products: in bfloat16, several times as fast as fused."""
         query, key, value = args
         scores = query @ key.mT
         mask = kwargs["attn_mask"].to(scores.dtype)  # float32 weights would triple their memory
@@ -64,7 +68,7 @@ class _CpuKernels(TorchFunctionMode):
 
 
 def _is_plain_attention(kwargs: Mapping[str, Any]) -> bool:
-    """Whether it is called as transformers calls it for packed rows."""
+    """Whether attention has just an additive mask, as when several sequences share a row."""
     if kwargs.keys() != {"attn_mask", "dropout_p", "scale", "is_causal"} or kwargs["is_causal"]:
         return False
     mask = kwargs["attn_mask"]
@@ -72,5 +76,6 @@ def _is_plain_attention(kwargs: Mapping[str, Any]) -> bool:
 
 
 def _is_plain_product(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    """Whether these could be a linear layer's arguments: three, the second a float32 matrix."""
     is_matrix = len(args) == 3 and isinstance(args[1], Tensor) and args[1].ndim == 2
     return is_matrix and not kwargs and args[1].dtype == torch.float32

@@ -1,4 +1,8 @@
-"""A decoder's forward pass, with several sequences to a row in place of padding."""
+"""The forward pass of a classifier built on a decoder, such as GPT-2 or Llama.
+
+Where the architecture allows, it uses sequence packing in place of padding: several sequences share
+a row, and position ids and a block-diagonal causal mask keep them apart.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +17,7 @@ from debias_impact.training.lora import unwrap
 from debias_impact.training.padded import padded_inputs
 from debias_impact.training.tokens import Batch
 
-# These take positions and a mask of ours as they are. The tests compare each with padding.
+# These accept our position ids and mask unchanged. The tests compare each with a padded batch.
 PACKING_FAMILIES = ("gpt2", "gpt_neox", "llama", "qwen2", "qwen3")
 _ROW_TOKENS = 128  # attention's work grows with the square of this
 _WIDTH_MULTIPLE = 8  # oneDNN compiles a kernel for every new shape
@@ -63,7 +67,7 @@ def can_pack_rows(body: Any) -> bool:
 
 
 def additive_mask(sees: Tensor) -> Tensor:
-    """From [rows, query, key] truth values, the mask that transformers passes on unchanged."""
+    """Turns [rows, query, key] booleans into a mask of 0 and -inf that transformers uses as is."""
     return torch.where(sees, 0.0, -torch.inf)[:, None]
 
 
@@ -72,13 +76,20 @@ def _is_hooked(module: nn.Module) -> bool:
 
 
 def _last_tokens(batch: Batch, padding_id: int) -> np.ndarray:
-    """[rows], into the batch's tokens: the last that is not the padding token, as transformers."""
+    """[rows]: each sequence's last token that is not padding, as an index into the batch's tokens.
+
+    That is the token which transformers' own head would read.
+    """
     candidates = np.where(batch.tokens[0] != padding_id, np.arange(batch.lengths.sum()), 0)
     return np.maximum(np.maximum.reduceat(candidates, batch.starts), batch.starts)
 
 
 def _packed_inputs(batch: Batch, device: torch.device) -> tuple[dict[str, Tensor], Tensor]:
-    """The model's arguments, and each of the batch's tokens' place in the flattened rows."""
+    """Packs the sequences into rows, longest first, each into the row that is emptiest so far.
+
+    Returns the model's arguments, and the place of each of the batch's tokens in the flattened
+    rows.
+    """
     lengths = batch.lengths
     filled = np.zeros(max(1, lengths.sum() // max(_ROW_TOKENS, 2 * lengths.max())), int)
     rows, offsets = np.empty((2, len(lengths)), int)

@@ -21,7 +21,10 @@ def accelerators() -> list[torch.device]:
 
 
 def _has_kernels(gpu: torch.device) -> bool:
-    """torch lists every GPU as available, even one that it was not compiled for, such as a V100."""
+    """Whether this build of torch was compiled for the GPU. Warns once if it was not.
+
+    torch lists every GPU as available, even one that it cannot run on, such as a V100.
+    """
     if torch.version.hip:  # AMD's architectures have names of another kind
         return True
     major, minor = torch.cuda.get_device_capability(gpu)
@@ -49,7 +52,10 @@ def best_device() -> torch.device:
 
 
 def requested_precision() -> torch.dtype | None:
-    """DEBIAS_IMPACT_PRECISION, which lets a study that moves to other hardware keep its own."""
+    """The precision that the environment variable DEBIAS_IMPACT_PRECISION asks for, if any.
+
+    It lets a study keep its precision when it moves to other hardware.
+    """
     name = os.environ.get("DEBIAS_IMPACT_PRECISION")
     if name and name not in _PRECISIONS:
         raise unknown("DEBIAS_IMPACT_PRECISION", name, _PRECISIONS)

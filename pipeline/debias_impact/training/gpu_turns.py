@@ -1,4 +1,7 @@
-"""Workers that share a GPU take turns to run their CUDA graphs, which beats all at once."""
+"""A lock by which worker processes that share a GPU take turns to train with CUDA graphs.
+
+Replaying their graphs one worker at a time is faster than all at once.
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""The task head's input: one vector per example, which methods can read and edit."""
+"""The task head's input: one vector per example, which debiasing methods can read and edit.
+
+The task head is the classifier on top of the encoder. A forward pre-hook on its first linear layer
+records that vector and applies the method's *edit*, such as a projection. After training, an affine
+edit can be folded into that layer's weights.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,7 +30,7 @@ class HeadInput:
         self._attach()
 
     def follow_model(self) -> None:
-        """Find the layer anew, as is needed once adapters have been put in or merged."""
+        """Moves the hook to the head's current layer, after LoRA adapters are added or merged."""
         self._hook.remove()
         self._attach()
 
@@ -59,7 +64,7 @@ class HeadInput:
 
     @property
     def has_bias(self) -> bool:
-        """Whether `fold` can keep an edit that shifts the representation."""
+        """Whether the layer has a bias term, which `fold` needs to keep an edit that shifts."""
         return self._layer.bias is not None
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
-"""Finding the code that a method has put into a model: hooks, and modules of its own.
+"""Finding the code that a debiasing method has put into a model: torch hooks, and its own modules.
 
-Faster forward passes would skip such code, and a saved checkpoint would not hold it.
+Our faster forward passes would skip such code, and a saved checkpoint would not hold it.
 """
 
 from torch import nn

@@ -1,4 +1,9 @@
-"""Which of a checkpoint's weights a model may leave unread and still be that checkpoint."""
+"""Deciding which of a checkpoint's weights may go unused when it is loaded.
+
+transformers drops the weights that the model's class has no place for. That is harmless for a head
+that is being replaced, or an old buffer. Dropping any other could change the model's answers, so
+`loading.py` refuses such a checkpoint.
+"""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +27,10 @@ _NEVER_READ = re.compile(
 
 
 def needed_weights(unread: Iterable[str], *, keeps_task_head: bool) -> list[str]:
-    """Those of the `unread` weights that the checkpoint's answers may depend on, sorted."""
+    """The names among the `unread` weights that the checkpoint's answers may depend on, sorted.
+
+    The task head's weights count only with `keeps_task_head`, and a pretraining head's never.
+    """
     heads = _PRETRAINING_HEADS if keeps_task_head else f"{_PRETRAINING_HEADS}|{_TASK_HEADS}"
     return sorted(
         name

@@ -1,4 +1,8 @@
-"""Loading configs, tokenizers and weights with transformers, and saying what is wrong."""
+"""Loading configs, tokenizers and weights with transformers, with errors that a user can act on.
+
+A `ModelSource` is a model whose files are on this machine. If its `adapted` is set, it is a peft
+adapter of that base model, and is merged into it while loading.
+"""
 
 import copy
 import zlib
@@ -46,6 +50,7 @@ def explained(source: ModelSource) -> Iterator[None]:
 
 
 def load_config(source: ModelSource) -> Any:
+    """The model's transformers config. An adapter's is its base model's, edited to fit it."""
     if source.adapted and _is_quantized(load_config(source.adapted)):
         raise InputError(
             f"'{source.name}' is an adapter of '{source.adapted.name}', which is quantized, and "
@@ -103,7 +108,7 @@ def check_trainable(source: ModelSource, max_length: int) -> None:
 
 
 def usable_precision(config: Any, wanted: torch.dtype) -> torch.dtype:
-    """`wanted`, but float32 for DeBERTa v1, whose attention mask overflows bfloat16."""
+    """Returns `wanted`, but float32 for DeBERTa v1, whose attention mask overflows bfloat16."""
     return torch.float32 if config.model_type == "deberta" else wanted
 
 
@@ -136,7 +141,7 @@ def load_for_training(source: ModelSource, config: Any, labels: Sequence[str], s
                 f"'{source.name}' lacks the encoder weight {name}, or has it in another shape. "
                 "Check that config.json belongs to these weights."
             )
-    # Seeded by name, so that every arm of a seed starts from the same head, whatever its encoder.
+    # Seeded by the weight's name, so that with one seed every method starts from the same head.
     for name, weight in model.named_parameters():
         if name in fresh and weight.ndim == 2:
             generator = torch.Generator().manual_seed(zlib.crc32(f"{seed} {name}".encode()))
@@ -147,7 +152,10 @@ def load_for_training(source: ModelSource, config: Any, labels: Sequence[str], s
 def load_weights(
     auto_class: Any, source: ModelSource, config: Any, *, keeps_task_head: bool = False
 ) -> tuple[Any, list[str]]:
-    """The model, and the names of the weights that the checkpoint lacks or has in another shape."""
+    """The model, and the names of the weights that the checkpoint lacks or has in another shape.
+
+    A checkpoint is refused if the model would leave out weights that its answers may depend on.
+    """
     model_class = auto_class
     weights: dict[str, object] = {"pretrained_model_name_or_path": source.folder}
     with explained(source):

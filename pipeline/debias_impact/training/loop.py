@@ -1,4 +1,8 @@
-"""The training loop: random batches, a linearly falling learning rate, any loss."""
+"""The training loop: shuffled batches, Adam with a linearly falling learning rate, and any loss.
+
+Its steps are replayed as CUDA graphs where the model, loss and GPU allow it, and are otherwise
+ordinary eager PyTorch.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,7 +26,10 @@ LOOP_VERSION = 1
 
 
 class TrainingStep(Protocol):
-    """Takes a schedule's steps: `PlainStep` on any device, or `CapturedStep` as CUDA graphs."""
+    """What takes the optimizer steps: `PlainStep` on any device, or `CapturedStep` as CUDA graphs.
+
+    `take` trains on the given steps, and yields how many of all steps are done.
+    """
 
     name: str
     losses: Tensor  # [steps]

@@ -22,7 +22,10 @@ def unwrap(model: Any) -> Any:
 
 
 def add_lora(model: Any, rank: int, seed: int, *, freeze: Collection[Tensor]) -> None:
-    """Puts adapters into the model and freezes `freeze`. BERT's pooler trains with the head."""
+    """Adds LoRA adapters of `rank` in place, and freezes the weights in `freeze`.
+
+    BERT's pooler is not frozen, and trains with the task head.
+    """
     import peft
     from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
     from transformers.pytorch_utils import Conv1D
@@ -44,7 +47,7 @@ def add_lora(model: Any, rank: int, seed: int, *, freeze: Collection[Tensor]) ->
         for name, weight in model.named_parameters()
         if weight.requires_grad and (weight not in freeze or "pooler" in name)
     ]
-    # Every arm of a seed starts from the same adapters, whatever its method has drawn so far.
+    # With one seed every method starts from the same adapters, whatever it has drawn so far.
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         peft.inject_adapter_in_model(settings, model)
@@ -71,6 +74,7 @@ def merge_adapters(model: Any) -> Any:
 
 
 def _merge_children(parent: nn.Module) -> None:
+    """Replaces each peft layer below `parent` by its plain layer, with the adapter merged in."""
     # peft's merge_and_unload needs its wrapper, which a method need not have kept.
     from peft.tuners.tuners_utils import BaseTunerLayer
 

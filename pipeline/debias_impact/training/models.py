@@ -1,4 +1,8 @@
-"""Finding a model's files, by hub name or folder."""
+"""Finding a model's files in a folder or on the Hugging Face Hub, and downloading them if needed.
+
+Each model gets a *revision* that identifies its files. It goes into the ids of the training runs,
+so that no stored run is reused for other weights.
+"""
 
 import json
 from collections.abc import Iterable
@@ -74,7 +78,11 @@ class ModelSource:
 
 
 def resolve_model(name: str, base: Path = Path(), *, download: bool = True) -> ModelSource:
-    """A folder under `base`, else the hub's model. A cached copy wins, so run ids stay stable."""
+    """Finds the model `name`: a folder under `base`, or else a model on the hub.
+
+    A cached copy wins over a newer one on the hub, so that run ids stay stable. For a peft adapter,
+    its base model is found too.
+    """
     source = _find_files(name, base, download)
     if not _is_adapter(source.folder):
         return source
@@ -83,7 +91,7 @@ def resolve_model(name: str, base: Path = Path(), *, download: bool = True) -> M
 
 
 def _find_files(name: str, base: Path, download: bool, pin: str | None = None) -> ModelSource:
-    """`pin` is a branch, tag or commit on the hub."""
+    """Finds one model's or adapter's own files. `pin` is a branch, tag or commit on the hub."""
     local = base / expand_home(name)
     is_local = is_folder(local)
     folder = local.resolve() if is_local else _hub_snapshot(name, local, download, pin)
@@ -139,6 +147,7 @@ def _holds(folder: Path, patterns: Iterable[str]) -> bool:
 
 
 def _missing_part(folder: Path) -> str | None:
+    """Names the first part that the folder lacks (config, weights or tokenizer), or gives None."""
     # transformers makes an empty tokenizer, with no error, when the vocabulary is missing.
     parts = {"config.json": ("config.json",), "weights": _WEIGHTS, "tokenizer": _VOCABULARIES}
     if _is_adapter(folder):

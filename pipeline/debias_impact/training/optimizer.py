@@ -1,4 +1,8 @@
-"""AdamW with clipping and no weight decay, as Hugging Face's Trainer sets it up."""
+"""AdamW with gradient clipping and no weight decay, as Hugging Face's Trainer sets it up.
+
+It is written out for speed. It calls torch's fused kernel, and on a CPU it skips the embeddings of
+words that no batch has held yet.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -95,7 +99,7 @@ class _UsedRows:
 
 
 class Optimizer:
-    """On a CPU it updates only the used rows of `word_table`, the word embedding matrix."""
+    """Adam with clipping. On a CPU it skips the unused rows of `word_table`, the embeddings."""
 
     def __init__(self, parameters: Iterable[Tensor], word_table: Tensor) -> None:
         self._parameters = list(parameters)

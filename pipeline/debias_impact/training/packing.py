@@ -1,4 +1,8 @@
-"""Batches as tensors on the model's device, with their tokens laid end to end."""
+"""Sequence packing: batches on the model's device whose tokens lie end to end, with no padding.
+
+A *row* is one example's tokens. A `TokenTable` holds all the rows, and cuts batches from them.
+Dummy tokens, the *filler*, round a batch's token count up, and the rounded count is its *room*.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +37,7 @@ class PackedBatch:
         return self.bounds[:-2]
 
     def spread(self, is_row: Tensor) -> Tensor:
-        """[tokens]: each token's row's value of the [rows] booleans; false for filler."""
+        """Expands [rows] booleans to [tokens]: a token gets its row's value, and filler False."""
         return functional.pad(is_row, (0, 1))[self.owners]
 
     def unpack(self) -> Batch:
@@ -56,7 +60,7 @@ class TokenTable:
         self._tokens = torch.from_numpy(np.concatenate(sequences, axis=1)).to(device)
 
     def room_for(self, rows: np.ndarray) -> np.ndarray:
-        """[..., rows] -> [...]: each batch's token count, with at least one of filler."""
+        """[..., rows] -> [...]: each batch's token count, rounded up with at least one filler."""
         return (self._host_lengths[rows].sum(-1) // self._multiple + 1) * self._multiple
 
     def pack(self, rows: np.ndarray) -> PackedBatch:

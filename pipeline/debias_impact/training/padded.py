@@ -18,7 +18,7 @@ def reads_padding(model: Any) -> bool:
 
 
 def padded_inputs(model: Any, batch: Batch, has_segments: bool) -> tuple[dict[str, Tensor], Tensor]:
-    """The model's arguments, and [rows, longest] where they hold a real token."""
+    """The model's arguments for a padded batch, and a [rows, longest] mask of its real tokens."""
     # XLNet answers at the last position, whatever stands there.
     pads_left = getattr(model.config, "summary_type", None) == "last"
     is_real = batch.is_real[:, ::-1].copy() if pads_left else batch.is_real

@@ -1,4 +1,7 @@
-"""The training step that serves any model and any loss."""
+"""The ordinary training step, in eager PyTorch: forward pass, backward pass and Adam update.
+
+It serves any model, loss and device, and is used wherever the step cannot be a CUDA graph.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,6 +16,12 @@ from debias_impact.training.schedule import Loss, Schedule
 
 
 class PlainStep:
+    """Trains on the batches that `schedule` fixed in advance, and keeps each loss in `losses`.
+
+    The schedule fills an epoch's last batch with rows whose weight in the loss (`shares`) is 0.
+    They are dropped here, since this step needs no fixed shapes.
+    """
+
     name = "plain"
 
     def __init__(

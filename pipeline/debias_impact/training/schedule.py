@@ -1,4 +1,8 @@
-"""Which rows each training step gets, and at which learning rate."""
+"""Which rows each training step gets, and at which learning rate.
+
+All of it is fixed from the seed before training, so that a CUDA graph can look its batch up on the
+GPU.
+"""
 
 import math
 from collections.abc import Callable
@@ -10,7 +14,8 @@ from torch import Tensor
 from debias_impact.study.settings import Training
 from debias_impact.training.packing import PackedBatch
 
-# (a batch, its rows' shares) -> a scalar. A share is 1 / rows, or 0 for a row that only fills up.
+# (a batch, its rows' shares) -> a scalar. A share is a row's weight in the batch's mean loss:
+# 1 / rows, or 0 for a dummy row that fills the batch up.
 Loss = Callable[[PackedBatch, Tensor], Tensor]
 
 

@@ -1,4 +1,4 @@
-"""Texts as token ids, and batches of them laid end to end."""
+"""Tokenising texts, and grouping their token ids into batches with no padding."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,12 +30,12 @@ class Batch:
 
     @property
     def tokens(self) -> np.ndarray:
-        """[2, tokens]"""
+        """[2, tokens]: the token ids and the segment ids of all sequences, end to end."""
         return np.concatenate(self.sequences, axis=1, dtype=np.int64)
 
     @property
     def is_real(self) -> np.ndarray:
-        """[sequences, longest]: where tokens would stand, and not padding."""
+        """[sequences, longest]: True where a padded batch would have a token, and not padding."""
         return np.arange(self.lengths.max()) < self.lengths[:, None]
 
 
@@ -53,6 +53,7 @@ class TextEncoder:
         self._known: dict[tuple[str, ...], np.ndarray] = {}
 
     def encode(self, rows: pd.DataFrame) -> list[np.ndarray]:
+        """Per row, [2, length]: the token ids and segment ids of its text or pair of texts."""
         texts = row_texts(rows)
         known = self._known if self._keeps_tokens else {}
         new = [row for row in dict.fromkeys(texts) if row not in known]
@@ -87,7 +88,11 @@ def batches_by_length(
     *,
     same_lengths: bool = False,
 ) -> Iterator[tuple[np.ndarray, Batch]]:
-    """For prediction: the positions and batch of each run of similar lengths, longest first."""
+    """Groups sequences of similar length into batches for prediction, longest first.
+
+    Yields each batch with its positions in `sequences`. With `same_lengths`, no batch mixes
+    lengths.
+    """
     lengths = Batch(sequences).lengths
     order = np.argsort(-lengths, kind="stable")
     while len(order):

@@ -1,4 +1,8 @@
-"""Texts that are truncated: how many there are, and in which the swapped words are cut off."""
+"""Counting the texts that are longer than the model reads, so that the user can be told.
+
+A *swapped* row is a counterfactual copy of an example, such as with "he" for "she". If truncation
+cuts off every swapped word, the model sees no change, so that copy must not be counted.
+"""
 
 from collections.abc import Mapping
 
@@ -18,9 +22,10 @@ def is_cut(texts: TextEncoder, rows: pd.DataFrame) -> np.ndarray:
 
 
 def readable_swaps(texts: TextEncoder, rows: pd.DataFrame, swapped: pd.DataFrame) -> pd.DataFrame:
-    """`swapped` without the rows whose every change is cut off. Its index points into `rows`.
+    """The rows of `swapped` that still differ from their originals in `rows` after truncation.
 
-    The model reads such a row as it did before, which would count as an answer that held.
+    The model reads any other as it did before, which would wrongly count as a prediction that
+    withstood the swap. The index of `swapped` points into `rows`.
     """
     cut = swapped[is_cut(texts, swapped)]
     pairs = zip(texts.encode(rows.loc[cut.index]), texts.encode(cut), strict=True)

@@ -15,7 +15,11 @@ _STEPS_PER_REPORT = 32  # the host waits for the GPU this often, so that progres
 
 
 class CapturedStep:
-    """Takes the schedule's first step directly, as a warm-up, and then records the graphs."""
+    """Trains by replaying one CUDA graph per step.
+
+    When it is made, it takes the first training step directly, as a warm-up, and then records the
+    graphs.
+    """
 
     def __init__(self, step: StaticStep, seed: int, name: str) -> None:
         self.name = name

@@ -1,6 +1,7 @@
-"""Checking our padding-free encoder against transformers' own (stock) forward pass.
+"""Checking our padding-free (packed) encoder against transformers' own (stock) forward pass.
 
-Each run does this first, on the hardware that it is about to train on.
+Each fine-tuning run first compares their loss, gradients and predictions on a few short rows, on
+the hardware that it is about to train on. If they differ, it trains with the stock model.
 """
 
 from collections.abc import Iterator

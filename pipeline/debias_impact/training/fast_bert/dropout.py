@@ -10,6 +10,8 @@ _LEVELS = 2**16
 
 
 class Masks:
+    """A source of dropout masks. On a CPU, each element uses 16 bits of numpy's SFC64 generator."""
+
     def __init__(self) -> None:
         # Follows torch.manual_seed, as torch's own dropout does.
         self._bits = np.random.SFC64(torch.initial_seed())

@@ -1,4 +1,7 @@
-"""The two parts of a GPU training step that torch.compile speeds up by fusing their operations."""
+"""The two parts of a GPU training step that torch.compile speeds up by fusing their operations.
+
+They are BERT's residual connection with its dropout and LayerNorm, and the Adam update.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -23,6 +26,7 @@ def add_and_norm(
 def compiled_add_and_norm(
     update: Tensor, residual: Tensor, weight: Tensor, bias: Tensor, rate: float, eps: float
 ) -> tuple[Tensor, Tensor]:
+    """Runs `add_and_norm` through torch.compile, with the number of tokens left dynamic."""
     if len(update) < CAPTURED_TOKEN_MULTIPLE:  # the last layer's few rows are not worth a kernel
         return add_and_norm(update, residual, weight, bias, rate, eps)
     for part in (update, residual):
@@ -40,7 +44,12 @@ def update_weights(
     step_size: Tensor,
     root_correction: Tensor,
 ) -> None:
-    """Clips the gradient, takes an Adam step on `master`, and casts the result into `copy`."""
+    """Takes an Adam step on the float32 `master` weights, and casts the result into `copy`.
+
+    `divisor` clips the gradient, and `mean` and `square` are Adam's two moments. `step_size`
+    includes the first moment's bias correction, and `root_correction` is the square root of the
+    second's.
+    """
     clipped = gradient / divisor
     mean.lerp_(clipped, 1 - BETAS[0])
     square.lerp_(clipped * clipped, 1 - BETAS[1])

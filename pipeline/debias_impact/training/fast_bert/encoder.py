@@ -1,4 +1,9 @@
-"""BERT's and RoBERTa's forward pass with no padding, on the transformers model's own weights."""
+"""BERT's and RoBERTa's forward pass with no padding, on the transformers model's own weights.
+
+It reads a *packed* batch, in which the tokens of all rows (examples) lie end to end in one [tokens,
+width] tensor. Only attention and the position ids need to know where a row starts. A layer's
+*projections* are its linear layers.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -26,7 +31,7 @@ Stream = tuple[Tensor, Tensor]
 
 
 class PackedEncoder:
-    """Matrix products run in `precision`, and the residual stream in float32.
+    """The encoder in mixed precision: matrix products in `precision`, the residuals in float32.
 
     It casts the linear layers' weights once, when it is made, so it serves for one training step.
     To keep it for longer, give it `copies` of those weights and keep them up to date.
@@ -111,6 +116,7 @@ class PackedEncoder:
     def _finish_layer(
         self, layer: Any, projections: LayerProjections, context: Tensor, residual: Tensor
     ) -> Stream:
+        """Runs the rest of a layer on attention's `context`: its output and feed-forward blocks."""
         update = projections.attention_output(context)
         hidden, inputs = self._add_and_norm(layer.attention.output, update, residual)
         inner = layer.intermediate.intermediate_act_fn(projections.intermediate(inputs))
@@ -127,7 +133,10 @@ class PackedEncoder:
 
 
 def _number_positions(batch: PackedBatch, padding_id: int | None) -> Tensor:
-    """[tokens]. RoBERTa counts from after the padding id, and skips a "<pad>" typed in the text."""
+    """[tokens]: each token's position id within its row.
+
+    RoBERTa counts from after the padding id, and skips a "<pad>" typed in the text.
+    """
     if padding_id is None:
         return batch.offsets
     is_counted = (batch.ids != padding_id).long()

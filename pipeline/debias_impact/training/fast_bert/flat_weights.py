@@ -1,4 +1,8 @@
-"""A model's trainable weights in one flat tensor, so that Adam updates them in one GPU kernel."""
+"""A model's trainable weights in one flat tensor, so that Adam updates them in one GPU kernel.
+
+This is mixed-precision training with master weights: Adam updates them in float32, and the
+encoder's linear layers (its *projections*) compute with a half-precision copy.
+"""
 
 from typing import Any
 
@@ -53,6 +57,7 @@ class FlatWeights:
         return buffer[start : start + size].view(shape)
 
     def fill_gradient(self, loss: Tensor) -> None:
+        """Backpropagates `loss`, and overwrites the flat `gradient` with the result."""
         gradients = torch.autograd.grad(loss, self._leaves + self._others, materialize_grads=True)
         count = len(self._leaves)
         for targets, sources in (

@@ -1,7 +1,8 @@
-"""Self-attention over sequences laid end to end, from products that any device has.
+"""Self-attention over sequences laid end to end, for where flash attention cannot run, as on a CPU.
 
-Sequences of similar length form a group and are padded only within it. A "slot" is one head's
-view of one position of a group. A group's slots lie together, as [sequence, head, position].
+It uses length bucketing: sequences of similar length form a *group* and are padded only within it,
+and each group takes plain batched matrix products. A *slot* is one attention head's vector at one
+position of a group. A group's slots lie together, as [sequence, head, position].
 """
 
 from collections.abc import Iterator
@@ -33,7 +34,12 @@ class _Group:
 
 
 class SlotLayout:
-    """Where each token's heads stand among the slots, and back. Shared by all layers."""
+    """The indices that gather a batch's tokens into slots and back. All layers share them.
+
+    `source` gives each slot's place in [tokens * heads], and `slot` is the way back. `qkv_source`
+    and `qkv_slot` do the same for query, key and value at once. `padding` lists the slots that hold
+    no real token.
+    """
 
     def __init__(
         self, lengths: np.ndarray, heads: int, device: torch.device, multiple: int = 1
@@ -66,10 +72,12 @@ class SlotLayout:
 
 
 def key_bias(is_real: np.ndarray) -> np.ndarray:
+    """The mask to add to attention scores: 0 for a real token, and -inf for padding."""
     return np.where(is_real, np.float32(0), np.float32(-np.inf))
 
 
 def _similar_lengths(lengths: np.ndarray, allowed_padding: float) -> Iterator[np.ndarray]:
+    """Yields each group's indices, longest first, with at most `allowed_padding` in a group."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         padding = (lengths[order[0]] - lengths[order]).cumsum()

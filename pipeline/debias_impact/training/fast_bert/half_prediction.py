@@ -1,4 +1,8 @@
-"""Prediction on a recent GPU, with products in float16, which has three more bits than bfloat16."""
+"""Faster prediction in float16, for BERT and RoBERTa on a GPU that has flash attention.
+
+float16 has three more bits of precision than bfloat16, but can overflow. So a sample of the logits
+is compared with those of the stock model, transformers' own forward pass in float32.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -20,10 +24,9 @@ _TOLERANCE = 0.05  # in logits
 
 
 def predict_in_half(classifier: "Classifier", sequences: Sequence[np.ndarray]) -> Tensor | None:
-    """Logits, or None if the caller has to predict in float32 instead.
+    """The logits of `sequences` in float16, or None if the caller has to use float32 instead.
 
-    Every call is checked against transformers' own forward pass, since whether values fit
-    float16 depends on its weights and on the texts.
+    Every call is checked, since whether values fit float16 depends on the weights and the texts.
     """
     is_possible = classifier.can_pack() and can_use_flash(classifier.model, torch.float16)
     if not is_possible or requested_precision() == torch.float32:
@@ -47,6 +50,7 @@ def predict_in_half(classifier: "Classifier", sequences: Sequence[np.ndarray]) -
 def _agree_with_stock(
     classifier: "Classifier", sequences: Sequence[np.ndarray], logits: Tensor
 ) -> bool:
+    """Whether all logits are finite, and those of a few evenly spaced rows match in float32."""
     checked = np.unique(np.linspace(0, len(sequences) - 1, _CHECKED_ROWS, dtype=int))
     with classifier.mode(training=False):
         expected = classifier.stock_forward(Batch([sequences[row] for row in checked])).logits

@@ -1,6 +1,7 @@
-"""The linear layers of a BERT layer, as four matrix products. Query, key and value share one.
+"""The linear layers (projections) of a BERT layer, as four matrix products, for our own encoder.
 
-On a CPU they go through oneDNN, where that is faster than MKL, which torch would use.
+Query, key and value share one product. On a CPU the products go through the kernel library oneDNN
+where that is faster than MKL, which torch would use.
 """
 
 from collections.abc import Sequence
@@ -83,6 +84,7 @@ def projection_parameters(model: Any) -> list[list[Tensor]]:
 
 
 def join_parts(parts: Sequence[Tensor], precision: torch.dtype, dim: int = 0) -> Tensor:
+    """Casts the tensors to `precision` and concatenates them, as for query, key and value."""
     cast = [part.to(precision) for part in parts]
     return torch.cat(cast, dim) if len(cast) > 1 else cast[0]
 
@@ -105,14 +107,17 @@ def read_projections(
 
 
 def onednn_predicts_faster() -> bool:
-    """In float32 torch prefers MKL, which leaves AMD's AVX-512 unused but wins with AVX2 alone."""
+    """Whether oneDNN's forward pass is expected to beat torch's default on this CPU.
+
+    In float32 torch prefers MKL, which leaves AMD's AVX-512 unused but wins with AVX2 alone.
+    """
     return (
         torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() != "AVX2"
     )
 
 
 def _onednn_trains_faster() -> bool:
-    """oneDNN's backward pass gains less than its forward one, so it only beats MKL on AMD."""
+    """Whether oneDNN wins in training too: only on AMD, since its backward pass gains less."""
     return onednn_predicts_faster() and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 
 

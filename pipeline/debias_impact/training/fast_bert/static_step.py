@@ -17,9 +17,9 @@ from debias_impact.training.schedule import Loss, Schedule
 
 
 class StaticStep:
-    """Its shapes depend only on the batch's *room*: its token count, rounded up to a multiple.
+    """One forward pass, backward pass and Adam update, with no value going to or from the host.
 
-    No value goes to or from the host during a step.
+    Its shapes depend only on the batch's *room*: its token count, rounded up to a multiple.
     """
 
     def __init__(

@@ -1,4 +1,9 @@
-"""Capturing the training step as CUDA graphs, where the model and its GPU allow it."""
+"""Capturing the training step as CUDA graphs, where the model and its GPU allow it.
+
+Replaying a graph spares Python's overhead for each kernel. That needs our padding-free BERT
+encoder, all trained weights in one flat tensor, and flash attention. Without them the caller falls
+back on the *plain step*, which is ordinary eager PyTorch.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -29,7 +34,10 @@ def open_fast_step(
     schedule: Schedule,
     precision: torch.dtype,
 ) -> Iterator[CapturedStep | None]:
-    """Yields the captured step, or None if the plain step is needed. Then no weight has changed."""
+    """Yields the captured step, or None, with no weight changed, if the plain step is needed.
+
+    While the step is in use, other workers that share the GPU wait to replay their own graphs.
+    """
     model = classifier.model
     if not (classifier.can_pack() and can_flatten(model) and can_use_flash(model, precision)):
         yield None

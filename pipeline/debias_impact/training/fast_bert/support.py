@@ -1,4 +1,8 @@
-"""Which models and devices the fast paths support. "Stock" means as transformers defines it."""
+"""Which models and devices can use each of our speed-ups for BERT and RoBERTa.
+
+They are *packing* (a forward pass with no padding), *flattening* (all trained weights in one
+tensor, for a CUDA graph) and flash attention. "Stock" means as transformers defines it.
+"""
 
 from typing import Any
 
