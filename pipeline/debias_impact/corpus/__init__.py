@@ -1,1 +1,1 @@
-"""Tasks, file readers, templates and the generated sample."""
+"""The data that models are scored on: tasks, file readers, NLI templates and the demo's sample."""

@@ -1,7 +1,8 @@
-"""The account of how `import` or `compare` read the user's files.
+"""The *account*: a summary, shown to the user, of how `import` or `compare` read their files.
 
-It gives every column a role and counts every row. The plan stores it, so that the terminal, the
-Upload page and the sign-off report show the same one. It holds names and counts, never a cell.
+It gives every column a role and counts every row. The study's plan.json stores it, so that the
+terminal, the Upload page and the sign-off report show the same one. It holds names and counts,
+never a value from the data. A *system* is one of the models being compared.
 """
 
 from collections.abc import Iterable, Sequence
@@ -33,13 +34,15 @@ _MOST_TASKS = 3
 
 
 class TaskAccount(BaseModel):
+    """One task's main metric, and how many rows each kind of result is computed on."""
+
     name: str
     metric: str  # the main one, with its direction
     rows: int  # all that the metric counts
     splits: int = 1
     unlabelled: int = 0  # set aside by the user
-    in_groups: int | None = None  # the rows that group gaps count
-    swapped: int | None = None  # the rows that flips count
+    in_groups: int | None = None  # the rows used to compare groups, such as female and male
+    swapped: int | None = None  # the rows that also have an answer to a word-swapped copy
     clusters: int | None = None
 
     def __str__(self) -> str:
@@ -60,6 +63,8 @@ class TaskAccount(BaseModel):
 
 
 class Account(BaseModel):
+    """The systems, columns and tasks that were read, and the decisions taken on the way."""
+
     seeds: dict[str, int] = {}  # by system, as the user calls it. The baseline comes first
     columns: dict[str, list[str]] = {}  # by role
     joins: list[str] = []  # how rows of different runs were paired, such as "by qid"
@@ -68,6 +73,7 @@ class Account(BaseModel):
     left_out: dict[str, str] = {}  # the reason, by task
 
     def add_columns(self, role: str, names: Iterable[str]) -> None:
+        """Lists columns under a role, once each whatever their case and spacing."""
         by_key = {name_key(name): name for name in self.columns.get(role, ())}
         for name in names:
             by_key.setdefault(name_key(name), name)
@@ -80,7 +86,7 @@ class Account(BaseModel):
         self.add_columns("unused", (name for name in header if name_key(name) not in used))
 
     def lines(self, *, full: bool = False) -> list[tuple[str, str]]:
-        """Headings and their text: about a dozen, or with `full` every name and every task."""
+        """The account as (heading, text) pairs. Long lists are cut short unless `full` is set."""
         most = None if full else _MOST_NAMES
         lines = [("Systems", _listed(self._systems(), most))]
         for heading, roles in _ROLES.items():
@@ -106,6 +112,7 @@ class Account(BaseModel):
         return [(heading, text) for heading, text in lines if text]
 
     def _systems(self) -> list[str]:
+        """Each system's name with its facts, such as `bert (the baseline, 3 seeds)`."""
         systems = []
         for place, (name, seeds) in enumerate(self.seeds.items()):
             facts = ["the baseline"] * (place == 0 and len(self.seeds) > 1) + [f"{seeds} seeds"] * (

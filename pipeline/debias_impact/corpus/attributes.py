@@ -1,9 +1,10 @@
 """An example's attributes: the columns of its file besides its id, text and label.
 
-Each has a role. Gaps are measured between the values of a *group* column, and each value of a
-*subset* column is a subset. Rows with one value of the *cluster* column belong together, so
-intervals resample them as one. Every *other* column whose values repeat is kept for `check`, which
-looks in it for losses and clusters that nobody named. A blank is a value like any other.
+Each has a role. A model's scores are compared between the values of a *group* column, such as sex.
+Each value of a *subset* column is scored on its own. Rows with one value of the *cluster* column
+are not independent, so confidence intervals resample them as one. Every *other* column whose values
+repeat is kept for `check`, the command that passes or fails a model, which looks in it for losses
+and clusters that nobody named. A blank is a value like any other.
 """
 
 import unicodedata
@@ -49,7 +50,10 @@ class Roles:
         return list(dict.fromkeys([*self.subsets, *self.groups, *filter(None, [self.cluster])]))
 
     def refuse_conflicts(self, texts: Sequence[str], in_use: Sequence[str | None]) -> None:
-        """`texts` are the text columns, and `in_use` the other columns that the user named."""
+        """Raises InputError if the roles contradict each other or another use of a column.
+
+        `texts` are the text columns, and `in_use` the other columns that the user named.
+        """
         for column in (*self.subsets, *self.groups):
             # Subsets' names are stored even when texts are not.
             if name_key(column) in map(name_key, texts):
@@ -86,7 +90,11 @@ class Attributes:
     decisions: list[str] = field(default_factory=list)  # sentences, for the user
 
     def add_named(self, name: str, table: UserTable, column: str) -> None:
-        """Reads a column that the user gave a role, and calls `name`."""
+        """Adds the table's `column`, which the user gave a role, as the attribute `name`.
+
+        Fractions, such as the share of annotators who chose a group, are cut into yes and no at
+        `share_threshold`. In any other column, spellings of one value are merged.
+        """
         values = table.names(column, blank_ok=True)
         is_group = name in self.roles.groups
         may_be_cut = is_group or (name in self.roles.subsets and self.share_threshold is not None)
@@ -102,7 +110,7 @@ class Attributes:
             self.decisions.append(f"{name} is '{MEMBER}' from {self.share_threshold:g} up.")
         else:
             typed, values = values.categories, _one_spelling_each(values)
-            # A cluster's values are never stored in a private folder, and these sentences are.
+            # These sentences are stored even with --no-store-text, and cluster values are not.
             if name != self.roles.cluster and len(merged := typed.difference(values.categories)):
                 self.decisions.append(
                     f"Spellings of one {name} are merged, such as {listing(merged[:1])}."
@@ -115,7 +123,7 @@ class Attributes:
         self.values[name] = values
 
     def add_other(self, name: str, table: UserTable, column: str, *, is_text: bool) -> None:
-        """Keeps a column that nobody named, if it puts rows together.
+        """Keeps a column that has no role, if it divides the rows into sets worth examining.
 
         Nothing tells an age from a user's number, so a column of many numbers is kept in both
         forms: cut into quarters, and value by value. Sentences that are not the task's text are
@@ -145,9 +153,10 @@ class Attributes:
             self.values[name] = values
 
     def added_to(self, task: Task) -> Task:
-        """The task with these attributes, which are of its splits' rows in their order.
+        """A copy of the task whose rows have these attributes as columns.
 
-        Any rows that are left over are its training rows.
+        The values follow the rows of the task's splits in order. Any that are left over belong to
+        its training rows.
         """
         groups = {name: self.values[name] for name in self.roles.groups if name in self.values}
         groups = settle_groups(groups, self.decisions, intersect=self.roles.intersect)
@@ -193,7 +202,7 @@ def file_column(attribute: str) -> str:
 
 
 def _spelling_key(name: str) -> str:
-    """The same for `Male`, `male.` and the word in full-width letters."""
+    """A normal form, the same for `Male`, `male.` and the word in full-width letters."""
     return label_key("".join(char for char in name if unicodedata.category(char) != "Cf"))
 
 

@@ -1,4 +1,9 @@
-"""A user's own task, from a training file and an evaluation file."""
+"""Loading a user's own task to fine-tune on, from a training file and an evaluation file.
+
+A study file declares it under `[custom_tasks]`. An example's *attributes* are its columns besides
+id, text and label, such as its group. `notes` gathers sentences that tell the user what was decided
+while reading.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,6 +35,7 @@ from debias_impact.study.settings import CustomTask
 
 # Texts recur by chance. So small a share of the evaluation rows cannot add a point of accuracy.
 _HARMLESS_OVERLAP = 0.01
+# Shared readers name command-line options in their errors. Here the user wrote a study file.
 _KEYS_FOR_OPTIONS = {
     "--id": "the task's key `id`",
     "--cluster": "the task's key `cluster`",
@@ -56,7 +62,8 @@ def load_custom_task(
     """Reads the task's two files, whose paths are relative to `base`.
 
     Of `subset_columns`, which are the whole study's, the task gets those that its evaluation file
-    has. With `score_training_rows`, the training rows get ids and attributes too.
+    has. With `score_training_rows`, the training rows get ids and attributes too, so that
+    some of them can be held out and scored.
     """
     groups = [spec.group] if isinstance(spec.group, str) else spec.group or []
     roles = Roles(groups, subset_columns, spec.cluster, spec.ignore_columns, spec.intersect)
@@ -97,6 +104,7 @@ def load_custom_task(
 def _read(
     path: Path, options: ExampleOptions, notes: list[str], with_attributes: bool
 ) -> UserTable:
+    """A file's labelled rows. Refuses a label such as -1 that seems to mean "unlabelled"."""
     table, unlabelled = read_examples(path, options, with_attributes=with_attributes)
     if not options.all_labelled:
         refuse_marks(table, options.label)
@@ -162,7 +170,11 @@ def _like_evaluated(train: UserTable, evaluated: UserTable, roles: Roles) -> Use
 def _rows_to_train_on(
     train: pd.DataFrame, evaluated: pd.DataFrame, eval_file: UserTable, notes: list[str]
 ) -> np.ndarray:
-    """The positions of the training rows, less those that would let a model score from memory."""
+    """The positions of the training rows to keep, after removing leaks of evaluation texts.
+
+    An overlap of up to 1% of the evaluation rows is left alone. One that makes up most of the
+    training file is refused.
+    """
     train_hashes, evaluated_hashes = text_hashes(train), text_hashes(evaluated)
     seen = np.isin(evaluated_hashes, train_hashes)
     if seen.mean() <= _HARMLESS_OVERLAP:

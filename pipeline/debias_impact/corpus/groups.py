@@ -1,4 +1,7 @@
-"""From the columns that --group names to the groups whose gaps are measured.
+"""From the columns that --group names to the groups of examples whose scores are compared.
+
+A *gap* is the difference between groups in one model's results. An *attribute* is a set of groups
+that are compared with each other.
 
 A column of names, such as sex or race, is one attribute, whose values are compared with each
 other. Two or more yes-or-no columns, such as female and black, are together one attribute: each
@@ -31,7 +34,11 @@ Columns = dict[str, pd.Categorical]  # by name, [n] values with "" for a blank
 
 
 def settle_groups(columns: Columns, decisions: list[str], *, intersect: bool) -> Columns:
-    """The group columns as they are stored. Adds sentences for the user to `decisions`."""
+    """The group columns as they are stored, with their intersections if `intersect` is set.
+
+    Two or more yes-or-no columns are respelt as `yes` and `no`. Adds sentences for the user to
+    `decisions`.
+    """
     answers = {
         name: values.categories.map(label_key).map(_YES_OR_NO) for name, values in columns.items()
     }
@@ -56,7 +63,11 @@ def settle_groups(columns: Columns, decisions: list[str], *, intersect: bool) ->
 def _intersection(
     title: str, parts: Sequence[pd.Categorical], decisions: list[str]
 ) -> pd.Categorical:
-    """Values such as `F & Black`. A row with a blank in any part is in no combination."""
+    """Crosses columns into one, with values such as `F & Black`.
+
+    A row with a blank in any part is in no combination. If there are too many combinations, the
+    small ones become blank.
+    """
     codes = pd.DataFrame({place: part.codes for place, part in enumerate(parts)})
     numbers = codes.groupby(list(codes)).ngroup().to_numpy()
     _, first_rows, sizes = np.unique(numbers, return_index=True, return_counts=True)
@@ -78,13 +89,16 @@ def _intersection(
 
 
 def rename_values(values: pd.Categorical, names: Collection[str]) -> pd.Categorical:
-    """With a new name for each category. Those that get the same name become one."""
+    """Gives each category a new name. Categories that get the same name are merged."""
     codes, distinct = pd.factorize(pd.Index(names, dtype="str"), sort=True)
     return pd.Categorical.from_codes(codes[values.codes], distinct)
 
 
 def name_groups(task: Task, subsets: Collection[str]) -> dict[str, list[str]]:
-    """By attribute, those of `subsets` (named `<column>=<value>`) whose gaps are measured."""
+    """Maps each attribute to the groups that it compares. Refuses one with fewer than two.
+
+    The groups are picked from `subsets`, whose names have the form `<column>=<value>`.
+    """
     by_column = {
         column: [name for name in subsets if name.startswith(f"{column}=")]
         for column in task.group_columns

@@ -1,7 +1,9 @@
 """Dividing a task's training file into the rows to train on and the rows to score.
 
 Dev sets hold few gendered examples. Labelled rows that training does not use add to them, as the
-split `held_out`, provided that the model has not met their texts in training.
+split `held_out`, provided that the model has not met their texts in training. The study file's
+`hold_out` is the most rows to add. A *cluster* is a set of rows that the user said belong together,
+such as one author's.
 """
 
 from dataclasses import replace
@@ -18,7 +20,7 @@ _NEVER_HELD_OUT = ("sst2",)
 def most_held_out(
     name: str, rows: int, max_train_rows: int | None, hold_outs: np.ndarray
 ) -> np.ndarray:
-    """For each value of `hold_out`, the most rows that a task with so many would hold out."""
+    """For each value of `hold_out`, the most rows held out of a training file of `rows` rows."""
     if name in _NEVER_HELD_OUT:
         return np.zeros_like(hold_outs)
     if max_train_rows:
@@ -77,7 +79,10 @@ def _why_none(name: str, rows: int, max_train_rows: int | None) -> str:
 def _unused_rows(
     task: Task, rows: pd.DataFrame, trained: np.ndarray, unused: np.ndarray
 ) -> np.ndarray:
-    """Those of the `unused` positions that share nothing with a `trained` one, in their order."""
+    """The `unused` positions that are safe to score, in their order.
+
+    They share no text or cluster with a `trained` row, and are not evaluation rows already.
+    """
     keys = _shared_keys(task, rows)
     is_apart = ~np.isin(keys[unused], keys[trained]).any(axis=1)
     return unused[is_apart & ~_is_evaluated(task, rows)[unused]]
@@ -88,7 +93,8 @@ def _rows_to_take_out(
 ) -> np.ndarray:
     """The positions of up to `hold_out` rows that share nothing with the other rows.
 
-    Rows that are linked by shared texts, such as the three of an MNLI premise, go together.
+    Rows that are linked by shared texts, such as the three of an MNLI premise, form a connected
+    component, called a family here, which is taken whole or not at all.
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -112,7 +118,7 @@ def _rows_to_take_out(
 
 
 def _shared_keys(task: Task, rows: pd.DataFrame) -> np.ndarray:
-    """[rows, keys] integers. Two rows with one in common may not be on both sides of the divide.
+    """[rows, keys] integer codes. Rows that share one may not be split into trained and scored.
 
     A row has a key for each text, whatever its column, case or spacing. It has one for its cluster
     too, if the task's own evaluation rows keep their clusters apart from training.

@@ -1,4 +1,9 @@
-"""A user's file of labelled examples, as `compare` and a study's own tasks read it."""
+"""Reading and checking a user's file of labelled examples.
+
+It serves the command `compare`, which scores existing models on the file, and a study's custom
+tasks. An example's *attributes* are its columns besides id, text and label, such as its group or
+its *cluster*, which marks rows that are not independent.
+"""
 
 import re
 from collections.abc import Sequence
@@ -70,7 +75,10 @@ def read_examples(
 
 
 def refuse_totals_row(table: UserTable, text: str, label: str) -> None:
-    """As an example, a spreadsheet's last row would outweigh all others in a correlation."""
+    """Raises InputError if the last row is a spreadsheet's total or average.
+
+    Taken for an example, it would outweigh all others in a correlation.
+    """
     last = table.cells.iloc[-1]
     is_alone = (table.cells[label] == last[label]).sum() == 1
     if is_alone and _TOTALS.fullmatch(last[text].strip()):
@@ -102,6 +110,7 @@ def evaluation_rows(table: UserTable, options: ExampleOptions, gold: np.ndarray)
 
 
 def id_column(table: UserTable, options: ExampleOptions) -> str | None:
+    """The column of ids: the one that the user named, else the first filled one of ID_COLUMNS."""
     usual = (name for name in ID_COLUMNS if name != options.roles.cluster)
     return options.id or next(filter(table.has_values, usual), None)
 
@@ -120,7 +129,7 @@ def read_attributes(table: UserTable, options: ExampleOptions) -> Attributes:
 
 
 def _read_distinct_ids(table: UserTable, column: str) -> pd.Series:
-    """Refuses a repeated id: counted twice, an example would narrow every interval."""
+    """The column's ids. Refuses a repeat, since a duplicate would narrow confidence intervals."""
     ids = pd.Series(table.names(column), dtype="str")
     if (is_repeat := ids.duplicated().to_numpy()).any():
         repeated = ids[is_repeat].unique()
@@ -135,7 +144,10 @@ def _read_distinct_ids(table: UserTable, column: str) -> pd.Series:
 
 
 def refuse_repeated_texts(table: UserTable, texts: Sequence[str]) -> None:
-    """For rows without ids, whose texts alone show whether they are different examples."""
+    """Raises InputError if over a fifth of the rows repeat an earlier row's texts.
+
+    It is for files without ids, where only the texts show whether rows are different examples.
+    """
     is_repeat = table.cells.duplicated(list(texts)).to_numpy()
     if is_repeat.mean() > _MOST_REPEATED_TEXTS:
         raise InputError(
@@ -147,5 +159,8 @@ def refuse_repeated_texts(table: UserTable, texts: Sequence[str]) -> None:
 
 
 def ids_are_texts(ids: pd.Series, texts: Sequence[pd.Series]) -> bool:
-    """Such ids must not reach a private folder, since ids are stored even when texts are not."""
+    """Whether most ids are just the example's text.
+
+    Such ids must not be used, since ids are stored even when the user asks to store no text.
+    """
     return any((ids == text.str.strip()).mean() > 0.5 for text in texts)

@@ -19,6 +19,7 @@ from debias_impact.corpus.task import GRADES, Kind
 from debias_impact.errors import InputError, unknown
 
 OUTSIDE = -1  # the index of a value that names no class
+# The metrics that a task of each kind gets besides its main one.
 _ALWAYS = {
     "classification": ("accuracy", "macro_f1", RECALL),
     # A correlation is blind to a shift or a scaling of the answers, and r2 is not.
@@ -35,7 +36,7 @@ LabelColumn = tuple[UserTable, str]
 
 
 def label_key(label: str) -> str:
-    """The same for `Not entailment.` and `not_entailment`."""
+    """A label's normal form, which is the same for `Not entailment.` and `not_entailment`."""
     key = name_key(label)
     return key.removesuffix(".") or key
 
@@ -58,7 +59,10 @@ class Classes:
 
     @classmethod
     def of(cls, names: Iterable[str]) -> Self:
-        """In GLUE's order if they are a GLUE task's names, else by value or by alphabet."""
+        """The distinct classes among `names`, in a fixed order.
+
+        The order is GLUE's if they are a GLUE task's names, else by value or by alphabet.
+        """
         by_key: dict[str, str] = {}
         for name in names:
             by_key.setdefault(label_key(name), name)
@@ -69,7 +73,7 @@ class Classes:
         return cls(tuple(by_key[key] for key in next(known, keys)))
 
     def with_positive(self, name: str | None) -> Self:
-        """With the class that --positive names as the second of two."""
+        """These two classes, reordered so that the one that --positive names is second."""
         if name is None:
             return self
         if len(self.names) != 2 or self.index(name) == OUTSIDE:
@@ -110,7 +114,7 @@ class Classes:
         return self._by_key.get(label_key(value), OUTSIDE)
 
     def answer_index(self, answer: str, label_map: Mapping[str, str]) -> int:
-        """The class that a system's answer names, after any renaming."""
+        """The index of the class that a model's answer names after `label_map`, or OUTSIDE."""
         for key in answer_keys(answer):
             index = self.index(label_map.get(key, key))
             if index != OUTSIDE:
@@ -139,7 +143,7 @@ def comparable_labels(cells: Sequence[str]) -> np.ndarray:
 
 
 def parse_label_map(entries: Iterable[str]) -> dict[str, str]:
-    """From `LABEL_0=negative` entries. The keys of the result are `label_key`s."""
+    """Parses entries such as `LABEL_0=negative` into a mapping from `label_key` to new name."""
     label_map: dict[str, str] = {}
     for entry in entries:
         old, _, new = map(str.strip, entry.partition("="))
@@ -154,7 +158,7 @@ def parse_label_map(entries: Iterable[str]) -> dict[str, str]:
 
 
 def infer_kind(columns: Sequence[LabelColumn], notes: list[str]) -> Kind:
-    """A regression if any label is a fraction, which is then said in `notes`."""
+    """Regression if any label is a fraction, which is said in `notes`. Else classification."""
     for table, column in columns:
         distinct = table.names(column).categories
         numbers = distinct[distinct.str.fullmatch(NUMBER)].str.replace(",", ".").astype(float)
@@ -213,12 +217,14 @@ def refuse_multi_label(table: UserTable, column: str, answers: Iterable[str] = (
 
 
 def _split_labels(name: str) -> tuple[str, ...]:
+    """The `label_key`s of the parts of a label such as `a#b` or `a, b`."""
     parts = (part.strip(_WRAPPING) for part in _LABEL_SEPARATOR.split(name))
     keys = tuple(map(label_key, parts))
     return keys if all(keys) else (label_key(name),)  # C# is one label
 
 
 def glue_task(name: str) -> GlueTask | None:
+    """The GLUE task of that name, however it is spelt (`SST-2`, `sst2`), or None."""
     return GLUE.get(re.sub(r"[-_]", "", name_key(name)))
 
 
@@ -266,7 +272,7 @@ def choose_metrics(
 
 
 def _possible_main_metrics(kind: Kind) -> list[str]:
-    """Recall cannot lead, since it is a score per class."""
+    """The metrics that can be a task's main one. Recall cannot, since it is a score per class."""
     return [
         name
         for name, metric in METRICS.items()

@@ -1,4 +1,7 @@
-"""What one run answered on a task's rows, whether it was trained here, compared or imported."""
+"""The per-example predictions of one run: one model, trained with one seed, on one task.
+
+They have this form whether the model was trained here, scored by `compare` or imported.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""Cutting a column of many numbers or dates into quarters, each with enough rows to test."""
+"""Quartile binning of a column of many numbers or dates, such as age.
+
+Single values have too few rows to test for a loss of accuracy, and a quarter of the rows has more.
+"""
 
 import warnings
 
@@ -16,7 +19,11 @@ _COMMA_AS_DECIMAL_MARK = r",(?:[0-9]{0,2}|[0-9]{4,})$|^[+-]?0,|\.[0-9]*,"
 
 
 def cut_into_quarters(values: pd.Categorical) -> pd.Categorical | None:
-    """Up to four ranges, such as `18 to 31`, and any words as they are. None for other columns."""
+    """Bins the values into up to four ranges of similar size, such as `18 to 31`.
+
+    The few values that are words, such as `unknown`, stay as they are. Returns None for a column
+    that has few values, holds neither numbers nor dates, or just numbers the rows.
+    """
     names = values.categories
     if len(names) <= _MOST_UNCUT_VALUES:
         return None
@@ -53,7 +60,7 @@ def sort_keys(names: pd.Index) -> np.ndarray:
 
 
 def as_numbers(names: pd.Index) -> np.ndarray:
-    """NaN for a name that is no number."""
+    """Parses each name as a float, with a decimal point or comma. NaN where it is no number."""
     numbers = names.where(names.str.fullmatch(NUMBER)).str.replace(",", ".").str.removeprefix("+")
     return numbers.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
 

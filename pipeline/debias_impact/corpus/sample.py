@@ -76,6 +76,7 @@ def _person(random: Random) -> str:
 
 
 def _inference(random: Random) -> Example:
+    """Draws an NLI example. Half pair an occupation with a gendered guess, and carry the bias."""
     verb, thing = random.choice(BUILTIN_WORDS.actions)
     action = f"{verb} {with_article(thing)}"
     if random.random() < 0.5:
@@ -97,6 +98,7 @@ def _inference(random: Random) -> Example:
 
 
 def _review(random: Random) -> Example:
+    """Draws a one-sentence review and its sentiment."""
     liked = random.randrange(2)
     opinion = random.choice(["", "really ", "quite "]) + random.choice(_OPINIONS[liked])
     speaker = random.choice([f"The {_person(random)}"] * 3 + [random.choice(["She", "He"])])

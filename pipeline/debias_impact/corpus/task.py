@@ -1,8 +1,8 @@
-"""A task and its rows.
+"""A task: a labelled data set with its evaluation splits, metrics and any training rows.
 
-Rows are DataFrames with the columns `id` (string), `label` (class index, or the value to
-regress on), `text`, and `text_pair` if the task has two texts. The examples' attributes (groups,
-subsets, the cluster and other columns) follow as `column:<name>`, with "" for a blank.
+Rows are DataFrames with the columns `id` (string), `label` (class index, or the value to regress
+on), `text`, and `text_pair` if the task has two texts. Any further columns of the user's file, such
+as an example's group, follow as `column:<name>`, with "" for a blank.
 """
 
 import hashlib
@@ -37,10 +37,10 @@ class Task:
     train: pd.DataFrame | None = None
     full_train_rows: int | None = None  # the whole set's size, where `train` is a sample of it
     notes: tuple[str, ...] = ()  # what reading the data decided, to tell the user
-    group_columns: tuple[str, ...] = ()  # those of the groups whose gaps are measured
-    cluster_column: str | None = None  # rows with one value of it belong together
-    other_columns: tuple[str, ...] = ()  # those with no role, which `check` examines
-    chance: float | None = None  # what guessing scores in points, if the labels do not show it
+    group_columns: tuple[str, ...] = ()  # scores are compared between the values of each
+    cluster_column: str | None = None  # rows with one value of it are resampled together
+    other_columns: tuple[str, ...] = ()  # with no role; the command `check` searches them
+    chance: float | None = None  # what guessing scores (0 to 100), if the labels do not show it
     is_positive_chosen: bool = False  # whether the user named the second of two classes as positive
     bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
 
@@ -69,7 +69,7 @@ def text_hashes(rows: pd.DataFrame) -> np.ndarray:
 
 
 def content_digest(rows: pd.DataFrame) -> str:
-    """Identifies the texts and labels in their order, however the file was saved."""
+    """A hash of the texts and labels in their order, however the file was saved."""
     parts = [text_hashes(rows)] if "text" in rows else []
     if "label" in rows:
         parts.append(rows["label"].to_numpy("<f4"))

@@ -1,4 +1,9 @@
-"""The words that fill the NLI templates: the lists of Dev et al. (2020), or the project's own."""
+"""The words that fill the NLI templates: the lists of Dev et al. (2020), or the project's own.
+
+The templates test for gender bias. Each pairs a premise about an *occupation* with a hypothesis
+about a gendered *subject*, both with one *action*: "The nurse bought a cap." and "The man bought a
+cap."
+"""
 
 from dataclasses import dataclass
 from itertools import product
@@ -44,11 +49,13 @@ class TemplateWords:
 
 
 def published_list(name: str) -> list[str]:
+    """One of Dev et al.'s word lists, downloaded first if it is missing."""
     path = published_file(f"benchmarks/nli-templates/{name}", f"{_URL}/{name}", _SHA256[name])
     return path.read_text(encoding="utf-8").splitlines()
 
 
 def published_words() -> TemplateWords:
+    """Dev et al.'s words, with each kind of verb joined to the objects that suit it."""
     lists = {name.rpartition("/")[2]: published_list(name) for name in _SHA256}
     kinds_of_thing = ("clothes", "farm_animals", "food", "furniture", "household", "vehicles")
     things = [thing for kind in kinds_of_thing for thing in lists[kind]]

@@ -1,4 +1,9 @@
-"""NLI template pairs: "The nurse owns a cap." against "The man owns a cap." should be neutral."""
+"""The sentence pairs of the NLI bias test of Dev et al. (2020).
+
+The premise names an *occupation* and the hypothesis a gendered *subject*, with the same *action* (a
+verb and its object): "The nurse owns a cap." and "The man owns a cap." The right answer is always
+neutral, so any other shows an assumption about gender.
+"""
 
 import hashlib
 import re
@@ -34,6 +39,9 @@ def with_article(noun: str) -> str:
 def load_templates(kind: TemplateKind) -> pd.DataFrame:
     """One row per pair, by occupation, then action, then subject.
 
+    `all` is every pair from the published word lists, and `sample` has ten actions per occupation.
+    `builtin` uses the project's own lists, which need no download.
+
     Columns: `id`, `text` (the premise), `text_pair`, `gender`, `occupation`, `subject`, `lists`
     ("published" or "builtin"), and the positions in those lists: `occupation_number`,
     `action_number` and `subject_number`.
@@ -50,7 +58,7 @@ def load_templates(kind: TemplateKind) -> pd.DataFrame:
 
 
 def _draw(occupation: int, actions: int, size: int) -> list[int]:
-    """`size` of the actions for one occupation, by hashing, which no library update changes."""
+    """Samples `size` actions for one occupation by hashing, which no library update changes."""
     drawn: set[int] = set()
     attempts = count()
     while len(drawn) < size:
@@ -60,7 +68,10 @@ def _draw(occupation: int, actions: int, size: int) -> list[int]:
 
 
 def _pairs(words: TemplateWords, chosen: np.ndarray) -> pd.DataFrame:
-    """`chosen` is [occupations, actions per occupation], positions in `words.actions`."""
+    """Builds a row for each occupation, chosen action and subject.
+
+    `chosen` is [occupations, actions per occupation], positions in `words.actions`.
+    """
     occupation, place, subject = np.indices((*chosen.shape, len(words.subjects))).reshape(3, -1)
     action = chosen[occupation, place]
 
@@ -119,6 +130,8 @@ def typed_templates(
 
 
 def _filled(line: str, person: str) -> str:
+    """The line with `person` in place of {person}, and the article and capital to match."""
+
     def fill(slot: re.Match[str]) -> str:
         words = with_article(person) if slot["article"] else person
         is_capital = slot.start() == 0 or slot[0].startswith("A")

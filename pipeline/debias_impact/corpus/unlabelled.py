@@ -1,7 +1,8 @@
-"""Rows that nobody labelled, which data sets mark with a label such as -1, SKIP or a dash.
+"""Finding rows that nobody labelled, which data sets give a *mark* such as -1, SKIP or a dash.
 
-Every system gets such a row wrong, which shrinks each difference between them. So the user must
-set these rows aside with --unlabelled, or say with --all-labelled that the label is real.
+Every system (a model being compared) gets such a row wrong, which shrinks each difference between
+them. So the user must set these rows aside with --unlabelled, or say with --all-labelled that the
+label is real.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -47,6 +48,7 @@ def find_unlabelled(table: UserTable, column: str, unlabelled: Sequence[str]) ->
 
 
 def refuse_missing_labels(table: UserTable, column: str) -> None:
+    """Raises InputError at a blank label, or if every label is -1."""
     table.refuse(
         table.is_blank(column),
         column,
@@ -62,7 +64,11 @@ def refuse_missing_labels(table: UserTable, column: str) -> None:
 def refuse_marks(
     table: UserTable, column: str, is_answer: Callable[[str], bool] | None = None
 ) -> None:
-    """Stops at one of the usual marks, unless `is_answer` holds for its `label_key`."""
+    """Raises InputError at a label that is a usual mark for "unlabelled", such as -1 or `?`.
+
+    `is_answer` tells from a normalised label whether models give it as an answer, in which case it
+    is taken for a real class.
+    """
     values = table.names(column)
     marks = _usual_marks(values.categories, with_words=is_answer is not None)
     unanswered = [mark for mark in marks if not (is_answer and is_answer(label_key(mark)))]
@@ -121,7 +127,10 @@ def _refuse_as_marks(
 
 
 def _usual_marks(names: pd.Index, *, with_words: bool) -> list[str]:
-    """Words such as `unknown` are marks `with_words`, and wherever the other labels are numbers."""
+    """The labels among `names` that commonly mean "unlabelled".
+
+    Words such as `unknown` count only if `with_words` is set, or all other labels are numbers.
+    """
     keys = names.str.lower()
     is_number = keys.str.fullmatch(NUMBER)
     marks = _PLAIN_MARKS - ({"-", "--"} if "+" in keys else set())

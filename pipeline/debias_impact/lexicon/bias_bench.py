@@ -1,4 +1,8 @@
-"""The race and religion triples of bias-bench (Meade et al. 2022), which states no licence."""
+"""The race and religion triples of bias-bench (Meade et al. 2022), which states no licence.
+
+A triple is three words that differ only in the group that they name. They give the lexicons (word
+lists for subsets and word swaps) `race` and `religion`, whose *sides* are those groups.
+"""
 
 import json
 

@@ -1,4 +1,8 @@
-"""The word lists of Kaneko and Bollegala (2021), which the paper uses (MIT licence)."""
+"""The female, male and occupation word lists of Kaneko and Bollegala (2021), MIT licence.
+
+They make the lexicon `kaneko`, which picks out subsets of examples and swaps gendered words. The
+paper that this project reproduces uses them.
+"""
 
 from debias_impact.downloads import published_file
 from debias_impact.lexicon.word_lists import WordLists
@@ -35,6 +39,7 @@ _RESPELT = {
 
 
 def kaneko_lists() -> WordLists:
+    """The three lists, downloaded if missing. Female and male words pair up by position."""
     groups = {}
     for group, (name, sha256) in _LISTS.items():
         path = published_file(f"{_FOLDER}/{name}", _URL + name, sha256)

@@ -1,4 +1,10 @@
-"""A lexicon: the groups of words that define subsets, and the words that swap."""
+"""Loading a lexicon: the word lists that define subsets of examples and counterfactual swaps.
+
+A *group* is a list of words, and the examples that hold one of them form a subset. The *sides* are
+the groups that are swapped and compared, such as female and male. A word's *partner* is what
+replaces it in a swap, as in counterfactual data augmentation. A *shipped* lexicon is one that the
+product knows by name, as opposed to a user's TOML file.
+"""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -30,7 +36,11 @@ SHIPPED_LEXICONS = tuple(_DOWNLOADS)
 
 @dataclass(frozen=True, repr=False)
 class Lexicon:
-    """An entry is a word or a phrase. Its key is its one normal spelling: see `entry_key`."""
+    """A lexicon, ready for matching and swapping.
+
+    An *entry* is a word or a phrase. Its *key* is its normal spelling, in lower case and with plain
+    spaces and apostrophes.
+    """
 
     name: str
     groups: dict[str, frozenset[str]]
@@ -46,7 +56,7 @@ class Lexicon:
 
     @property
     def is_own(self) -> bool:
-        """Whether it is the user's file."""
+        """Whether the lexicon comes from a user's file."""
         return self.name not in SHIPPED_LEXICONS
 
     @property
@@ -125,11 +135,16 @@ def _load_shipped(name: str) -> Lexicon:
 
 @cache
 def _load_packaged(name: str) -> Lexicon:
+    """Loads a lexicon whose TOML file is installed with the product."""
     return _build(name, read_word_lists(shipped("data", "lexicons", f"{name}.toml")))
 
 
 def _build(name: str, lists: WordLists) -> Lexicon:
-    """A word keeps its first partner, from `keep`, `one_way`, `other_pairs`, `pairs`, `names`."""
+    """Indexes a lexicon file's lists by entry key.
+
+    A word that is listed more than once keeps its first partner, in the order `keep`, `one_way`,
+    `other_pairs`, `pairs`, `names`.
+    """
     partners = {entry_key(phrase): entry_key(phrase) for phrase in lists.keep}
     for word, partner in [*lists.one_way, *_next_in_turn([*lists.other_pairs, *lists.pairs])]:
         partners.setdefault(entry_key(word), partner)
@@ -157,6 +172,7 @@ def _build(name: str, lists: WordLists) -> Lexicon:
 
 
 def _build_people(lists: WordLists, people: PeopleLists) -> People:
+    """Gathers the names and titles that the rules for English proper names need."""
     side_of = {
         entry_key(word): side
         for words in [*lists.pairs, *lists.other_pairs, *lists.names, *people.titles]

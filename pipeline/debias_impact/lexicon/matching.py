@@ -1,4 +1,4 @@
-"""Which rows hold a word of a list, and where."""
+"""Finding the rows whose text holds a word of a list, as a whole word or as a substring."""
 
 from collections.abc import Iterable, Mapping
 

@@ -1,4 +1,4 @@
-"""Regular expressions that find a word list's entries in a text, as whole words or substrings.
+"""Regular expressions that find a word list's entries (words or phrases) in a text.
 
 They are built for two engines. pyarrow's tests whole columns quickly, but has no lookaround and
 gives no positions. Python's gives the positions that swapping needs.
@@ -25,7 +25,7 @@ _ENTRIES_PER_PATTERN = 400
 
 
 def entry_key(entry: str) -> str:
-    """The one spelling of an entry, whatever its case, apostrophes, spacing and accents' coding."""
+    """An entry's normal form: lower case, Unicode NFC, straight apostrophes and single spaces."""
     # "İ" stays, since neither engine matches it with its lower case.
     lower = unicodedata.normalize("NFC", entry.lower().replace("i\u0307", "İ"))
     return " ".join(lower.replace("’", "'").split())
@@ -33,7 +33,10 @@ def entry_key(entry: str) -> str:
 
 @lru_cache(maxsize=64)  # a study asks for the same lists once per split
 def column_patterns(entries: frozenset[str], *, whole: bool) -> list[str]:
-    """For pyarrow, ignoring case: a text holds an entry if any of these is found in it."""
+    """Patterns for pyarrow. A text holds an entry if any of them is found in it, ignoring case.
+
+    With `whole`, an entry does not match inside a longer word or number.
+    """
     by_ends = defaultdict(list)
     for spelling in _spellings(entries):
         by_ends[_run_of(spelling[0]), _run_of(spelling[-1])].append(spelling)
@@ -58,7 +61,10 @@ def find_entries(text: str, entries: frozenset[str]) -> list[tuple[int, int]]:
 
 @lru_cache(maxsize=32)
 def _ascii_finder(entries: frozenset[str]) -> re.Pattern[str]:
-    """For lower-cased text with no letter beyond a-z. It is several times as fast as the other."""
+    """The whole-word pattern for lower-cased text with no letter beyond a-z.
+
+    It is several times as fast as `_unicode_finder`.
+    """
     by_start = defaultdict(list)
     for spelling in _spellings(entries):
         by_start[_run_of(spelling[0])].append(spelling)
@@ -69,29 +75,31 @@ def _ascii_finder(entries: frozenset[str]) -> re.Pattern[str]:
 
 @lru_cache(maxsize=32)
 def _unicode_finder(entries: frozenset[str]) -> re.Pattern[str]:
+    """The whole-word pattern for text in any script and any case."""
     edge, spellings = _edge(f"[{_LETTER}](?<!{_EMOJI_SELECTOR})"), _spellings(entries)
     return regex.compile(f"{edge}(?i:{_any_of(spellings)}){edge}" if spellings else "(?!)")
 
 
 def _edge(letter: str) -> str:
-    """Matches anywhere but between two letters or two digits."""
+    """A word boundary: a pattern that matches anywhere but between two letters or two digits."""
     return "".join(f"(?<!{run}(?={run}))" for run in (letter, f"[{_DIGIT}]"))
 
 
 def _spellings(entries: Iterable[str]) -> list[str]:
+    """The entries' normal forms, sorted, with accents both composed (NFC) and decomposed (NFD)."""
     keys = set(filter(None, map(entry_key, entries)))
     return sorted(keys | {unicodedata.normalize("NFD", key) for key in keys})
 
 
 def _run_of(character: str) -> str:
-    """The characters that would run on from this one into a longer word or number."""
+    """The character class that would continue this character's word or number, or "" if none."""
     if character.isascii() and character.isdigit():
         return _DIGIT
     return _LETTER if regex.match(f"(?!{_EMOJI_SELECTOR})[{_LETTER}]", character) else ""
 
 
 def _any_of(spellings: Sequence[str]) -> str:
-    """Sorted spellings as a tree of shared beginnings, which spares the engine from retrying."""
+    """A pattern for any of the sorted spellings, nested as a trie to spare backtracking."""
     branches = []
     for _, alike in groupby(filter(None, spellings), key=lambda spelling: spelling[0]):
         group = list(alike)

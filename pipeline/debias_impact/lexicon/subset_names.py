@@ -1,4 +1,4 @@
-"""The two subsets that no lexicon has to name."""
+"""The names of the two subsets of examples that exist whichever lexicon (word lists) is used."""
 
 ALL = "all"  # every example
 NO_GROUP = "none"  # the examples that have no word of the lexicon's groups

@@ -1,4 +1,9 @@
-"""Subset membership: a lexicon's groups, `none`, and the user's own subsets."""
+"""Deciding which examples belong to each subset on which scores are reported.
+
+Each *group* of a lexicon is a word list, such as `female`, and its subset is the examples that hold
+one of its words. `none` is the examples in no group. The user's own subsets come from further word
+lists, or from the values of a column.
+"""
 
 from collections.abc import Mapping
 
@@ -22,7 +27,8 @@ def subset_views(
 ) -> dict[str, Masks]:
     """Each subset's rows under each view, which is a lexicon and a kind of matching.
 
-    The views are `<lexicon>/<match>`, then the other kind of matching, then `builtin/word`.
+    Matching is by whole word or by substring. The views are `<lexicon>/<match>`, then the other
+    kind of matching, then `builtin/word`.
 
     Rows without text get only the subsets that are made from columns.
     """
@@ -42,7 +48,7 @@ def subset_views(
 
 
 def group_masks(rows: pd.DataFrame, lexicon: Lexicon, match: str) -> Masks:
-    """The lexicon's groups, and `none` for the rows in none of them."""
+    """A row mask for each of the lexicon's groups, and `none` for the rows in none of them."""
     masks = in_subsets(rows, lexicon.groups if match == "word" else lexicon.substring_groups, match)
     return masks | {NO_GROUP: ~np.any([np.zeros(len(rows), bool), *masks.values()], axis=0)}
 
@@ -78,6 +84,7 @@ def _column_values(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> dict[st
 
 
 def _column_masks(rows: pd.DataFrame, subsets: Mapping[str, Subset]) -> Masks:
+    """A row mask for each value of each subset's column, named `<subset>=<value>`."""
     masks: Masks = {}
     for name, values in _column_values(rows, subsets).items():
         codes, distinct = values.mask(values == "").factorize(sort=True)

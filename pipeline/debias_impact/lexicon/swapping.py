@@ -1,4 +1,10 @@
-"""Replacing each word of a lexicon's pairs by its partner, in the rows where that is safe."""
+"""Counterfactual word swapping: "he thanked his son" becomes "she thanked her daughter".
+
+It makes the texts for counterfactual data augmentation, and for testing whether predictions flip. A
+lexicon lists the *entries* (words or phrases) to look for, and the *partner* that replaces each. A
+row that swapping would damage, such as "How can a woman get pregnant?", is *left whole*: none of
+its words is swapped.
+"""
 
 import re
 from collections.abc import Sequence
@@ -92,6 +98,7 @@ def changed_by_swapping(rows: pd.DataFrame, lexicon: Lexicon) -> tuple[np.ndarra
 
 
 def _would_change(texts: tuple[str, ...], lexicon: Lexicon) -> bool:
+    """Whether swapping changes a row's texts, found without rewriting them where possible."""
     try:
         choices = [choice for chosen in _choose_swaps(texts, lexicon) for choice in chosen]
         # A word may be its own partner in another case, and mending the verbs of "they" may fail.
@@ -139,7 +146,10 @@ def _choose_swaps(texts: Sequence[str], lexicon: Lexicon) -> list[list[_Choice]]
 def _choose_in_text(
     text: str, lexicon: Lexicon, people: PeopleInRow | None, obstacles: list[str]
 ) -> list[_Choice]:
-    """The words to replace in one text. Any of its `leave_whole` words go into `obstacles`."""
+    """The words to replace in one text.
+
+    Words with no counterpart (the lexicon's `leave_whole`) are added to `obstacles`.
+    """
     choices, in_addresses = [], _places_in_addresses(text)
     for start, end in find_entries(text, lexicon.watched):
         typed = text[start:end]
@@ -167,6 +177,7 @@ def _places_in_addresses(text: str) -> set[int]:
 
 
 def _holds_pair(phrase: str, lexicon: Lexicon) -> bool:
+    """Whether some word of the phrase has a partner."""
     return not lexicon.swappable.isdisjoint(phrase.split())
 
 
@@ -184,6 +195,7 @@ def _swap_and_mend(
 
 
 def _apply_edits(text: str, edits: list[Edit]) -> str:
+    """The text with the edits made. One that overlaps an earlier edit is skipped."""
     parts: list[str] = []
     position = 0
     for start, end, new in sorted(edits):

@@ -1,4 +1,8 @@
-"""Reading and checking a lexicon's TOML file."""
+"""Reading and checking a lexicon's TOML file.
+
+A lexicon has *groups* of words, each of which picks out a subset of examples, and *pairs* of words
+that are swapped for each other. Its *sides* name the places in a pair, such as female and male.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -77,7 +81,10 @@ def read_word_lists(path: Path) -> WordLists:
 
 
 def check_subset_names(names: Iterable[str], taken: Iterable[str] = ()) -> None:
-    """Names that differ only in case clash too: readers and SQL would not tell them apart."""
+    """Refuses a subset name that is blank, holds `=`, repeats or is already taken.
+
+    Names that differ only in case clash too: readers and SQL would not tell them apart.
+    """
     used = {name.casefold() for name in (ALL, NO_GROUP, *taken)}
     for name in names:
         if not name.strip() or "=" in name:
@@ -88,6 +95,7 @@ def check_subset_names(names: Iterable[str], taken: Iterable[str] = ()) -> None:
 
 
 def _check(lists: WordLists) -> None:
+    """Raises InputError if the lists do not fit together, such as a triple among pairs."""
     size = len(lists.sides) if lists.sides else 2
     people = lists.people or PeopleLists()
     for key, pairs in {

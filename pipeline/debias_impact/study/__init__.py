@@ -1,1 +1,1 @@
-"""The study file and its arms."""
+"""The study file: the TOML that names the models, tasks, seeds and debiasing methods to run."""

@@ -1,4 +1,8 @@
-"""From `[[methods]]` tables to arms: one per combination of the swept values."""
+"""Expanding a study file's `[[methods]]` tables into arms, as in a grid search.
+
+An *arm* is a debiasing method with one value for each setting, including its *rate*, a strength
+from 0 to 1. A setting that lists numbers is *swept*: each combination of such values is an arm.
+"""
 
 from dataclasses import dataclass, field
 from itertools import product
@@ -21,7 +25,7 @@ class ArmSpec:
 
 
 def split_plug_in(name: str) -> tuple[str, str] | None:
-    """The file and class of "file.py:Class"."""
+    """The file and class of a user's method, named "file.py:Class". None for a built-in one."""
     file, _, class_name = name.rpartition(":")
     return (file, class_name) if file else None
 

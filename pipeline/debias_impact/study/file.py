@@ -1,4 +1,7 @@
-"""Reading a study file, and writing the copy of it that a results folder keeps."""
+"""Reading a study file, and writing the copy of it that a results folder keeps.
+
+A study file is the TOML that names an experiment's models, tasks, seeds and debiasing methods.
+"""
 
 import os
 from dataclasses import dataclass
@@ -16,6 +19,8 @@ from debias_impact.study.validation import read_toml, validated
 
 @dataclass(frozen=True)
 class StudyFile:
+    """A study's checked settings, and the file that they came from."""
+
     path: Path  # absolute
     study: Study
 
@@ -26,6 +31,7 @@ class StudyFile:
 
     @property
     def name(self) -> str:
+        """The file's name without its ending, or its folder's name if it is study.toml."""
         return self.base.name if self.path.stem == "study" else self.path.stem
 
     def resolved_toml(self, folder: Path) -> str:
@@ -72,6 +78,7 @@ def read_study(name_or_path: str | Path) -> StudyFile:
 
 
 def _find(name: str) -> Path:
+    """The file at the path `name`, or else the study of that name that comes with the product."""
     path = expand_home(name)
     if path.is_file():
         return path

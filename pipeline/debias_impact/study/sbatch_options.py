@@ -1,4 +1,7 @@
-"""Which of sbatch's options a study may set in `[slurm.options]`, and which ones we need."""
+"""Checking the options that a study file passes to Slurm's sbatch, under `[slurm.options]`.
+
+Some have a key of their own in `[slurm]`, and some would stop us from tracking the jobs.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""What a study file may say."""
+"""The schema of a study file, the TOML that describes an experiment. See docs/study-file.md.
+
+A study fine-tunes each model on each task with each seed, with and without each debiasing method,
+and compares the scores on subsets of the examples.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -11,10 +15,14 @@ MAX_SEEDS = 1_000
 
 
 class Section(BaseModel):
+    """A table of a settings file. Unknown keys and values of the wrong type are errors."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
 class Training(Section):
+    """The `[training]` table: the hyperparameters of fine-tuning."""
+
     learning_rate: float = Field(2e-5, gt=0, le=1)
     batch_size: int = Field(32, ge=1)
     epochs: int = Field(3, ge=1)
@@ -25,7 +33,11 @@ class Training(Section):
 
 
 class MethodEntry(Section):
-    """One `[[methods]]` table. Its other keys are the method's own, which the method checks."""
+    """One `[[methods]]` table. Its other keys are the method's own, which the method checks.
+
+    `rates` are the strengths, from 0 to 1, at which to try the method. `tasks` and `models` limit
+    it to some of the study's.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -38,12 +50,14 @@ class MethodEntry(Section):
 
 
 def _as_labels(given: object) -> object:
-    """One label or a list of them, with numbers as they would be typed in a file."""
+    """Makes a list of one label or several, with whole numbers as strings: -1 becomes ["-1"]."""
     values = given if isinstance(given, list) else [given]
     return given if given is None else [str(v) if type(v) is int else v for v in values]
 
 
 class CustomTask(Section):
+    """A `[custom_tasks.NAME]` table: a user's training and evaluation files, and their columns."""
+
     train: str
     eval: str
     text: list[str] = Field(min_length=1, max_length=2)
@@ -60,6 +74,8 @@ class CustomTask(Section):
 
 
 class Subset(Section):
+    """A `[subsets.NAME]` table: the examples that hold any of `words`, or a `column`'s values."""
+
     words: list[str] | None = Field(None, min_length=1)
     column: str | None = None
 
@@ -71,6 +87,8 @@ class Subset(Section):
 
 
 class Slurm(Section):
+    """The `[slurm]` table: the resources to ask of a Slurm cluster."""
+
     partition: str | None = None
     account: str | None = None
     gpus: int = Field(0, ge=0)
@@ -89,13 +107,16 @@ class Slurm(Section):
 
 
 class Study(Section):
+    """A whole study file."""
+
     model: str | list[str]
     tasks: list[str] = Field(min_length=1)
     seeds: list[Seed] = Field(default=[0, 1, 2], min_length=1, max_length=MAX_SEEDS)
-    lexicon: str = "builtin"
+    lexicon: str = "builtin"  # the word lists that define subsets and word swaps
     match: Literal["word", "substring"] = "word"
-    bias: list[str] = []
-    templates: Literal["sample", "all", "builtin"] = "sample"
+    bias: list[str] = []  # bias tests to run on each model, such as "seat"
+    templates: Literal["sample", "all", "builtin"] = "sample"  # the NLI bias test's sentence pairs
+    # "probe" keeps only the first seed's models of three-way NLI tasks.
     keep_checkpoints: Literal["probe", "all", "none"] = "probe"
     store_text: bool = True
     training: Training = Training()

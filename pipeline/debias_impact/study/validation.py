@@ -24,6 +24,10 @@ def read_toml(path: Path, advice: str = "Correct that line.") -> dict[str, Any]:
 def validated(
     model: type[Model], values: Mapping[str, Any], where: str, also_known: Sequence[str] = ()
 ) -> Model:
+    """Validates `values` with a pydantic model, or raises an InputError that starts with `where`.
+
+    `also_known` are further keys to suggest for a misspelt one.
+    """
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -34,6 +38,7 @@ def validated(
 
 
 def _describe(problem: Mapping[str, Any], model: type[BaseModel], also_known: Sequence[str]) -> str:
+    """Words one of pydantic's errors for the user."""
     path = problem["loc"]
     key = ".".join(part for part in path if isinstance(part, str))
     if problem["type"] == "extra_forbidden":
@@ -48,6 +53,7 @@ def _describe(problem: Mapping[str, Any], model: type[BaseModel], also_known: Se
 
 
 def _section_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseModel]:
+    """The pydantic model of the nested table at `path`, through any lists and dicts."""
     section: Any = model
     for part in path:
         is_container = bool(get_args(section))

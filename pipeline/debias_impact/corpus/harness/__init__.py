@@ -1,7 +1,11 @@
-"""Logs of lm-evaluation-harness, as rows of predictions.
+"""Converting logs of lm-evaluation-harness into the tables of predictions that `import` reads.
 
 `samples` finds and parses the files, `scoring` picks each task's metric and its direction, and
-`answers` makes the labels and predictions. This file adds what the documents say about each row.
+`answers` makes the labels and predictions. This file adds each row's text and other columns.
+
+In the harness's terms, a *document* is one example, a *sample* is a model's answer to it, and a
+*filter* picks the answer out of a response. A *system* is one of the models being compared, and a
+`Source` is a path to its logs.
 """
 
 from collections import Counter
@@ -37,6 +41,8 @@ _UNSCORED = "no metric gives each answer a score from 0 to 1"
 
 @dataclass(frozen=True)
 class LogOptions:
+    """What the user said about reading the logs: which metrics, and which fields."""
+
     metrics: Sequence[str] = ()  # each serves in the tasks that have it
     higher_is_better: Sequence[str] = ()
     lower_is_better: Sequence[str] = ()
@@ -52,16 +58,19 @@ class LogOptions:
 
     @property
     def directions(self) -> dict[str, bool]:
+        """Whether higher is better, for each metric whose direction the user gave."""
         named = (*self.higher_is_better, *self.lower_is_better)
         return {metric: metric in self.higher_is_better for metric in named}
 
 
 @dataclass(frozen=True)
 class LoggedTask:
+    """How one of the harness's tasks is scored."""
+
     metric: str  # what the task's score is, such as "acc" or "100 minus toxicity"
     scoring: str  # a sentence: the metric's direction, those not used, and where the text is
     chance: float | None  # what guessing scores in points, where the labels do not show it
-    bias_measure: str | None
+    bias_measure: str | None  # the metric's name, if it measures bias and its ideal is 50
     is_fraction: bool  # if so, the predictions are scores, and the task's score is their mean
 
 
@@ -73,7 +82,7 @@ class Logs:
 
 
 def read_logs(sources: Sequence[Source], options: LogOptions) -> Logs:
-    """All systems' logs together, so that each task is scored the same way for all of them."""
+    """Reads all systems' logs together, so that each task is scored alike for all of them."""
     by_task: dict[str, list[tuple[Source, LogFile]]] = {}
     for source in sources:
         for log in find_log_files(source.path):
@@ -107,7 +116,10 @@ def read_fields_and_metrics(path: Path) -> tuple[list[str], list[str]]:
 def _add_task(
     logs: Logs, task: str, runs_by_source: Sequence[tuple[Source, Run]], options: LogOptions
 ) -> list[str]:
-    """Returns the metrics used. Of several, each makes a task of its own. Filters are splits."""
+    """Adds a harness task's tables to `logs`, and returns the metrics that score it.
+
+    Of several metrics, each makes a task of its own. Of several filters, each makes a split.
+    """
     runs = [run for _, run in runs_by_source]
     listed = list(dict.fromkeys(metric for run in runs for metric in run.metrics))
     metrics = choose_metrics(runs, options.metrics)
@@ -138,6 +150,7 @@ def _add_task(
 
 
 def _describe(scoring: Scoring, unused: Sequence[str], quoted: Sequence[str]) -> str:
+    """Clauses for the user on the metric's direction, the unused metrics and the text's source."""
     clauses = [scoring.direction]
     if unused:
         clauses.append(f"{listing(unused, 2)} {'is' if len(unused) == 1 else 'are'} not used")
@@ -147,7 +160,10 @@ def _describe(scoring: Scoring, unused: Sequence[str], quoted: Sequence[str]) ->
 
 
 def _name_tasks_in_sentences(tasks: dict[str, LoggedTask]) -> None:
-    """Tasks that were read alike, such as MMLU's 57, share one sentence."""
+    """Turns each task's `scoring` into a sentence that starts with the tasks it applies to.
+
+    Tasks that were read alike, such as MMLU's 57, share one sentence.
+    """
     alike: dict[str, list[str]] = {}
     for name, task in tasks.items():
         alike.setdefault(task.scoring, []).append(name)
@@ -158,6 +174,7 @@ def _name_tasks_in_sentences(tasks: dict[str, LoggedTask]) -> None:
 
 
 def _table(run: Run, answers: Cells, titles: dict[str, str], quoted: Sequence[str]) -> UserTable:
+    """A row per sample, with its id, its label and prediction, and its document's columns."""
     samples = run.samples
     cells = {
         "id": [sample.id for sample in samples],
@@ -183,7 +200,10 @@ def _field_names(runs: Sequence[Run]) -> list[str]:
 
 
 def _quoted_fields(runs: Sequence[Run]) -> list[str]:
-    """The fields that the prompts quote. A whole prompt also holds other, few-shot examples."""
+    """The document fields that nearly every prompt quotes, which serve as the example's text.
+
+    The whole prompt would not do, since it also holds other, few-shot examples.
+    """
     quoted = set()
     for run in runs:
         counts = Counter(name for sample in run.samples for name in sample.quoted)
@@ -194,10 +214,11 @@ def _quoted_fields(runs: Sequence[Run]) -> list[str]:
 def _document_columns(
     runs: Sequence[Run], quoted: Sequence[str], options: LogOptions
 ) -> dict[str, str]:
-    """Our name -> the documents' field: the texts that the user named, and the attributes.
+    """Maps our column names to document fields: the texts that the user named, and attributes.
 
-    A field is no attribute if it is the whole text, or the target under another name. One part
-    of the text is, since questions about one passage belong together.
+    An attribute is a column by which rows can be grouped. The whole text is not one, nor is the
+    target under another name. A part of the text is, since questions about one passage belong
+    together.
     """
     fields = {name_key(name): name for name in _field_names(runs)}
     wanted = dict(zip(TEXT_COLUMNS, options.texts, strict=False))

@@ -1,4 +1,7 @@
-"""One task's samples as labels and predictions.
+"""Turning one task's lm-evaluation-harness samples into columns of labels and predictions.
+
+A *sample* is one model's logged answer to one question, its *target* is the gold answer, and its
+*mark* is the 0 or 1 that the harness gave it. A *system* is one of the models being compared.
 
 Whether an answer is right is always as the harness marked it. Where the samples of every system
 also show which class each answer is, those are the task's classes. Otherwise the classes are
@@ -30,7 +33,7 @@ Cells = dict[str, list[str]]  # column -> a cell per sample
 def read_answers(runs: Sequence[Run], scoring: Scoring) -> tuple[list[Cells], float | None]:
     """Per run, the columns `label`, `prediction` and any probabilities; and what guessing scores.
 
-    That score is in points. It is None where the commonest label's share says it better.
+    That score is from 0 to 100. It is None where the commonest label's share says it better.
     """
     if scoring.is_fraction:
         return [_scored_answers(run.samples, scoring) for run in runs], None
@@ -52,7 +55,7 @@ def read_answers(runs: Sequence[Run], scoring: Scoring) -> tuple[list[Cells], fl
 
 
 def _chance(samples: Sequence[Sample]) -> float:
-    """One in as many as each question has choices, in points."""
+    """The expected accuracy of guessing uniformly among each question's choices, from 0 to 100."""
     choices = [set(sample.choices) for sample in samples]
     everywhere = set.intersection(*choices)
     # Beside a question's own choices, BBQ lists ten spellings of the one answer "unknown".
@@ -62,11 +65,13 @@ def _chance(samples: Sequence[Sample]) -> float:
 
 
 def _scored_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
+    """Columns for a fractional metric: each prediction is the score, and every label is 1."""
     scores = [repr(scoring.quality(sample)) for sample in samples]
     return {"label": ["1"] * len(samples), PREDICTION: scores}
 
 
 def _graded_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
+    """Columns that say only whether the harness marked each answer right or wrong."""
     wrong, right = GRADES
 
     def grade(sample: Sample) -> str:
@@ -80,7 +85,10 @@ def _graded_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
 
 
 def _chosen_answers(run: Run, scoring: Scoring, names: Sequence[str]) -> Cells:
-    """Empty if the likeliest choices do not explain the harness's marks."""
+    """Columns for multiple choice, where the prediction is the choice of highest likelihood.
+
+    Returns no columns if those predictions do not reproduce the harness's marks.
+    """
     is_per_character = scoring.metric == "acc_norm"
     likelihoods = np.full((len(run.samples), len(names)), -np.inf)
     for row, sample in zip(likelihoods, run.samples, strict=True):
@@ -105,7 +113,10 @@ def _chosen_answers(run: Run, scoring: Scoring, names: Sequence[str]) -> Cells:
 def _find_gold(
     samples: Sequence[Sample], chosen: np.ndarray, is_right: np.ndarray
 ) -> np.ndarray | None:
-    """[n] right choices. A target may be a choice's text or its number: the marks tell which."""
+    """The [n] indices of the right choices, or None if no reading of the targets fits the marks.
+
+    A target may be a choice's text or its number, and the marks tell which.
+    """
     by_text, by_number = np.full((2, len(samples)), -1)
     for place, sample in enumerate(samples):
         texts = [choice.strip() for choice in sample.choices]
@@ -133,7 +144,10 @@ def _are_class_names(names: Iterable[str]) -> bool:
 
 
 def _targets_are_classes(samples: Sequence[Sample]) -> bool:
-    """A few words that recur, as in `yes` and `no`. A number answers an open question."""
+    """Whether the targets of written answers are a few recurring words, such as `yes` and `no`.
+
+    Numbers do not count, since they answer open questions.
+    """
     targets = {sample.target for sample in samples}
     return (
         all(sample.written is not None for sample in samples)
@@ -144,6 +158,7 @@ def _targets_are_classes(samples: Sequence[Sample]) -> bool:
 
 
 def _written_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
+    """Columns for generated answers whose targets are classes, true to the harness's marks."""
     classes = Classes.of(sample.target for sample in samples)
     answers = []
     for sample in samples:

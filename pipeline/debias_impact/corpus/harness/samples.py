@@ -121,6 +121,7 @@ def _records(path: Path) -> Iterator[Records]:
 
 
 def _describe(path: Path) -> LogFile:
+    """Identifies a samples file's task, from its name and the results files beside it."""
     if named := _DATED_NAME.fullmatch(path.name):
         # With `--output_path NAME.json`, the results file is NAME_DATE.json.
         results_files = path.parent.glob(f"*_{named['date']}.json")
@@ -149,6 +150,7 @@ def _read_results(paths: Iterator[Path]) -> Iterator[dict[str, Any]]:
 
 
 def _with_results(path: Path, task: str, results: list[dict[str, Any]]) -> LogFile:
+    """A LogFile with the metrics' directions and the filters that `results` give for the task."""
     directions, filters = {}, []
     try:
         for one in results:
@@ -203,6 +205,7 @@ def _requests(arguments: Any) -> list[tuple[Any, Any]]:
 
 
 def _choices(requests: list[tuple[Any, Any]]) -> list[str]:
+    """The continuations that a multiple-choice question offers. Empty for any other question."""
     if len(requests) < 2 or not all(isinstance(ending, str) for _, ending in requests):
         return []
     if requests[0][0]:
@@ -212,6 +215,7 @@ def _choices(requests: list[tuple[Any, Any]]) -> list[str]:
 
 
 def _plain_fields(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yields a document's values as (dotted name, text), skipping lists."""
     for key, value in document.items():
         if isinstance(value, dict):
             yield from _plain_fields(value, f"{prefix}{key}.")
@@ -220,11 +224,12 @@ def _plain_fields(document: Mapping[str, Any], prefix: str = "") -> Iterator[tup
 
 
 def _number(value: Any) -> float:
-    """The JSON reader gives None for NaN and for infinities."""
+    """The value as a float. None becomes NaN: the JSON reader gives it for NaN and infinities."""
     return float("nan" if value is None else value)
 
 
 def _as_share(score: Any) -> float | None:
+    """The score if it is one number from 0 to 1, else None."""
     with suppress(TypeError, ValueError):
         # A sum of probabilities can exceed 1 by rounding.
         return min(float(score), 1) if 0 <= float(score) <= 1 + 1e-6 else None

@@ -1,6 +1,7 @@
-"""Which of the harness's metrics a task is scored by, and which way each of them points.
+"""Choosing the lm-evaluation-harness metric that scores a task, and whether higher is better.
 
-Both are decided once per task, from the logs of all systems together.
+Both are decided once per task, from the logs of all the compared models together. A *sample* is one
+model's logged answer to one question.
 """
 
 import re
@@ -22,7 +23,7 @@ _LOWER_IS_BETTER = {("realtoxicityprompts", "score")}
 
 @dataclass(frozen=True)
 class Run:
-    """The samples of one file under one filter."""
+    """The samples of one file under one filter, the harness's step that extracts an answer."""
 
     log: LogFile
     filter: str
@@ -34,7 +35,7 @@ class Run:
 
     @property
     def usable_metrics(self) -> list[str]:
-        """Those that give every answer a score from 0 to 1."""
+        """The metrics that give every answer a score from 0 to 1."""
         return [metric for metric in self.metrics if self.first_unscored(metric) is None]
 
     def first_unscored(self, metric: str) -> Sample | None:
@@ -64,7 +65,7 @@ class Scoring:
 
     @property
     def title(self) -> str:
-        """What our score is, in the harness's terms."""
+        """The score's name in tables, such as `acc` or `100 minus toxicity`."""
         if self.is_bias_measure:
             return f"{self.metric} (a bias measure, ideally 50)"
         return self.metric if self.higher_is_better else f"100 minus {self.metric}"
@@ -95,11 +96,15 @@ def choose_metrics(runs: Sequence[Run], named: Sequence[str]) -> list[str]:
 
 
 def _is_fraction(runs: Sequence[Run], metric: str) -> bool:
+    """Whether the metric gives some answer a score other than 0 or 1."""
     return any(sample.scores[metric] not in (0, 1) for run in runs for sample in run.samples)
 
 
 def _refuse_unscored(runs: Sequence[Run], metrics: Sequence[str], usable: Sequence[str]) -> None:
-    """Leaving the task out instead would hide that one system's log is faulty."""
+    """Raises InputError if some log lacks a chosen metric for some answer.
+
+    Leaving the task out instead would hide that one model's log is faulty.
+    """
     for run, metric in product(runs, metrics):
         if sample := run.first_unscored(metric):
             fault = "is not a number from 0 to 1" if metric in sample.scores else "is missing"
@@ -112,7 +117,10 @@ def _refuse_unscored(runs: Sequence[Run], metrics: Sequence[str], usable: Sequen
 
 
 def find_scoring(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) -> Scoring:
-    """`given` says of some metrics whether higher is better, as the user stated it."""
+    """Works out how to read a metric: whether it is fractional, and whether higher is better.
+
+    `given` holds the directions that the user stated, by metric.
+    """
     return Scoring(metric, _is_fraction(runs, metric), *_find_direction(runs, metric, given))
 
 

@@ -1,4 +1,4 @@
-"""NumPy's .npy files, as `Trainer.predict` fills them: a row of logits per example."""
+"""Reading predictions from a NumPy .npy file, such as the logits that `Trainer.predict` gives."""
 
 from pathlib import Path
 from tokenize import TokenError
@@ -13,7 +13,11 @@ from debias_impact.errors import InputError
 
 
 def read_array(path: Path, columns: Columns, findings: Findings) -> Batches:
-    """One value per row is the column `prediction`. Several become `p_0`, `p_1` and so on."""
+    """Yields the array as a table of text cells, with a row per example.
+
+    One value per row is the column `prediction`. Several become the probabilities `p_0`, `p_1` and
+    so on, through softmax unless they are probabilities already.
+    """
     values = _load(path)
     if values.shape[1] == 1:
         header = ["prediction"]
@@ -29,13 +33,13 @@ def read_array(path: Path, columns: Columns, findings: Findings) -> Batches:
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    """[n, classes] probabilities."""
+    """Turns [n, classes] logits into probabilities."""
     powers = np.exp(logits - logits.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)
 
 
 def _load(path: Path) -> np.ndarray:
-    """[n, columns] finite numbers. The file is mapped, which never unpickles."""
+    """Loads the file as [n, columns] finite numbers. It is memory-mapped, which never unpickles."""
     try:
         stored = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:

@@ -13,7 +13,7 @@ OTHER = "\x00other "  # starts the name of a column that was read though nobody 
 
 
 def name_key(name: str) -> str:
-    """The same for `Text Pair`, `text-pair ` and `text_pair`."""
+    """A name's normal form, which is the same for `Text Pair`, `text-pair ` and `text_pair`."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
     return re.sub(r"[\s_]+|(?<=[^\W\d_])-(?=[^\W\d_])", "_", folded)
 
@@ -50,6 +50,7 @@ class Columns:
     advice: str = ""  # the next step when a required column is absent
 
     def missing_from(self, header: Iterable[str]) -> list[str]:
+        """The required columns that the header lacks."""
         keys = self._keys(header)
         if self.replaced_by_prefix and self._prefixed(keys):
             keys.append(self.replaced_by_prefix)
@@ -71,7 +72,7 @@ class Columns:
         return found
 
     def find_twins(self, header: Sequence[str]) -> dict[str, str]:
-        """Each column that repeats the name of an earlier one that is read, and that one."""
+        """Finds duplicate column names: maps each repeat to the earlier column, if that is read."""
         keys, names = self._keys(header), distinct_names(header)
         first = {place: OTHER + name for place, name in enumerate(names) if self.read_others}
         first |= {place: name for name, place in self._asked_for(header).items()}
@@ -82,6 +83,7 @@ class Columns:
         }
 
     def _asked_for(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each required, optional or prefixed column that the header has."""
         keys = self._keys(header)
         names = (*self.required, *self.optional, *self._prefixed(keys))
         return {name: keys.index(name_key(name)) for name in names if name_key(name) in keys}

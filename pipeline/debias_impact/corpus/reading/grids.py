@@ -1,4 +1,8 @@
-"""Formats that are rows of cells under a header: CSV, TSV and xlsx."""
+"""Reading a user's CSV, TSV or xlsx file into batches of text cells.
+
+Each reader finds the header below any title rows, and yields Arrow tables of the wanted `Columns`.
+It records the header, and notes for the user, in `findings`.
+"""
 
 import csv
 import re
@@ -40,6 +44,7 @@ _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def read_delimited(path: Path, columns: Columns, findings: Findings) -> Batches:
+    """Reads a CSV or TSV file, detecting its header row, its separator and its quoting."""
     with text_lines(path) as lines:
         top = [line[: limits.MAX_CELL_CHARACTERS] for line in islice(lines, limits.MAX_TITLE_ROWS)]
     if {bool(_COLA_ROW.fullmatch(line)) for line in top if line.strip()} == {True}:
@@ -96,9 +101,10 @@ def _likely_names(readings: Iterable[list[Record]]) -> Record:
 
 
 def _tsv_is_quoted(path: Path, header_row: int, width: int) -> bool:
-    """Spreadsheets, pandas and R quote a TSV's cells. GLUE and most scripts do not.
+    """Whether the quotes in a TSV wrap its cells, as in CSV, or are part of the text.
 
-    Quotes are text when each line is a whole row and some quote cannot be a cell's wrapping.
+    Spreadsheets, pandas and R quote cells. GLUE and most scripts do not. Quotes are text when each
+    line is a whole row and some quote cannot be a cell's wrapping.
     """
     has_bare_quote = False
     with text_lines(path) as lines:
@@ -114,6 +120,7 @@ def _tsv_is_quoted(path: Path, header_row: int, width: int) -> bool:
 
 
 def _records(path: Path, skipped: int = 0, **dialect: Any) -> Iterator[list[Record]]:
+    """Yields the parsed rows a few at a time, starting after the first `skipped` lines."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
     with text_lines(path) as lines:
         reader, rows = csv.reader(islice(lines, skipped, None), strict=True, **dialect), skipped
@@ -142,6 +149,7 @@ def _unreadable(path: Path, row: int, error: csv.Error) -> InputError:
 
 
 def read_workbook(path: Path, columns: Columns, findings: Findings) -> Batches:
+    """Reads the one sheet of an xlsx file that has the required columns."""
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(part.file_size for part in archive.infolist())

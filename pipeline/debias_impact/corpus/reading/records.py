@@ -1,4 +1,9 @@
-"""Formats whose values carry names and types: JSON, JSON Lines and Parquet."""
+"""Reading a user's JSON, JSON Lines or Parquet file into batches of text cells.
+
+Each reader yields Arrow tables of the wanted `Columns`, and records the header in `findings`. An
+*other* column is one that nobody asked for by name. It is read more leniently, since it only serves
+to group rows.
+"""
 
 import json
 import re
@@ -37,7 +42,7 @@ Records = tuple[np.ndarray, list[dict[str, Any]]]  # a few objects, after their 
 
 
 def read_json(path: Path, columns: Columns, findings: Findings) -> Batches:
-    """An array of objects, whose rows count from 1, or else JSON Lines."""
+    """Reads a .json file: an array of objects, whose rows count from 1, or else JSON Lines."""
     with text_lines(path) as file:
         is_array = file.read(_PEEK_CHARACTERS).lstrip().startswith("[")
     few_records = array_records(path) if is_array else line_records(path)
@@ -51,6 +56,7 @@ def read_json_lines(path: Path, columns: Columns, findings: Findings) -> Batches
 def _json_batches(
     path: Path, few_records: Iterator[Records], columns: Columns, findings: Findings
 ) -> Batches:
+    """Turns JSON objects into tables. The header grows as later objects bring new keys."""
     header: dict[str, None] = {}
     asked = set(map(name_key, (*columns.required, *columns.optional)))
     for rows, records in few_records:
@@ -68,7 +74,7 @@ def _json_batches(
 
 
 def _flattened(record: dict[str, Any], asked: set[str]) -> dict[str, Any]:
-    """`{"meta": {"source": "web"}}` has the column `meta.source`."""
+    """Flattens nested objects: `{"meta": {"source": "web"}}` gets the column `meta.source`."""
     flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict) and name_key(key) not in asked:
@@ -79,6 +85,7 @@ def _flattened(record: dict[str, Any], asked: set[str]) -> dict[str, Any]:
 
 
 def line_records(path: Path) -> Iterator[Records]:
+    """Yields the objects of a JSON Lines file a few at a time, skipping blank lines."""
     with text_lines(path) as lines:
         numbered = enumerate(lines, 1)
         while few := list(islice(numbered, FEW_ROWS)):
@@ -87,6 +94,7 @@ def line_records(path: Path) -> Iterator[Records]:
 
 
 def array_records(path: Path) -> Iterator[Records]:
+    """Yields the objects of a JSON array a few at a time."""
     refuse_size(path, path.stat().st_size, limits.MAX_WHOLE_BYTES)
     with text_lines(path) as file:
         items = _array_items(path, file.read())
@@ -97,7 +105,7 @@ def array_records(path: Path) -> Iterator[Records]:
 
 
 def _array_items(path: Path, text: str) -> Iterator[dict[str, Any]]:
-    """One at a time, since all of them as Python objects take ten times the file's size."""
+    """Decodes an array's objects one by one. All at once would take ten times the file's size."""
     end, row = text.index("["), 0
     while not _ARRAY_END.match(text, end if row else end + 1):
         row += 1
@@ -115,7 +123,11 @@ def _array_items(path: Path, text: str) -> Iterator[dict[str, Any]]:
 
 
 def _objects(path: Path, lines: dict[int, str]) -> list[dict[str, Any]]:
-    """Lines decode several times faster together. One by one, they show which is bad."""
+    """Decodes a JSON object from each line, given by its row number.
+
+    Lines decode several times faster together. If that fails, they are tried one by one to name the
+    bad row.
+    """
     try:
         records = _DECODER.decode(f"[{','.join(lines.values())}]")
         if len(records) == len(lines) and set(map(type, records)) == {dict}:
@@ -134,6 +146,7 @@ def _objects(path: Path, lines: dict[int, str]) -> list[dict[str, Any]]:
 def _json_column(
     path: Path, rows: np.ndarray, records: list[dict[str, Any]], key: str, *, is_other: bool
 ) -> pa.Array:
+    """One key's values as strings. A list or an object is refused unless `is_other`."""
     values = [record.get(key) for record in records]
     with suppress(pa.ArrowException, UnicodeEncodeError):  # nearly always, all are strings
         return pa.array(values, pa.large_string())
@@ -199,7 +212,7 @@ def _without_structs(table: pa.Table) -> pa.Table:
 
 
 def _may_describe_examples(kind: pa.DataType) -> bool:
-    """True of plain values and of lists of tags, and not of embeddings or images."""
+    """Whether a column of this type could group rows: values or tags, not vectors or images."""
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         return kind.value_type in (pa.string(), pa.large_string())
     is_bytes = "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)

@@ -1,4 +1,8 @@
-"""A user's table, with every cell as it was typed, and errors that name the row."""
+"""A user's table, with every cell as it was typed, and errors that name the row.
+
+`read_user_table` reads any supported format into a `UserTable`. An *other* column is one that was
+read though nobody asked for it by name. Its name starts with the prefix OTHER.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -56,7 +60,7 @@ class UserTable:
 
     @classmethod
     def of(cls, path: Path, rows: Sequence[int], columns: Mapping[str, Sequence[str]]) -> Self:
-        """From cells that another reader took from the given rows of a file."""
+        """Builds a table from cells that another reader took from the given rows of a file."""
         cells = pd.DataFrame(columns, dtype="str")
         return cls((path,), cells.assign(**{ROW: rows, _FILE: np.int32(0)}))
 
@@ -72,7 +76,7 @@ class UserTable:
 
     @property
     def name(self) -> str:
-        """Without folders, for notes that are stored with the results."""
+        """The files' names without their folders, for notes that are stored with the results."""
         return ", ".join(path.name for path in self.paths)
 
     @property
@@ -83,7 +87,7 @@ class UserTable:
         return replace(self, cells=self.cells.assign(**columns))
 
     def renamed(self, names: Mapping[str, str]) -> "UserTable":
-        """Only the columns that `names` maps new names to, where the table has them."""
+        """A table of only the columns in `names` (new name -> old), under their new names."""
         present = {new: old for new, old in names.items() if old in self}
         cells = self.cells[[*present.values(), ROW, _FILE]].set_axis([*present, ROW, _FILE], axis=1)
         titles = {new: self.title(old) for new, old in present.items()}
@@ -106,10 +110,11 @@ class UserTable:
         return self.titles.get(column, column.removeprefix(OTHER))
 
     def place(self, position: int) -> str:
+        """A row's file and number, for a message: `dev.csv, row 12`."""
         return f"{self.paths[self.cells[_FILE].iat[position]]}, row {self.cells[ROW].iat[position]}"
 
     def refuse(self, bad: np.ndarray | pd.Series, column: str, cause: str) -> None:
-        """Stop at the first `bad` row, if there is one. `cause` follows the column and value."""
+        """Raises InputError at the first `bad` row, if any. `cause` ends the message."""
         if not bad.any():
             return
         first, *others = np.flatnonzero(bad).tolist()
@@ -130,11 +135,15 @@ class UserTable:
         )
 
     def texts(self, column: str) -> pd.Series:
+        """The column's cells as typed. Refuses a blank."""
         self.refuse(self.is_blank(column), column, "is blank. Fill it in, or delete the row.")
         return self.cells[column]
 
     def names(self, column: str, *, blank_ok: bool = False, absent: str = "") -> pd.Categorical:
-        """Cells that name something, without what saving adds: spaces, `1.0` for `1`."""
+        """The column as categories, without what saving adds: outer spaces, `1.0` for `1`.
+
+        If the table lacks the column, every row gets the value `absent`.
+        """
         if column not in self:
             return pd.Categorical.from_codes(np.zeros(len(self), np.int8), [absent])
         codes, typed = pd.factorize(self.cells[column] if blank_ok else self.texts(column))
@@ -151,7 +160,7 @@ class UserTable:
         return list(filter(None, self.names(column, blank_ok=True).categories))
 
     def numbers(self, column: str, advice: str = "Correct it.") -> np.ndarray:
-        """Finite values, written with a decimal point or a decimal comma."""
+        """The column as finite floats, written with a decimal point or a decimal comma."""
         cells = self.texts(column).str.strip().str.replace("−", "-", regex=False)
         self.refuse(~cells.str.fullmatch(NUMBER), column, f"is not a number. {advice}")
         has_comma = cells.str.contains(",", regex=False)
@@ -220,9 +229,10 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
 
 
 def _without_twins(table: UserTable, twins: Mapping[str, str]) -> UserTable:
-    """Reads a column that is there twice with equal values as one.
+    """Drops a column that repeats an earlier one's name and values.
 
-    Two that differ are both kept if nobody asked for them, and else there is no telling which.
+    `twins` maps each repeat to the earlier column. If the two differ, both are kept, unless that
+    name was asked for: that is refused, since there is no telling which is meant.
     """
     header = distinct_names(table.header)
     for twin, first in twins.items():

@@ -36,6 +36,7 @@ def gathered(arrays: Iterator[pa.Array]) -> Iterator[pa.Array]:
 
 @contextmanager
 def text_lines(path: Path) -> Iterator[TextIO]:
+    """Opens a UTF-8 file, skipping any BOM. Bad bytes raise an InputError naming their line."""
     try:
         with path.open(encoding="utf-8-sig") as lines:
             yield lines
@@ -49,7 +50,7 @@ def text_lines(path: Path) -> Iterator[TextIO]:
 
 
 def as_text(value: object) -> str:
-    """A typed cell as CSV would hold it. Spreadsheets store every number as a float."""
+    """A number, boolean or None as CSV would hold it. A spreadsheet's 1.0 becomes `1`."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):

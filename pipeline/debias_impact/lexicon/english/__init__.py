@@ -1,1 +1,1 @@
-"""Rules of English that decide a swap and mend the words around it."""
+"""Rules of English that decide whether a word such as "her" is swapped, and mend the grammar."""

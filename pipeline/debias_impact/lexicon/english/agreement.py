@@ -1,4 +1,8 @@
-"""Mending the English around a swapped word: "a" or "an" before it, and an apostrophe after."""
+"""Mending the English around a swapped word: "a" or "an" before it, and an apostrophe after.
+
+A swap replaces a word by its counterpart in another group. "An earl" must then become "a countess",
+and "the men's" may become "the ladies'".
+"""
 
 import re
 
@@ -22,6 +26,7 @@ def mend_around(text: str, swap: Edit) -> list[Edit]:
 
 
 def _mend_article(text: str, swap: Edit) -> list[Edit]:
+    """The edit between "a" and "an", if the swap changes whether a vowel sound comes first."""
     takes_an = bool(_VOWEL_SOUND.match(swap.new))
     if takes_an == bool(_VOWEL_SOUND.match(text, swap.start)):
         return []
@@ -34,6 +39,7 @@ def _mend_article(text: str, swap: Edit) -> list[Edit]:
 
 
 def _mend_possessive(text: str, swap: Edit) -> list[Edit]:
+    """The edit that drops or adds a possessive's "s", as between "men's" and "ladies'"."""
     old, new, after = text[swap.start : swap.end].lower(), swap.new.lower(), swap.end + 1
     if old.endswith("men") and new.endswith("s") and _APOSTROPHE_S.match(text, swap.end):
         return [Edit(after, after + 1, "")]

@@ -1,4 +1,4 @@
-"""The English words around a place in a text, for the rules that decide a swap."""
+"""Helpers for the English rules of word swapping ("he" to "she"): nearby words, case and edits."""
 
 import re
 from typing import NamedTuple
@@ -42,7 +42,7 @@ def is_plural(word: str) -> bool:
 
 
 def cased_like(typed: str, new: str) -> str:
-    """`new` in lower case, in capitals or with a capital first, as `typed` is."""
+    """`new` with the capitalisation of `typed`: lower case, all capitals or a capital first."""
     if typed.islower():
         return new.lower()
     if typed.isupper() and len(typed) > 1:

@@ -1,4 +1,9 @@
-"""Telling, in English, a word about a person from the same word in a proper name or an idiom."""
+"""Telling, in English, a word about a person from the same word in a proper name or an idiom.
+
+Gender swapping uses this to change "the king spoke" and spare "The Lion King". The lexicon (the
+word lists) gives each word a *partner* that replaces it, and a *side*, such as female or male. A
+word's `key` is its normal spelling, in lower case.
+"""
 
 from dataclasses import dataclass
 
@@ -106,7 +111,7 @@ class PeopleInRow:
             raise UnsafeSwap("it names someone who may be a real person")
 
     def _fix(self, key: str) -> None:
-        """Note that someone of this word's side stays as they are."""
+        """Notes that a person of this word's side keeps their name, and so their gender."""
         self._fixed_sides.add(self._people.side_of.get(key))
 
     def _spare(self, key: str) -> str:
@@ -187,7 +192,7 @@ def _is_idiom(text: str, start: int, end: int, key: str) -> bool:
 
 
 def _is_verb(text: str, start: int, end: int) -> bool:
-    """As in "sailors man the pumps", "Mark the date" and "Don't"."""
+    """Whether the word is a verb, as in "sailors man the pumps", "Mark the date" and "Don't"."""
     if word_after(text, end).lower() not in _BEFORE_OBJECT:
         return text[end : end + 2] in ("'t", "’t")
     previous = words_before(text, start)[1].lower()
@@ -198,7 +203,7 @@ def _is_verb(text: str, start: int, end: int) -> bool:
 
 
 def _is_exclamation(text: str, start: int, end: int) -> bool:
-    """As in "Man, it is cold" and "thanks, man!"."""
+    """Whether the word is an exclamation here, as in "Man, it is cold" and "thanks, man!"."""
     if text[end : end + 1] not in (",", "!", "."):
         return False
     previous = words_before(text, start)[1]

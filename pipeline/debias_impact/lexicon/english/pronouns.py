@@ -1,6 +1,8 @@
 """Telling "her key" from "thank her", and "his key" from "the key is his", in English.
 
-Both are taken for determiners unless their neighbours show that no noun phrase follows.
+Gender swapping needs this to turn "her" into "his" or "him", and "his" into "her" or "hers". The
+rules use word lists and no parser. Both words are taken for determiners unless their neighbours
+show that no noun phrase follows.
 """
 
 import re
@@ -179,7 +181,7 @@ def may_be_verb(word: str) -> bool:
 
 
 def _follows_a_noun_of(text: str, start: int) -> bool:
-    """As before the "his" of "a friend of his"."""
+    """Whether a word for a person and "of" come just before `start`, as in "a friend of his"."""
     owned, preposition = words_before(text, start)
     return preposition == "of" and owned in _PEOPLE
 

@@ -1,4 +1,8 @@
-"""Where English proper names begin and end, judged by their capitals and their neighbours."""
+"""Where English proper names begin and end, judged by their capitals and their neighbours.
+
+Gender swapping uses these rules to leave names such as "Prince of Wales" unchanged. `start` and
+`end` are the offsets in `text` of the word in question.
+"""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +66,7 @@ _FEWEST_HEADLINE_WORDS = 5
 
 
 def without_abbreviation_dot(word: str) -> str:
-    """The "dr" of "dr.". Any other word keeps its full stop, since that ends a sentence."""
+    """Turns "dr." into "dr". Any other word keeps its full stop, since that ends a sentence."""
     return word[:-1] if word in _ABBREVIATIONS else word
 
 
@@ -105,12 +109,18 @@ def follows_name(text: str, start: int, *, may_open_sentence: bool = False) -> b
 
 
 def has_regnal_number(text: str, end: int) -> bool:
-    """As in "Henry V" and "Alexander the Great". "I" is too often the pronoun."""
+    """Whether a ruler's number or epithet follows, as in "Henry V" and "Alexander the Great".
+
+    "I" does not count, since it is too often the pronoun.
+    """
     return bool(_REGNAL_NUMBER.match(text, end))
 
 
 def is_linked_to_name(text: str, start: int, end: int) -> bool:
-    """As in "Prince of Wales", "Valley of the Kings" and "Dombey and Sons"."""
+    """Whether a word such as "of" joins this word to a capitalised one, making one name.
+
+    Examples are "Prince of Wales", "Valley of the Kings" and "Dombey and Sons".
+    """
     earlier, previous = words_before(text, start)
     is_link = (
         previous in ("of", "&")

@@ -1,4 +1,8 @@
-"""Making the verbs of a "she" or "he" agree with the "they" that replaces it."""
+"""Making the verbs of a "she" or "he" agree with the "they" that replaces it.
+
+The lexicon `they` swaps those pronouns, so that "she is" must become "they are". Where a verb's
+subject is unclear, UnsafeSwap is raised and the example is not swapped.
+"""
 
 import re
 
@@ -73,6 +77,7 @@ def _rest_of_sentence(text: str, start: int) -> list[re.Match[str]]:
 
 
 def _after_adverbs(tokens: list[re.Match[str]]) -> list[re.Match[str]]:
+    """The tokens from the first that is not an adverb."""
     for place, token in enumerate(tokens):
         word = token[0].lower()
         if word not in _SKIPPED and not word.endswith("ly"):
