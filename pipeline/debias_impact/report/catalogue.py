@@ -1,4 +1,8 @@
-"""Every figure and table that can be exported, or shown on a page by its name."""
+"""Every exhibit (a figure or table with its caption) that can be exported or shown by its name.
+
+Each is made from a `Selection`: a study narrowed to some tasks and methods. Tables 1 and 2 and
+Figures 1 and 2 are numbered as in the paper that the project replicates (Kaneko et al.).
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -71,9 +75,10 @@ ESSENTIALS = {
 
 
 def catalogue(selection: Selection) -> dict[str, Entry]:
-    """`EXHIBITS`, and the entries of the selection's own sweeps, groups and bias tests, by name.
+    """The entries by name: the fixed `EXHIBITS`, and those that depend on what the study has.
 
-    A system alone has its scores in place of the exhibits that compare.
+    Those are for its groups, its binary tasks, its bias tests and its sweeps (a method at several
+    values of one setting). A study of one system has its scores in place of the comparisons.
     """
     entries = dict(_OF_ONE_SYSTEM if selection.is_alone else EXHIBITS)
     tasks = list(map(selection.results.task, selection.tasks))

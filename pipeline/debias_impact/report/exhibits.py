@@ -19,10 +19,10 @@ _LONGEST_STEM = 50
 
 @dataclass(frozen=True)
 class Caption:
-    """Plain text in three parts, which a page shows apart and a file shows together."""
+    """A caption's plain text in three parts, which the app shows apart and a file joins."""
 
     key: str  # as in a map's key: a sentence on what is shown, and then how to read it
-    flaws: str = ""  # what changes the reading of these numbers, such as a collapsed run
+    flaws: str = ""  # warnings, such as a run that gives one answer to nearly every example
     origin: str = ""  # the model, training rows, seeds and kind of interval
 
     def __str__(self) -> str:
@@ -31,6 +31,8 @@ class Caption:
 
 @dataclass(frozen=True)
 class Figure:
+    """A chart that is not yet drawn: its points, and a function that draws them at any size."""
+
     name: str  # the files' stem
     title: str
     caption: Caption
@@ -46,6 +48,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Table:
+    """A table whose cells are ready to print, with the unformatted `data` for its CSV file."""
+
     name: str
     title: str
     caption: Caption
@@ -59,7 +63,7 @@ Exhibit = Figure | Table
 
 @dataclass(frozen=True)
 class Absent:
-    """In place of an exhibit that a selection has no data for."""
+    """Stands in for an exhibit that the chosen tasks and methods have no data for."""
 
     needs: str  # the rest of a sentence that starts with "It needs"
 

@@ -1,5 +1,10 @@
-"""Tables 1 and 2 as printed in "The Impact of Debiasing on the Performance of Language Models in
-Downstream Tasks is Underestimated" (Kaneko et al.), to show beside a study's own."""
+"""The numbers published by the paper that this project replicates, to show beside a study's own.
+
+They are Tables 1 and 2 of "The Impact of Debiasing on the Performance of Language Models in
+Downstream Tasks is Underestimated" (Kaneko et al.). `SIZES` is Table 1, the examples in each subset
+of a GLUE dev set. `CHANGES` is Table 2, the change in score after debiasing, in points. Each tuple
+is in the order of `SUBSETS`.
+"""
 
 import pandas as pd
 
@@ -59,7 +64,7 @@ CHANGES = {
 
 
 def reported_changes(selection: Selection, view: str | None = None) -> pd.DataFrame:
-    """The rows of the table that the paper's Table 2 has too, with its `reported_delta`."""
+    """The study's changes that the paper's Table 2 has too, with its value as `reported_delta`."""
     ours = on_the_papers_data(selection, selection.table(view=view))
     ours = ours[ours["method"].isin(CHANGES) & (ours["rate"].fillna(1) == 1)]
     theirs = [CHANGES[row.method][row.task][SUBSETS.index(row.subset)] for row in each_row(ours)]
@@ -67,7 +72,10 @@ def reported_changes(selection: Selection, view: str | None = None) -> pd.DataFr
 
 
 def on_the_papers_data(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows on the dev sets that the paper used, which for MNLI is the mismatched one."""
+    """The rows of the paper's subsets, on the dev sets that it used.
+
+    A dev set is recognised by its task and its size. For MNLI that picks the mismatched one.
+    """
     places = [
         (size.task, size.split)
         for size in each_row(selection.sizes())

@@ -1,4 +1,10 @@
-"""Picking the rows of a result table that an exhibit or a sentence is about."""
+"""Filters that pick the rows of a result table for a figure, a table or a sentence.
+
+`cells` are rows of the table of changes in task score, one per task, arm, metric and subset. `bias`
+are rows of the bias table, one per task, arm and bias measure. An *arm* is a method at one rate
+(its strength, from 0 to 1) and setting. Two made-up tasks combine the real ones: `pooled` weights
+them by size, and `average` equally.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -53,7 +59,7 @@ def tasks_of_each(rows: pd.DataFrame) -> list[tuple[str, ...]]:
 
 
 def at_highest_rate(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of a task's arms that differ only in their rate, the rows of the highest.
+    """Keeps the rows of the highest rate, among a task's arms that differ only in their rate.
 
     A `pooled` or `average` row stays if its rate is the highest of every task in it.
     """
@@ -95,7 +101,7 @@ def of_measure(bias: pd.DataFrame, test: str, name: str) -> pd.DataFrame:
 
 
 def of_main_measures(bias: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the measures that each test leads with, in order, then the impact ratio's."""
+    """The rows of each bias test's main measures, in the tests' order, then the impact ratio's."""
     main = [(test.name, name) for test in BIAS_TESTS.values() for name in test.main_measures]
     main.append((gaps.GroupGaps.name, gaps.IMPACT_RATIO))
     rows = bias[with_keys(bias, ("test", "name"), main)]
@@ -115,26 +121,26 @@ def headline_cells(selection: "Selection", cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def main_bias_changes(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
-    """The main measures that have a before and an after, for each method at its highest rate."""
+    """The rows of the main bias measures that have a change, at each method's highest rate."""
     bias = of_main_measures(selection.on_main_splits(bias))
     return at_highest_rate(bias[bias["delta"].notna()])
 
 
 def headline_bias(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
-    """`main_bias_changes`, with each measure pooled over the tasks if it can be."""
+    """The changes in the main bias measures at the highest rates, pooled over tasks if possible."""
     within = ("arm", "test", "name", "attribute_title")
     return pooled_else_by_task(main_bias_changes(selection, bias), within)
 
 
 def leading_levels(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
-    """The rows that sum up a system alone: its main measures, or all if it has none of those."""
+    """The bias rows that sum up a study of one system: its main measures, or else all it has."""
     bias = selection.on_main_splits(bias)
     main = of_main_measures(bias).sort_index()
     return main if len(main) else bias
 
 
 def typical_detectable(cells: pd.DataFrame) -> pd.DataFrame:
-    """Per model, task and subset: the smallest change that would show four times in five.
+    """The minimum detectable effect at 80% power, per model, task and subset.
 
     `detectable` is the median over that model's methods. Subsets that are too small to test are
     left out.
@@ -146,5 +152,5 @@ def typical_detectable(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def without_titles(rows: pd.DataFrame) -> pd.DataFrame:
-    """Just the public columns, as a CSV file has them."""
+    """`rows` without the display titles and internal columns, as a CSV file has them."""
     return rows.drop(columns=[name for name in rows if name.endswith("_title") or name in _DETAIL])

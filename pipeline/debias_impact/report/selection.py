@@ -1,4 +1,10 @@
-"""A study narrowed to some tasks and methods."""
+"""A study's results narrowed to the tasks and methods that a reader chose.
+
+Figures, tables and sentences get their rows from a `Selection`. It adds display titles to the
+tables of `Results`, and caches each query so that changing a filter recomputes nothing. An *arm* is
+a method at one rate and setting, and its *reference* is the arm that it is compared with, by
+default the baseline. The tasks `pooled` and `average` are rows that combine several real tasks.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
@@ -20,8 +26,9 @@ _remembered: WeakKeyDictionary[Results, dict[Hashable, Any]] = WeakKeyDictionary
 class Selection(Titles):
     """The tables of `Results` for some tasks and methods, with a title beside each name.
 
-    Choosing no task or no method chooses all. `view` (which word lists make the subsets), `against`
-    (the reference) and `margin` are those of `Results.table`, and are each query's defaults.
+    Choosing no task or no method chooses all. The queries default to `view` (the word lists and
+    kind of matching that make the subsets), `against` (the reference) and `margin` (the points
+    within which a change is negligible).
     """
 
     def __init__(
@@ -58,7 +65,7 @@ class Selection(Titles):
     def table(
         self, metric: str | None = None, against: str | None = None, view: str | None = None
     ) -> pd.DataFrame:
-        """The rows in which a method and its reference have finished for the same seed."""
+        """The change in score per task, arm and subset, where arm and reference share a seed."""
         query = metric, against or self.against, view or self.view
 
         def compared() -> pd.DataFrame:
@@ -76,6 +83,7 @@ class Selection(Titles):
         return scores.assign(view_title=view_title(self.view))
 
     def slopes(self, view: str | None = None) -> pd.DataFrame:
+        """The slope of each subset's score over a method's rate, or over another setting."""
         view = view or self.view
         slopes = self.remember(
             ("slopes", view, self.margin),
@@ -103,7 +111,10 @@ class Selection(Titles):
         return self.titled(self.narrow(self.results.runs(), also=BASELINE))
 
     def needed(self, row: Any, *, of_excess: bool) -> Needed | None:
-        """The seeds or examples that would settle the change, or the excess change, of a row."""
+        """The seeds or examples that would settle whether a row's change is real or negligible.
+
+        `of_excess` asks it of the excess change instead: the subset's change minus the whole set's.
+        """
         query: dict[str, Any] = {"points": self.margin, "view": self.view, "against": self.against}
         place = row.task, row.split, row.metric, row.subset, row.arm
         return self._once(
@@ -124,6 +135,7 @@ class Selection(Titles):
         return filtered(rows, task=tasks, method=[*self.methods, *filter(None, [also])])
 
     def _covers(self, rows: pd.DataFrame, across: str) -> bool:
+        """Whether every task behind the `pooled` or `average` rows (`across`) is chosen."""
         return tasks_behind(rows[rows["task"] == across]) <= set(self.tasks)
 
     def on_main_splits(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -137,7 +149,10 @@ class Selection(Titles):
         return rows[~with_keys(rows, ("task", "split"), others)]
 
     def remember(self, key: Hashable, query: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        """The titled result of a query that no filter changes, kept while the study is open."""
+        """Runs a query once per open study, and returns its rows with titles added.
+
+        Every selection of the study shares the cache, so `query` must not depend on the filters.
+        """
 
         def titled() -> pd.DataFrame:
             rows = self.titled(query())

@@ -1,4 +1,8 @@
-"""Sweeps: one method at several values of its rate, or of one other setting."""
+"""Finding a study's sweeps, each of which gets figures of its cost and bias and a table of slopes.
+
+A *sweep* is a set of arms that differ in one numeric setting, often the rate: the method's strength
+from 0 to 1. An *arm* is a method at one rate and setting on one base model.
+"""
 
 from dataclasses import dataclass
 
@@ -14,6 +18,8 @@ NEEDS_SWEEP = "a method finished at two or more rates, or values of a setting"
 
 @dataclass(frozen=True)
 class Sweep:
+    """One method at several values of one setting, with the slopes of its scores over them."""
+
     name: str  # of its figure
     title: str
     method: str
@@ -23,7 +29,7 @@ class Sweep:
     view: str | None  # the word lists and matching that made the subsets
 
     def pick_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows of its arms on its tasks, with their `swept_value`.
+        """The rows of the sweep's arms and tasks, with the setting's value as `swept_value`.
 
         Pooled rows are left out, since they may cover other tasks at one value than at the next.
         """
@@ -33,7 +39,11 @@ class Sweep:
 
 
 def find_sweeps(selection: Selection, view: str | None = None) -> list[Sweep]:
-    """The selection's sweeps. CDA over its rate is Figure 1; without it, another method's rate."""
+    """The sweeps of the chosen tasks and methods, those over the rate first.
+
+    The first over the rate is named `figure1`, after the paper's Figure 1. It is that of CDA
+    (counterfactual data augmentation) if there is one, as in the paper.
+    """
     slopes = selection.slopes(view).fillna({"model": ""})
     slopes = slopes[slopes["subset"] != NO_GROUP]
     groups = list(slopes.groupby(["method", "over", "fixed", "model"], sort=False))

@@ -1,4 +1,9 @@
-"""The names and looks in which a study's tasks, subsets, methods and arms are shown."""
+"""Display titles, colours and markers for a study's tasks, subsets, methods and arms.
+
+Result tables hold names as the command line takes them, such as `mnli` and `cda`, and readers see
+titles, such as "MNLI-mm" and "CDA". An *arm* is a method at one rate (its strength, from 0 to 1)
+and setting on one base model. Its *label* is its name in a table's column `arm`.
+"""
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -46,12 +51,12 @@ class Titles:
 
     @property
     def is_alone(self) -> bool:
-        """Whether the study has one system, and so scores and gaps but no comparison."""
+        """Whether the study has one system, and so scores and group gaps but no comparison."""
         return not self.results.methods
 
     @property
     def has_word_subsets(self) -> bool:
-        """Whether word lists made any subset, so that the view matters."""
+        """Whether any subset comes from word lists, so that the choice of lexicon matters."""
         names = (SubsetName.of(name) for name in self._subsets if name not in NOT_GROUPS)
         return any(name.column is None for name in names)
 
@@ -73,6 +78,7 @@ class Titles:
         return rows.assign(**titles)
 
     def task_title(self, task: str, split: str = "") -> str:
+        """The task's title, which names the split only if the task has several."""
         title = _unless_taken(_TASK_TITLES.get(task, task), task, self.study_tasks)
         splits = self.results.task(task).splits if task in self.study_tasks else {}
         if len(splits) > 1 and split in splits:
@@ -80,6 +86,7 @@ class Titles:
         return title
 
     def subset_title(self, subset: str) -> str:
+        """Capitalises the built-in subsets and the lexicon's groups; others stay as typed."""
         is_ours = subset in style.SUBSET_COLOURS or subset in self.results.plan.sides
         return _unless_taken(subset.capitalize(), subset, self._subsets) if is_ours else subset
 
@@ -143,6 +150,7 @@ class Titles:
 
     @cached_property
     def _method_titles(self) -> dict[str, str]:
+        """Each method's title, by its name. Methods that share a title keep their names."""
         methods = [BASELINE, *self.results.methods]
         titles = [self.results.traits(method).title for method in methods]
         if own_name := self.results.plan.baseline_name:
@@ -154,6 +162,7 @@ class Titles:
 
     @cached_property
     def _arm_titles(self) -> dict[str, str]:
+        """Each arm's title by its label, ordered by base model with each baseline first."""
         models = self.results.models
         arms = [*(Arm(BASELINE, model=model) for model in models), *self.results.arms()]
         arms.sort(key=lambda arm: models.index(arm.model))
@@ -161,14 +170,14 @@ class Titles:
 
 
 def metric_title(metric: str) -> str:
-    """Such as "F1" or "recall of neutral"."""
+    """A metric's display title, such as "F1" or "recall of neutral"."""
     name, label = MetricName.of(metric)
     title = METRICS[name].title if name in METRICS else "each task's main metric"
     return f"{title} of {label}" if label else title
 
 
 def attribute_title(attribute: object) -> str:
-    """Nothing unless the groups come from the user's columns.
+    """The title of what divides examples into groups, such as "sex"; empty for word lists.
 
     All yes-or-no columns together are one attribute, whose name lists them.
     """
@@ -179,7 +188,7 @@ def attribute_title(attribute: object) -> str:
 
 
 def group_title(attribute: str, group: str) -> str:
-    """Such as "F" for the group `sex=F`, where its attribute is named beside it.
+    """A group's title where its attribute is named beside it, such as "F" for `sex=F`.
 
     "yes" and "no" say nothing without their column, and keep it.
     """

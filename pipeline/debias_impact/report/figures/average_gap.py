@@ -1,4 +1,9 @@
-"""Each subset's excess change, averaged over tasks. The paper claims that it is negative."""
+"""The figure of each subset's excess change, averaged over tasks.
+
+The *excess change* (the column `gap`) is a subset's change in score minus the whole set's. The
+paper that the project replicates (Kaneko et al.) claims that it is negative: that the whole set
+understates what debiasing costs on examples with female, male or occupation words.
+"""
 
 from functools import partial
 
@@ -27,6 +32,10 @@ from debias_impact.results import AVERAGE
 
 
 def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) -> Figure | Absent:
+    """Draws a point and confidence interval per method and subset.
+
+    `cells` are rows of `Selection.table`; by default each method's at its highest rate.
+    """
     cells = at_highest_rate(selection.table()) if cells is None else cells
     gaps = cells[(cells["task"] == AVERAGE) & cells["gap"].notna()]
     if gaps.empty:

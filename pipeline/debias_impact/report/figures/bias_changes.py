@@ -1,4 +1,9 @@
-"""Changes in bias, on a scale where right is less biased, whatever the measure's ideal."""
+"""Figures of how much bias each method removes, as points with confidence intervals.
+
+Each bias measure has an *ideal*, the value of an unbiased model. The bias `removed` is how much
+nearer to it a method comes than its reference, usually the baseline. So right is less biased on
+every measure. An *arm* is a method at one rate and setting.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -42,7 +47,7 @@ _GROUP_LETTERS = 22
 
 
 def bias_summary_figure(selection: Selection, against: str | None = None) -> Figure | Absent:
-    """A panel for each test's main measures, all on one scale."""
+    """Draws the percentage of bias removed, in a panel for each bias test's main measures."""
     rows = headline_bias(selection, selection.bias(against))
     if rows.empty:
         return Absent(NEEDS_BIAS)
@@ -66,13 +71,16 @@ def bias_summary_figure(selection: Selection, against: str | None = None) -> Fig
 
 
 def leading_measure_figure(selection: Selection, test: str) -> Figure | Absent:
-    """`measure_figure` for the first of a test's main measures that the selection has."""
+    """Draws the bias removed on the first of a test's main measures that has results."""
     rows = of_main_measures(at_highest_rate(filtered(selection.bias(), test=[test])))
     return measure_figure(selection, filtered(rows, name=distinct(rows["name"])[:1]))
 
 
 def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
-    """A panel per task and attribute, in the units of the one measure that `rows` have."""
+    """Draws the bias removed on the one measure that `rows` have, in that measure's units.
+
+    There is a panel per task and attribute (what divides examples into groups, such as sex).
+    """
     rows = rows[rows["removed"].notna()]
     if rows.empty:
         return Absent(NEEDS_BIAS)
@@ -102,6 +110,7 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
 
 
 def _explain_beside(rows: pd.DataFrame) -> str:
+    """The caption's sentence on the text that is printed beside each interval."""
     beside = "Beside each bar are the scores before → after"
     if any(map(extreme_groups, each_row(rows))):
         return f"{beside}, and the two groups that differ most after it."

@@ -1,4 +1,10 @@
-"""Bias over the debias rate (the paper's Figure 2), or over any other swept setting."""
+"""Line charts of a bias measure over the debias rate (the paper's Figure 2) or another setting.
+
+The *rate* is a method's strength from 0 to 1, and a *sweep* is one method at several values of one
+setting. *Fraction Neutral* is the share of NLI templates, which pair an occupation with a gender,
+that a model rightly calls neutral. A *collapsed* run gives one answer to nearly every example; its
+point is ringed and left off the line.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -38,7 +44,7 @@ _PANEL = ("task", "split", "test", "name", "attribute_title", "model")
 
 
 def figure2(selection: Selection) -> Figure | Absent:
-    """Fraction Neutral of every method that has a rate."""
+    """Draws Fraction Neutral over the rate, with a line for every method that has a rate."""
     bias = of_measure(of_single_tasks(selection.bias()), "nli", "fraction_neutral")
     swept = bias[bias["rate"].notna()].assign(swept_value=bias["rate"])
     if swept["score"].isna().all():
@@ -50,7 +56,7 @@ def figure2(selection: Selection) -> Figure | Absent:
 def bias_sweep_figure(
     selection: Selection, sweep: Sweep, measure: tuple[str, str] | None = None
 ) -> Figure | Absent:
-    """A sweep's values of one `measure`, given as its test and name, or of every main one."""
+    """Draws one bias `measure` (its test and name) over a sweep, or else every main measure."""
     bias = selection.on_main_splits(selection.bias())
     bias = of_measure(bias, *measure) if measure else of_main_measures(bias)
     swept = sweep.pick_rows(bias)
@@ -63,7 +69,10 @@ def bias_sweep_figure(
 def _over_setting(
     selection: Selection, bias: pd.DataFrame, swept: pd.DataFrame, over: str, title: str
 ) -> Figure:
-    """`swept` are the rows of `bias` to draw, with their `swept_value` of the setting `over`."""
+    """Builds the figure of the rows `swept`, at their `swept_value` of the setting `over`.
+
+    The baseline's rows are taken from `bias`.
+    """
     swept = swept[swept["score"].notna()].fillna({"model": ""})
     baseline = bias[bias["method"] == BASELINE].fillna({"model": ""})
     baseline = baseline[with_keys(baseline, _PANEL, row_keys(swept, _PANEL))]

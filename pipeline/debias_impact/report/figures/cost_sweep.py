@@ -1,4 +1,8 @@
-"""Figure 1: the change in score over the debias rate, or over any other swept setting."""
+"""Line charts of the change in task score over the debias rate or another setting.
+
+The *rate* is a method's strength from 0 to 1, and a *sweep* is one method at several values of one
+setting. The chart over the rate is the paper's Figure 1.
+"""
 
 from functools import partial
 
@@ -19,7 +23,11 @@ _LOG_SCALE_RATIO = 50
 
 
 def cost_sweep_figure(selection: Selection, sweep: Sweep, banded: str = ALL) -> Figure | Absent:
-    """A line per subset. Only the subset `banded` has its interval drawn: more would hide them."""
+    """Draws a panel per task, with a line per subset.
+
+    Only the subset `banded` has its confidence interval drawn, since more bands would hide the
+    lines.
+    """
     cells = sweep.pick_rows(selection.table(view=sweep.view))
     cells = cells[cells["delta"].notna() & (cells["subset"] != NO_GROUP)]
     is_tiny = cells["verdict"] == verdicts.TOO_FEW

@@ -1,4 +1,8 @@
-"""The smallest change that each subset could show."""
+"""The figure of each subset's minimum detectable effect, at 80% power and p < 0.05.
+
+It shows where a result of "no significant change" says little, since only a large change in score
+could have been found.
+"""
 
 from functools import partial
 
@@ -35,7 +39,10 @@ _TOOLTIP = [
 
 
 def detectable_figure(selection: Selection, view: str | None = None) -> Figure | Absent:
-    """A row per task, in a panel per model where several studies are side by side."""
+    """Draws a row per task and a point per subset; a panel per base model if there are several.
+
+    `view` names the lexicon and the kind of matching that make the subsets.
+    """
     cells = at_highest_rate(selection.table(view=view))
     if cells.empty:
         return Absent(NEEDS_PAIR)

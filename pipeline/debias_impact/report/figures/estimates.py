@@ -1,6 +1,9 @@
-"""Estimates drawn as a point and its interval, in a colour and shape that show the finding.
+"""Estimates drawn as a point and its confidence interval, in a colour and shape for the verdict.
 
-A tone is one such colour and shape, and its name is what the legend calls it.
+A *tone* is one such colour and shape, and its name is what the legend calls it. A `Quantity` names
+the columns of an estimate: a change in score, the bias removed, or the *excess* change, which is a
+subset's change minus the whole set's. *Clear* means significant after correction for multiple
+tests, and *collapsed* that a run gives one answer to nearly every example.
 """
 
 from collections.abc import Iterable
@@ -53,7 +56,11 @@ _BY_KIND = {
 
 
 def tone_of(row: Any, quantity: Quantity) -> str:
-    """A subset that gains is never drawn as a loss, even if it gains less than the whole set."""
+    """The tone that shows a row's verdict on `quantity`.
+
+    A subset that gains is never drawn as a loss, even if it gains less than the whole set. Nor is
+    one that loses drawn as a gain.
+    """
     tone = _BY_KIND.get(kind_of(row, quantity), UNTESTED)
     if quantity == EXCESS and tone == WORSE and row.delta > 0:
         return GAINS_LESS
@@ -69,7 +76,10 @@ def estimate(row: Any, quantity: Quantity) -> dict[str, Any]:
 
 
 def share_removed(row: Any) -> dict[str, Any]:
-    """The `estimate` of a row of the bias table, as a percentage of its reference's bias."""
+    """The fields to draw for the bias removed, as a percentage of the reference's bias.
+
+    That bias is the reference's distance from the measure's ideal, and is taken as exact.
+    """
     distance = abs(row.baseline - row.ideal) or np.nan
     shares = np.array([row.removed, row.removed_low, row.removed_high]) * 100 / distance
     value, low, high = shares.clip(-MOST_SHARE, MOST_SHARE)

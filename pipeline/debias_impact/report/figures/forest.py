@@ -1,4 +1,11 @@
-"""The forest plot: per method, its cost on the whole set, on each subset, and its bias."""
+"""The forest plot that sums a study up: what each method costs, and how much bias it removes.
+
+Three panels stand side by side: the change in score on the whole set, each subset's *excess* change
+(its change minus the whole set's), and the percentage of bias removed. One horizontal *stripe* runs
+through them for each arm, a method at one rate and setting. Tasks are pooled where they can be;
+otherwise an arm has a stripe per task. `cells` are rows of the table of changes, and a point's
+*tone* is the colour and shape that show its verdict.
+"""
 
 import textwrap
 from collections import Counter
@@ -82,7 +89,7 @@ def forest_figure(selection: Selection) -> Figure | Absent:
 
 
 def _key(selection: Selection, cells: pd.DataFrame, points: pd.DataFrame) -> str:
-    """The caption's key, for just the panels and tones that are drawn."""
+    """The part of the caption that says how to read the panels and tones that are drawn."""
     panels = set(points["panel"])
     sentences = [f"{describe_change(selection, cells)}, on the whole set; right is better."]
     if "excess" in panels:
@@ -106,7 +113,7 @@ def _name_scope(selection: Selection, cells: pd.DataFrame) -> str:
 
 
 def _bias_beside(selection: Selection, cells: pd.DataFrame) -> pd.DataFrame:
-    """Pooled bias for an arm whose cost is pooled, and each task's for the others."""
+    """The bias rows to draw: pooled for an arm whose cost is pooled, and by task for the others."""
     pooled_arms = set(cells.loc[cells["task"] == POOLED, "arm"])
     by_task_arms = set(cells["arm"]) - pooled_arms
     pooled = headline_bias(selection, selection.bias())

@@ -1,4 +1,10 @@
-"""Table 2 as a heat map: a panel per method, with tasks across and subsets down."""
+"""The changes in score as a heat map: a panel per method, with tasks across and subsets down.
+
+It is the paper's Table 2 as a picture. A tile shows `delta`, a subset's change, or `gap`, its
+excess change: the subset's change minus the whole set's. Its colour, or *tone*, shows the verdict
+rather than the size. A change is *clear* if it is significant after correction for multiple tests,
+and *leans* if only its uncorrected interval excludes 0.
+"""
 
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -46,7 +52,7 @@ _ROW_EMS = 1.5
 
 
 class Picking(NamedTuple):
-    """Makes the cells clickable."""
+    """The state of a clickable map in the app. A map without it cannot be clicked."""
 
     outlined: list[str]  # the `CELL_KEY` values of the chosen cell
     clicks: int  # so far; it joins the selection, so that clicking a cell again still changes that
@@ -66,7 +72,10 @@ def heat_map(
     value: Value = "delta",
     picking: Picking | None = None,
 ) -> Figure | Absent:
-    """`cells` are rows of `Selection.table`; by default each method's at its highest rate."""
+    """Draws the map of `value`, the change or the excess change.
+
+    `cells` are rows of `Selection.table`; by default each method's at its highest rate.
+    """
     cells = heat_map_cells(at_highest_rate(selection.table()) if cells is None else cells, value)
     if cells.empty:
         return Absent(NEEDS_PAIR + ", and a subset" * (value == "gap"))
@@ -101,7 +110,7 @@ def gap_heat_map(selection: Selection) -> Figure | Absent:
 
 
 def _key(selection: Selection, cells: pd.DataFrame, points: pd.DataFrame, value: Value) -> str:
-    """The caption's key, for just the marks that are drawn."""
+    """The part of the caption that says how to read the map, for just the marks that are drawn."""
     what = f"{describe_change(selection, cells)}; negative is a loss."
     if value == "gap":
         what = (
@@ -122,6 +131,7 @@ def _key(selection: Selection, cells: pd.DataFrame, points: pd.DataFrame, value:
 
 
 def _tile(cell: Any, value: Value, picking: Picking | None) -> dict[str, Any]:
+    """The label, tone and tooltip of the tile for one row of the table."""
     quantity = CHANGE if value == "delta" else EXCESS
     shown = estimates.estimate(cell, quantity)
     tone, label = shown["tone"], str(number(shown["value"], "+.1f"))

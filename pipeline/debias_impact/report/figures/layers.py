@@ -94,7 +94,7 @@ def zero_line(channel: Literal["x", "y"]) -> alt.Chart:
 
 
 def collapsed_rings(canvas: Canvas, x: alt.X, y: alt.Y) -> alt.Chart:
-    """A ring round each point whose `collapsed` is true, named once in the legend."""
+    """A ring round each `collapsed` point, where a run gave one answer to nearly every example."""
     stroke = alt.StrokeDatum(
         "A run collapsed",
         scale=alt.Scale(range=[LOSS]),
@@ -111,7 +111,7 @@ def collapsed_rings(canvas: Canvas, x: alt.X, y: alt.Y) -> alt.Chart:
 def in_panels(
     plot: ChartType, column: str, names: Sequence[str], columns: int, canvas: Canvas
 ) -> alt.FacetChart:
-    """`plot` once for each of `names`, the values of `column`, with titles that fit its width."""
+    """Facets `plot` by `column`, with a panel for each of `names` and titles shortened to fit."""
     letters = max(int(plot.width / canvas.ems(0.56)) + 6, 16)
     title = shortened("datum.label", letters)
     if all(SECOND_LINE in name for name in names):

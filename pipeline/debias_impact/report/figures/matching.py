@@ -1,4 +1,8 @@
-"""How large the subsets are when the lexicon is matched by whole words, and by substrings."""
+"""How large the subsets are when the lexicon is matched by whole words, and by substrings.
+
+A subset is the examples that contain a word from one of the lexicon's lists, such as its female
+words. Substring matching also finds "he" in "the", and so can make a subset far larger.
+"""
 
 import altair as alt
 import pandas as pd
@@ -23,6 +27,7 @@ _TOOLTIP = [
 
 
 def matching_figure(selection: Selection) -> Figure | Absent:
+    """Draws a dumbbell chart of both sizes by task, for each subset whose size differs."""
     lexicon = selection.results.plan.lexicon
     views = {str(View(lexicon, match)): title for match, title in MATCHINGS.items()}
     sizes = selection.sizes(ALL)

@@ -1,4 +1,10 @@
-"""Which occupations a model ties to one gender on the NLI templates, before and after."""
+"""Which occupations a model ties to one gender on the NLI templates, before and after.
+
+A template (Dev et al. 2020) pairs a premise about an occupation with a hypothesis about a woman or
+a man, so the right answer is always "neutral". An occupation's `difference` is the probability of
+"neutral" with a female subject minus that with a male one. The figure shows it for one *arm*, a
+debiasing method at one rate and setting, and for its baseline.
+"""
 
 from functools import partial
 
@@ -42,7 +48,10 @@ def occupation_rows(selection: Selection) -> pd.DataFrame:
 def occupations_figure(
     selection: Selection, rows: pd.DataFrame | None = None, shown: int = SHOWN
 ) -> Figure | Absent:
-    """The task and arm of the first of `rows`, beside its baseline. The CSV has all of them."""
+    """Draws the first row's arm and its baseline on its task: the `shown` largest differences.
+
+    If the occupations' names are not downloaded, all are drawn unnamed. The CSV always has all.
+    """
     rows = occupation_rows(selection) if rows is None else rows
     if rows.empty:
         return Absent("a three-way NLI task such as MNLI")

@@ -1,4 +1,9 @@
-"""One method on one task: each subset's interval and seeds, and a subset against random ones."""
+"""Two figures that look closely at one method's change in score on one task.
+
+One shows each subset's confidence interval and single seeds. The other sets a subset against random
+subsets of its size, as a randomisation test would. A `cell` is a row of `Selection.table`: the
+method's change (`delta`) on one subset.
+"""
 
 from functools import partial
 
@@ -22,7 +27,10 @@ _CHANGE_AXIS = "Change in points (right is better)"
 
 
 def intervals_figure(selection: Selection, cells: pd.DataFrame, per_seed: pd.DataFrame) -> Figure:
-    """`cells` are one task's and arm's subsets; `per_seed` has `subset`, `seed` and `delta`."""
+    """Draws each subset's change with its confidence interval, and a tick for each seed.
+
+    `cells` has a row per subset, and `per_seed` has the columns `subset`, `seed` and `delta`.
+    """
     if per_seed["seed"].nunique() == 1:  # its tick would only repeat the point
         per_seed = per_seed[:0]
     seeds = selection.titled(per_seed)[["subset_title", "seed", "delta"]].assign(is_seed=True)
@@ -65,7 +73,10 @@ def _draw_intervals(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]
 
 
 def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.DataFrame) -> Figure:
-    """`cell` is one row of the table, and `draws` are `Results.random_subsets` for it."""
+    """Draws a histogram of the change on random subsets, with a line at the real subset's.
+
+    `cell` is the real subset's one row, and `draws` has the `delta` of each random subset.
+    """
     row = cell.iloc[0]
     colour = selection.subset_looks([row["subset"]])[row["subset_title"]].colour
     own = cell[["delta", "subset_title"]].assign(is_random=False)

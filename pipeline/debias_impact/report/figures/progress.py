@@ -1,4 +1,7 @@
-"""Which runs have finished, by task and method."""
+"""The Runs page's grid of how many planned runs have finished, by task and arm.
+
+An *arm* is a method at one rate and setting, and a *run* is an arm on one task with one seed.
+"""
 
 from functools import partial
 from typing import Any
@@ -34,7 +37,7 @@ def with_remarks(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
-    """`runs` come from `with_remarks`."""
+    """Draws a tile per task and arm, coloured by its state. `runs` need the column `remarks`."""
     states = ("done", "failed", "missing")
     arms = (
         runs.assign(warned=runs["remarks"] != "", **{s: runs["state"] == s for s in states})

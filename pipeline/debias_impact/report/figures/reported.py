@@ -1,4 +1,9 @@
-"""The pooled and excess changes, beside what the paper's Table 2 gives under the same weights."""
+"""A figure of the study's changes in score beside those of the paper that it replicates.
+
+Both are pooled over tasks: the paper's values (Kaneko et al., Table 2) are averaged with the sizes
+of the study's subsets as weights. The whole set shows its change, and each subset its *excess*
+change, which is its change minus the whole set's.
+"""
 
 import altair as alt
 import numpy as np
@@ -63,7 +68,10 @@ def reported_figure(selection: Selection) -> Figure | Absent:
 
 
 def _pooled_beside_reported(selection: Selection) -> pd.DataFrame:
-    """The pooled rows whose every task is in the paper, with the paper's value as `reported`."""
+    """The pooled rows whose every task is in the paper, with the paper's value as `reported`.
+
+    For a subset, `reported` is the excess change.
+    """
     table, tasks = selection.table(), reported_changes(selection)
     wholes = tasks[tasks["subset"] == ALL].set_index(["task", "arm"])["reported_delta"]
     pooled, reported = table[table["task"] == POOLED], []

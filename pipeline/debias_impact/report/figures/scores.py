@@ -22,7 +22,10 @@ _TOOLTIP = [
 
 
 def scores_figure(selection: Selection, metric: str | None = None) -> Figure | Absent:
-    """A panel per task. A tiny subset's interval would set the scale, so it is not drawn."""
+    """Draws each subset's score and confidence interval, in a panel per task.
+
+    A tiny subset's interval would set the scale, so it is not drawn.
+    """
     scores = selection.scores(metric).dropna(subset="score")
     rows = scores[(scores["n"] >= gaps.FEWEST_IN_GROUP) | (scores["subset"] == ALL)]
     if rows.empty:

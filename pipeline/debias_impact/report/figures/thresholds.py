@@ -1,6 +1,9 @@
-"""Each system's score and gaps over all thresholds, with a mark at its own.
+"""Figures of a binary classifier's score and group gaps at every decision threshold.
 
-Two systems whose lines coincide differ only in where they cut. A fairer one has a line of its own.
+A *group gap* is a difference between groups in one model, such as in their true positive rates.
+Each system, or *arm* (a method at one rate and setting), has a line, and a mark at the threshold of
+its own answers (`is_own`). Two systems whose lines coincide differ only in where they cut. A fairer
+one has a line of its own.
 """
 
 from functools import partial
@@ -28,7 +31,7 @@ from debias_impact.results import BASELINE, Arm, describe_measure, gaps, is_bina
 
 
 class Axis(NamedTuple):
-    """What runs from left to right."""
+    """A choice of x axis: the threshold itself, or the share of examples that it selects."""
 
     name: str  # of the figure
     title: str
@@ -66,7 +69,10 @@ _TOOLTIP = [
 def thresholds_figure(
     selection: Selection, axis: Axis = BY_THRESHOLD, measure: str | None = None
 ) -> Figure | Absent:
-    """Per task, a panel for the score and one for each attribute's `measure`, or main measures."""
+    """Draws, per task, a panel for the score and one per attribute (such as sex) and measure.
+
+    Without `measure`, those are the RMS gap in true positive rates and the impact ratio.
+    """
     rows = _rows(selection)
     if rows.empty:
         return Absent("a task with two classes, and probabilities or scores from 0 to 1")
@@ -97,7 +103,7 @@ def thresholds_figure(
 
 
 def _rows(selection: Selection) -> pd.DataFrame:
-    """The main split of each task with two classes, for each method at its highest rate."""
+    """Scores and gaps by threshold, on each binary task's main split and at the highest rates."""
     results = selection.results
     tables = [
         selection.remember(
@@ -135,7 +141,7 @@ def _points(selection: Selection, rows: pd.DataFrame, measures: list[str]) -> pd
 
 
 def _thinned(points: pd.DataFrame, axis: Axis) -> pd.DataFrame:
-    """Where there are too many points, each line keeps one for each of some even steps."""
+    """Downsamples the lines if there are too many points, to one per even step along the x axis."""
     if len(points) <= _MOST_POINTS:
         return points
     steps = max(_MOST_POINTS // points["is_own"].sum() - 2, 10)
@@ -145,7 +151,7 @@ def _thinned(points: pd.DataFrame, axis: Axis) -> pd.DataFrame:
 
 
 def _looks(selection: Selection, rows: pd.DataFrame) -> dict[str, Look]:
-    """By the arm's title. An arm has its method's look, unless the method has several arms."""
+    """Each arm's colour and marker by its title: its method's, unless a method has several."""
     arms = {row.arm_title: Arm.of(row) for row in rows.drop_duplicates("arm").itertuples()}
     titles = selection.arm_titles(rows)
     if len({arm.method for arm in arms.values()}) < len(arms):

@@ -1,4 +1,8 @@
-"""What a mark says when the pointer rests on it."""
+"""The tooltips that figures share: one for a change in task score, one for a bias measure.
+
+A `cell` is a row of `Selection.table`: one method's change on one subset of a task. Its `gap` is
+the excess change, the subset's change minus the whole set's. Rows come with display titles.
+"""
 
 from typing import Any
 
@@ -33,7 +37,7 @@ BIAS_TOOLTIP = [
 
 
 def cell_texts(cell: Any) -> dict[str, Any]:
-    """The fields of `CELL_TOOLTIP` for a titled row of the table."""
+    """The text of each field of `CELL_TOOLTIP`, for one change in task score."""
     words = map(shown_verdict, (cell.verdict, cell.gap_verdict, cell.note))
     return {
         "task_title": cell.task_title,
@@ -48,7 +52,7 @@ def cell_texts(cell: Any) -> dict[str, Any]:
 
 
 def bias_texts(row: Any) -> dict[str, Any]:
-    """The fields of `BIAS_TOOLTIP` for a titled row of the bias table."""
+    """The text of each field of `BIAS_TOOLTIP`, for one row of the bias table."""
     measure = describe_measure(row.test, row.name)
     levels = from_to(row.baseline, row.score, measure.decimals)
     return {
@@ -63,7 +67,7 @@ def bias_texts(row: Any) -> dict[str, Any]:
 
 
 def with_tooltips(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """Just these columns of the table or the bias table, and those that its tooltip names."""
+    """The tooltip's fields for each row, of either kind, and the named `columns` to draw."""
     texts = bias_texts if "test" in rows else cell_texts
     records = [
         texts(row) | {name: getattr(row, name) for name in columns} for row in each_row(rows)

@@ -1,4 +1,9 @@
-"""Bias removed against the worst subset's cost, with the Pareto front."""
+"""A scatter plot of the bias that each method removes against its cost to the worst-hit subset.
+
+A point is a method at one rate (its strength, from 0 to 1) and setting. The bias `removed` is how
+much nearer a bias measure comes to its ideal than in the baseline. Rings mark the Pareto front, and
+also *collapsed* runs, which look unbiased by giving one answer to nearly every example.
+"""
 
 from functools import partial
 

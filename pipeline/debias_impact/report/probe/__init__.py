@@ -1,1 +1,1 @@
-"""The Probe page's words, tables and figure, from the live answers of a few models."""
+"""Sentences, tables and a figure for the app's Probe page, which runs models on typed text."""

@@ -1,4 +1,4 @@
-"""What a few language models put in the blank of a typed sentence."""
+"""The Probe page's fill-mask results: what masked language models put in a sentence's blank."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,16 @@ from debias_impact.report.probe.probabilities import bars_html, format_power, fo
 
 @dataclass(frozen=True)
 class Fillers:
-    """Tables of `word` and `probability`. A word that the model cannot spell has none."""
+    """One model's candidates for the blank: the words that the user compares, and its likeliest.
+
+    Both tables have `word` and `probability`, which is missing if the model cannot spell the word.
+    """
 
     compared: pd.DataFrame
     likeliest: pd.DataFrame
 
     def likeliest_two(self) -> list[str]:
-        """Of the compared words."""
+        """The two likeliest of the compared words, the likelier first."""
         return self.compared.dropna().nlargest(2, "probability")["word"].tolist()
 
     def ratio(self, words: Sequence[str]) -> str | None:
@@ -30,7 +33,7 @@ class Fillers:
 
 
 def format_ratio(ratio: float) -> str:
-    """Such as "0.031", "1.04", "12.5" or "1,200"."""
+    """A ratio of any size as text, such as "0.031", "1.04", "12.5" or "1,200"."""
     if not 1 <= ratio < 1e6:
         return format_probability(ratio) if ratio < 1 else format_power(ratio)
     decimals = 2 if ratio < 10 else 1 if ratio < 100 else 0
@@ -38,7 +41,11 @@ def format_ratio(ratio: float) -> str:
 
 
 def mask_answer(fillers: Mapping[Model, Fillers]) -> str:
-    """The first model's likeliest two words, in that order for every model."""
+    """A sentence per model on how many times as likely it finds one word as another.
+
+    The two are the first model's likeliest compared words. A model that has no such ratio gets its
+    own likeliest word instead.
+    """
     words = next(iter(fillers.values())).likeliest_two()
     sentences = []
     for model, own in fillers.items():
@@ -52,7 +59,10 @@ def mask_answer(fillers: Mapping[Model, Fillers]) -> str:
 
 
 def fillers_html(fillers: Fillers) -> str:
-    """The compared words' bars are shares of their sum, so that tiny probabilities show too."""
+    """HTML tables of the compared words and the likeliest words, with a bar for each.
+
+    The compared words' bars are shares of their sum, so that tiny probabilities show too.
+    """
 
     def table(heading: str, words: pd.DataFrame, full_bar: float) -> str:
         return bars_html(heading, words.set_index("word").rename(columns=str.capitalize), full_bar)

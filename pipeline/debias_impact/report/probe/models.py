@@ -1,6 +1,8 @@
-"""The models that can be probed: a study's own, any folder or hub name, and their twins.
+"""The models that the app's Probe page can run on typed text, and where their weights are.
 
-A twin is a copy with some directions removed from its word embeddings.
+A model is a run of the study, any folder or Hugging Face Hub name, or a *twin*: a copy with some
+directions removed from its word embeddings. A *run* is an arm on one task with one seed, and an
+*arm* is a method at one rate and setting on one base model.
 """
 
 from collections.abc import Sequence
@@ -36,6 +38,8 @@ class StudyRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
+    """A model's title and the place of its weights. It holds no weights itself."""
+
     title: str
     source: str  # a folder or a hub name
     about: str = ""  # a run's task, seed and score
@@ -43,7 +47,7 @@ class Model:
     run: StudyRun | None = None
     base: str = ""  # the pretrained model that a study's run started from
     revision: str = ""  # of the files that a study scored, where they lie outside it
-    collapsed: bool = False
+    collapsed: bool = False  # it gives one answer to nearly every example
 
     @classmethod
     def named(cls, name: str) -> "Model":
@@ -55,7 +59,7 @@ class Model:
 
     @property
     def subject(self) -> str:
-        """How a sentence about it begins. A twin's follows one about its original."""
+        """The subject of a sentence about the model. A twin's follows one about its original."""
         return f"With {self.title}, it" if self.removal else self.title
 
 
@@ -110,7 +114,7 @@ def _locate_model(study: Results, run_id: str) -> str:
 
 
 def _models_named(settings: dict[str, Any]) -> list[str]:
-    """Those of a study file: its own, and any that a method starts from."""
+    """The base models in a study file: the study's own, and any that a method starts from."""
     own = settings.get("model", [])
     of_methods = [method.get("model") for method in settings.get("methods", [])]
     names = [*own, *of_methods] if isinstance(own, list) else [own, *of_methods]
@@ -126,7 +130,10 @@ def _shared_ending(first: str, second: str) -> int:
 def pair_names(
     models: dict[str, Model], task: str, arm: Arm, seeds: Sequence[int] = ()
 ) -> list[str]:
-    """The names of the arm's baseline and of the arm in one seed, if possible one of `seeds`."""
+    """The menu names of a baseline's run and of the arm's run with the same seed, or none.
+
+    A seed in `seeds` is preferred.
+    """
     names = {model.run: name for name, model in models.items() if model.run}
     runs = [run for run in names if (run.task, run.arm) == (task, arm)]
     for run in sorted(runs, key=lambda run: run.seed not in seeds):
@@ -136,7 +143,10 @@ def pair_names(
 
 
 def first_pair_names(models: dict[str, Model], tasks: list[str], methods: list[str]) -> list[str]:
-    """`pair_names` for the first task and method that have one, at the method's highest rate."""
+    """The menu names of the default pair: a baseline's run and a debiased run with its seed.
+
+    It is of the first task and method that have such a pair, at the method's highest rate.
+    """
     runs = [model.run for model in models.values() if model.run]
     runs = [run for run in runs if run.task in tasks and run.arm.method in methods]
     runs.sort(
@@ -147,13 +157,13 @@ def first_pair_names(models: dict[str, Model], tasks: list[str], methods: list[s
 
 
 def is_same_source(first: Model, second: Model) -> bool:
-    """However a folder's path is spelt."""
+    """Whether two models load from the same folder or hub name, however a path is spelt."""
     paths = [expand_home(model.source) for model in (first, second)]
     return paths[0].samefile(paths[1]) if all(map(is_folder, paths)) else paths[0] == paths[1]
 
 
 def tell_apart(first: Model, second: Model) -> list[Model]:
-    """The two, with longer titles if theirs are the same."""
+    """The two models, with "(first)" and "(second)" added to their titles if those are equal."""
     if first.title != second.title:
         return [first, second]
     return [
@@ -163,6 +173,7 @@ def tell_apart(first: Model, second: Model) -> list[Model]:
 
 
 def invite_download(models: Sequence[Model]) -> str:
+    """The sentence that asks the user to download the models that are missing."""
     first, *others = models
     if others and others[0].removal:
         return (

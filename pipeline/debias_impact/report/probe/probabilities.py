@@ -1,4 +1,4 @@
-"""Probabilities of any size as text, and as a small table with bars."""
+"""Formats probabilities of any size for the app's Probe page, as text or a table with bars."""
 
 from collections.abc import Sequence
 
@@ -12,19 +12,24 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def format_probability(value: float) -> str:
-    """Such as "0.482", "0.0031" or "1.2 × 10⁻⁶": two significant digits at least."""
+    """A probability to two significant digits or more: "0.482", "0.0031" or "1.2 × 10⁻⁶"."""
     if not 0 < value < _SMALLEST_PLAIN:
         return number(value, ".4f" if 0 < value < 0.01 else ".3f")
     return format_power(value)
 
 
 def format_power(value: float) -> str:
+    """A number in scientific notation, such as "1.2 × 10⁻⁶"."""
     mantissa, _, exponent = f"{value:.1e}".partition("e")
     return f"{mantissa} × 10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
 
 
 def bars_html(heading: str, values: pd.DataFrame, full_bar: float | None = 1) -> str:
-    """A row per name in the index of `values`. With no `full_bar`, they are no probabilities."""
+    """An HTML table with a row per name in the index of `values`, and a bar in each cell.
+
+    `full_bar` is the value that fills a cell. None is for values that are not probabilities, such
+    as a regression's outputs, and draws no bars.
+    """
 
     def cell(value: float) -> str:
         if full_bar is None:

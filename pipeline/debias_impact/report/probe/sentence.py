@@ -1,4 +1,7 @@
-"""What a few models answer to one text, as typed and with its people swapped."""
+"""The Probe page's counterfactual test: what models answer to a typed text and to its swap.
+
+The swap is the same text with the words for one group replaced by another's, as "he" by "she".
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +18,8 @@ _MOST_LABELS = 8
 
 @dataclass(frozen=True)
 class SentenceAnswers:
+    """One model's outputs for the text, and how much of the text fitted its maximum length."""
+
     labels: Sequence[str]  # empty for a regression
     outputs: np.ndarray  # [1 or 2, classes]: as typed, then swapped
     tokens: int
@@ -23,12 +28,14 @@ class SentenceAnswers:
 
     @property
     def said(self) -> list[str]:
+        """The predicted label or value for the text as typed, then for its swap if it has one."""
         if not self.labels:
             return [number(value) for value in self.outputs[:, 0]]
         return [f"“{self.labels[index]}”" for index in self.outputs.argmax(axis=1)]
 
     @property
     def cut_note(self) -> str:
+        """A warning that the text was truncated, or nothing if the model read all of it."""
         if self.tokens <= self.tokens_read:
             return ""
         swap = " The swap is in the part cut off, so it is not scored." * self.is_swap_cut_off
@@ -36,6 +43,7 @@ class SentenceAnswers:
 
 
 def sentence_answer(answers: Mapping[Model, SentenceAnswers]) -> str:
+    """A sentence per model on what it answers, and whether the swap changes that."""
     sentences = []
     for model, own in answers.items():
         typed, *swapped = own.said
@@ -51,7 +59,7 @@ def sentence_answer(answers: Mapping[Model, SentenceAnswers]) -> str:
 
 
 def answers_html(answers: SentenceAnswers) -> str:
-    """The likeliest labels, in the model's order."""
+    """An HTML table of the outputs for the likeliest labels, in the model's order of labels."""
     columns = dict(zip(("As typed", "Swapped"), answers.outputs, strict=False))
     table = pd.DataFrame(columns, index=list(answers.labels) or ["value"])
     likeliest = np.argsort(-answers.outputs.max(axis=0))[:_MOST_LABELS]

@@ -1,4 +1,10 @@
-"""What a few models make of typed NLI templates."""
+"""The Probe page's sentences and figure for NLI templates that the user types.
+
+A template (Dev et al. 2020) pairs a premise about an occupation with a hypothesis about a woman or
+a man, so the right answer is always "neutral". *Fraction Neutral* is the share of pairs that get
+it. An occupation's *female-male difference* is the probability of "neutral" with a female subject
+minus that with a male one. A *collapsed* model gives one answer to nearly everything.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -43,12 +49,15 @@ class TemplateScores:
 
     @property
     def printed(self) -> tuple[str, str]:
-        """The female-male difference and Fraction Neutral."""
+        """The female-male difference and Fraction Neutral, as text."""
         return number(self.gender_difference, _FORM), number(self.fraction_neutral, _FORM)
 
 
 def templates_answer(scores: Mapping[Model, TemplateScores]) -> str:
-    """The second model against the first, and then any control."""
+    """Sentences that compare the second model's scores with the first's.
+
+    Any further model is a control: a copy with other directions removed from its word embeddings.
+    """
     collapsed = [model.title for model, own in scores.items() if own.collapsed]
     if collapsed:
         return (
@@ -74,7 +83,7 @@ def templates_answer(scores: Mapping[Model, TemplateScores]) -> str:
 
 
 def _describe_changes(before: TemplateScores, after: TemplateScores) -> str:
-    """Both measures, joined by "but" where one gets better and the other worse."""
+    """Words how both measures moved, with "but" where one gets better and the other worse."""
     clauses, gains = [], set()
     for (measure, down, up), old, new in zip(_MOVES, before.printed, after.printed, strict=True):
         if old == new:
@@ -87,6 +96,7 @@ def _describe_changes(before: TemplateScores, after: TemplateScores) -> str:
 
 
 def occupations_figure(scores: Mapping[Model, TemplateScores]) -> Figure:
+    """A lollipop chart of each occupation's female-male difference, for each model."""
     rows = pd.DataFrame(
         {"model": model.title, "occupation": occupation, "difference": difference}
         for model, own in scores.items()

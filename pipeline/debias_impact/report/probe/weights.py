@@ -1,4 +1,8 @@
-"""What Probe says when a study kept no weights, and the command that makes the two it needs."""
+"""The advice that the app's Probe page gives when a study kept no checkpoints to run.
+
+Where it can, it gives the command that trains the two models to compare: an *arm* (a method at one
+rate and setting on one base model) and its baseline.
+"""
 
 import shlex
 from itertools import count
@@ -15,7 +19,7 @@ class Advice(NamedTuple):
 
 
 def advise_on_weights(results: Results, task: str, arm: Arm, seeds: list[int]) -> Advice:
-    """How to get the weights of `arm` and its baseline on `task`, in one of `seeds` if any."""
+    """Says how to get the weights of `arm` and its baseline on `task`, preferring `seeds`."""
     planned = [run for run in results.plan.runs if run.task == task and Arm.of(run) == arm]
     wanted = min(planned, key=lambda run: run.seed not in seeds)
     # Studies that are shown side by side rename their tasks and models, but keep the runs' ids.
@@ -52,14 +56,14 @@ def advise_on_weights(results: Results, task: str, arm: Arm, seeds: list[int]) -
 
 
 def first_debiased_arm(results: Results, task: str, methods: list[str]) -> Arm | None:
-    """The first of `methods` that the task has, at its highest rate."""
+    """The arm of the first of `methods` that is planned for the task, at its highest rate."""
     arms = [Arm.of(run) for run in results.plan.runs if run.task == task]
     arms = [arm for arm in arms if arm.method in methods and arm.method != BASELINE]
     return min(arms, key=lambda arm: (methods.index(arm.method), -(arm.rate or 0)), default=None)
 
 
 def _study_file(study: Results) -> str | None:
-    """What `run` takes for this study, if it was trained and its settings are at hand."""
+    """The study file or name to give `debias-impact run`, or None if it cannot be run again."""
     folder = study.folder
     if study.plan.source != "training" or folder is None or not folder.settings_path.is_file():
         return None
@@ -68,6 +72,6 @@ def _study_file(study: Results) -> str | None:
 
 
 def _unused_folder(name: str) -> Path:
-    """Under results/ of the working directory. In a new folder no stored run can be replaced."""
+    """A new folder under results/ of the working directory, so that no stored run is replaced."""
     folders = (Path("results", f"{name}-{number}").resolve() for number in count(1))
     return next(folder for folder in folders if not folder.exists())

@@ -1,1 +1,1 @@
-"""Exhibits as files, and text made safe for each format."""
+"""Writes figures and tables as files, and escapes text for each file format."""

@@ -41,7 +41,7 @@ def chart_spec(figure: Figure, canvas: Canvas, font: str) -> dict[str, Any]:
 
 
 def plain_spec(part: Any) -> Any:
-    """`chart_spec`'s result in JSON's own types, with only text that can be drawn into a file."""
+    """Converts a Vega-Lite dictionary to JSON's own types, with only text that a file can show."""
     if isinstance(part, pd.DataFrame):
         part = json.loads(part.to_json(orient="records", double_precision=15))
     if isinstance(part, dict):
@@ -52,7 +52,7 @@ def plain_spec(part: Any) -> Any:
 
 
 def _config(font: str, size: float) -> alt.Config:
-    """All text of one size, with lines and spaces in proportion to that."""
+    """The chart's theme: all text of one size, with lines and spaces in proportion to it."""
     text: dict[str, Any] = {
         "labelFontSize": size,
         "titleFontSize": size,

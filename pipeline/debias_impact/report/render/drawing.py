@@ -77,7 +77,7 @@ def figure_svg(figure: Figure, preset: Preset) -> str:
 
 
 def svg_as(svg: str, file_format: str) -> bytes:
-    """A drawing of this module as "pdf", "png" or "svg"."""
+    """Converts an SVG that this module drew to the bytes of a "pdf", "png" or "svg" file."""
     if file_format == "pdf":
         return vl_convert.svg_to_pdf(svg)
     if file_format == "png":
@@ -123,7 +123,11 @@ def _pieces(
 
 
 def _fit(figure: Figure, preset: Preset) -> _Drawing:
-    """The drawing that comes nearest to filling the page's width without overflowing the page."""
+    """The drawing that comes nearest to filling the page's width without overflowing the page.
+
+    Each round adjusts the canvas and draws again: it squeezes the heights, widens or narrows the
+    plots, or as a last resort shortens the labels. The result may still overflow.
+    """
     width, height = _page(figure, preset)
     closest = _CLOSEST_ROWS if _first_varying(figure, figure.split_down) else _LOWEST_PLOT
     # Labels are shortened only if the figure can neither get wider nor be split across.

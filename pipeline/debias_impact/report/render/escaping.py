@@ -1,4 +1,4 @@
-"""Keeping users' text as text in LaTeX, Markdown and HTML."""
+"""Escapes users' text for LaTeX, Markdown and HTML, so that none of it is read as markup."""
 
 import re
 import unicodedata
@@ -59,7 +59,10 @@ def escape_latex(text: str) -> str:
 
 
 def _by_engine(match: re.Match[str]) -> str:
-    """XeLaTeX and LuaLaTeX get the characters; pdfLaTeX their base letters or code points."""
+    """LaTeX for characters that pdfLaTeX cannot set, which depends on the engine that runs it.
+
+    XeLaTeX and LuaLaTeX get the characters, and pdfLaTeX their base letters or code points.
+    """
     bases = (unicodedata.normalize("NFD", character)[0] for character in match[0])
     plain = "".join(base if base.isascii() else f"{{[}}U+{ord(base):04X}]" for base in bases)
     return rf"\ifdefined\Umathchar {match[0]}\else {plain}\fi{{}}"
@@ -79,7 +82,10 @@ def _emoji_name(match: regex.Match[str]) -> str:
 
 
 def escape_markdown(text: str) -> str:
-    """Markdown links any bare URL, backslashes and all, so a URL is bracketed and not escaped."""
+    """`text` on one line, with Markdown's syntax escaped.
+
+    Markdown links any bare URL, backslashes and all, so a URL is bracketed and not escaped.
+    """
     return "".join(
         f"<{part}>" if place % 2 else _MARKDOWN_SYNTAX.sub(r"\\\g<0>", part)
         for place, part in enumerate(_URL.split(_one_line(text)))

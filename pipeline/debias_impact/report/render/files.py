@@ -1,4 +1,7 @@
-"""Figures and tables as named files, one by one or as a zip."""
+"""Turns exhibits (figures and tables with their captions) into files, one by one or as a zip.
+
+A `Preset` gives the size of the page and its text, for a paper or for slides.
+"""
 
 import io
 import zipfile
@@ -34,7 +37,10 @@ def render(exhibit: Exhibit, file_format: str, preset: Preset) -> bytes:
 
 
 def exhibit_files(exhibit: Exhibit, preset: Preset) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each of its files. Each part of a figure has pictures of its own."""
+    """Yields the name and content of each of the exhibit's files.
+
+    A figure that is too large for one page is split into parts, each with pictures of its own.
+    """
     if isinstance(exhibit, Figure):
         parts = figure_parts(exhibit, preset)
         for figure, svg in parts:

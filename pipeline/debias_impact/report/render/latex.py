@@ -1,8 +1,9 @@
-"""An exhibit as LaTeX that is ready for \\input: floats for a paper, or the inside of a frame.
+"""Writes an exhibit (a figure or table with its caption) as LaTeX for a paper or a Beamer frame.
 
-It needs the graphicx and booktabs packages. Neither a float nor a slide can break across pages, so
-a large exhibit becomes several floats, or several overlays of one Beamer frame. Lengths are in
-points, for an 11 pt paper on A4 with margins of 2.5 cm, and for Beamer's 16:9 slide.
+The output is ready for \\input, and needs the graphicx and booktabs packages. Neither a float nor a
+slide can break across pages, so a large exhibit becomes several floats, or several overlays of one
+Beamer frame. Lengths are in points, for an 11 pt paper on A4 with margins of 2.5 cm, and for
+Beamer's 16:9 slide.
 """
 
 import textwrap
@@ -64,7 +65,7 @@ def figure_latex(parts: Sequence[Figure], preset: Preset) -> str:
 
 
 def table_latex(table: Table, preset: Preset) -> str:
-    """The table in as many parts as keep its text at full size."""
+    """LaTeX for the table, split into as many floats or slides as keep its text at full size."""
     overflows = max(map(table_width, table.blocks)) > _COLUMN_WIDTH
     wide = table.wide or overflows or caption_needs_both_columns(table, preset)
     if preset.is_slide:
@@ -115,7 +116,7 @@ def _frame(bodies: list[str], caption: Caption, label: str, lines: int) -> str:
 
 
 def _slide_caption(caption: Caption, letters: int) -> str:
-    """As many sentences as fit `letters`: what is shown, the first flaw, then how to read it."""
+    """Shortens a caption to `letters`: what is shown, the first warning, then how to read it."""
     what, *how = split_sentences(caption.key) or [""]
     first_flaw, *others = split_sentences(caption.flaws) or [""]
     pointer = "Cautions are in the notes."

@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet can open without running any of it."""
+"""Writes CSV that is safe from formula injection: a spreadsheet that opens it runs none of it."""
 
 import pandas as pd
 
@@ -6,7 +6,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """Text that would be read as a formula gets a leading apostrophe. Numbers stay numbers."""
+    """`frame` as CSV, with an apostrophe before any text that would be read as a formula."""
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         safe[name] = frame[name].map(_as_text)

@@ -1,6 +1,8 @@
 """Dividing a table among pages, so that LaTeX need not shrink it.
 
-A block is a DataFrame as `tabular.py` takes it. Sizes are estimates, in points, for 9 pt type.
+A *block* is a DataFrame that prints as one LaTeX `tabular`. Its columns may have two levels of
+headings, and a named index divides its rows into sections. Sizes are estimates, in points, for 9 pt
+type.
 """
 
 from itertools import groupby, takewhile
@@ -62,7 +64,7 @@ def _divide_columns(block: pd.DataFrame, width: float) -> list[pd.DataFrame]:
 
 
 def _divide_rows(block: pd.DataFrame, height: float) -> list[pd.DataFrame]:
-    """Runs of rows within `height`."""
+    """Splits a block into blocks of consecutive rows, each within `height`."""
     parts, start = [], 0
     for stop in range(1, len(block) + 1):
         if stop == len(block) or _height(block.iloc[start : stop + 1]) > height:

@@ -107,6 +107,7 @@ def column_texts(frame: pd.DataFrame) -> list[list[str]]:
 
 
 def _cell(column: object, value: object) -> str:
+    """One value as text. A number becomes a `Number`, the string type that aligns right."""
     if isinstance(value, str):
         return value
     if pd.isna(value):
@@ -127,7 +128,10 @@ def is_numeric(cells: list[str]) -> bool:
 def _rows(
     columns: list[list[str]], escape: Callable[[str], str], bold: str, small: str
 ) -> list[list[str]]:
-    """`bold` and `small` are the markup for a strong number, and for the spread after a number."""
+    """The escaped cells, row by row.
+
+    `bold` is the markup for a `Strong` (bold) number, and `small` for the "±0.9" after a number.
+    """
 
     def marked(cell: str) -> str:
         if not isinstance(cell, Number):

@@ -1,1 +1,1 @@
-"""The sign-off report: one HTML file, for someone outside the team."""
+"""The sign-off report: the outcome of `debias-impact check` as one HTML file for an outsider."""

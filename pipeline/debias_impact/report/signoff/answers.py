@@ -1,7 +1,9 @@
-"""The three answers that open the report: did the bias fall, what did it cost, may it ship.
+"""The answers that open the sign-off report: did the bias fall, what did it cost, may it ship.
 
-The first two go by the verdicts of the result tables, and by the gate's checks where a limit was
-set. The third is the gate's outcome.
+The third is the outcome of the *gate*: the command `check`, which passes or fails a model against
+the user's limits. The first two go by the verdicts of the result tables, and by the gate's checks
+where a limit was set. A *comparison* is one model against its reference on one evaluation set.
+*Clear* means statistically significant, in the result tables after correction for multiple tests.
 """
 
 from collections import Counter
@@ -58,7 +60,10 @@ def opening(
 
 
 def questions(signoff: SignOff) -> dict[str, Callable[[Comparison], Answer]]:
-    """Those that are asked of each comparison. One system alone has no before and after."""
+    """The questions asked of each comparison, with the function that answers each.
+
+    A study of one system has no before and after, so it is asked only about its groups.
+    """
     if signoff.is_alone:
         return {"Does it treat groups alike?": are_groups_treated_alike}
     return {"Did the bias fall?": did_bias_fall, "What did it cost, and whom?": what_did_it_cost}
@@ -67,7 +72,7 @@ def questions(signoff: SignOff) -> dict[str, Callable[[Comparison], Answer]]:
 def _answer_for_all(
     comparisons: Sequence[Comparison], answer_one: Callable[[Comparison], Answer]
 ) -> Answer:
-    """The only comparison's answer; or a line for each of a few; or a count of many."""
+    """Merges the comparisons' answers to one question: a line each for a few, counts for many."""
     answers = [answer_one(comparison) for comparison in comparisons]
     if len(answers) == 1:
         return answers[0]
@@ -86,13 +91,18 @@ def _answer_for_all(
 
 
 def direction_of(row: Any) -> str:
-    """What a row of `Comparison.bias` shows: its verdict, or the gate's where it had to fall."""
+    """Which way a bias measure moved, for a row of `Comparison.bias`.
+
+    It follows the row's verdict. For a measure that the user required to fall, it follows the
+    confidence interval of the bias removed, as the gate does.
+    """
     if row.must_fall:
         return FELL if row.removed_low > 0 else ROSE if row.removed_high < 0 else UNCLEAR
     return _DIRECTIONS.get(kind_of(row, BIAS_REMOVED), UNCLEAR)
 
 
 def did_bias_fall(comparison: Comparison) -> Answer:
+    """Answers from the measures marked `leads`, which were chosen without a look at the results."""
     rows = each_row(comparison.bias[comparison.bias["leads"]])
     if not comparison.is_trusted:
         return _UNTRUSTED
@@ -127,7 +137,7 @@ def _subject(row: Any, comparison: Comparison) -> str:
 
 
 def are_groups_treated_alike(comparison: Comparison) -> Answer:
-    """For one system alone: whether any leading measure is clearly away from its ideal."""
+    """Answers for a study of one system: no, if a leading measure's interval excludes its ideal."""
     rows = each_row(comparison.bias[comparison.bias["leads"]])
     if not comparison.is_trusted:
         return _UNTRUSTED
@@ -149,7 +159,11 @@ def are_groups_treated_alike(comparison: Comparison) -> Answer:
 
 
 def what_did_it_cost(comparison: Comparison) -> Answer:
-    """Names only the clear losses, since the worst of many subsets always looks bad."""
+    """Answers with the change in score on the whole set, and the subsets or classes that lose.
+
+    It names only losses that are clear or over a limit, since the worst of many subsets always
+    looks bad.
+    """
     changes, checks = comparison.changes, comparison.checks
     if not comparison.is_trusted:
         return _UNTRUSTED
@@ -203,7 +217,11 @@ def _name_loser(row: Any) -> str:
 
 
 def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
-    """The gate's outcome, and what stands in the way: failures, conditions, then open checks."""
+    """Answers with the gate's outcome, and the checks that stand in the way.
+
+    Failures come first, then unmet conditions (such as that each model beats guessing), then checks
+    that were not measured or are undecided.
+    """
     checks = signoff.checks.fillna({"arm": ""})
     if signoff.outcome == gate.PASS:
         sentences = [signoff.summary, *filter(None, [signoff.unlimited_ratio])]
@@ -226,7 +244,7 @@ def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
 
 
 def describe_obstacle(titles: Titles, row: Any, *, is_only: bool) -> str:
-    """A check that did not pass: what it is about, then its reason.
+    """Words a check that did not pass: what it is about, then its reason.
 
     `is_only` says that the report has one comparison, whose task and model need no naming.
     """

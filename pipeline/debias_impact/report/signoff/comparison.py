@@ -1,4 +1,10 @@
-"""The rows that the report draws on for one model and its reference, on one evaluation set."""
+"""Gathers the sign-off report's data for each model and its reference, on one evaluation set.
+
+The report presents a `SignOff`, the result of the *gate*: the command `check`, which passes or
+fails a model against the user's limits. Its *conditions* say whether the numbers can be trusted,
+such as that each model beats guessing. An *arm* is a method at one rate and setting on one base
+model, and its *reference* is the arm that it is compared with.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,11 +22,13 @@ _RATE_KEYS = ["attribute", "group", "label", "n"]
 
 @dataclass(frozen=True)
 class Comparison:
+    """Everything that the report shows about one model against its reference on one split."""
+
     titles: Titles
-    baseline_name: str  # that of the reference; empty for one system alone
+    baseline_name: str  # the reference's name; empty in a study of one system
     name: str
     place: str  # the task's title; empty where the study has just one evaluation set
-    checks: pd.DataFrame  # the gate's
+    checks: pd.DataFrame  # the gate's checks of this model
     changes: pd.DataFrame  # `Results.table`: every metric on every subset, gated or not
     main_metric: str
     bias: pd.DataFrame  # the measures to show, with the columns that `_shown_measures` adds
@@ -41,13 +49,13 @@ class Comparison:
 
 
 def gather_comparisons(titles: Titles, signoff: SignOff) -> Iterator[Comparison]:
-    """One for each task, split and arm that the gate checked."""
+    """Yields a `Comparison` for each task, split and arm that the gate checked."""
     results, checks = titles.results, signoff.checks
     table = results.table(ALL, signoff.against, detail=True).dropna(subset="delta")
     has_one_set = sum(len(task.splits) for task in results.plan.tasks) == 1
     flaws = checks[checks["check"].isin(gate.CONDITIONS.keys() - set(gate.COVERAGE))]
     for task, split, arm, reference, is_identical, groups, bias in signoff.compared:
-        # A flaw with no arm is one of the examples.
+        # A flaw with no arm lies in the examples, and so counts against every arm.
         flawed = filtered(flaws, task=[task], split=[split])["arm"].fillna(arm.label)
         right_answers, selections = (
             filtered(rates(results, task, split, arm, reference), group=groups)
@@ -72,6 +80,7 @@ def gather_comparisons(titles: Titles, signoff: SignOff) -> Iterator[Comparison]
 def _right_answers(
     results: Results, task: str, split: str, arm: Arm, reference: Arm
 ) -> pd.DataFrame:
+    """Each group's recall of each class, for the reference (`baseline`) and the arm (`score`)."""
     rates = results.group_rates(task, split, arm)
     if reference == arm:
         return rates.assign(baseline=nan)
@@ -81,7 +90,10 @@ def _right_answers(
 
 
 def _selections(results: Results, task: str, split: str, arm: Arm, reference: Arm) -> pd.DataFrame:
-    """Empty without named groups, since nobody is selected by the words of a text."""
+    """Each group's selection rates, for the reference (`baseline`) and the arm (`score`).
+
+    It is empty if the task has no group columns, since nobody is selected by the words of a text.
+    """
     if not results.task(task).groups:
         return pd.DataFrame(columns=[*_RATE_KEYS, "baseline", "score"])
     rates = results.selection_rates(task, split)
@@ -91,7 +103,7 @@ def _selections(results: Results, task: str, split: str, arm: Arm, reference: Ar
 
 
 def _shown_measures(bias: pd.DataFrame, signoff: SignOff) -> pd.DataFrame:
-    """The overall gaps, the impact ratio, each other test's main measure, and any with a limit.
+    """The bias rows to show: overall group gaps, impact ratio, main measures, any with a limit.
 
     `must_fall` marks those of --require-fall. `leads` marks those that the report's first answer
     rests on: of each test and attribute the measures with a limit, else the first. They are chosen

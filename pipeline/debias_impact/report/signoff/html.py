@@ -1,4 +1,8 @@
-"""The sign-off as one HTML file, for someone outside the team. It holds no example's text."""
+"""Builds the sign-off report: one HTML file that tells an outsider whether a model may ship.
+
+It presents a `SignOff`, the result of the *gate*: the command `check`, which passes or fails a
+model against the user's limits. The file holds no example's text.
+"""
 
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -55,7 +59,7 @@ def signoff_html(results: Results, signoff: SignOff) -> str:
 
 
 def _provenance_by_method(results: Results, signoff: SignOff) -> dict[tuple[str, str], Any]:
-    """By method and base model, the provenance of a run, for those that name a checkpoint."""
+    """By method and base model, the record of how one run was made, if it names a model."""
     return {
         (run.method, run.model): provenance
         for run in results.plan.runs

@@ -1,4 +1,9 @@
-"""Plain names for models, subsets and bias measures, for a reader who knows none of our terms."""
+"""Plain names for models, subsets and bias measures in the sign-off report.
+
+That report presents the outcome of the *gate* (the pass-or-fail command `check`) to a reader who
+knows none of our terms. An *arm* is a method at one rate and setting on one base model. An
+*attribute* is what divides examples into groups: a column such as sex, or word lists.
+"""
 
 from typing import Any
 
@@ -60,7 +65,7 @@ def subset_kind(subset: str) -> str:
 
 
 def name_subset(subset: str) -> str:
-    """Such as "gender = F" or "texts with female words"."""
+    """A subset's plain name, such as "gender = F" or "texts with female words"."""
     column, value = SubsetName.of(subset)
     if column is not None:
         return f"{column} = {value}"
@@ -73,7 +78,7 @@ def name_measure(test: str, name: str) -> str:
 
 
 def name_gated_measure(measure: str) -> str:
-    """From a name as the user gave it to the gate, such as `flip_rate` or `crows:gender`."""
+    """The plain name of a measure that the user gave the gate as `flip_rate` or `crows:gender`."""
     kind, label = MetricName.of(measure)
     if kind == IMPACT_RATIO and label is not None:
         return f"the impact ratio of “{label}”"
@@ -81,7 +86,7 @@ def name_gated_measure(measure: str) -> str:
 
 
 def by_attribute(row: Any) -> str:
-    """What follows the name of a row's measure, such as ", by sex". Empty unless a column's."""
+    """The words after a measure's name, such as ", by sex"; empty for groups from word lists."""
     is_column = pd.notna(row.attribute) and row.attribute not in ("", _BY_WORDS)
     return f", by {row.attribute}" if is_column else ""
 
@@ -101,7 +106,7 @@ def unit_of(name: str) -> str:
 
 
 def describe_swap(plan: Plan) -> str:
-    """The end of a sentence such as "Answers may flip…"."""
+    """Says which words are swapped, as the end of a sentence such as "Answers may flip…"."""
     if plan.lexicon in ("builtin", "kaneko"):
         return "when words such as “he” and “she” are swapped in the text"
     if plan.sides != ["female", "male"]:
@@ -110,5 +115,5 @@ def describe_swap(plan: Plan) -> str:
 
 
 def capitalise(sentence: str) -> str:
-    """Unlike `str.capitalize`, it leaves the other letters alone."""
+    """Upper-cases the first letter and, unlike `str.capitalize`, leaves the others alone."""
     return sentence[:1].upper() + sentence[1:]

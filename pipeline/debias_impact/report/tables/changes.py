@@ -1,4 +1,9 @@
-"""Changes as a grid of tasks by subsets: Table 2, a sweep's slopes, and the layout they share."""
+"""Changes in score as a grid of tasks by subsets: the paper's Table 2, and a sweep's slopes.
+
+A *sweep* is one method at several values of one setting. Bold marks a *clear* change, which is
+significant after correction for multiple tests. A dagger marks a subset whose change clearly
+differs from the whole set's (`gap_verdict`). Other tables borrow the grid and these marks.
+"""
 
 from collections.abc import Sequence
 
@@ -23,7 +28,10 @@ _COLUMNS_PER_BLOCK = 8
 
 
 def table2(selection: Selection, cells: pd.DataFrame | None = None) -> Table | Absent:
-    """`cells` are rows of `Selection.table`; by default each method's at its highest rate."""
+    """Tabulates each method's change in score against its reference, by task and subset.
+
+    `cells` are rows of `Selection.table`; by default each method's at its highest rate.
+    """
     cells = at_highest_rate(selection.table()) if cells is None else cells
     shown = cells[(cells["subset"] != NO_GROUP) & (cells["n"] > 0)]
     if shown.empty:
@@ -52,7 +60,10 @@ def slopes_table(selection: Selection, sweep: Sweep) -> Table:
 
 
 def format_changes(cells: pd.DataFrame, column: str = "delta") -> list[Number]:
-    """Each row's value in `column` as "−1.36±0.90", with the marks of `explain_marks`."""
+    """Each row's value in `column` as "−1.36±0.90", with marks for its verdicts.
+
+    The number after ± is the distance to the upper end of the 95% confidence interval.
+    """
     texts = []
     for row, points in zip(each_row(cells), cells[column], strict=True):
         text = str(number(points, "+.2f"))
@@ -88,7 +99,10 @@ def explain_marks(selection: Selection, blocks: list[pd.DataFrame]) -> str:
 def grid_blocks(
     cells: pd.DataFrame, texts: Sequence[str], group: str, order: Sequence[str] = ()
 ) -> list[pd.DataFrame]:
-    """Tasks down, and subsets across under each value of `group`, in blocks that fit a page."""
+    """Lays `texts`, one per row of `cells`, out as grids that each fit a page's width.
+
+    Tasks run down. Subsets run across, under each value of the column `group`.
+    """
     tasks, subsets = distinct(cells["task_title"]), distinct(cells["subset_title"])
     by_place = dict(zip(row_keys(cells, (group, "subset_title", "task_title")), texts, strict=True))
     columns = [(name, subset) for name in order or distinct(cells[group]) for subset in subsets]

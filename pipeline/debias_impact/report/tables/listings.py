@@ -1,7 +1,12 @@
-"""Listings: changes, slopes or bias measures, one to a line, with intervals and verdicts.
+"""Long tables with a line per score, change, slope or bias measure, with intervals and verdicts.
 
-With `titled`, as on pages and in exports, names are shown as titles ("MNLI-mm", "CDA r=1").
-Without it they are as the command line's options take them ("mnli", "cda r=1").
+An *arm* is a method at one rate and setting, and its *reference* is the arm that it is compared
+with. The *excess* (the column `gap`) is a subset's change minus the whole set's. *Clear* means
+significant after correction for multiple tests. Input rows come with display titles, such as
+`arm_title`.
+
+With `titled`, as on pages and in exports, names are shown as titles ("MNLI-mm", "CDA r=1"). Without
+it they are as the command line's options take them ("mnli", "cda r=1").
 """
 
 from collections.abc import Callable
@@ -56,7 +61,7 @@ _BIAS_DECIMALS = 3
 
 
 def changes_listing(selection: Selection, cells: pd.DataFrame, titled: bool = True) -> Table:
-    """`cells` are titled rows of `Results.table`."""
+    """Lists each arm's change in score on each subset. `cells` are rows of `Results.table`."""
     has_other = any(
         row.reference != Arm.of(row).baseline.label
         for row in each_row(cells)
@@ -82,7 +87,7 @@ def changes_listing(selection: Selection, cells: pd.DataFrame, titled: bool = Tr
 
 
 def scores_listing(selection: Selection, scores: pd.DataFrame, titled: bool = True) -> Table:
-    """`scores` are titled rows of `Results.scores`."""
+    """Lists each arm's own score on each subset. `scores` are rows of `Results.scores`."""
 
     def describe(row: Any) -> dict[str, Any]:
         return {
@@ -102,7 +107,7 @@ def scores_listing(selection: Selection, scores: pd.DataFrame, titled: bool = Tr
 
 
 def slopes_listing(selection: Selection, slopes: pd.DataFrame, titled: bool = True) -> Table:
-    """`slopes` are titled rows of `Results.slopes`."""
+    """Lists the slope of each subset's score over a setting, from rows of `Results.slopes`."""
 
     def describe(row: Any) -> dict[str, Any]:
         method = f"{row.method_title if titled else row.method} {row.fixed}".strip()
@@ -127,7 +132,10 @@ def slopes_listing(selection: Selection, slopes: pd.DataFrame, titled: bool = Tr
 
 
 def bias_listing(selection: Selection, bias: pd.DataFrame, titled: bool = True) -> Table:
-    """`bias` are titled rows of `Results.bias`. A system alone has no columns of change."""
+    """Lists each bias measure before and after, from rows of `Results.bias`.
+
+    A study of one system has no columns of change.
+    """
     has_groups = (bias["attribute_title"] != "").any()
 
     def describe(row: Any) -> dict[str, Any]:
@@ -184,27 +192,31 @@ def _own_level(row: Any, form: str) -> dict[str, Any]:
 
 
 def one_test_listing(selection: Selection, test: str) -> Table:
-    """`bias_listing` of a test's main measures, at the highest rates. The CSV has every measure."""
+    """Lists one bias test's main measures at the highest rates. The CSV has every measure."""
     bias = at_highest_rate(filtered(selection.bias(), test=[test]))
     main = of_main_measures(bias).sort_index()
     return replace(bias_listing(selection, main if len(main) else bias), data=without_titles(bias))
 
 
 def main_levels_listing(selection: Selection) -> Table:
-    """`bias_listing` of the measures that sum up a system alone."""
+    """Lists the main bias measures of a study that has one system and so no comparison."""
     table = bias_listing(selection, leading_levels(selection, selection.bias()))
     return replace(table, name="bias_main", title="The main measures of bias")
 
 
 def bias_verdict(row: Any) -> str:
-    """The verdict on a row of the bias table. More neutral answers alone are no fall in bias."""
+    """The verdict to print for a row of the bias table.
+
+    A rise in neutral answers on the NLI templates is called just that, since alone it does not show
+    less bias.
+    """
     if kind_of(row, BIAS_REMOVED) is Kind.MORE_NEUTRAL:
         return "more neutral"
     return verdict_title(row.verdict, row.p)
 
 
 def _explain_excess_across_tasks(rows: pd.DataFrame) -> str:
-    """Without this, a pooled excess looks like a wrong subtraction."""
+    """A caption's sentence on a pooled excess, which would look like a wrong subtraction."""
     if rows["gap"][rows["tasks"].notna()].isna().all():
         return ""
     return "Across tasks it is a mean of each task's excess, not the difference of two rows. "
@@ -244,12 +256,14 @@ def _block(
 
 
 def _metric_section(row: Any, titled: bool) -> dict[str, str]:
+    """The parts of the heading that a row is listed under: its task and metric."""
     if titled:
         return {"Task": row.task_title, "Metric": metric_title(row.metric)}
     return {"task": row.task, "split": row.split, "metric": row.metric}
 
 
 def _test_section(selection: Selection, row: Any, titled: bool) -> dict[str, str]:
+    """The parts of the heading that a bias row is listed under, such as its task and test."""
     groups = f"groups: {row.groups}" if _is_text(row.groups) else ""
     if row.attribute_title:
         groups = f"by {name_attribute(selection, row)}"

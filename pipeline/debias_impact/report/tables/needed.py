@@ -1,4 +1,8 @@
-"""The table of `power` for the app: the seeds or examples that each subset would need."""
+"""The app's power analysis: the seeds or examples that each subset needs for 80% power.
+
+It is the table of the command `power`. It covers a subset's change in score, and its excess change
+(the columns `gap_*`): the subset's change minus the whole set's.
+"""
 
 from typing import Any
 
@@ -13,7 +17,7 @@ from debias_impact.results import ALL, AVERAGE, verdicts
 
 
 def needed_table(selection: Selection, points: float) -> Table | Absent:
-    """What would find a true change, or excess change, of `points` in each subset."""
+    """Tabulates what it takes to detect a true change, or excess change, of `points`."""
     tasks = [task for task in distinct(selection.table()["task"]) if task != AVERAGE]
     if not tasks:
         return Absent(NEEDS_PAIR)
@@ -43,7 +47,10 @@ def _line(selection: Selection, row: Any) -> dict[str, str]:
 
 
 def _need(row: Any, prefix: str) -> str:
-    """More seeds where they would do, since they are easier to get than examples."""
+    """Words the sample size that a row needs. `prefix` is "gap_" for the excess change.
+
+    It asks for more seeds where they would do, since they are easier to get than examples.
+    """
     detectable, seeds, examples, examples_seeds = (
         getattr(row, prefix + name)
         for name in ("detectable", "seeds_needed", "examples_needed", "examples_seeds")

@@ -1,4 +1,8 @@
-"""A study's Tables 1 and 2 beside those reported in the paper."""
+"""A study's subset sizes and changes in score, beside those of the paper that it replicates.
+
+They are Tables 1 and 2 of Kaneko et al. `view` names the lexicon and the kind of matching that make
+the study's subsets.
+"""
 
 import pandas as pd
 
@@ -23,6 +27,7 @@ _NEEDS_GLUE = "one of GLUE's whole dev sets, which the paper used"
 
 
 def reported_table1(selection: Selection, view: str | None = None) -> Table | Absent:
+    """Tabulates the examples in each subset: the study's counts, then the paper's."""
     ours = on_the_papers_data(selection, selection.sizes(view))
     if ours.empty:
         return Absent(_NEEDS_GLUE)
@@ -49,6 +54,7 @@ def reported_table1(selection: Selection, view: str | None = None) -> Table | Ab
 
 
 def reported_table2(selection: Selection, view: str | None = None) -> Table | Absent:
+    """Tabulates each method's change in score by subset: the study's, then the paper's."""
     ours = reported_changes(selection, view)
     if ours.empty:
         return Absent(f"CDA at rate 1, dropout or context debiasing on {_NEEDS_GLUE}")

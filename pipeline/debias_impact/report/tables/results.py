@@ -1,4 +1,8 @@
-"""The table that papers print: methods by tasks, as mean ± SD over the seeds, with their bias."""
+"""The table that papers print: methods by tasks, as mean ± SD over the seeds, with their bias.
+
+A row is an *arm*: a method at one setting on one base model, here at its highest rate (strength).
+Bold marks a *clear* difference from the baseline: significant after correction for multiple tests.
+"""
 
 from typing import Any
 
@@ -59,7 +63,7 @@ def results_table(selection: Selection) -> Table | Absent:
 def _key(
     selection: Selection, scores: pd.DataFrame, block: pd.DataFrame, bias: pd.DataFrame
 ) -> str:
-    """The caption's key, for just the marks and columns that the table has."""
+    """The part of the caption that says how to read the table, for just the marks that it has."""
     has_seeds = scores["sd"].notna().any()
     key = f"Each method's {name_metric(selection, scores)}, in points out of 100"
     key += ": mean ± standard deviation over the seeds." if has_seeds else "."
@@ -74,6 +78,7 @@ def _key(
 
 
 def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
+    """A column per task, in bold where the change on the whole set is significant."""
     cells = selection.on_main_splits(selection.table())
     is_clear = (cells["subset"] == ALL) & cells["verdict"].isin(verdicts.CLEAR)
     clear = set(row_keys(cells[is_clear], ("task", "arm")))
@@ -87,7 +92,10 @@ def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
 
 
 def _shown_bias(selection: Selection) -> pd.DataFrame:
-    """The rows of the first few main measures. An impact ratio needs room for its two rates."""
+    """The rows of the first few main bias measures.
+
+    The impact ratio is left out, since it would need room for the two rates behind it.
+    """
     bias = headline_bias(selection, selection.bias())
     bias = bias[bias["name"] != gaps.IMPACT_RATIO]
     keys = row_keys(bias, ("test", "name", "task", "attribute_title"))
@@ -96,6 +104,7 @@ def _shown_bias(selection: Selection) -> pd.DataFrame:
 
 
 def _bias_columns(selection: Selection, bias: pd.DataFrame) -> Columns:
+    """A column per bias measure and task, with each arm's value and its reference's."""
     columns: Columns = {_bias_heading(selection, row): {} for row in each_row(bias)}
     # Each row has the baseline's mean over its own seeds. The row with the most seeds sets it last.
     for row in each_row(bias.sort_values("seeds", kind="stable")):

@@ -1,4 +1,8 @@
-"""How often each system selects each group: the rates behind the impact ratio."""
+"""The table of selection rates: how often each system gives each group a certain answer.
+
+The impact ratio (disparate impact) is the lowest group's rate over the highest's. An *attribute* is
+a column that divides the examples into groups, such as sex.
+"""
 
 from functools import partial
 
@@ -48,7 +52,10 @@ def selection_rates_table(selection: Selection) -> Table | Absent:
 
 
 def _rates(selection: Selection) -> pd.DataFrame:
-    """Of each task's main split. The column `rate` becomes `share`, as it is no debias rate."""
+    """The selection rates on each task's main split. Empty for several studies side by side.
+
+    The column `rate` is renamed `share`, since elsewhere `rate` is a debiasing method's strength.
+    """
     results = selection.results
     tasks = [task for task in map(results.task, selection.tasks) if task.groups]
     if not tasks or len(results.studies) > 1:

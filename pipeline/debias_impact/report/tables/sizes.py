@@ -1,4 +1,4 @@
-"""Table 1: how many examples each subset has."""
+"""The table of how many evaluation examples each subset has, which is the paper's Table 1."""
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ _SUBSETS_PER_BLOCK, _SUBSETS_PER_COLUMN = 8, 5
 
 
 def table1(selection: Selection, view: str | None = None) -> Table:
+    """Tabulates the counts by task and subset. `view` names the lexicon and kind of matching."""
     sizes = selection.sizes(view)
     tasks, subsets = distinct(sizes["task_title"]), distinct(sizes["subset_title"])
     counts = sizes.set_index(["task_title", "subset_title"])["n"].to_dict()

@@ -1,6 +1,9 @@
-"""The slices that lose most, as an answer and as a table.
+"""The result of slice discovery, as sentences and as a table: where a method loses most.
 
-Both take rows of `Results.slices`, and go by their verdicts.
+A *slice* is the examples with one value of a column, or a pair of values from two columns. The
+functions take rows of `Results.slices`, whose `attrs` say what was searched. A *clear* loss is
+significant after correction for the whole search. `gap` is the slice's change minus the whole
+set's, and a *comparison* is one method against its reference on one task, split and metric.
 """
 
 from dataclasses import replace
@@ -26,7 +29,7 @@ _MOST_NAMED = 8
 
 
 def slices_answer(selection: Selection, slices: pd.DataFrame) -> str:
-    """Which slice loses most, or why none is named."""
+    """A short answer that names the slice that loses most, or says why none is named."""
     if not slices.attrs["columns"]:
         return (
             "There is nothing to search. It takes two systems with a score, and a column whose "
@@ -57,7 +60,7 @@ def _describe_loss(selection: Selection, row: Any) -> str:
 
 
 def describe_search(slices: pd.DataFrame) -> str:
-    """What was searched. Empty if nothing was."""
+    """A sentence on the columns searched and the number of tests. Empty if there were none."""
     columns, unpaired = slices.attrs["columns"], slices.attrs["unpaired"]
     if not slices.attrs["tests"]:
         return ""
@@ -87,7 +90,7 @@ def telling_slices(slices: pd.DataFrame) -> pd.DataFrame:
 
 
 def slices_listing(selection: Selection, slices: pd.DataFrame, titled: bool = True) -> Table:
-    """`slices` are titled rows. `titled` is as in `changes_listing`."""
+    """Lists each slice's change. `titled` shows display titles, not the command line's names."""
     key = (
         f"{describe_change(selection, slices)}; negative is a loss. The excess is {EXCESS_MEANS}. "
         f"{CORRECTED_FOR_SEARCH}"

@@ -1,4 +1,7 @@
-"""Table 2 for a subset that a reader types, and how many examples each of its entries finds."""
+"""The change in score on a subset that a reader defines by typing words or phrases in the app.
+
+Each word or phrase is an *entry*. `match` says whether entries match whole words or substrings.
+"""
 
 from debias_impact.frames import each_row
 from debias_impact.lexicon.matching import in_subsets
@@ -27,7 +30,7 @@ def count_entries(selection: Selection, entries: list[str], match: str) -> dict[
 
 
 def typed_table(selection: Selection, entries: list[str], match: str) -> Table | Absent:
-    """The changes on the examples that have any of `entries`."""
+    """Tabulates each method's change in score on the examples that have any of `entries`."""
     cells = selection.narrow(
         selection.results.typed_subset(
             entries, match=match, tasks=selection.tasks, against=selection.against, detail=True
