@@ -56,6 +56,10 @@ def command(
     if slopes and (metric or against != BASELINE):
         raise InputError("Slopes are of the main metric. Leave out --metric and --against.")
     study = open_results(*results)
+    if not bias and against in study.methods and set(method or study.methods) == {against}:
+        raise InputError(
+            f"The only method to show, {against}, is also the reference. Leave out --against."
+        )
     if format == "text" and not (full or slopes or metric or task or method or subset):
         selection = Selection(study, view=view, against=against, margin=margin)
         (summary.print_bias if bias else summary.print_costs)(selection)
