@@ -119,6 +119,12 @@ def test_a_gap_names_the_attribute_and_the_two_groups_of_its_row(leads):
     assert GAP.search(leads[0][0])
 
 
+def test_a_further_attribute_is_not_worded_as_the_size_of_a_fall(leads):
+    assert re.search(
+        r"fell from [\d.]+ It also fell when grouped by [a-z &]+ \(to 0\.", leads[0][0]
+    )
+
+
 def test_a_low_ratio_is_said_even_where_it_did_not_change(releases):
     selection = Selection(releases, methods=["v11"])
     text = bias_lead(selection, selection.bias()).answer

@@ -152,7 +152,8 @@ def test_a_sentence_has_the_verdict_and_the_bounds_of_the_rows_that_it_names(sco
             continue
         (allowed,) = (verdicts for phrase, verdicts in CLAIMS.items() if re.search(phrase, text))
         _, low, high, verdict = finding.quantity
-        if count := re.search(r"in (?:all|(\d+) of the) (\d+) comparisons", text):
+        assert not re.search(r"(Cannot tell|No test)[^:]* in all \d", text)
+        if count := re.search(r"in (?:all|any of the|(\d+) of the) (\d+) comparisons", text):
             rows = [row for row in scope if getattr(row, verdict) in allowed]
             assert (len(rows), len(scope)) == (int(count[1] or count[2]), int(count[2])), text
         else:
@@ -192,7 +193,9 @@ def test_a_clear_change_names_its_largest_rows_and_bounds_the_rest(score_leads):
         )
         sizes = [abs(getattr(row, value)) for row in scope if getattr(row, verdict) in clear]
         sizes.sort(reverse=True)
-        if rest := re.search(rf" The result is .* in (\d+) more .* up to {NUMBER} points", text):
+        subject = "A subset fares clearly" if finding.quantity == EXCESS else "The score clearly"
+        if rest := re.search(rf" {subject} .* in (\d+) more .* up to {NUMBER} points", text):
+            assert bool(re.search("worse|falls", rest[0])) == is_worse
             text, named = text[: rest.start()], len(sizes) - int(rest[1])
             assert max(sizes[named:]) <= float(rest[2]) + 1e-6
             sizes = sizes[:named]
@@ -221,7 +224,7 @@ def test_bias_is_said_to_move_just_where_a_main_measure_clearly_does(selections)
         assert ("Compared with Placebo." in text) == (
             selection.against == "placebo" and len(rows) > 0
         )
-        if "more method" in text:
+        if "also changes clearly" in text:
             continue
         sentences = re.split(r"(?<=\.)\s|shown: ", text)
         for row in each_row(rows.drop_duplicates("arm")):
@@ -230,6 +233,10 @@ def test_bias_is_said_to_move_just_where_a_main_measure_clearly_does(selections)
             said = " ".join(s for s in sentences if re.match(f"{name} [a-z]", s))
             fell = own[(own["verdict"] == "bias fell") & (own["name"] != "fraction_neutral")]
             rose = own[own["verdict"] == "bias rose"]
+            if said:
+                assert not re.search(
+                    rf"not clearly change under [^.]*{name}(,| and|\.\s|\.$)", text
+                )
             for phrase, clear in (("lowers bias", fell), ("raises bias", rose)):
                 assert (phrase in said) == bool(len(clear)), (phrase, text)
                 levels = re.findall(rf"{phrase} \([^:]*: {NUMBER}%? to {NUMBER}", said)

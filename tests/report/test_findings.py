@@ -12,13 +12,14 @@ import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, open_results
+from debias_impact.frames import each_row
 from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.rows import at_highest_rate
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
 from debias_impact.report.tables.needed import needed_table
 from debias_impact.report.text import leads
-from debias_impact.report.text.pages import state_coverage
+from debias_impact.report.text.pages import describe_cell, state_coverage
 from debias_impact.report.text.words import at_most, shown_verdict
 from debias_impact.results import verdicts
 from debias_impact.store.outputs import outputs_table, write_table
@@ -104,6 +105,32 @@ def test_a_rise_that_the_plot_lacks_is_named_as_such(bert_base):
         "On single tasks that are not shown: Dropout raises bias (Mean change on swapping on "
         "STS-B: 0.130 to 0.142)."
     )
+
+
+def test_a_method_that_moves_bias_on_one_task_is_not_said_to_leave_it():
+    assert (
+        "Bias does not clearly change under Context. Under Placebo, bias clearly changes only on "
+        "single tasks.\nOn single tasks that are not shown: Placebo raises bias"
+    ) in lead(Selection(open_results("tiny")), "Bias")
+
+
+def test_the_rates_of_one_method_are_not_counted_as_methods(bert_base):
+    rows = bert_base.bias().query("name == 'tpr_rms'")
+    assert leads.measure_lead(bert_base, rows).answer.endswith(
+        "does not clearly change under CDA (10 variants), Placebo, Dropout and Context."
+    )
+
+
+@pytest.mark.parametrize(("task", "words"), [("pooled", "pooled"), ("average", "averaged")])
+def test_a_row_across_tasks_is_not_named_like_a_task(bert_base, task, words):
+    row = next(iter(each_row(bert_base.table().query("task == @task and subset == 'male'"))))
+    assert describe_cell(bert_base, row).startswith(f"Male, {words} over tasks, under CDA")
+
+
+@pytest.mark.parametrize("study", [["bert-base-cda"], ["tiny", "--method", "cda"]])
+def test_a_method_against_itself_is_not_blamed_on_missing_runs(cli, study):
+    done = cli("table", *study, "--against", "cda")
+    assert done.returncode == 2 and "cda, is also the reference" in done.stderr
 
 
 def test_more_neutral_answers_alone_are_no_fall_in_bias(bert_base):
@@ -223,7 +250,7 @@ def test_coverage_is_each_models_own():
         """Each share of subsets with its tasks, which two studies list in other orders."""
         return [
             sorted(re.split(", | and | ", part))
-            for part in line.split("five in ")[1].rstrip(".").split("; ")
+            for part in line.split("found in ")[1].rstrip(".").split("; ")
         ]
 
     base, tiny = coverage("bert-base", "tiny")

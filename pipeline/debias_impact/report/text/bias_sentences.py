@@ -5,14 +5,14 @@ change is significant after correction. A method's rises and falls in bias share
 that neither can be quoted without the other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from debias_impact.report.rows import depth
 from debias_impact.report.text.findings import CLEAR, Finding, Kind
 from debias_impact.report.text.groups import measure_name, two_groups
 from debias_impact.report.text.scope import Scope
-from debias_impact.report.text.words import counted, listed, listed_briefly, number
+from debias_impact.report.text.words import listed, listed_briefly, number
 from debias_impact.report.titles import Titles
 from debias_impact.results import POOLED, describe_measure
 
@@ -33,10 +33,13 @@ _NO_MOVE = {
 }
 
 
-def word_bias(titles: Titles, findings: Sequence[Finding]) -> str:
+def word_bias(
+    titles: Titles, findings: Sequence[Finding], moved_on_a_task: Collection[str] = ()
+) -> str:
     """A sentence for each method with a clear change, and then one for each kind of the others.
 
-    Each of `findings` is about one method.
+    Each of `findings` is about one method. The arms in `moved_on_a_task` have a clear change in
+    rows other than these, so they are never said to have none.
     """
     if not findings:
         return ""
@@ -52,15 +55,37 @@ def word_bias(titles: Titles, findings: Sequence[Finding]) -> str:
     # Harms come first, so that a long list is never cut before them.
     moved = sorted(moves, key=lambda method: moves[method][0].kind is not Kind.WORSE)
     sentences = [_word_moves(titles, method, moves[method]) for method in moved[:_MOST_METHODS]]
+    rows = {method: found[0].rows[0] for method, found in by_method.items()}
+
+    def named(methods: Sequence[str]) -> str:
+        return _name_methods(titles, {method: rows[method].method for method in methods})
+
     if others := moved[_MOST_METHODS:]:
-        sentences.append(f"Bias also changes clearly under {counted(len(others), 'more method')}.")
-    unmoved = [method for method in by_method if method not in moves]
+        sentences.append(f"Bias also changes clearly under {named(others)}.")
+    rest = [method for method in by_method if method not in moves]
+    unmoved = [method for method in rest if rows[method].arm not in moved_on_a_task]
     for kind, template in _NO_MOVE.items():
         methods = [method for method in unmoved if _summary_kind(by_method[method]) is kind]
         if methods:
-            named = listed(methods) if len(methods) <= _MOST_METHODS else f"{len(methods)} methods"
-            sentences.append(template.format(named))
+            sentences.append(template.format(named(methods)))
+    if partly := [method for method in rest if method not in unmoved]:
+        sentences.append(f"Under {named(partly)}, bias clearly changes only on single tasks.")
     return " ".join(sentences)
+
+
+def _name_methods(titles: Titles, methods: dict[str, str]) -> str:
+    """`methods` has each arm's method, by the arm's title. A long list is counted."""
+    if len(methods) <= _MOST_METHODS:
+        return listed(methods)
+    arms: dict[str, list[str]] = {}
+    for title, method in methods.items():
+        arms.setdefault(method, []).append(title)
+    if len(arms) > _MOST_METHODS:
+        return f"{len(methods)} variants of " * (len(methods) > len(arms)) + f"{len(arms)} methods"
+    return listed(
+        f"{titles.method_title(method)} ({len(own)} variants)" if own[1:] else own[0]
+        for method, own in arms.items()
+    )
 
 
 def _summary_kind(findings: Sequence[Finding]) -> Kind:

@@ -148,7 +148,8 @@ def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
     told = {(finding.rows[0].arm, finding.kind) for finding in answer}
     by_task = _bias_findings(selection, of_single_tasks(of_main_measures(changes)))
     unplotted = [f for f in by_task if f.kind in CLEAR and (f.rows[0].arm, f.kind) not in told]
-    text = _against(selection) + _with_groups(selection, word_bias(selection, answer), changes)
+    moves = word_bias(selection, answer, {finding.rows[0].arm for finding in unplotted})
+    text = _against(selection) + _with_groups(selection, moves, changes)
     if unplotted:
         text += f"\nOn single tasks that are not shown: {word_bias(selection, unplotted)}"
     return Lead(text, answer + unplotted)

@@ -17,8 +17,9 @@ from debias_impact.report.text.findings import CHANGE, EXCESS, Kind, kind_of
 from debias_impact.report.text.sentences import word_needed
 from debias_impact.report.text.words import counted, from_to, listed, with_interval
 from debias_impact.report.titles import verdict_title
-from debias_impact.results import ALL, Results, verdicts
+from debias_impact.results import ALL, AVERAGE, POOLED, Results, verdicts
 
+_ACROSS_TASKS = {POOLED: ", pooled over tasks,", AVERAGE: ", averaged over tasks,"}
 _RESUMES = (
     "This makes the runs that are missing, and they appear here as they finish. If finished runs "
     "would have to be trained again too, because this release or the data differs from what made "
@@ -34,7 +35,7 @@ _STARTS_AGAIN = (
 def describe_cell(selection: Selection, cell: Any) -> str:
     """All that one row of `selection.table()` says, with what would settle an unclear verdict."""
     task = "" if selection.has_no_task_name else f" on {cell.task_title}"
-    place = f"{cell.subset_title}{task} under {cell.arm_title}"
+    place = f"{cell.subset_title}{_ACROSS_TASKS.get(cell.task, task)} under {cell.arm_title}"
     has_note = isinstance(cell.note, str) and cell.note
     note = f" {cell.note[0].upper()}{cell.note[1:].rstrip('.')}." if has_note else ""
     if pd.isna(cell.delta):
@@ -89,13 +90,17 @@ def state_coverage(selection: Selection, cells: pd.DataFrame) -> str:
     cells = cells[~cells["subset"].isin(NOT_GROUPS) & (cells["n"] > 0)]
     if cells.empty:
         return f"No task score can be compared, so only the subsets' sizes are known. {smallest}"
-    loss = f"loss of {verdicts.ACCEPTABLE_POINTS:g} points would show four times in five"
+    loss = (
+        f"loss of {verdicts.ACCEPTABLE_POINTS:g} points has at least an 80% chance of being found"
+    )
     lines = []
     for model, rows in cells.groupby("model", sort=False, dropna=False):
         is_named = len(selection.results.models) > 1
         opening = f"With {selection.model_title(str(model))}, a" if is_named else "A"
         lines.append(f"{opening} {loss} {_where_it_shows(selection, rows)}.")
-    return "\n".join([*lines, smallest])
+    method = "for the median method, " * (cells["method"].nunique() > 1)
+    lines.append(f"That chance is {method}before correction for the number of tests. {smallest}")
+    return "\n".join(lines)
 
 
 def _where_it_shows(selection: Selection, cells: pd.DataFrame) -> str:

@@ -31,7 +31,7 @@ def word_falls(titles: Titles, ratios: Sequence[Any]) -> str:
         lowest = {row.attribute_title: row for row in sorted(rows, key=lambda row: -row.score)}
         del lowest[first.attribute_title]
         if also := [f"{name} (to {row.score:.2f})" for name, row in reversed(lowest.items())]:
-            sentences.append(f"It also fell by {listed_briefly(also)}.")
+            sentences.append(f"It also fell when grouped by {listed_briefly(also)}.")
     if others:
         methods = [f"{scope.method(row)} (to {row.score:.2f})" for row in others]
         sentences.append(f"An impact ratio also fell under {listed(methods)}.")

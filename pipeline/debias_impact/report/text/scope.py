@@ -56,11 +56,12 @@ class Scope:
         """One row, such as "Female under CDA on MNLI"."""
         return self._name([row], with_subsets=self._has_subsets)
 
-    def where(self, rows: Sequence[Any]) -> str:
+    def where(self, rows: Sequence[Any], every: str = "all") -> str:
         """Such as "for CDA and Placebo on MNLI", or else "in 7 of the 12 comparisons".
 
         A list of names implies every combination of those methods, tasks and subsets. So names are
         used only if no other row is such a combination, and the lists are short.
+        A denial needs another word for `every` row, since "not in all" reads as "only in some".
         """
         parts: list[Callable[[Any], str]] = [self.method, _task_title, _subset_name]
         names = [set(map(part, rows)) for part in parts]
@@ -75,7 +76,7 @@ class Scope:
         lists = [methods, () if has_every_task else tasks, () if has_every_subset else subsets]
         if len(picked) > len(rows) or max(map(len, lists)) > MOST_NAMED:
             if len(rows) == len(self._among):
-                return f"in all {len(rows):,} comparisons"
+                return f"in {every} {len(rows):,} comparisons"
             return f"in {len(rows):,} of the {len(self._among):,} comparisons"
         with_subsets = self._has_subsets and (len(subsets) == 1 or not has_every_subset)
         named = self._name(rows, with_subsets, with_tasks=not has_every_task)

@@ -102,9 +102,13 @@ def _named_and_others(finding: Finding, most: int) -> tuple[list[Any], str]:
     if len(rows) <= most:
         return rows, ""
     more = counted(len(rows) - most, "more comparison")
-    direction = "worse" if finding.kind is Kind.WORSE else "better"
+    is_worse = finding.kind is Kind.WORSE
+    if finding.quantity == EXCESS:
+        claim = f"A subset fares clearly {'worse' if is_worse else 'better'} than the whole set"
+    else:
+        claim = f"The score clearly {'falls' if is_worse else 'rises'}"
     bound = at_most(abs(finding.value(rows[most])))
-    return rows[:most], f" The result is clearly {direction} in {more}, by up to {bound} points."
+    return rows[:most], f" {claim} in {more}, by up to {bound} points."
 
 
 def _negligible_change(finding: Finding, scope: Scope) -> str:
@@ -138,7 +142,8 @@ def _cannot_tell(question: str, worst: str) -> Callable[[Finding, Scope], str]:
             reach = worst.format(at_most(-finding.low)) + place
         else:
             reach = f"it leans better{place}, but not clearly after correction"
-        sentence = f"Cannot tell whether {question} {scope.where(finding.rows)}: {reach}."
+        where = scope.where(finding.rows, every="any of the")
+        sentence = f"Cannot tell whether {question} {where}: {reach}."
         if finding.needed is None:
             return sentence
         needed = word_needed(finding.needed, finding.quantity)
@@ -168,7 +173,7 @@ def _same(finding: Finding, scope: Scope) -> str:
 def _untested(finding: Finding, scope: Scope) -> str:
     is_few = all(getattr(row, finding.quantity.verdict) == verdicts.TOO_FEW for row in finding.rows)
     reason = ": there are too few examples" if is_few else ""
-    return f"No test is possible {scope.where(finding.rows)}{reason}."
+    return f"No test is possible {scope.where(finding.rows, every='any of the')}{reason}."
 
 
 _FOR_ANY_QUANTITY = {Kind.COLLAPSED: _collapsed, Kind.SAME: _same, Kind.UNTESTED: _untested}
