@@ -20,7 +20,7 @@ from debias_impact.files import digest
 from debias_impact.store.arms import BASELINE_ARM, Arm
 from debias_impact.store.examples import examples_file_name, examples_table, write_examples
 from debias_impact.store.folder import StudyFolder
-from debias_impact.store.outputs import model_outputs_table, write_table
+from debias_impact.store.outputs import outputs_table, write_table
 from debias_impact.store.plan import Plan, PlannedRun, PlannedTask
 from debias_impact.store.templates import templates_table
 
@@ -133,6 +133,14 @@ class _Split:
         logits[np.arange(size), (self.labels + 1) % self.classes] = 0
         logits[np.arange(size), self.labels] = margin
         return _softmax(logits)
+
+
+def model_outputs_table(split: str, rows: np.ndarray, outputs: np.ndarray) -> pa.Table:
+    """The stored table for a model's [n, classes] probabilities, or [n, 1] regression values."""
+    if outputs.shape[1] == 1:
+        return outputs_table(split, rows, outputs[:, 0])
+    # The label is taken before rounding to 16 bits, which could tie two classes.
+    return outputs_table(split, rows, outputs.argmax(axis=1), outputs.astype(np.float16))
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import permutation_test
 
-from benchmarks.synthetic import write_study
+from benchmarks.synthetic import model_outputs_table, write_study
 from debias_impact import open_results
 from debias_impact.analysis.scores import Score
 from debias_impact.bias.association import effects, unknown_words
@@ -12,7 +12,7 @@ from debias_impact.bias.counterfactual import change_scores, flip_rate
 from debias_impact.bias.nli.scores import template_scores
 from debias_impact.corpus.templates import load_templates, typed_templates
 from debias_impact.store.arms import Arm
-from debias_impact.store.outputs import model_outputs_table, read_table, write_table
+from debias_impact.store.outputs import read_table, write_table
 from tests.models import tokenizer
 from tests.predictions import predictions
 

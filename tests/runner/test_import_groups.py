@@ -48,6 +48,9 @@ def test_each_column_is_an_attribute_and_several_yes_or_no_columns_are_one(tmp_p
     assert attributes(tmp_path, ["veteran", "sex", "disabled"])[1] == {
         "sex": ["sex=F", "sex=M"],
         "veteran, disabled": ["veteran=yes", "disabled=yes"],
+        # Some rows are in neither group, and count here.
+        "veteran": ["veteran=no", "veteran=yes"],
+        "disabled": ["disabled=no", "disabled=yes"],
     }
 
 

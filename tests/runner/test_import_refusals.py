@@ -140,6 +140,6 @@ def test_each_group_may_have_a_column_of_shares(imported):
     with pytest.raises(InputError, match=r"holds fractions.*--label-threshold"):
         imported(rows, groups=["female", "male"])
     results = imported(rows, groups=["female", "male"], threshold=0.5)
-    assert results.plan.tasks[0].groups == ["female=yes", "male=yes"]
+    assert results.plan.tasks[0].group_attributes["female, male"] == ["female=yes", "male=yes"]
     sizes = {"all": 4, "female=no": 1, "female=yes": 2, "male=no": 2, "male=yes": 2}
     assert subset_sizes(results) == sizes

@@ -32,6 +32,7 @@ from debias_impact.predictors.interface import Predictor
 from debias_impact.runner.checkpoints import NotInWeights, save_checked
 from debias_impact.runner.experiment import Experiment, method_settings
 from debias_impact.store.folder import StudyFolder
+from debias_impact.store.ingest import OUTPUT_MEASURES
 from debias_impact.store.outputs import digest_outputs, outputs_table, read_table, write_table
 from debias_impact.store.plan import PlannedRun
 from debias_impact.study.arms import ArmSpec, split_plug_in
@@ -48,7 +49,6 @@ from debias_impact.training.loading import (
 from debias_impact.training.models import ModelSource
 from debias_impact.training.tokens import TextEncoder
 
-_OUTPUT_MEASURES = ("swapped", "templates")  # the measures that store answers, as the run does
 _LIBRARIES = ("debias-impact", "torch", "transformers", "numpy")
 _SAME_MODEL_TOLERANCE = 2e-3  # a little above the rounding of stored probabilities
 
@@ -255,7 +255,7 @@ def _write_output_measures(
     outputs = read_table(job.folder.run_path(job.run.id))[0] if new_outputs is None else new_outputs
     provenance = {"retrained": is_twin, "run_outputs": digest_outputs(outputs)}
     for name in job.folder.missing_measures(job.run):
-        if name in _OUTPUT_MEASURES:
+        if name in OUTPUT_MEASURES:
             rows = _measured_rows(experiment, job.run.task, name)
             if name == "swapped":
                 splits = experiment.task(job.run.task).splits
@@ -264,7 +264,7 @@ def _write_output_measures(
             write_table(path, _answers(predictor, rows), provenance)
 
 
-@lru_cache(maxsize=len(_OUTPUT_MEASURES))
+@lru_cache(maxsize=len(OUTPUT_MEASURES))
 def _measured_rows(experiment: Experiment, task: str, measure: str) -> dict[str, pd.DataFrame]:
     """The rows to predict for a measure, by split: the templates, or the swapped examples."""
     if measure == "templates":

@@ -46,14 +46,6 @@ def outputs_table(
     return pa.table(columns)
 
 
-def model_outputs_table(split: str, rows: np.ndarray, outputs: np.ndarray) -> pa.Table:
-    """The stored table for a model's [n, classes] probabilities, or [n, 1] regression values."""
-    if outputs.shape[1] == 1:
-        return outputs_table(split, rows, outputs[:, 0])
-    # The label is taken before rounding to 16 bits, which could tie two classes.
-    return outputs_table(split, rows, outputs.argmax(axis=1), outputs.astype(np.float16))
-
-
 def digest_outputs(table: pa.Table) -> str:
     """Identifies a run's answers and probabilities, and so the model that gave them."""
     content = hashlib.sha256()
