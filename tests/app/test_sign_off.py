@@ -102,7 +102,7 @@ def test_from_an_upload_to_the_report_of_check(cli, file, study, tmp_path):
         link = tab.get_by_role("link", name=re.compile("May it ship"))
         link.wait_for()
         # The browser could send the first study back through the control that showed it.
-        assert not tab.locator(".st-key-study").count()
+        expect(tab.locator(".st-key-study")).to_have_count(0)
         link.click()
         field = tab.get_by_role("spinbutton", name="Largest drop")
         field.fill("2")

@@ -92,6 +92,12 @@ def test_the_same_texts_under_other_ids_and_labels_count_once(study_of):
     assert row(study_of({"a": first, "b": second}).table(), "pooled", subset="all")["n"] == N
 
 
+def test_a_typed_subset_counts_shared_examples_once_too(study_of):
+    rows = answered(0, text=[f"{'Nurse' if k % 2 else 'Ticket'} {k}." for k in range(N)])
+    table = study_of({"a": rows, "b": rows}).typed_subset(["nurse"])
+    assert row(table, "pooled")[BOUNDS].tolist() == pytest.approx(row(table, "a")[BOUNDS].tolist())
+
+
 def test_unrelated_tasks_with_the_same_row_numbers_add_up(study_of):
     table = study_of({name: answered(seed) for seed, name in enumerate("abcd")}).table()
     one, pooled = (row(table, task, subset="all") for task in ("a", "pooled"))

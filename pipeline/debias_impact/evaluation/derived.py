@@ -126,6 +126,12 @@ class DerivedTables:
 
     @cached_property
     def _links(self) -> dict[tuple[str, str], Links]:
+        # Finding links reads every example. Any that matter gave some stored row its clusters.
+        if self._is_stored and all(
+            self._study.stored_table(table, "isfinite(clusters)", columns="task").empty
+            for table in ("differences", "bias")
+        ):
+            return {}
         return link_examples(self._study)
 
     @cached_property
