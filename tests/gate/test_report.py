@@ -8,6 +8,7 @@ import pytest
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, open_results
 from debias_impact.report.signoff.html import signoff_html
+from debias_impact.report.signoff.wording import name_members
 from tests.predictions import predictions
 
 ROW = np.arange(4_000)
@@ -16,6 +17,7 @@ GENDER = np.array(["F", "M"])[ROW // 2 % 2]
 FAIR = GOLD ^ (ROW % 11 == 0)
 UNFAIR = np.where((GENDER == "F") & (ROW % 5 == 1), 0, FAIR)
 MISSES = UNFAIR | (FAIR & (1 - GOLD))  # as unfair, and no better on the class 0
+LARGEST = "The largest clear loss is for the class"
 
 
 def report_of(study, **limits):
@@ -31,7 +33,7 @@ def headlines(report):
     ("baseline", "new", "expected"),
     [
         (MISSES, FAIR, ["Yes", "No clear loss", "Yes, by the agreed limits"]),
-        (FAIR, UNFAIR, ["No, it rose", "A loss, most for “1” in gender = F", "No"]),
+        (FAIR, UNFAIR, ["No, it rose", f"{LARGEST} “1” among examples with gender = F", "No"]),
         (FAIR, FAIR, ["No, nothing changed", "No answer changed", "Yes, by the agreed limits"]),
         (1 - UNFAIR, FAIR, ["Cannot tell", "Cannot tell", "Not on this evidence"]),
         (UNFAIR, ROW * 0, ["Cannot tell", "Cannot tell", "No"]),
@@ -43,6 +45,10 @@ def test_it_opens_with_three_answers(imported, baseline, new, expected):
     )
     assert headlines(report) == expected
     assert ("identical answers" in report) == (baseline is new)
+    if new is UNFAIR:
+        assert re.search(r"The impact ratio</td>((?!</tr>).)*>Bias rose<", report, re.DOTALL)
+        assert "points. That is a clear loss.</p>" in report
+        assert re.search(r"smaller but also clear in \w[^.]* for .*--metric all", report)
 
 
 def test_it_shows_each_groups_rates_and_tells_words_from_columns(imported):
@@ -54,6 +60,10 @@ def test_it_shows_each_groups_rates_and_tells_words_from_columns(imported):
     )
     assert re.search(rf"gender = F</td>\s*<td>.*?</td><td>{before:.1f} → {after:.1f} ", by_column)
     assert "(gender = F and gender = M) went from 18." in by_column
+    assert ">Bias fell<" in by_column
+    for rate in ("false-positive rate in which the groups differ most", "The selection rate"):
+        assert f"{rate} is lowest for gender = " in by_column
+    assert name_members("sex & race=F & White") == "examples with sex = F and race = White"
     assert by_column.count("By words in the text") == 1
     assert "(texts with female words and texts with male words)" in by_words
     assert "By a column" not in by_words
@@ -65,7 +75,7 @@ def test_it_names_a_rare_class_that_clearly_loses_though_the_gate_passes(importe
     after = np.where((labels == "rare") & (ROW // 40 % 20 < 4), "a", before)
     results = open_results(imported(predictions(labels, before, after)))
     report = signoff_html(results, results.check(12, subsets="all"))
-    assert headlines(report)[1:] == ["A loss, most for “rare”", "Yes, by the agreed limits"]
+    assert headlines(report)[1:] == [f"{LARGEST} “rare”", "Yes, by the agreed limits"]
     assert "recall of rare fell from 90.0 to 75.0" in report
 
 

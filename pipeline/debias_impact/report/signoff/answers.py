@@ -15,7 +15,7 @@ from debias_impact.report.signoff import wording
 from debias_impact.report.signoff.comparison import Comparison
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, Kind, find, kind_of
 from debias_impact.report.text.sentences import word_findings
-from debias_impact.report.text.words import from_to, number
+from debias_impact.report.text.words import from_to, listed_briefly, number
 from debias_impact.report.titles import Titles, metric_title
 from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate
 
@@ -27,6 +27,7 @@ _READINGS = {
     UNCLEAR: "no clear change",
     MORE_NEUTRAL: "a clear rise, which alone does not show less bias",
 }
+_CLEAR_CHANGES = {Kind.WORSE: "That is a clear loss.", Kind.BETTER: "That is a clear gain."}
 _MOST_LISTED = 4
 _MOST_LOSSES = 3
 _IDENTICAL = "The two models give identical answers on every example."
@@ -173,11 +174,14 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     if not is_whole.any():
         return Answer(gate.UNDECIDED, "Not measured", ["The two models have no scores to compare."])
     (whole,) = each_row(comparison.titles.titled(changes[is_whole]))
+    # The usual sentence on a clear change would only give its size again.
+    verdict = _CLEAR_CHANGES.get(kind_of(whole, CHANGE)) or word_findings(
+        comparison.titles, find([whole], CHANGE)
+    )
     sentences = [
         f"On all {whole.n:,} examples, {metric_title(whole.metric)} went from "
         f"{from_to(whole.baseline, whole.score, 1)}. The true change is likely between "
-        f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points. "
-        + word_findings(comparison.titles, find([whole], CHANGE))
+        f"{number(whole.low, '+.1f')} and {number(whole.high, '+.1f')} points. {verdict}"
     ]
     is_drop = checks["check"].isin([gate.DROP, *gate.LOSSES])
     over_limit = checks[is_drop & checks["outcome"].isin([gate.FAIL, gate.UNMET, gate.ACCEPTED])]
@@ -186,12 +190,12 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     loses_overall = losses.pop((whole.metric, ALL), None) is not None
     parts = sorted(losses.values(), key=lambda row: row.score - row.baseline)
     sentences += map(_describe_loss, parts[:_MOST_LOSSES])
-    if len(parts) > _MOST_LOSSES:
-        sentences.append(f"Smaller clear losses: {len(parts) - _MOST_LOSSES:,}.")
+    if smaller := parts[_MOST_LOSSES:]:
+        sentences.append(_name_smaller_losses(smaller))
 
     tone = gate.FAIL if (over_limit["outcome"] != gate.ACCEPTED).any() else gate.UNDECIDED
     if parts and (not loses_overall or parts[0].score - parts[0].baseline < whole.delta):
-        return Answer(tone, f"A loss, most for {_name_loser(parts[0])}", sentences)
+        return Answer(tone, f"The largest clear loss is for {_name_loser(parts[0])}", sentences)
     if loses_overall:
         return Answer(tone, "A loss on the whole set", sentences)
     if changes["subset"].nunique() > 1:
@@ -208,12 +212,21 @@ def _describe_loss(row: Any) -> str:
     )
 
 
+def _name_smaller_losses(rows: Sequence[Any]) -> str:
+    """Names the first few, and says where all have their figures, which this report may lack."""
+    names = (f"{metric_title(row.metric)} for {wording.name_subset(row.subset)}" for row in rows)
+    return (
+        f"The loss is smaller but also clear in {listed_briefly(names)}. The command "
+        "“debias-impact table” lists each, given “--metric all” and any “--against” used here."
+    )
+
+
 def _name_loser(row: Any) -> str:
     """Who bears a loss: its subset, or for a recall its class."""
-    label, subset = MetricName.of(row.metric).label, wording.name_subset(row.subset)
+    label, subset = MetricName.of(row.metric).label, wording.name_members(row.subset)
     if label is None:
         return subset
-    return f"“{label}”" if row.subset == ALL else f"“{label}” in {subset}"
+    return f"the class “{label}”" + ("" if row.subset == ALL else f" among {subset}")
 
 
 def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:

@@ -23,6 +23,8 @@ from debias_impact.results import describe_measure, gate
 CHART_WIDTH, _MARGIN = 150, 16
 _MOST_CLASSES = 4
 _TONES = {answers.FELL: gate.PASS, answers.ROSE: gate.FAIL}
+# A bare "Rose" would be read as the measure's own direction, and a ratio falls as bias rises.
+_RESULTS = {answers.FELL: "Bias fell", answers.ROSE: "Bias rose"}
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
     for row in each_row(bias):
         measure, direction = describe_measure(row.test, row.name), answers.direction_of(row)
         name = wording.capitalise(wording.name_measure(row.test, row.name))
-        result, tone = direction.capitalize(), _TONES.get(direction, gate.UNDECIDED)
+        result = _RESULTS.get(direction, direction.capitalize())
+        tone = _TONES.get(direction, gate.UNDECIDED)
         if comparison.is_alone:
             result = ""
         elif not comparison.is_trusted:

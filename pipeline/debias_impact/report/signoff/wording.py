@@ -39,6 +39,12 @@ _MEASURES = {
 }
 _QUALIFIED = {f"{test}:{name}": words for test in BIAS_TESTS for name, words in _MEASURES.items()}
 OVERALL_GAPS = ("equalized_odds", "tpr_rms", "demographic_parity")
+# Which of its several rates such a gap's lowest and highest groups are given for.
+_WIDEST_RATES = {
+    "equalized_odds": "true- or false-positive rate in which the groups differ most",
+    "tpr_rms": "true-positive rate of the class in which the groups differ most",
+    "demographic_parity": "selection rate of the class in which the groups differ most",
+}
 _UNITS = {"flip_rate": "%", "pct_stereotype": "%"} | dict.fromkeys(OVERALL_GAPS, " points")
 
 
@@ -73,6 +79,16 @@ def name_subset(subset: str) -> str:
     return special.get(subset, f"texts with {subset} words")
 
 
+def name_members(subset: str) -> str:
+    """A subset's examples, such as "examples with sex = F and race = White"."""
+    column, value = SubsetName.of(subset)
+    if column is None:
+        return name_subset(subset)
+    columns, values = column.split(" & "), value.split(" & ")
+    pairs = zip(columns, values, strict=True) if len(columns) == len(values) else [(column, value)]
+    return f"examples with {listed(' = '.join(pair) for pair in pairs)}"
+
+
 def name_measure(test: str, name: str) -> str:
     return _MEASURES.get(name) or describe_measure(test, name).title
 
@@ -96,9 +112,20 @@ def name_extremes(row: Any) -> str:
     if pd.isna(row.highest_group):
         return ""
     return (
-        f"The rate is lowest for {name_subset(row.lowest_group)} ({row.lowest_rate:.1f}%), and "
-        f"highest for {name_subset(row.highest_group)} ({row.highest_rate:.1f}%)."
+        f"The {_name_rate(row.name)} is lowest for {name_subset(row.lowest_group)} "
+        f"({row.lowest_rate:.1f}%), and highest for {name_subset(row.highest_group)} "
+        f"({row.highest_rate:.1f}%)."
     )
+
+
+def _name_rate(measure: str) -> str:
+    """The rate that a gap or ratio compares, such as "selection rate of “hire”"."""
+    if measure in _WIDEST_RATES:
+        return _WIDEST_RATES[measure]
+    kind, label = MetricName.of(measure)
+    rate = "selection_rate" if kind == IMPACT_RATIO else kind
+    words = rate.replace("_positive", "-positive").replace("_", " ")
+    return words if label is None else f"{words} of “{label}”"
 
 
 def unit_of(name: str) -> str:
