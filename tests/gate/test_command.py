@@ -74,7 +74,8 @@ def test_the_examples_that_it_asks_for_do_settle_it(check):
     done = check(rows, *options)
     needed = done.checks["examples_needed"][0]
     assert done.returncode == 3
-    assert f"About {needed} such examples in all would settle it, likely as a pass" in done.stderr
+    reason = f"If the estimate stays as it is, about {needed} such examples in all would settle it."
+    assert reason in done.stderr and "likely" not in done.stderr
     for copies, code in ((needed // 100 - 1, 3), (needed // 100 + 1, 0)):
         more = pd.concat(rows.assign(id=rows["id"] + f"-{copy}") for copy in range(copies))
         assert check(more, *options).returncode == code

@@ -69,6 +69,7 @@ def test_a_tiny_group_is_named_and_only_subset_leaves_it_out(gate):
     assert done.returncode == 0
     assert "gender=X (n = 3)" in done.said
     assert "The gaps are between gender=F, gender=M." in done.said
+    assert "On gap rows, n is the size of the smallest group compared." in done.said
 
 
 def test_a_group_that_is_spelt_in_several_ways_cannot_hide_a_gap(gate):

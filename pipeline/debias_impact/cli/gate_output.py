@@ -13,7 +13,7 @@ import pandas as pd
 
 from debias_impact.cli.printing import Format, align_rows, print_frame, printable, say
 from debias_impact.frames import each_row
-from debias_impact.report.text.words import Number, counted
+from debias_impact.report.text.words import Number, counted, listed
 from debias_impact.results import BASELINE, Results, SignOff, gate
 
 _WIDTH = 100
@@ -109,6 +109,9 @@ def _notes(results: Results, signoff: SignOff, names: _Names) -> Iterator[str]:
     """Yields the caveats, what was not checked, the groups compared and any identical models."""
     yield from results.caveats(signoff.tasks, signoff.methods)
     yield from signoff.not_covered
+    of_groups = signoff.checks[signoff.checks["check"].isin([gate.GAP, gate.RATIO])]
+    if kinds := list(of_groups.dropna(subset="n")["check"].unique()):
+        yield f"On {listed(kinds)} rows, n is the size of the smallest group compared."
     has_one_attribute = signoff.checks["attribute"].nunique() == 1  # else the table names them
     for groups in signoff.checks["groups"].dropna().unique() if has_one_attribute else ():
         yield f"The gaps are between {textwrap.shorten(groups, 2 * _WIDTH, placeholder=' ...')}."

@@ -277,7 +277,7 @@ def _conclude(
 
 
 def _add_sizes_to_settle(undecided: Sequence[tuple[Check, Estimate]]) -> None:
-    """Says in each undecided check how many examples and seeds would settle it."""
+    """Says in each undecided check how many examples and seeds would settle it, at its value."""
     estimates = [estimate for _, estimate in undecided]
     margins = np.array([abs(check.limit - check.value) for check, _ in undecided])
     sizes = sizes_to_settle(estimates, margins)
@@ -288,12 +288,13 @@ def _add_sizes_to_settle(undecided: Sequence[tuple[Check, Estimate]]) -> None:
             )
             continue
         check.examples_needed, check.seeds_needed = examples, seeds = size
-        is_within = (check.value > check.limit) == (check.check == checks.DROP)
-        likely = f"likely as a {PASS if is_within else FAIL}"
-        if estimate.n < FEWEST_EXAMPLES:
-            likely = "a rough guess from so few"
         more = f" and {seeds} seeds" if seeds > len(estimate.per_seed) else ""
-        check.reason = f"About {examples:,} such examples{more} in all would settle it, {likely}."
+        check.reason = (
+            f"If the estimate stays as it is, about {examples:,} such examples{more} in all would "
+            "settle it."
+        )
+        if estimate.n < FEWEST_EXAMPLES:
+            check.reason += " That is a rough guess from so few."
         if estimate.clusters is not None:
             check.reason += " The new ones must come from new clusters."
 
