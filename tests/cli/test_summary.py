@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, open_results
+from debias_impact.cli.summary import WIDTH, _align
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,11 @@ def test_the_summary_starts_with_the_answer_and_fits_a_screen(cli, crowded, opti
     assert done.stdout.startswith(heading)
     assert "95% interval" in done.stdout
     assert options or "lines of the table left out)" in done.stdout
+
+
+def test_a_table_that_cannot_fit_stays_wide():
+    _, row = _align([{"Method": "A long name", "Task": "Another", "Verdict": "x" * WIDTH}])
+    assert row.split() == ["A", "l…me", "An…r", "x" * WIDTH]
 
 
 @pytest.mark.parametrize("query", [{}, {"against": "placebo", "view": "builtin/substring"}])

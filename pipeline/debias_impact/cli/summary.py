@@ -274,7 +274,10 @@ def _level(row: Any, low: float, high: float, decimals: int) -> Line:
 
 
 def _align(lines: Sequence[Line]) -> list[str]:
-    """The table within `WIDTH`: first without its least needed columns, then with shorter names."""
+    """The table within `WIDTH`: first without its least needed columns, then with shorter names.
+
+    It stays wider if that is not enough, since no column gets narrower than its heading.
+    """
     if not lines:
         return []
     columns = {name: [as_typed(line[name]) for line in lines] for name in lines[0]}
@@ -291,7 +294,10 @@ def _align(lines: Sequence[Line]) -> list[str]:
         if width() > WIDTH and (name != "Ideal" or all(below)):
             columns.pop(name, None)
     while width() > WIDTH:
-        widest = max((name for name in _NAMES if name in columns), key=longest)
+        can_shrink = [name for name in _NAMES if name in columns and longest(name) > len(name)]
+        if not can_shrink:
+            break
+        widest = max(can_shrink, key=longest)
         columns[widest] = [shorten(cell, longest(widest) - 1) for cell in columns[widest]]
     heading, *rows = align_rows(list(columns), list(zip(*columns.values(), strict=True))).split(
         "\n"
