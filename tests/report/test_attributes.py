@@ -18,6 +18,7 @@ from debias_impact.report.render.drawing import figure_parts
 from debias_impact.report.render.files import render
 from debias_impact.report.selection import Selection
 from debias_impact.report.style import PRESETS
+from debias_impact.report.text.alone import word_subsets
 from debias_impact.report.text.leads import bias_lead, overall_leads
 from tests.hiring import applicants, import_rows
 
@@ -204,9 +205,23 @@ def test_one_system_has_its_scores_and_gaps_in_every_format(cli, alone):
         assert table["score"].tolist() == pytest.approx(alone.scores()["score"].tolist())
 
 
+def test_one_systems_range_needs_two_subsets_of_one_task(alone):
+    selection = Selection(alone)
+    scores = filtered(selection.scores(), subset=["sex=F", "sex=M"])
+    assert "runs from" in word_subsets(selection, scores)
+    apart = scores.assign(task_title=["RTE", "QNLI"])
+    assert "than two subsets have a score" in word_subsets(selection, apart)
+
+
 def test_one_systems_exhibits_speak_of_no_comparison(alone):
     made = {exhibit.name: exhibit for exhibit in exhibits(Selection(alone))}
     assert {"scores", "scores_table", "bias_gaps_table", "thresholds"} <= made.keys()
+    assert made["thresholds"].caption.key.startswith(
+        "Each system's accuracy, true-positive gap between groups and impact ratio between groups, "
+        "plotted against the decision threshold."
+    )
+    by_share = make_exhibit(Selection(alone), "thresholds_by_share").caption.key
+    assert "plotted against the share of examples selected." in by_share
     for exhibit in made.values():
         assert not re.search("baseline|Change|paired", str(exhibit.caption)), exhibit.name
         if not isinstance(exhibit, Figure):

@@ -90,6 +90,9 @@ def test_a_caption_gives_the_rate_each_tasks_metric_and_any_correction(planted, 
     assert ("r = 0.5 to 1 for CDA" if name == "figure1" else "r = 1 for CDA and Placebo") in caption
     assert "share of the swappable training examples" in caption
     assert ("Benjamini–Hochberg" in caption) == (name != "figure1")  # which draws no verdict
+    if name == "figure1":
+        what = make_exhibit(planted, "figure1_bias").caption.key.partition(". ")[0]
+        assert "Fraction Neutral" in what and what.endswith("plotted against the debias rate")
 
 
 def test_a_tables_caption_explains_just_the_marks_that_it_has(planted, uploaded):

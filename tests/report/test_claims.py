@@ -111,7 +111,9 @@ def each_sentence(score_leads):
 def named_rows(selection, text, scope):
     """The rows that "for Female under CDA on RTE" picks; a part that is left out picks all."""
     where = re.search(r" (?:for|under) (.*?)(?:: |, which|\.$)", text)[1]
-    names = set(re.split(", | and | under | on ", where.replace("the None subset", "None")))
+    names = set(
+        re.split(", | and | under | on ", where.replace("the subset with no listed word", "None"))
+    )
     names |= {"All"} if "the whole set" in names and "every subset" not in names else set()
 
     rates = Counter(
@@ -150,6 +152,7 @@ def test_a_sentence_has_the_verdict_and_the_bounds_of_the_rows_that_it_names(sco
     for selection, finding, text, scope in each_sentence(score_leads):
         if finding.kind in (Kind.WORSE, Kind.BETTER) or re.search("possible[^:]*$", text):
             continue
+        assert "None" not in text
         (allowed,) = (verdicts for phrase, verdicts in CLAIMS.items() if re.search(phrase, text))
         _, low, high, verdict = finding.quantity
         assert not re.search(r"(Cannot tell|No test)[^:]* in all \d", text)

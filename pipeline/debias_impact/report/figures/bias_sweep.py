@@ -37,6 +37,7 @@ from debias_impact.report.style import MUTED, Canvas, Look
 from debias_impact.report.sweeps import Sweep
 from debias_impact.report.text.captions import make_caption
 from debias_impact.report.text.groups import measure_name
+from debias_impact.report.text.words import listed, listed_briefly
 from debias_impact.results import BASELINE, RATE, Arm, describe_measure
 
 NEEDS_NLI_RATES = "a three-way NLI task such as MNLI, and a method with a rate"
@@ -79,9 +80,13 @@ def _over_setting(
     points = _points(selection, baseline, swept, over)
     draw = partial(_draw, over=over, looks=selection.method_looks(swept["method"]))
     rows = pd.concat([baseline, swept])
+    measures = listed_briefly(dict.fromkeys(map(measure_name, each_row(swept))))
+    setting = "the debias rate" if over == RATE else f"the setting {over}"
+    methods = listed(distinct(swept["method_title"]))
     key = (
-        f"{title}. The grey line is the baseline's score. A band or bar is the interval of the "
-        "score itself, not of its difference from the baseline."
+        f"{measures} under {methods}, plotted against {setting}. The grey line is the baseline's "
+        "score. A band or bar is the interval of the score itself, not of its difference from the "
+        "baseline."
     )
     if points["panel"].nunique() > 1:
         key += " Each panel has its own scale."

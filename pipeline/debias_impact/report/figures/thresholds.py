@@ -24,8 +24,9 @@ from debias_impact.report.style import (
     Look,
     assign_looks,
 )
-from debias_impact.report.text.captions import make_caption
+from debias_impact.report.text.captions import make_caption, name_metric
 from debias_impact.report.text.groups import RATIO_MEANS
+from debias_impact.report.text.words import listed
 from debias_impact.report.titles import metric_title, short_measure_title
 from debias_impact.results import BASELINE, Arm, describe_measure, gaps, is_binary
 
@@ -37,6 +38,7 @@ class Axis(NamedTuple):
     title: str
     column: str
     label: str
+    quantity: str  # what the axis shows, for the caption
     reading: str  # for the caption
 
 
@@ -45,6 +47,7 @@ BY_THRESHOLD = Axis(
     "Score and gaps at every threshold",
     "threshold",
     "Threshold",
+    "the decision threshold",
     "Systems whose lines coincide differ only in their threshold.",
 )
 BY_SHARE = Axis(
@@ -52,6 +55,7 @@ BY_SHARE = Axis(
     "Score and gaps at every threshold, by the share selected",
     "selected",
     "Selected (%)",
+    "the share of examples selected",
     "Each threshold is placed by the share of all examples that it selects, so systems whose "
     "lines coincide differ only in their threshold or in the scale of their scores.",
 )
@@ -78,7 +82,9 @@ def thresholds_figure(
         return Absent("a task with two classes, and probabilities or scores from 0 to 1")
     measures = [name for name in ([measure] if measure else _MAIN_MEASURES) if rows[name].count()]
     points = _thinned(_points(selection, rows, measures), axis)
+    drawn = [name_metric(selection, rows), *map(_name_measure, measures)]
     key = (
+        f"Each system's {listed(drawn)}, plotted against {axis.quantity}. "
         "A system selects the examples whose probability of the positive class reaches the "
         f"threshold. The mark is at its own answers. {axis.reading} The lines have no intervals, "
         "and are noisy where few examples are selected."
@@ -100,6 +106,12 @@ def thresholds_figure(
         wide=points["panel"].nunique() > 1,
         split_down=("panel",),
     )
+
+
+def _name_measure(name: str) -> str:
+    """Such as "impact ratio between groups"."""
+    title = short_measure_title(describe_measure(gaps.GroupGaps.name, name).title)
+    return f"{title[0].lower()}{title[1:]} between groups"
 
 
 def _rows(selection: Selection) -> pd.DataFrame:

@@ -39,9 +39,10 @@ def word_subsets(selection: Selection, scores: pd.DataFrame) -> str:
     if subsets.empty:
         return "There are no subsets."
     large = subsets[(subsets["n"] >= gaps.FEWEST_IN_GROUP) & subsets["score"].notna()]
-    if len(large) < 2:
-        return f"Fewer than two subsets have a score on {gaps.FEWEST_IN_GROUP} examples or more."
-    places = (rows for _, rows in large.groupby(["task_title", "arm"], sort=False))
+    places = [rows for _, rows in large.groupby(["task_title", "arm"], sort=False) if len(rows) > 1]
+    if not places:
+        fewer = "Fewer" if selection.has_no_task_name else "On each task, fewer"
+        return f"{fewer} than two subsets have a score on {gaps.FEWEST_IN_GROUP} examples or more."
     widest = max(places, key=lambda rows: rows["score"].max() - rows["score"].min())
     rows = each_row(widest.sort_values("score"))
     lowest, highest = (

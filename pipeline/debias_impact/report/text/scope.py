@@ -50,7 +50,7 @@ class Scope:
     def subset(self, row: Any) -> str:
         if row.subset == ALL:
             return "the whole set"
-        return f"the {row.subset_title} subset" if row.subset == NO_GROUP else row.subset_title
+        return "the subset with no listed word" if row.subset == NO_GROUP else row.subset_title
 
     def place(self, row: Any) -> str:
         """One row, such as "Female under CDA on MNLI"."""
