@@ -90,7 +90,9 @@ def test_the_command_on_the_runs_page_makes_just_the_missing_run(demo, open_tab,
     lost.unlink()
     before, tab = stamps(demo[0]), open_tab("runs")
     shows(tab, "1 not run")
-    program, *arguments = shlex.split(tab.get_by_test_id("stCode").first.inner_text())
+    # A run's log is a block of code too, and may be drawn first.
+    command = tab.get_by_test_id("stCode").filter(has_text="debias-impact run")
+    program, *arguments = shlex.split(command.inner_text(timeout=PATIENCE_MS))
     subprocess.run(
         [sys.executable, "-m", program.replace("-", "_"), *arguments], cwd=tmp_path, check=True
     )
