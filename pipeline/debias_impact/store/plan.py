@@ -111,7 +111,8 @@ class Plan(BaseModel):
 
     format: int = FORMAT_VERSION
     name: str
-    source: Literal["training", "compare", "import"]
+    source: Literal["training", "compare", "import"]  # "training" is any study that `run` made
+    is_prompted: bool = False  # the models answer as they are, and a seed is a wording
     model: str | None = None
     baseline_name: str | None = None  # what an import's files call the reference
     generated: bool = False  # the examples are made up, and every display must say so
