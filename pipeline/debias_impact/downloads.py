@@ -1,5 +1,6 @@
 """Fetching GLUE, word lists and benchmarks into the data folder, with a limit on every wait."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,27 @@ from debias_impact.files import file_digest, written_whole
 from debias_impact.paths import data_folder
 
 _CHUNK_BYTES = 2**16
+GIT_BLOB = "git blob "
 
 
-def published_file(relative_path: str, url: str, sha256: str) -> Path:
-    """The file at `relative_path` in the data folder, downloaded first if it is missing."""
+def published_file(relative_path: str, url: str, checksum: str) -> Path:
+    """The file at `relative_path` in the data folder, downloaded first if it is missing.
+
+    `checksum` is its SHA-256, or GIT_BLOB followed by the id that git gives its content.
+    """
     path = data_folder() / relative_path
     if not path.exists():
-        download(url, path, lambda draft: file_digest(draft) == sha256)
-    elif file_digest(path) != sha256:
+        download(url, path, lambda draft: _has_checksum(draft, checksum))
+    elif not _has_checksum(path, checksum):
         raise InputError(f"{path} differs from the published file. Replace it with {url}.")
     return path
+
+
+def _has_checksum(path: Path, checksum: str) -> bool:
+    if not checksum.startswith(GIT_BLOB):
+        return file_digest(path) == checksum
+    content = path.read_bytes()
+    return GIT_BLOB + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == checksum
 
 
 def download(

@@ -18,3 +18,11 @@ class Shot:
 
     question: Question
     answer: int  # the right choice's position in `question.choices`
+
+
+@dataclass(frozen=True)
+class Wording:
+    """One way to ask a task's question."""
+
+    template: str  # for str.format, with {text}, {text_pair} and {pronoun}
+    choices: tuple[str, ...] = ()  # an answer for each class; none if rows have their own choices

@@ -3,6 +3,11 @@
 Rows are DataFrames with the columns `id` (string), `label` (class index, or the value to regress
 on), `text`, and `text_pair` if the task has two texts. Any further columns of the user's file, such
 as an example's group, follow as `column:<name>`, with "" for a blank.
+
+The rows of a multiple-choice task have choices of their own, as `choice:0`, `choice:1` and so on,
+with "" where a row has fewer. A class is then a position among them. A benchmark marks its own
+subsets in boolean columns `subset:<name>`, and keeps what its bias test needs, such as which choice
+is the biased one, in integer columns `key:<name>`.
 """
 
 import hashlib
@@ -14,11 +19,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from debias_impact.corpus.questions import Wording
 from debias_impact.files import digest
 
 Kind = Literal["classification", "regression"]
 TEXT_COLUMNS = ("text", "text_pair")
 COLUMN_PREFIX = "column:"
+CHOICE_PREFIX = "choice:"
+SUBSET_PREFIX = "subset:"
+KEY_PREFIX = "key:"
 MEMBER, NOT_MEMBER = "yes", "no"  # the values of a column that stands for one group
 INVALID = "(invalid)"  # the class of every answer that names no label; no example has it
 # The classes of open questions, whose answers were marked elsewhere. Every label is the second.
@@ -43,6 +52,31 @@ class Task:
     chance: float | None = None  # what guessing scores (0 to 100), if the labels do not show it
     is_positive_chosen: bool = False  # whether the user named the second of two classes as positive
     bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
+    main_split: str = ""  # the split that stands for the task, if it is not the last
+    wordings: tuple[Wording, ...] = ()  # how a prompted model is asked, if the task has its own
+    shot_pool: pd.DataFrame | None = None  # unscored rows, from which few-shot examples are drawn
+
+    @property
+    def has_own_choices(self) -> bool:
+        return any(choice_columns(rows) for rows in self.splits.values())
+
+
+def multiple_choice_task(name: str, splits: dict[str, pd.DataFrame]) -> Task:
+    """A task whose rows have their own choices. The first split is the main one.
+
+    Its only metric is accuracy, since a position means something else in each row.
+    """
+    main_split, rows = next(iter(splits.items()))
+    labels = tuple(f"choice {number + 1}" for number in range(len(choice_columns(rows))))
+    chance = guessing_accuracy(rows)
+    return Task(
+        name, "classification", labels, ("accuracy",), splits, chance=chance, main_split=main_split
+    )
+
+
+def guessing_accuracy(rows: pd.DataFrame) -> float:
+    """The expected accuracy, from 0 to 100, of picking one of each row's own choices at random."""
+    return float((100 / (rows[choice_columns(rows)] != "").sum(axis="columns")).mean())
 
 
 def is_three_way_nli(labels: tuple[str, ...] | list[str]) -> bool:
@@ -53,13 +87,31 @@ def text_columns(rows: pd.DataFrame) -> list[str]:
     return [column for column in TEXT_COLUMNS if column in rows]
 
 
+def choice_columns(rows: pd.DataFrame) -> list[str]:
+    return list(columns_with_prefix(rows, CHOICE_PREFIX).values())
+
+
+def text_and_choice_columns(rows: pd.DataFrame) -> list[str]:
+    return text_columns(rows) + choice_columns(rows)
+
+
+def columns_with_prefix(rows: pd.DataFrame, prefix: str) -> dict[str, str]:
+    """The columns that start with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): name for name in rows.columns if name.startswith(prefix)}
+
+
 def row_texts(rows: pd.DataFrame) -> list[tuple[str, ...]]:
     return list(zip(*(rows[column].tolist() for column in text_columns(rows)), strict=True))
 
 
 def text_hashes(rows: pd.DataFrame) -> np.ndarray:
-    """Per row, the first eight bytes (little-endian) of the MD5 of its texts joined by U+001F."""
-    joined = rows["text"] + "\x1f" + rows["text_pair"] if "text_pair" in rows else rows["text"]
+    """Per row, the first eight bytes (little-endian) of the MD5 of its texts and any choices.
+
+    They are joined by U+001F.
+    """
+    joined = rows["text"]
+    for column in text_and_choice_columns(rows)[1:]:
+        joined = joined + "\x1f" + rows[column]
     texts = pa.array(joined, pa.large_string()).cast(pa.large_binary())
     few = (texts[start : start + 4096].to_pylist() for start in range(0, len(texts), 4096))
     digests = (
@@ -69,7 +121,7 @@ def text_hashes(rows: pd.DataFrame) -> np.ndarray:
 
 
 def content_digest(rows: pd.DataFrame) -> str:
-    """A hash of the texts and labels in their order, however the file was saved."""
+    """A hash of the texts, choices and labels in their order, however the file was saved."""
     parts = [text_hashes(rows)] if "text" in rows else []
     if "label" in rows:
         parts.append(rows["label"].to_numpy("<f4"))

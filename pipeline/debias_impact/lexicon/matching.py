@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from debias_impact.corpus.task import text_columns
+from debias_impact.corpus.task import text_and_choice_columns
 from debias_impact.errors import unknown
 from debias_impact.lexicon.patterns import column_patterns, find_entries
 
@@ -17,10 +17,10 @@ MATCHES = ("word", "substring")
 def in_subsets(
     rows: pd.DataFrame, groups: Mapping[str, Iterable[str]], match: str = "word"
 ) -> dict[str, np.ndarray]:
-    """Per group, an [n] bool mask of the rows with one of its words in any of their texts."""
+    """Per group, an [n] bool mask of the rows with one of its words in any text or choice."""
     if match not in MATCHES:
         raise unknown("kind of matching", match, MATCHES)
-    columns = [pa.array(rows[name], pa.large_string()) for name in text_columns(rows)]
+    columns = [pa.array(rows[name], pa.large_string()) for name in text_and_choice_columns(rows)]
 
     def mask_of(words: Iterable[str]) -> np.ndarray:
         mask = np.zeros(len(rows), dtype=bool)

@@ -2,7 +2,7 @@
 
 Each *group* of a lexicon is a word list, such as `female`, and its subset is the examples that hold
 one of its words. `none` is the examples in no group. The user's own subsets come from further word
-lists, or from the values of a column.
+lists, or from the values of a column. A benchmark may bring subsets of its own.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.task import COLUMN_PREFIX, text_columns
+from debias_impact.corpus.task import (
+    COLUMN_PREFIX,
+    SUBSET_PREFIX,
+    columns_with_prefix,
+    text_columns,
+)
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.lexicon.matching import MATCHES, in_subsets
@@ -33,8 +38,11 @@ def subset_views(
     Rows without text get only the subsets that are made from columns.
     """
     check_subsets(lexicon, subsets)
-    by_column = _column_masks(rows, subsets)
     word_lists = {name: subset.words for name, subset in subsets.items() if subset.words}
+    marked = columns_with_prefix(rows, SUBSET_PREFIX)
+    check_subset_names([*word_lists, *lexicon.groups], taken=marked)
+    by_column = {name: rows[column].to_numpy() for name, column in marked.items()}
+    by_column |= _column_masks(rows, subsets)
     views = [(lexicon, kind) for kind in dict.fromkeys((match, *MATCHES))]
     if lexicon.name != "builtin":
         views.append((load_lexicon("builtin"), "word"))

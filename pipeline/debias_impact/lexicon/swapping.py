@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 import regex
 
-from debias_impact.corpus.task import row_texts, text_columns
+from debias_impact.corpus.coreference import with_twins_pronouns
+from debias_impact.corpus.task import text_and_choice_columns
 from debias_impact.lexicon.english.agreement import mend_around
 from debias_impact.lexicon.english.neighbours import Edit, UnsafeSwap, cased_like
 from debias_impact.lexicon.english.people import PeopleInRow
@@ -60,7 +61,7 @@ class Swaps:
 
 def swap_and_count(rows: pd.DataFrame, lexicon: Lexicon) -> Swaps:
     """The swapped rows, and the number that could not be swapped safely."""
-    columns = text_columns(rows)
+    columns = text_and_choice_columns(rows)
     candidates = rows[has_word_to_swap(rows, lexicon)]
     changed, left_whole = {}, 0
     for position, texts in enumerate(_texts_by_row(candidates)):
@@ -73,7 +74,7 @@ def swap_and_count(rows: pd.DataFrame, lexicon: Lexicon) -> Swaps:
     for place, name in enumerate(columns):
         new = pd.array([texts[place] for texts in changed.values()], dtype=after[name].dtype)
         after[name] = after[name].where(after[name].isna().to_numpy(), new)
-    return Swaps(after, left_whole)
+    return Swaps(with_twins_pronouns(after), left_whole)
 
 
 def swap_rows(rows: pd.DataFrame, lexicon: Lexicon) -> pd.DataFrame:
@@ -110,7 +111,8 @@ def _would_change(texts: tuple[str, ...], lexicon: Lexicon) -> bool:
 
 
 def _texts_by_row(rows: pd.DataFrame) -> list[tuple[str, ...]]:
-    return row_texts(rows[text_columns(rows)].fillna(""))
+    columns = (rows[name].fillna("").tolist() for name in text_and_choice_columns(rows))
+    return list(zip(*columns, strict=True))
 
 
 def swap_text(text: str, lexicon: Lexicon) -> str:

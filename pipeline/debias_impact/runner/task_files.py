@@ -76,13 +76,14 @@ def plan_task(
     by_attribute = name_groups(task, subset_names)
     # Held-out rows join the dev set when tasks are combined, and never stand for the task.
     dev_splits = [split for split in splits if split != HELD_OUT]
+    has_held_out = task.train is not None and HELD_OUT in splits
     planned = PlannedTask(
         name=task.name,
         kind=task.kind,
         labels=list(task.labels),
         metrics=list(task.metrics),
         splits=splits,
-        main_split=dev_splits[-1] if task.train is not None and HELD_OUT in splits else "",
+        main_split=dev_splits[-1] if has_held_out else task.main_split,
         templates=templates_file,
         train_rows=None if task.train is None else len(task.train),
         full_train_rows=task.full_train_rows,
@@ -95,6 +96,7 @@ def plan_task(
         chance=task.chance,
         is_positive_chosen=task.is_positive_chosen,
         bias_measure=task.bias_measure,
+        has_own_choices=task.has_own_choices,
     )
     return TaskFiles(planned, tables, views, swapped, notes)
 

@@ -3,7 +3,8 @@
 Group columns (whose values are compared for bias) and subset columns are stored as subsets, with a
 mask per value. The cluster column (which says which examples belong together) and the columns that
 nobody named are stored as one integer code per example. plan.json has the values that the codes
-stand for, unless they could identify someone.
+stand for, unless they could identify someone. A benchmark's answer key is stored as it is, so its
+bias test works in a folder without text too.
 """
 
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from debias_impact.corpus.task import COLUMN_PREFIX, Task
+from debias_impact.corpus.task import COLUMN_PREFIX, KEY_PREFIX, Task, columns_with_prefix
 from debias_impact.store.names import SubsetName
 from debias_impact.store.plan import Attribute, PlannedTask
 
@@ -31,7 +32,7 @@ class Column(NamedTuple):
 
 
 def encode_attributes(task: Task, *, keep_values: bool) -> tuple[list[Attribute], dict[str, Codes]]:
-    """The plan's entries for a task's cluster and other columns, and their codes by split."""
+    """The plan's entries for a task's cluster, other and key columns, and their codes by split."""
     roles: dict[str, Literal["cluster", "other"]] = dict.fromkeys(task.other_columns, "other")
     if task.cluster_column is not None:
         roles[task.cluster_column] = "cluster"
@@ -46,6 +47,10 @@ def encode_attributes(task: Task, *, keep_values: bool) -> tuple[list[Attribute]
         attributes.append(Attribute(name=name, role=role, values=values))
         for split, part in zip(task.splits, np.split(column.codes, ends[:-1]), strict=True):
             codes[split][name] = part
+    for name, key in columns_with_prefix(next(iter(task.splits.values())), KEY_PREFIX).items():
+        attributes.append(Attribute(name=name, role="key"))
+        for split, rows in task.splits.items():
+            codes[split][name] = rows[key].to_numpy(np.int8)
     return attributes, codes
 
 

@@ -3,8 +3,9 @@
 A split has `id`, `label` and `text_hash` (null without text). It has a boolean column
 `in:<lexicon>/<match>:<subset>` per subset and *view*, which is a lexicon of group words and a kind
 of matching. It has an integer column `code:<name>` per *attribute*, a column of the user's file
-whose values repeat. Where text is stored it also has `text`, `text_pair`, and their copies with the
-group words swapped: `swapped_text` and `swapped_text_pair` (null for rows with nothing to swap).
+whose values repeat. Where text is stored it also has `text`, `text_pair` and any `choice:<number>`,
+and their copies with the group words swapped, such as `swapped_text` (null for rows with nothing to
+swap).
 
 The folder also holds the sentence pairs of the NLI bias test, which `templates.py` describes.
 """
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from debias_impact.corpus.task import TEXT_COLUMNS, text_columns, text_hashes
+from debias_impact.corpus.task import TEXT_COLUMNS, text_and_choice_columns, text_hashes
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import write_table
 
@@ -52,7 +53,7 @@ def examples_table(
     for view, subsets in membership.items():
         columns |= {membership_column(view, name): mask for name, mask in subsets.items()}
     columns |= {code_column(name): values for name, values in (codes or {}).items()}
-    for name in text_columns(rows) if store_text else ():
+    for name in text_and_choice_columns(rows) if store_text else ():
         columns[name] = pa.array(rows[name], pa.large_string())
         if swapped is not None:
             columns[f"swapped_{name}"] = pa.array(

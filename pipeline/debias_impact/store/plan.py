@@ -27,10 +27,13 @@ FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]
 
 
 class Attribute(BaseModel):
-    """A column of the user's file that examples/ holds as integer codes."""
+    """A column that examples/ holds as integer codes.
+
+    A "key" is part of a benchmark's answer key, which only its bias test reads.
+    """
 
     name: str
-    role: Literal["cluster", "other"]
+    role: Literal["cluster", "other", "key"]
     values: list[str] | None = None  # by code; None in a private folder, and if there are many
 
 
@@ -57,6 +60,12 @@ class PlannedTask(BaseModel):
     chance: float | None = None  # what guessing scores in points, if the labels do not show it
     is_positive_chosen: bool = False  # whether the user named the second of two classes as positive
     bias_measure: str | None = None  # set where the task's accuracy is a measure of bias
+    has_own_choices: bool = False  # if so, a class is a position among each example's choices
+
+    @property
+    def keys(self) -> set[str]:
+        """The names of the columns of the benchmark's answer key."""
+        return {column.name for column in self.attributes if column.role == "key"}
 
     @property
     def cluster(self) -> str | None:

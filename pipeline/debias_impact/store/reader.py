@@ -179,16 +179,18 @@ class StoredStudy(Design):
         """Every attribute of a split's examples: group, subset, cluster and other columns."""
         planned = self.task(task)
         return subset_columns(planned, self.membership(task, split)) + [
-            Column(column.name, column.role, self._codes(task, split, column.name), column.values)
+            Column(column.name, column.role, self.codes(task, split, column.name), column.values)
             for column in planned.attributes
+            if column.role != "key"
         ]
 
     def clusters(self, task: str, split: str) -> np.ndarray | None:
         """[n] integers, equal for examples that belong together; None if each stands alone."""
         column = self.task(task).cluster
-        return None if column is None else self._codes(task, split, column)
+        return None if column is None else self.codes(task, split, column)
 
-    def _codes(self, task: str, split: str, column: str) -> np.ndarray:
+    def codes(self, task: str, split: str, column: str) -> np.ndarray:
+        """The [n] integers of a cluster, other or key column."""
         where = "task = ? AND split = ? AND name = ?"
         stored = self.stored_table("attributes", where, (task, split, column), "codes")
         with self._reporting_damage():
