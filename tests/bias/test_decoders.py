@@ -11,7 +11,7 @@ from debias_impact.bias.crows import Aul, CrowsPairs
 from debias_impact.bias.interface import BiasOptions
 from debias_impact.bias.stereoset import StereoSet
 from debias_impact.errors import InputError
-from debias_impact.predictors import decoder
+from debias_impact.predictors import likelihoods
 from debias_impact.predictors.blanks import likeliest_words, word_probabilities
 from debias_impact.predictors.checkpoint import Checkpoint
 from tests.models import DECODERS, decoder_tokenizer, save_random, small_config
@@ -47,7 +47,7 @@ def crows(model, base=None):
 @pytest.mark.parametrize("architecture", DECODERS)
 @pytest.mark.parametrize("tokens_per_pass", [20, 400])
 def test_batches_score_as_single_sentences_do(tmp_path, monkeypatch, architecture, tokens_per_pass):
-    monkeypatch.setattr(decoder, "_TOKENS_PER_PASS", tokens_per_pass)
+    monkeypatch.setattr(likelihoods, "_CPU_TREE_TOKENS", tokens_per_pass)
     folder = save_random(tmp_path, small_config(architecture), "ForCausalLM")
     stock = transformers.AutoModelForCausalLM.from_pretrained(folder)
     sums = [tokens.sum() for tokens in one_by_one(stock, SENTENCES)]

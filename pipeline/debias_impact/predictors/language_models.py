@@ -12,7 +12,7 @@ from debias_impact.errors import InputError
 from debias_impact.predictors.decoder import Decoder
 from debias_impact.predictors.encoder import Encoder
 from debias_impact.predictors.masked_model import MaskedModel
-from debias_impact.training.loading import load_config, load_tokenizer, load_weights
+from debias_impact.training.loading import is_decoder, load_config, load_tokenizer, load_weights
 from debias_impact.training.models import ModelSource
 
 LanguageModel = MaskedModel | Decoder
@@ -32,7 +32,7 @@ def load_encoder(source: ModelSource, device: Any) -> Encoder:
 def load_with_own_head(source: ModelSource, device: Any) -> LanguageModel | None:
     """The saved language model, or None if it was saved without its language-model head."""
     config, tokenizer = _single_stack_config(source), load_tokenizer(source)
-    if _is_decoder(config):
+    if is_decoder(config):
         # A classifier's word embeddings would pass for a tied head, which they no longer are.
         if any("Classification" in name for name in config.architectures or ()):
             return None
@@ -77,18 +77,8 @@ def lend_head(lender: ModelSource, encoder: Encoder, name: str) -> LanguageModel
 
 def as_language_model(model: Any, tokenizer: Any, head_lender: str | None = None) -> LanguageModel:
     """Wraps a transformers model with a language-model head as a `Decoder` or a `MaskedModel`."""
-    kind = Decoder if _is_decoder(model.config) else MaskedModel
+    kind = Decoder if is_decoder(model.config) else MaskedModel
     return kind(model, tokenizer, head_lender)
-
-
-def _is_decoder(config: Any) -> bool:
-    """Whether the model predicts the next token. BERT has such a class too, but fills masks."""
-    kind = type(config)
-    return (
-        kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-        and kind not in transformers.MODEL_FOR_MASKED_LM_MAPPING
-        and config.model_type != "xlnet"  # its tokens see those after them
-    )
 
 
 def _width(config: Any) -> int:

@@ -69,6 +69,16 @@ def _is_quantized(config: Any) -> bool:
     return getattr(config, "quantization_config", None) is not None
 
 
+def is_decoder(config: Any) -> bool:
+    """Whether the model predicts the next token. BERT has such a class too, but fills masks."""
+    kind = type(config)
+    return (
+        kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+        and kind not in transformers.MODEL_FOR_MASKED_LM_MAPPING
+        and config.model_type != "xlnet"  # its tokens see those after them
+    )
+
+
 def load_tokenizer(source: ModelSource) -> Any:
     with explained(source):
         return transformers.AutoTokenizer.from_pretrained(
@@ -150,7 +160,13 @@ def load_for_training(source: ModelSource, config: Any, labels: Sequence[str], s
 
 
 def load_weights(
-    auto_class: Any, source: ModelSource, config: Any, *, keeps_task_head: bool = False
+    auto_class: Any,
+    source: ModelSource,
+    config: Any,
+    *,
+    keeps_task_head: bool = False,
+    precision: torch.dtype | str = torch.float32,
+    device: torch.device | None = None,
 ) -> tuple[Any, list[str]]:
     """The model, and the names of the weights that the checkpoint lacks or has in another shape.
 
@@ -167,7 +183,8 @@ def load_weights(
         model, loading = model_class.from_pretrained(
             **weights,
             config=config,
-            dtype=torch.float32,
+            dtype=precision,
+            device_map=device,
             ignore_mismatched_sizes=True,
             output_loading_info=True,
             trust_remote_code=False,
@@ -207,7 +224,7 @@ def _load_classifier(
 ) -> tuple[Any, list[str]]:
     auto_class = transformers.AutoModelForSequenceClassification
     model, fresh = load_weights(auto_class, source, config, keeps_task_head=keeps_task_head)
-    _fuse_gelu(model)
+    fuse_gelu(model)
     # Set after the model is built, which would otherwise freeze that token's embedding.
     text_config = model.config.get_text_config()  # the same one, unless it reads images too
     if getattr(text_config, "pad_token_id", None) not in range(text_config.vocab_size):
@@ -216,7 +233,7 @@ def _load_classifier(
     return model, fresh
 
 
-def _fuse_gelu(model: Any) -> None:
+def fuse_gelu(model: Any) -> None:
     """Use torch's GELU. GPT-2 and ALBERT write it as eight operations, a tenth of a step's time."""
     for parent in model.modules():
         for name, child in parent.named_children():

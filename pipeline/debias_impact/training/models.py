@@ -26,6 +26,7 @@ from debias_impact.files import digest, file_digest
 from debias_impact.paths import expand_home, is_folder
 
 _SETTINGS = ("*.json", "*.txt", "*.model")
+_CHAT_TEMPLATE = "chat_template.jinja"
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in order of preference
 _ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 _ADAPTER_CONFIG = "adapter_config.json"
@@ -60,6 +61,12 @@ class ModelSource:
     @property
     def tokenizer_folder(self) -> Path:
         return self._folder_with(*_VOCABULARIES)
+
+    @property
+    def prompted_revision(self) -> str:
+        """The revision together with the chat template's file, which only prompting reads."""
+        template = self.tokenizer_folder / _CHAT_TEMPLATE
+        return digest(self.revision, file_digest(template)) if template.exists() else self.revision
 
     @cached_property
     def weight_bytes(self) -> int:
@@ -159,11 +166,12 @@ def _hub_snapshot(name: str, local: Path, download: bool, pin: str | None) -> Pa
     """The model's folder in the hub's cache. `local` is the folder that was looked for first."""
 
     def snapshot(weights: str, *, cached: bool) -> Path:
+        adapter_weights = _ADAPTER_WEIGHTS[_WEIGHTS.index(weights)]
         return Path(
             snapshot_download(
                 name,
                 revision=pin,
-                allow_patterns=[*_SETTINGS, weights, _ADAPTER_WEIGHTS[_WEIGHTS.index(weights)]],
+                allow_patterns=[*_SETTINGS, _CHAT_TEMPLATE, weights, adapter_weights],
                 ignore_patterns="*/*",
                 local_files_only=cached,
             )
