@@ -10,6 +10,7 @@ Prompted models and the decoders' bias tests are both scored here. Shared work i
 Everything goes through the model's own modules, so hooks and edited weights take effect.
 """
 
+import inspect
 import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -126,6 +127,8 @@ def _tree_passes(
     tokens, depths, subtree_ends, predictors = _prefix_tree(requests, slots)
     size = _CPU_TREE_TOKENS if model.device.type == "cpu" else _GPU_TREE_TOKENS
     cache, cached = DynamicCache(), np.arange(0)
+    has_new_name = "cache" in inspect.signature(model.forward).parameters  # later transformers
+    cache_argument = "cache" if has_new_name else "past_key_values"
     for start in range(0, len(tokens), size):
         nodes = np.arange(start, min(start + size, len(tokens)))
         keys = np.concatenate([cached, nodes])
@@ -135,7 +138,7 @@ def _tree_passes(
             "input_ids": _tensor(tokens[nodes], model)[None],
             "position_ids": _tensor(depths[nodes], model)[None],
             "attention_mask": additive_mask(sees[None]).to(model.dtype),
-            "cache": cache,
+            cache_argument: cache,
             "use_cache": True,
         }
         scored = np.flatnonzero(predictors // size == start // size)
