@@ -140,3 +140,15 @@ def test_a_private_folder_names_only_the_values_of_named_columns(cli, imported):
     for options in ([], ["--full"], ["--format", "json"]):
         done = cli("slices", study, *options)
         assert not any(word in done.stdout + done.stderr for word in ("north", "free", "trial"))
+
+
+def test_an_intersection_is_searched_once(imported):
+    answers, groups = (
+        spoiled(NORTH_FREE & chance(0.3, 3), NOISY),
+        ("--group=region", "--group=plan"),
+    )
+    plain, intersected = (
+        open_results(imported(answers, *groups, *more)).slices() for more in ([], ["--intersect"])
+    )
+    assert intersected.attrs == plain.attrs
+    assert intersected["p_adjusted"].tolist() == plain["p_adjusted"].tolist()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from debias_impact import open_results
+from debias_impact import chart, open_results
 from debias_impact.evaluation.thresholds import GAP_MEASURES
 from tests.hiring import applicants, import_rows
 
@@ -69,3 +69,31 @@ def test_without_probabilities_there_are_no_rows_and_side_by_side_keeps_each_stu
     assert curves(plain).empty
     both = open_results(plain.folder.root, scored.folder.root)
     assert curves(both)["score"].tolist() == curves(scored)["score"].tolist()
+
+
+def test_raw_scores_are_drawn_on_their_own_scales_and_are_no_probabilities(tmp_path):
+    rows = applicants(800)
+    rows = rows.assign(old=np.ceil(10 * rows["old"]), new=300 + 550 * rows["new"])
+    results = import_rows(rows, tmp_path / "a", f"{GROUPS} --threshold 5 --threshold new=600")
+    assert all(results.outputs(run.id, "eval").probabilities is None for run in results.plan.runs)
+    assert not {"auc", "brier"} & set(results.metrics)
+    table = curves(results)
+    assert not table["is_probability"].any()
+    assert table.query("is_own and arm == 'baseline'")["threshold"].tolist() == [5, 5]
+    assert set(table.query("arm == 'baseline'")["threshold"]) == set(range(1, 11))
+    assert_agree(table.query("is_own"), results)
+    cut = table.query("arm == 'new'")["threshold"].iloc[30]
+    again = import_rows(rows, tmp_path / "b", f"{GROUPS} --threshold 8 --threshold new={cut}")
+    assert_agree(table[table["threshold"].isin([8, cut])], again)
+    for name, systems in {"thresholds": 1, "thresholds_by_share": 2}.items():
+        assert set(chart(results, name).data.groupby("panel")["arm_title"].nunique()) == {systems}
+
+
+def test_a_system_has_probabilities_only_if_all_its_scores_lie_from_0_to_1(tmp_path):
+    rows = applicants(400).assign(split=["a", "b"] * 200)
+    rows.loc[0, "new"] = -0.2  # in the split a
+    results = import_rows(rows, tmp_path, f"{GROUPS} --threshold 0.5")
+    old, new = (run.id for run in results.plan.runs)
+    assert results.outputs(new, "b").probabilities is None and results.raw_scores(old, "b") is None
+    assert results.raw_scores(new, "b") == pytest.approx(rows["new"][1::2].to_numpy())
+    assert set(chart(results, "thresholds").data.groupby("panel")["arm_title"].nunique()) == {2}

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.synthetic import write_study
-from debias_impact.analysis.intervals import intervals, of_means
-from debias_impact.evaluation.gate.checks import judge, overall
-from debias_impact.evaluation.gate.limit_checks import sizes_to_settle
+from debias_impact.analysis.intervals import of_means
+from debias_impact.evaluation.gate.checks import Check, judge, overall
+from debias_impact.evaluation.gate.limit_checks import _add_sizes_to_settle
 from debias_impact.store.arms import Arm
 from tests.predictions import predictions
 
@@ -74,9 +74,9 @@ def test_the_examples_that_it_asks_for_do_settle_it(check):
     done = check(rows, *options)
     needed = done.checks["examples_needed"][0]
     assert done.returncode == 3
-    reason = f"If the estimate stays as it is, about {needed} such examples in all would settle it."
+    reason = f"about {needed} such examples in all would settle it four times in five."
     assert reason in done.stderr and "likely" not in done.stderr
-    for copies, code in ((needed // 100 - 1, 3), (needed // 100 + 1, 0)):
+    for copies, code in ((needed // 300, 3), (needed // 100 + 1, 0)):
         more = pd.concat(rows.assign(id=rows["id"] + f"-{copy}") for copy in range(copies))
         assert check(more, *options).returncode == code
 
@@ -85,12 +85,10 @@ def test_seeds_that_disagree_need_more_seeds_and_a_value_on_the_limit_is_never_s
     def estimate(shares, n):
         return of_means(-100.0 * (np.arange(n) % 100 < np.array(shares)[:, None]))
 
-    both = [estimate([2, 4, 6], 1_000), estimate([4], 1_000)]
-    (examples, seeds), on_the_limit = sizes_to_settle(both, np.array([3, 0]))
-    assert seeds == 6
-    grown = intervals([estimate([2, 4, 6] * 2, examples)]).iloc[0]
-    assert 2 < grown["high"] - grown["value"] < 3
-    assert on_the_limit is None
+    near, on_the_limit = (Check("drop", value=-4, limit=limit) for limit in (-7, -4))
+    _add_sizes_to_settle([(near, estimate([2, 4, 6], 1_000)), (on_the_limit, estimate([4], 1_000))])
+    assert near.seeds_needed == 12 and "and 12 seeds" in near.reason
+    assert on_the_limit.examples_needed is None and "no realistic" in on_the_limit.reason
 
 
 @pytest.mark.parametrize("side", ["new", "baseline"])
@@ -110,7 +108,7 @@ def test_flips_are_gated_by_their_interval(check):
     done = check(None, "--max-drop", 5, "--max-flips", 12)
     flips = done.checks.iloc[-1]
     assert (done.returncode, flips["n"], flips["value"]) == (3, 200, 10)
-    assert 800 < flips["examples_needed"] < 1_000  # 1.96² × 0.1 × 0.9 / 0.02² is 864
+    assert 1_700 < flips["examples_needed"] < 2_000  # (1.96 + 0.84)² × 0.1 × 0.9 / 0.02² is 1,764
 
 
 UNPAIRED = pd.concat([rows_with(GOLD).assign(seed=0), rows_with(GOLD)[N:].assign(seed=1)])

@@ -217,7 +217,7 @@ def test_one_systems_exhibits_speak_of_no_comparison(alone):
     made = {exhibit.name: exhibit for exhibit in exhibits(Selection(alone))}
     assert {"scores", "scores_table", "bias_gaps_table", "thresholds"} <= made.keys()
     assert made["thresholds"].caption.key.startswith(
-        "Each system's accuracy, true-positive gap between groups and impact ratio between groups, "
+        "The system's accuracy, true-positive gap between groups and impact ratio between groups, "
         "plotted against the decision threshold."
     )
     by_share = make_exhibit(Selection(alone), "thresholds_by_share").caption.key

@@ -2,11 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from debias_impact import open_results
 from debias_impact.corpus.attributes import Roles
 from debias_impact.corpus.custom import load_custom_task
+from debias_impact.corpus.reading.columns import Columns
+from debias_impact.corpus.reading.table import read_user_table
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import load_lexicon
 from debias_impact.runner.task_files import plan_task
@@ -123,6 +127,25 @@ def test_a_column_that_is_there_twice_is_one_if_its_values_are_equal(tmp_path):
     assert scored.task.other_columns == ("sex", "veteran", "disabled")
     with pytest.raises(InputError, match=r"a.csv, row 7: fair '0' differs from the second column"):
         read(tmp_path, {"a.csv": with_second(ROWS, "fair", GOLD + (PLACE == 5))}, **SYSTEMS)
+
+
+def test_a_parquet_column_that_is_there_twice_is_read_as_in_a_csv_file(tmp_path):
+    def read_with(second):
+        table = pa.Table.from_pandas(ROWS).append_column("fair", pa.array(second))
+        pq.write_table(table.append_column("race", table["race"]), tmp_path / "a.parquet")
+        return read_user_table(tmp_path / "a.parquet", Columns(["fair"], read_others=True))
+
+    table = read_with(GOLD)
+    assert sorted(map(table.title, table.columns)) == sorted(ROWS)
+    with pytest.raises(InputError, match=r"a.parquet, row 6: fair '0' differs from the second"):
+        read_with(GOLD + (PLACE == 5))
+
+
+@pytest.mark.parametrize(("column", "values"), [("rate", [0, 0.5]), ("setting", ["a=1", "a=2"])])
+def test_a_baseline_at_several_rates_or_settings_is_refused_for_that(tmp_path, column, values):
+    rows = pd.concat(predictions(GOLD, GOLD, GOLD).assign(**{column: value}) for value in values)
+    with pytest.raises(InputError, match=rf"a.csv, row 482: .*'baseline' has a second {column}"):
+        read(tmp_path, {"a.csv": rows})
 
 
 def test_one_system_alone_gets_its_scores_and_gaps(cli, tmp_path):

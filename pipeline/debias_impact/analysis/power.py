@@ -6,6 +6,7 @@ the `Variances` of any number of estimates, and returns an array with an entry f
 """
 
 from collections.abc import Sequence
+from math import ceil, floor, log10
 
 import numpy as np
 
@@ -65,6 +66,12 @@ def examples_needed(variances: Variances, value: Value) -> tuple[np.ndarray, np.
     )
     cheapest = (growths * multiples**_SEED_COST_EXPONENT).argmin(axis=0)
     return growths[cheapest, np.arange(len(cheapest))], multiples[cheapest, 0] * truth.seeds
+
+
+def rounded_up(count: float) -> int:
+    """A number of examples to two significant digits, since it is an estimate."""
+    step = 10 ** max(floor(log10(count)) - 1, 0)
+    return ceil(count / step) * step
 
 
 def typical_variances(variances: Variances, groups: Sequence[np.ndarray]) -> Variances:

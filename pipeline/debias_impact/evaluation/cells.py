@@ -10,11 +10,12 @@ together define the subsets.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from debias_impact.analysis.jackknife import Jackknife, RunScores
+from debias_impact.analysis.metrics import Metric
 from debias_impact.bias.interface import BiasTest, Measure
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation.health import Health
@@ -58,6 +59,23 @@ class Cell:
     links: Links | None = field(default=None, kw_only=True)  # if other tasks share its examples
     # Every contrast in the cell asks for the same panel, and making it is most of their cost.
     _panels: dict[object, Panel] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of_split(
+        cls, split: SplitRuns, metric: Metric, labels: np.ndarray, /, **fields: Any
+    ) -> Self:
+        """A cell of the split's runs, scored by a task metric on examples with these [n] labels."""
+        return cls(
+            task=split.task.name,
+            split=split.name,
+            is_main_split=split.is_main,
+            arms=split.arms,
+            positions=split.positions,
+            why_undefined=metric.why_undefined(labels) or metric.why_no_score,
+            health=split.health,
+            shares_items=False,
+            **fields,
+        )
 
     def runs(self, arms: Sequence[Arm], seeds: Sequence[int]) -> np.ndarray:
         """[arms, seeds] positions in the scores."""
@@ -134,17 +152,12 @@ def task_cells(
                 if subset != ALL and members not in scored:
                     scored[members] = jackknife.subset(mask)
                 scores, gaps = (jackknife.whole, None) if subset == ALL else scored[members]
-                yield TaskCell(
-                    task=split.task.name,
-                    split=split.name,
-                    is_main_split=split.is_main,
-                    arms=split.arms,
-                    positions=split.positions,
+                yield TaskCell.of_split(
+                    split,
+                    metric,
+                    labels[mask],
                     scores=scores,
                     gaps=gaps,
-                    why_undefined=metric.why_undefined(labels[mask]) or metric.why_no_score,
-                    health=split.health,
-                    shares_items=False,
                     view=view,
                     metric=name,
                     subset=subset,

@@ -4,10 +4,15 @@ A slice is the examples that have one value of a column, or a pair of values. Th
 thousands, and a full confidence interval for each would be slow. So a search first screens them all
 with sums of their examples' *gains*: the method's score on an example minus its reference's. Only
 the few suspects then get the intervals of the main tables. This file has what both searches share.
+
+Each corrects for its tests in its own way, since their worst mistakes are opposite. `slices` must
+not list a loss that is only noise, so it uses Bonferroni's rule. `check` must not overlook a loss,
+so it uses Benjamini-Hochberg, which finds all that Bonferroni's would among the same tests.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Self
 
 import numpy as np
@@ -94,6 +99,11 @@ def pairable(columns: Iterable[Column]) -> list[Column]:
     few_valued = (column for column in columns if column.codes.max() <= MOST_STORED_VALUES)
     single = [c for c in few_valued if not (c.role == "group" and _AND in c.name)]
     return single[:_MOST_PAIRED_COLUMNS]
+
+
+def is_pair_of(column: Column, paired: Sequence[Column]) -> bool:
+    """Whether the column is the intersection of two of these, as --intersect makes them."""
+    return any(column.name == f"{a.name}{_AND}{b.name}" for a, b in permutations(paired, 2))
 
 
 def crossed(first: Column, second: Column | None = None) -> Column:

@@ -11,7 +11,7 @@ no run again.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from math import ceil, floor, isfinite, log10
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -223,7 +223,7 @@ def _as_needed(row: Any, points: float, sizes: np.ndarray, held_out: _HeldOutRow
     seeds, growth, its_seeds = sizes
     # One seed cannot tell the noise that more seeds would remove from that of the examples.
     seeds_would_do = not row.few and row.seeds > 1 and isfinite(seeds)
-    examples = _rounded_up(row.n * growth) if not row.few and 1 < growth < np.inf else None
+    examples = power.rounded_up(row.n * growth) if not row.few and 1 < growth < np.inf else None
     return Needed(
         task=row.task,
         subset=row.subset,
@@ -259,9 +259,3 @@ def _answers(
     )
     sizes = pd.DataFrame({"detectable": detectable, "detectable_at_best": at_best})
     return pd.concat([sizes, counts.astype("Int64"), verdict], axis=1)
-
-
-def _rounded_up(count: float) -> int:
-    """To two significant digits, since these counts are estimates."""
-    step = 10 ** max(floor(log10(count)) - 1, 0)
-    return ceil(count / step) * step

@@ -25,7 +25,14 @@ from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.cells import task_cells
 from debias_impact.evaluation.differences import compare_searched
 from debias_impact.evaluation.pairing import paired_runs, reference_arm, shared_seeds
-from debias_impact.evaluation.search import Slices, crossed, mean_gains, name_slice, pairable
+from debias_impact.evaluation.search import (
+    Slices,
+    crossed,
+    is_pair_of,
+    mean_gains,
+    name_slice,
+    pairable,
+)
 from debias_impact.evaluation.split_runs import SplitRuns, metric_names, metrics_named
 from debias_impact.store.arms import Arm
 from debias_impact.store.attributes import Column
@@ -116,8 +123,9 @@ class _Search:
     def __init__(self, study: StoredStudy, comparison: _Comparison, comparisons: int) -> None:
         self._study, self._comparison, self._comparisons = study, comparison, comparisons
         task, split = comparison.task, comparison.split
-        self.columns = _searched_columns(study.columns(task, split))
-        self.paired = pairable(self.columns)
+        columns = _searched_columns(study.columns(task, split))
+        self.paired = pairable(columns)
+        self.columns = [column for column in columns if not is_pair_of(column, self.paired)]
         self.tests = 0  # the slices screened so far
 
     def table(self, against: str, top: int) -> pd.DataFrame | None:

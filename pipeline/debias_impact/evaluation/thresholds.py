@@ -1,15 +1,16 @@
 """What each model would score, and how far its groups would differ, at every threshold.
 
-A model selects an example, or answers the positive class, where that class's probability is at
-least the threshold. The examples are counted once by the highest threshold that they reach, and
-running sums of those counts give every threshold's confusion matrix.
+A model selects an example, or answers the positive class, where its score for that class is at
+least the threshold. That score is a probability, or a *raw score* on any scale, such as a logit or
+a decile. The examples are counted once by the highest threshold that they reach, and running sums
+of those counts give every threshold's confusion matrix.
 
 An *arm* is a debiasing method at one strength and setting. An *attribute*, such as sex, divides the
 examples into groups. The *cuts* are the thresholds, and one more for the model's own answers.
 """
 
 from collections.abc import Callable, Iterator
-from math import floor
+from math import floor, inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +27,16 @@ from debias_impact.store.reader import StoredStudy
 
 GAP_MEASURES = (TPR_RMS, EQUALIZED_ODDS, DEMOGRAPHIC_PARITY, IMPACT_RATIO)
 _COLUMNS = ["task", "split", *Arm._fields, "arm", "seeds", "threshold", "is_own", "selected"]
-_COLUMNS += ["metric", "score", "attribute", *GAP_MEASURES]
+_COLUMNS += ["is_probability", "metric", "score", "attribute", *GAP_MEASURES]
 _NAMES = ("method", "setting", "model", "arm", "metric", "attribute")
-_STEPS = 40  # even steps from 0 to 1, and as many again between the quantiles of the probabilities
+_STEPS = 40  # even steps along the scale, and as many again between the quantiles of the scores
 _MOST_DECIMALS = 15
 
 
 class _Run(NamedTuple):
     """One model's outputs, as two [n] arrays."""
 
-    reached: np.ndarray  # how many of the ascending thresholds the example's probability reaches
+    reached: np.ndarray  # how many of the ascending thresholds the example's score reaches
     answers: np.ndarray
 
 
@@ -56,43 +57,48 @@ def is_binary(task: PlannedTask) -> bool:
 
 
 def threshold_table(study: StoredStudy, task: str, split: str) -> pd.DataFrame:
-    """A row per arm, attribute and threshold, as the mean over the seeds with probabilities.
+    """A row per arm, attribute and threshold, as the mean over the seeds with scores.
 
     The row with `is_own` scores the arm's stored answers, and its threshold is the one that
     selects as many examples. `selected` is that share in percent. `score` is the task's main
-    metric, or accuracy if no threshold changes that metric.
+    metric, or accuracy if no threshold changes that metric. `is_probability` is false for an arm
+    whose thresholds are raw scores.
     """
     planned = study.task(task)
     tables = list(_arm_tables(study, planned, split)) if is_binary(planned) else []
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     table = table.reindex(columns=_COLUMNS).assign(task=task, split=split)
-    return table.astype({"rate": float, "is_own": bool} | dict.fromkeys(_NAMES, "str"))
+    flags = dict.fromkeys(("is_own", "is_probability"), bool)
+    return table.astype({"rate": float} | flags | dict.fromkeys(_NAMES, "str"))
 
 
 def _arm_tables(study: StoredStudy, task: PlannedTask, split: str) -> Iterator[pd.DataFrame]:
-    """The rows of each arm that has probabilities, in a table per attribute."""
+    """The rows of each arm that has scores, in a table per attribute."""
     labels, attributes = study.labels(task.name, split), find_attributes(study, task, split)
     metric = task.metrics[0] if task.metrics[0] in _METRICS else "accuracy"
     for arm, by_seed in paired_runs(study, task.name).items():
-        outputs = [
-            (own.probabilities[:, 1].astype(np.float64), own.predictions)
-            for _, own in study.each_runs_outputs([run.id for run in by_seed.values()], split)
-            if own.probabilities is not None
-        ]
+        outputs, is_probability = [], True
+        for run_id, own in study.each_runs_outputs([run.id for run in by_seed.values()], split):
+            if own.probabilities is not None:
+                outputs.append((own.probabilities[:, 1].astype(np.float64), own.predictions))
+            elif (raw_scores := study.raw_scores(run_id, split)) is not None:
+                outputs.append((raw_scores, own.predictions))
+                is_probability = False
         if not outputs:
             continue
-        ascending = np.sort(np.concatenate([probabilities for probabilities, _ in outputs]))
-        steps = np.arange(_STEPS + 1) / _STEPS
-        thresholds = np.union1d(steps, ascending[np.int64(steps * (len(ascending) - 1))])
-        runs = [_Run(thresholds.searchsorted(p, "right"), answers) for p, answers in outputs]
+        ascending = np.sort(np.concatenate([scores for scores, _ in outputs]))
+        thresholds = _thresholds(ascending, is_probability=is_probability)
+        runs = [_Run(thresholds.searchsorted(own, "right"), answers) for own, answers in outputs]
         cuts = len(thresholds) + 1
         wholes = [_count(run, labels, np.zeros_like(labels), cuts) for run in runs]
         selected = np.sum([whole.selected for whole in wholes], axis=(0, 1, 2))
+        own_threshold = _cut_that_selects(ascending, selected[-1], thresholds[0], thresholds[-1])
         shared = arm.columns | {
             "seeds": len(runs),
-            "threshold": np.append(thresholds, _cut_that_selects(ascending, selected[-1])),
+            "threshold": np.append(thresholds, own_threshold),
             "is_own": np.arange(cuts) == cuts - 1,
             "selected": 100 * selected / len(ascending),
+            "is_probability": is_probability,
             "metric": metric,
             "score": 100 * np.mean([_METRICS[metric](whole) for whole in wholes], axis=0),
         }
@@ -100,14 +106,26 @@ def _arm_tables(study: StoredStudy, task: PlannedTask, split: str) -> Iterator[p
             yield pd.DataFrame(shared | gaps)
 
 
-def _cut_that_selects(ascending: np.ndarray, count: int) -> float:
-    """The roundest threshold that selects the `count` highest of these probabilities."""
+def _thresholds(ascending: np.ndarray, *, is_probability: bool) -> np.ndarray:
+    """The ascending thresholds to draw: even steps along the scale, and the scores' quantiles."""
+    steps = np.arange(_STEPS + 1) / _STEPS
+    quantiles = ascending[np.int64(steps * (len(ascending) - 1))]
+    if is_probability:
+        return np.union1d(steps, quantiles)
+    # Each step moves up to a score that occurs, so that deciles get ten thresholds.
+    even = np.linspace(ascending[0], ascending[-1], _STEPS + 1)
+    return np.union1d(ascending[ascending.searchsorted(even)], quantiles)
+
+
+def _cut_that_selects(ascending: np.ndarray, count: int, low: float, high: float) -> float:
+    """The roundest threshold on a scale from `low` to `high` that selects `count` examples."""
     place = len(ascending) - count
-    below = ascending[place - 1] if place else -1.0
-    lowest_selected = ascending[place] if count else 1.0
-    scales = (10**decimals for decimals in range(1, _MOST_DECIMALS))
-    rounded = (floor(lowest_selected * scale) / scale for scale in scales)
-    return next((cut for cut in (0.5, *rounded) if below < cut <= lowest_selected), lowest_selected)
+    below = ascending[place - 1] if place else nextafter(low, -inf)
+    lowest_selected = ascending[place] if count else max(high, nextafter(below, inf))
+    scales = (10**decimals for decimals in range(_MOST_DECIMALS))
+    rounded = [floor(lowest_selected * scale) / scale for scale in scales]
+    usual = [0.5] if (low, high) == (0, 1) else []
+    return next((cut for cut in usual + rounded if below < cut <= lowest_selected), lowest_selected)
 
 
 def _count(run: _Run, labels: np.ndarray, groups: np.ndarray, cuts: int) -> _Confusion:

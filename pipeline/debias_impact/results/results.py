@@ -227,7 +227,7 @@ class Results(StoredStudy):
     def thresholds(self, task: str, split: str) -> pd.DataFrame:
         """Each arm's `score` and group gaps at each `threshold`, and at its own cut (`is_own`).
 
-        It is empty unless the task has two classes and its runs have probabilities.
+        It is empty unless the task has two classes and its runs have probabilities or raw scores.
         """
         return threshold_table(self, task, split)
 

@@ -41,8 +41,9 @@ from debias_impact.runner.task_files import TaskFiles, gap_sides, own_words, pla
 from debias_impact.store.design import COMBINED_TASKS
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.names import SubsetName
-from debias_impact.store.outputs import outputs_table, write_table
+from debias_impact.store.outputs import outputs_table, raw_scores_table, write_table
 from debias_impact.store.plan import BASELINE, Plan, PlannedRun, PlannedTask
+from debias_impact.store.schema import RAW_SCORES
 from debias_impact.study.settings import Subset
 
 Source = Literal["compare", "import"]
@@ -135,6 +136,8 @@ class OutsideStudy:
             for name, answers in (("swapped", run.swapped), ("templates", run.templates))
             if answers
         }
+        if run.raw_scores:
+            measures[RAW_SCORES] = raw_scores_table(run.raw_scores)
         names = {
             name: f"{name}-{_content_digest(table)}.parquet" for name, table in measures.items()
         }

@@ -4,7 +4,8 @@ Each file carries a checksum and its *provenance*, a JSON record of how it was m
 
 Outputs have the columns `split`; `row`, the position in that split's examples file; `prediction`, a
 class index or the regression value; and, where known, probabilities `p0`, `p1`... by class index:
-float16 from training, and unrounded from `compare` and `import`.
+float16 from training, and unrounded from `compare` and `import`. Imported scores that are not
+probabilities, such as logits, have a file of their own, with `split`, `row` and `score`.
 """
 
 import hashlib
@@ -36,7 +37,7 @@ def outputs_table(
     """
     is_class = np.issubdtype(predictions.dtype, np.integer)
     columns = {
-        "split": pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int8), [split]),
+        "split": _split_column(split, len(rows)),
         "row": rows.astype(np.int32),
         "prediction": predictions.astype(np.int16 if is_class else np.float32),
     }
@@ -44,6 +45,20 @@ def outputs_table(
         by_class = np.ascontiguousarray(probabilities.T)
         columns |= {f"p{index}": column for index, column in enumerate(by_class)}
     return pa.table(columns)
+
+
+def raw_scores_table(by_split: Mapping[str, np.ndarray]) -> pa.Table:
+    """A run's [n] scores on each split as the table that is stored."""
+    tables = []
+    for split, scores in by_split.items():
+        rows = np.arange(len(scores), dtype=np.int32)
+        columns = {"split": _split_column(split, len(rows)), "row": rows, "score": scores}
+        tables.append(pa.table(columns))
+    return pa.concat_tables(tables)
+
+
+def _split_column(split: str, n: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(n, np.int8), [split])
 
 
 def digest_outputs(table: pa.Table) -> str:

@@ -25,7 +25,7 @@ from debias_impact.store.connection import is_corruption, unreadable
 from debias_impact.store.design import Design
 from debias_impact.store.migration import read_stored_plan
 from debias_impact.store.plan import PlannedRun, PlannedTask
-from debias_impact.store.schema import DATABASE_FORMAT, measure_table
+from debias_impact.store.schema import DATABASE_FORMAT, RAW_SCORES, measure_table
 from debias_impact.store.traits import MethodTraits, traits_by_name
 
 _ROWS_WORTH_SKIPPING = 100_000  # reading so many costs about as much as starting a query
@@ -266,6 +266,13 @@ class StoredStudy(Design):
         if (run_id, name) not in self._provenance:
             return None
         return self.stored_table(measure_table(name), "run_id = ?", (run_id,), "* EXCLUDE (run_id)")
+
+    def raw_scores(self, run_id: str, split: str) -> np.ndarray | None:
+        """The [n] scores that a run's answers were cut from, if they are not probabilities."""
+        if (run_id, RAW_SCORES) not in self._provenance:
+            return None
+        table, where = measure_table(RAW_SCORES), "run_id = ? AND split = ?"
+        return self.stored_table(table, where, (run_id, split), "score")["score"].to_numpy()
 
     def provenance(self, run_id: str, measure: str | None = None) -> dict[str, Any]:
         """What a run or measure file says of how it was made; empty if there is no such file."""

@@ -8,6 +8,7 @@ import pandas as pd
 from debias_impact.files import digest
 
 DATABASE_FORMAT = 3
+RAW_SCORES = "raw_scores"  # the measure that holds imported scores which are not probabilities
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 _PANDAS_TYPES = {
     "VARCHAR": "str",

@@ -98,9 +98,8 @@ class AnswerReader:
             )
         classes.require_positive(f"The scores in {run.title(column)} are cut at the threshold")
         scores = run.numbers(column, "Give a score in every row.")
-        are_probabilities = scores.min() >= 0 and scores.max() <= 1
-        probabilities = np.stack([1 - scores, scores], axis=1) if are_probabilities else None
-        return Outputs(rows, self._cut(classes, scores, 1), probabilities)
+        # `scored_tasks` takes these out again unless all the system's scores lie from 0 to 1.
+        return Outputs(rows, self._cut(classes, scores, 1), np.stack([1 - scores, scores], axis=1))
 
     def _cut(self, classes: Classes, scores: np.ndarray, cut_class: int) -> np.ndarray:
         """Thresholds [n] scores: `cut_class` at or above the threshold, else the other class."""

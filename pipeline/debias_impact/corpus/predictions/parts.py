@@ -143,6 +143,8 @@ def _mark_baseline(
             f"have that name while '{wanted}' is the reference. Rename it."
         )
 
+    _refuse_several_baselines(parts, systems[name_key(wanted)])
+
     def marked(key: RunKey) -> RunKey:
         if name_key(key.method) == name_key(wanted):
             return RunKey(REFERENCE, seed=key.seed)
@@ -150,6 +152,22 @@ def _mark_baseline(
 
     parts = [replace(p, runs={marked(key): own for key, own in p.runs.items()}) for p in parts]
     return parts, REFERENCE if REFERENCE in systems else systems[name_key(wanted)]
+
+
+def _refuse_several_baselines(parts: Sequence[Part], baseline: str) -> None:
+    """Raises if the baseline has several rates or settings on one task, split and seed."""
+    first: dict[tuple[str, str, int], RunKey] = {}
+    for part in parts:
+        for key in (key for key in part.runs if name_key(key.method) == name_key(baseline)):
+            earlier = first.setdefault((part.task, part.split, key.seed), key)
+            if (earlier.rate, earlier.setting) != (key.rate, key.setting):
+                column = "rate" if earlier.rate != key.rate else "setting"
+                raise InputError(
+                    f"{part.rows.place(0)}: the baseline '{baseline}' has a second {column} "
+                    f"('{key}', after '{earlier}'), and the other systems are compared with one "
+                    f"model. Keep its rows of one {column}, or give the others a method of their "
+                    f"own. If '{column}' means something else, give it to --ignore-column."
+                )
 
 
 def _settle_tasks(parts: Sequence[Part], options: ImportOptions) -> list[Part]:

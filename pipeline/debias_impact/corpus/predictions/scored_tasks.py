@@ -44,6 +44,8 @@ class ScoredRun:
     original: dict[str, Outputs] = field(default_factory=dict)
     swapped: dict[str, Outputs] = field(default_factory=dict)
     templates: dict[str, Outputs] = field(default_factory=dict)
+    # [n] scores for the positive class that are not probabilities, such as logits or deciles
+    raw_scores: dict[str, np.ndarray] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -234,6 +236,8 @@ class _TaskReader:
                 self._took_effect.add(option)
                 cut = f"answers '{reader.cut_class}' from a score of {threshold:g} up"
                 self._account.decisions.append(f"{self._system(key.method)} {cut}.")
+        for method in self._methods:
+            _separate_raw_scores([run for key, run in runs.items() if key.method == method])
         return runs, dict(invalid.most_common())
 
     def _example_rows(self, joined: Joined, gold: np.ndarray) -> pd.DataFrame:
@@ -299,6 +303,23 @@ class _TaskReader:
                     f"There is a --threshold for '{name}', and no system is called that. They "
                     f"are {listing(map(self._system, self._methods))}."
                 )
+
+
+def _separate_raw_scores(runs: Sequence[ScoredRun]) -> None:
+    """Moves one system's scores from `probabilities` to `raw_scores` if any is outside 0 to 1.
+
+    The system is judged as a whole, since one split's logits could lie in that range by chance.
+    """
+    by_split = [outputs for run in runs for outputs in (run.original, run.swapped)]
+    given = (own.probabilities for outputs in by_split for own in outputs.values())
+    if all(values is None or 0 <= values.min() <= values.max() <= 1 for values in given):
+        return
+    for run in runs:
+        for split, own in run.original.items():
+            if own.probabilities is not None:
+                run.raw_scores[split] = own.probabilities[:, 1]
+    for outputs in by_split:
+        outputs.update({split: own._replace(probabilities=None) for split, own in outputs.items()})
 
 
 def _unnamed_columns(

@@ -179,20 +179,20 @@ def read_parquet(path: Path, columns: Columns, findings: Findings) -> Batches:
             refuse_rows(path, metadata.num_rows)
             groups = map(metadata.row_group, range(metadata.num_row_groups))
             refuse_size(path, sum(group.total_byte_size for group in groups), limits.MAX_FILE_BYTES)
-            names = {
-                name: header[at]
+            places = {
+                name: at
                 for name, at in columns.positions(header, path).items()
                 if not name.startswith(OTHER) or _may_describe_examples(schema.types[at])
             }
-            if twice := [key for key in names.values() if header.count(key) > 1]:
-                raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one of them.")
             first_row = 1
-            for nested in file.iter_batches(columns=list(dict.fromkeys(names.values()))):
+            for nested in file.iter_batches(columns=list({header[at] for at in places.values()})):
                 batch = _without_structs(pa.table(nested))
                 yield pa.table(
                     {
-                        name: _parquet_column(path, batch, key, is_other=name.startswith(OTHER))
-                        for name, key in names.items()
+                        name: _parquet_column(
+                            path, batch, header, at, is_other=name.startswith(OTHER)
+                        )
+                        for name, at in places.items()
                     }
                     | {ROW: first_row + np.arange(len(batch))}
                 )
@@ -219,8 +219,13 @@ def _may_describe_examples(kind: pa.DataType) -> bool:
     return not (is_bytes or pa.types.is_nested(kind))
 
 
-def _parquet_column(path: Path, batch: pa.Table, key: str, *, is_other: bool) -> pa.ChunkedArray:
-    values = batch[key]
+def _parquet_column(
+    path: Path, batch: pa.Table, header: list[str], at: int, *, is_other: bool
+) -> pa.ChunkedArray:
+    """As text, the batch's column that is at this place in the file's header."""
+    key = header[at]
+    # Columns are read by name, so a repeated name brings all of its columns, in the file's order.
+    values = batch.column(batch.schema.get_all_field_indices(key)[header[:at].count(key)])
     if pa.types.is_nested(values.type) and is_other:
         values = pc.binary_join(values.cast(pa.list_(pa.string())), ", ")
     if pa.types.is_nested(values.type):

@@ -197,18 +197,8 @@ class Evidence:
         runs, metric = self.runs, METRICS[MetricName.of(name).metric]
         labels, answers = self.labels[rows], runs.answers(metric).take(rows, axis=1)
         clusters = None if runs.clusters is None else runs.clusters[rows]
-        return Cell(
-            task=self.task.name,
-            split=self.split,
-            is_main_split=runs.is_main,
-            arms=runs.arms,
-            positions=runs.positions,
-            scores=Jackknife(metric, labels, answers, clusters).whole,
-            gaps=None,
-            why_undefined=metric.why_undefined(labels) or metric.why_no_score,
-            health=runs.health,
-            shares_items=False,
-        )
+        scores = Jackknife(metric, labels, answers, clusters).whole
+        return Cell.of_split(runs, metric, labels, scores=scores, gaps=None)
 
     def flip_rate(self, arm: Arm) -> Estimate | None:
         """The estimate behind the arm's `flip_rate` in the bias table."""

@@ -7,11 +7,12 @@ swapped), or the *gap* or *ratio* between groups' rates, or they require a *fall
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import ceil, floor, isnan, log10
+from math import floor, isfinite, isnan
 from typing import Any
 
 import numpy as np
 
+from debias_impact.analysis import power
 from debias_impact.analysis.intervals import Estimate, variances_of
 from debias_impact.bias.gaps import EQUALIZED_ODDS, IMPACT_RATIO, TPR_RMS
 from debias_impact.bias.gaps.groups import Groups
@@ -26,8 +27,6 @@ from debias_impact.store.names import MetricName
 
 # With fewer, the clusters that a model harms may well be missing from the file.
 FEWEST_CLUSTERS = 20
-_MOST_EXAMPLES = 10_000_000
-_GROWTH = 1.05 ** np.arange(330)  # multiples of the present size, up to ten million
 _MOST_NAMED = 5
 _LEAVING_OUT = "To leave a group out, name the others with --subset."
 
@@ -277,66 +276,30 @@ def _conclude(
 
 
 def _add_sizes_to_settle(undecided: Sequence[tuple[Check, Estimate]]) -> None:
-    """Says in each undecided check how many examples and seeds would settle it, at its value."""
-    estimates = [estimate for _, estimate in undecided]
-    margins = np.array([abs(check.limit - check.value) for check, _ in undecided])
-    sizes = sizes_to_settle(estimates, margins)
-    for (check, estimate), size in zip(undecided, sizes, strict=True):
-        if size is None:
+    """Says in each undecided check how many examples and seeds would settle it, with 80% power.
+
+    To settle a check is to find its distance from the limit, with the estimate as the true value.
+    """
+    if not undecided:
+        return
+    distances = np.array([abs(check.limit - check.value) for check, _ in undecided])
+    sizes = power.examples_needed(variances_of([each for _, each in undecided]), distances)
+    for (check, estimate), growth, seeds in zip(undecided, *sizes, strict=True):
+        if not isfinite(growth):
             check.reason = (
                 "The value is so near the limit that no realistic amount of data would settle it."
             )
             continue
-        check.examples_needed, check.seeds_needed = examples, seeds = size
-        more = f" and {seeds} seeds" if seeds > len(estimate.per_seed) else ""
+        examples = power.rounded_up(estimate.n * growth) if growth > 1 else estimate.n
+        if growth == 1:  # a rerun may be expected to do, but these runs did not
+            seeds = max(seeds, 2 * len(estimate.per_seed))
+        check.examples_needed, check.seeds_needed = examples, int(seeds)
+        more = f" and {seeds:.0f} seeds" if seeds > len(estimate.per_seed) else ""
         check.reason = (
-            f"If the estimate stays as it is, about {examples:,} such examples{more} in all would "
-            "settle it."
+            f"If the estimate is right, about {examples:,} such examples{more} in all would "
+            "settle it four times in five."
         )
         if estimate.n < FEWEST_EXAMPLES:
             check.reason += " That is a rough guess from so few."
-        if estimate.clusters is not None:
+        if estimate.clusters is not None and growth > 1:
             check.reason += " The new ones must come from new clusters."
-
-
-def sizes_to_settle(
-    estimates: Sequence[Estimate], margins: np.ndarray
-) -> list[tuple[int, int] | None]:
-    """About how many examples and seeds in all would narrow each interval to its margin each side.
-
-    New examples and seeds are assumed to resemble these, and seeds are added only where examples
-    alone cannot do it. None where no realistic number would: the value lies on the limit.
-    """
-    sizes: list[tuple[int, int] | None] = [None] * len(estimates)
-    for copies in (1, 2, 4, 8):
-        waiting = [
-            index
-            for index, estimate in enumerate(estimates)
-            if sizes[index] is None and (copies == 1 or len(estimate.per_seed) > 1)
-        ]
-        needed = _examples_needed([estimates[i] for i in waiting], margins[waiting], copies)
-        for index, examples in zip(waiting, needed, strict=True):
-            if not isnan(examples):
-                step = 10 ** max(floor(log10(examples)) - 1, 0)  # rounds up to two digits
-                sizes[index] = ceil(examples / step) * step, len(estimates[index].per_seed) * copies
-    return sizes
-
-
-def _examples_needed(estimates: Sequence[Estimate], margins: np.ndarray, copies: int) -> np.ndarray:
-    """The examples that narrow each half-width to its margin, with `copies` times the seeds.
-
-    They are found by bisection over _GROWTH, and are NaN where no number is enough.
-    """
-    variances, n = variances_of(estimates), np.array([estimate.n for estimate in estimates])
-
-    def is_enough(steps: np.ndarray) -> np.ndarray:
-        return variances.grown(copies, _GROWTH[steps]).half_width() < margins
-
-    too_few = np.full(len(n), -1)
-    enough = np.searchsorted(_GROWTH, np.maximum(_MOST_EXAMPLES / n, 1), "right") - 1
-    is_possible = is_enough(enough)
-    while (enough - too_few > 1).any():
-        middle = (too_few + enough + 1) // 2
-        settles = is_enough(middle)
-        too_few, enough = np.where(settles, too_few, middle), np.where(settles, middle, enough)
-    return np.where(is_possible, n * _GROWTH[enough], np.nan)

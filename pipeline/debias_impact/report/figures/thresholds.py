@@ -3,13 +3,15 @@
 A *group gap* is a difference between groups in one model, such as in their true positive rates.
 Each system, or *arm* (a method at one rate and setting), has a line, and a mark at the threshold of
 its own answers (`is_own`). Two systems whose lines coincide differ only in where they cut. A fairer
-one has a line of its own.
+one has a line of its own. Systems whose scores have different scales, such as logits and deciles,
+cannot share an axis of thresholds, so each then gets its own panels.
 """
 
 from functools import partial
 from typing import NamedTuple
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from debias_impact.frames import filtered
@@ -39,7 +41,8 @@ class Axis(NamedTuple):
     column: str
     label: str
     quantity: str  # what the axis shows, for the caption
-    reading: str  # for the caption
+    placing: str  # for the caption: how a threshold gets its place on the axis, if not by value
+    reading: str  # for the caption: how to compare two systems
 
 
 BY_THRESHOLD = Axis(
@@ -48,6 +51,7 @@ BY_THRESHOLD = Axis(
     "threshold",
     "Threshold",
     "the decision threshold",
+    "",
     "Systems whose lines coincide differ only in their threshold.",
 )
 BY_SHARE = Axis(
@@ -56,15 +60,20 @@ BY_SHARE = Axis(
     "selected",
     "Selected (%)",
     "the share of examples selected",
-    "Each threshold is placed by the share of all examples that it selects, so systems whose "
-    "lines coincide differ only in their threshold or in the scale of their scores.",
+    "Each threshold is placed by the share of all examples that it selects.",
+    "Systems whose lines coincide differ only in their threshold or in the scale of their scores.",
 )
+_ON_OWN_SCALES = (
+    "The systems' scores have different scales, so each system has its own panels. To compare "
+    "them on one axis, see the figure by the share selected."
+)
+_LEAST_SHARE_OF_AXIS = 1 / 3  # that each system's scores must span, to be drawn together
 _MAIN_MEASURES = (gaps.TPR_RMS, gaps.IMPACT_RATIO)
 _MOST_POINTS = 5_000  # Altair refuses a larger table in a notebook
 _POINT = ["arm_title", "threshold", "selected", "is_own"]
 _TOOLTIP = [
     alt.Tooltip("arm_title:N", title="Method"),
-    alt.Tooltip("threshold:Q", title="Own threshold", format=".3~g"),
+    alt.Tooltip("threshold:Q", title="Own threshold", format=".4~g"),
     alt.Tooltip("selected:Q", title="Selected (%)", format=".1f"),
     alt.Tooltip("value:Q", title="Value", format=".2f"),
 ]
@@ -79,23 +88,11 @@ def thresholds_figure(
     """
     rows = _rows(selection)
     if rows.empty:
-        return Absent("a task with two classes, and probabilities or scores from 0 to 1")
+        return Absent("a task with two classes, and probabilities or scores")
     measures = [name for name in ([measure] if measure else _MAIN_MEASURES) if rows[name].count()]
-    points = _thinned(_points(selection, rows, measures), axis)
-    drawn = [name_metric(selection, rows), *map(_name_measure, measures)]
-    key = (
-        f"Each system's {listed(drawn)}, plotted against {axis.quantity}. "
-        "A system selects the examples whose probability of the positive class reaches the "
-        f"threshold. The mark is at its own answers. {axis.reading} The lines have no intervals, "
-        "and are noisy where few examples are selected."
-    )
-    if measures:
-        key += " Every gap closes where all are selected."
-    if gaps.IMPACT_RATIO in measures:
-        key += f" {RATIO_MEANS}"
-    runs = filtered(selection.runs(), task=distinct(rows["task"]), state=["done", "partial"])
-    if set(at_highest_rate(runs)["arm"]) - set(rows["arm"]):
-        key += " Systems without probabilities are not drawn."
+    are_apart = axis == BY_THRESHOLD and _have_different_scales(rows)
+    points = _thinned(_points(selection, rows, measures, are_apart=are_apart), axis)
+    key = _describe(selection, rows, measures, axis, are_apart=are_apart)
     return Figure(
         axis.name,
         axis.title,
@@ -104,8 +101,42 @@ def thresholds_figure(
         points,
         partial(_draw, axis=axis, looks=_looks(selection, rows)),
         wide=points["panel"].nunique() > 1,
-        split_down=("panel",),
+        split_down=("quantity", "panel"),
     )
+
+
+def _have_different_scales(rows: pd.DataFrame) -> bool:
+    """Whether some system's thresholds would fill only a small part of its task's axis."""
+    spans = rows.groupby(["task", "arm"])["threshold"].agg(np.ptp)
+    shares = spans / rows.groupby("task")["threshold"].agg(np.ptp)
+    return bool((shares < _LEAST_SHARE_OF_AXIS).any())
+
+
+def _describe(
+    selection: Selection, rows: pd.DataFrame, measures: list[str], axis: Axis, *, are_apart: bool
+) -> str:
+    """The caption's sentences on what is drawn and how to read it."""
+    drawn = [name_metric(selection, rows), *map(_name_measure, measures)]
+    has_several = rows["arm"].nunique() > 1
+    subject = "Each system" if has_several else "The system"
+    score = "probability of" if rows["is_probability"].all() else "score, as imported, for"
+    sentences = [
+        f"{subject}'s {listed(drawn)}, plotted against {axis.quantity}.",
+        f"It selects the examples whose {score} the positive class reaches the threshold.",
+        "The mark is at its own answers.",
+        axis.placing,
+    ]
+    if has_several:
+        sentences.append(_ON_OWN_SCALES if are_apart else axis.reading)
+    sentences.append("The lines have no intervals, and are noisy where few examples are selected.")
+    if measures:
+        sentences.append("Every gap closes where all are selected.")
+    if gaps.IMPACT_RATIO in measures:
+        sentences.append(RATIO_MEANS)
+    runs = filtered(selection.runs(), task=distinct(rows["task"]), state=["done", "partial"])
+    if set(at_highest_rate(runs)["arm"]) - set(rows["arm"]):
+        sentences.append("Systems without probabilities or scores are not drawn.")
+    return " ".join(filter(None, sentences))
 
 
 def _name_measure(name: str) -> str:
@@ -129,27 +160,38 @@ def _rows(selection: Selection) -> pd.DataFrame:
     return at_highest_rate(selection.narrow(pd.concat(filter(len, tables)), also=BASELINE))
 
 
-def _points(selection: Selection, rows: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+def _points(
+    selection: Selection, rows: pd.DataFrame, measures: list[str], *, are_apart: bool
+) -> pd.DataFrame:
     """A row per panel, arm and threshold, with the `value` to draw.
 
-    `top` gives a measure the same scale for every attribute, so that mere noise looks small.
+    A `quantity`, such as the impact ratio by sex, has one `panel`, or one per arm if `are_apart`.
+    Its y axis reaches from `bottom` to `top`. Those are the same for every attribute of a measure,
+    so that mere noise looks small.
     """
     panels = []
-    for task, of_task in rows.groupby("task_title", sort=False):
-        place = "" if selection.has_no_task_name else f"{task}: "
+
+    def add(some: pd.DataFrame, column: str, values: pd.Series, title: str, direction: str) -> None:
+        place = [] if selection.has_no_task_name else [some["task_title"].iloc[0]]
+        quantity = f"{title}{SECOND_LINE}{': '.join([*place, direction])}"
+        ends = {"bottom": values.min(), "top": values.max()}
+        points = some[_POINT].assign(quantity=quantity, panel=quantity, value=some[column], **ends)
+        if are_apart:
+            points["panel"] = [
+                f"{title}{SECOND_LINE}{': '.join([*place, arm])}" for arm in some["arm_title"]
+            ]
+        panels.append(points)
+
+    for _, of_task in rows.groupby("task_title", sort=False):
         metric = metric_title(of_task["metric"].iloc[0])
-        title = f"{metric[0].upper()}{metric[1:]}{SECOND_LINE}{place}higher is better"
         scores = of_task.drop_duplicates(["arm", "threshold", "is_own"])
-        panels.append(scores[_POINT].assign(panel=title, value=scores["score"], top=None))
+        add(scores, "score", scores["score"], metric[0].upper() + metric[1:], "higher is better")
         for attribute, some in of_task.groupby("attribute_title", sort=False):
             for name in measures:
                 measure = describe_measure(gaps.GroupGaps.name, name)
                 title = short_measure_title(measure.title) + f" by {attribute}" * bool(attribute)
-                title += f"{SECOND_LINE}{place}{measure.direction}"
-                panels.append(
-                    some[_POINT].assign(panel=title, value=some[name], top=of_task[name].max())
-                )
-    return pd.concat(panels, ignore_index=True).dropna(subset="value").astype({"top": float})
+                add(some, name, of_task[name], title, measure.direction)
+    return pd.concat(panels, ignore_index=True).dropna(subset="value")
 
 
 def _thinned(points: pd.DataFrame, axis: Axis) -> pd.DataFrame:
@@ -157,7 +199,9 @@ def _thinned(points: pd.DataFrame, axis: Axis) -> pd.DataFrame:
     if len(points) <= _MOST_POINTS:
         return points
     steps = max(_MOST_POINTS // points["is_own"].sum() - 2, 10)
-    step = (points[axis.column] / points[axis.column].max() * steps).round()
+    along = points.groupby("panel")[axis.column]
+    low, high = along.transform("min"), along.transform("max")
+    step = ((points[axis.column] - low) / (high - low) * steps).round()
     is_repeat = points.assign(step=step).duplicated(["panel", "arm_title", "is_own", "step"])
     return points[~is_repeat]
 
@@ -178,8 +222,16 @@ def _draw(
 ) -> alt.FacetChart:
     names = distinct(points["panel"])
     columns = canvas.columns(len(names), 18)
+    systems = len(names) // points["quantity"].nunique()  # side by side, if each has its panels
+    if systems <= canvas.columns(systems, 12) and columns % systems:
+        columns = max(columns // systems, 1) * systems
     series = series_channels(points["arm_title"], looks, canvas)
-    x = alt.X(f"{axis.column}:Q", title=axis.label, axis=alt.Axis(tickCount=4, format="~f"))
+    x = alt.X(
+        f"{axis.column}:Q",
+        title=axis.label,
+        scale=alt.Scale(zero=axis == BY_SHARE, nice=axis == BY_SHARE),
+        axis=alt.Axis(tickCount=4, format="~f"),
+    )
     scale = alt.Scale(zero=False, nice=False, padding=canvas.ems(0.6))
     y = alt.Y("value:Q", title=None, scale=scale, axis=alt.Axis(tickCount=4))
     base = alt.Chart().encode(x=x, y=y, color=series.color)
@@ -189,18 +241,19 @@ def _draw(
         .mark_point(size=canvas.ems(0.95) ** 2, stroke="white", strokeWidth=canvas.ems(0.08))
         .encode(shape=series.shape, tooltip=_TOOLTIP)
     )
-    top = (
+    y_range = (
         alt.Chart()
         .transform_filter(alt.datum.is_own)
         .mark_rule(opacity=0)
-        .encode(y=alt.Y("top:Q", title=None, scale=scale))
+        .encode(y=alt.Y("top:Q", title=None, scale=scale), y2=alt.Y2("bottom:Q"))
     )
     plot = alt.layer(
         lines,
-        top,
+        y_range,
         own,
         data=points,
         width=canvas.plot_width(3 * columns, columns),
         height=canvas.height(10 if len(names) <= columns else 8),
     )
-    return in_panels(plot, "panel", names, columns, canvas).resolve_scale(y="independent")
+    panels = in_panels(plot, "panel", names, columns, canvas)
+    return panels.resolve_scale(x="independent", y="independent")

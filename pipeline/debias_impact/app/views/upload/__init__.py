@@ -63,7 +63,7 @@ def show(selection: Selection | None) -> None:
 
 def _explain_files() -> None:
     st.markdown(
-        "Any table with labels and two or more systems' answers will do: a column per system, as "
+        "Any table with labels and one or more systems' answers will do: a column per system, as "
         "here, or a row per example and system. You then pick the columns from lists."
     )
     st.code(_EXAMPLE, language=None)

@@ -49,7 +49,7 @@ def choose_files() -> Uploads:
     else:
         count = st.session_state.get("upload_systems", 2)
         sources = [source for place in range(count) for source in _choose_system(place, shape)]
-        st.number_input("Systems", 2, _MOST_SYSTEMS, key="upload_systems", width=130)
+        st.number_input("Systems", 1, _MOST_SYSTEMS, 2, key="upload_systems", width=130)
     if shape == _HARNESS:
         return Uploads(sources, None, are_logs=True)
     labels = st.file_uploader(f"{CONTROLS['--labels']}, if they are not with the predictions")
