@@ -20,6 +20,7 @@ from debias_impact.store.arms import BASELINE_ARM, RATE, Arm
 from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
 from debias_impact.store.names import MetricName, SubsetName, View
 from debias_impact.store.plan import BASELINE, Plan, PlannedTask, format_settings
+from debias_impact.store.schema import RAW_SCORES
 
 __all__ = [
     "ALL",
@@ -33,6 +34,7 @@ __all__ = [
     "NO_GROUP",
     "POOLED",
     "RATE",
+    "RAW_SCORES",
     "Arm",
     "BiasTest",
     "EncoderTest",

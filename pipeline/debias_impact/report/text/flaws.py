@@ -6,7 +6,7 @@ import pandas as pd
 
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.words import counted, listed
-from debias_impact.results import BASELINE, BIAS_TESTS
+from debias_impact.results import BASELINE, BIAS_TESTS, RAW_SCORES
 
 _MOST_NAMED = 3
 _MEASURE_TITLES = {name: test.title for name, test in BIAS_TESTS.items()}
@@ -75,7 +75,7 @@ def _lacking_measures(selection: Selection, runs: list[Any]) -> dict[str, list[A
     lacking: dict[str, list[Any]] = {}
     for run in runs:
         for measure in planned[run.task]:
-            if not selection.results.provenance(run.id, measure):
+            if measure != RAW_SCORES and not selection.results.provenance(run.id, measure):
                 title = _MEASURE_TITLES.get(measure, measure)
                 lacking.setdefault(f"Not measured on {title}", []).append(run)
     return lacking
