@@ -10,6 +10,15 @@ class InputError(Exception):
     """Bad input. The message names the cause and the next step; commands exit with 2."""
 
 
+class EndpointError(InputError):
+    """A model's server cannot be used, so every run that is left would fail too."""
+
+    OPENING = "The endpoint "  # a worker passes on only the message, so this marks its kind
+
+    def __init__(self, url: str, what_happened: str) -> None:
+        super().__init__(f"{self.OPENING}{url} {what_happened}")
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """An error for a name that is not among `known`, suggesting the nearest one."""
     choices = list(known)
