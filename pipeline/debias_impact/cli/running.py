@@ -1,8 +1,8 @@
 """Running a study and telling the user about it, for the commands `run` and `demo`.
 
-A study file is expanded into a *plan* of *runs*, each of which fine-tunes one model with one
-debiasing method on one task and seed. Only the runs that the output folder lacks are done, locally
-or on Slurm, so repeating the command resumes it.
+A study file is expanded into a *plan* of *runs*, each of which fine-tunes or prompts one model with
+one debiasing method on one task and seed. Only the runs that the output folder lacks are done,
+locally or on Slurm, so repeating the command resumes it.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from pathlib import Path
 from debias_impact.cli.printing import say
 from debias_impact.cli.progress import StudyProgress
 from debias_impact.cli.starting import RunOptions
-from debias_impact.errors import unknown
+from debias_impact.errors import InputError, unknown
 from debias_impact.results import open_results
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.forecast import forecast_cost, work
@@ -46,6 +46,8 @@ class StudyRun:
             if task not in file.study.tasks:
                 raise unknown("task", task, file.study.tasks)
         self._file = as_run = fit_to_folder(self._folder, file)
+        if options.keep_checkpoints and file.study.prompting:
+            raise InputError("A prompted study trains no weights. Leave out --keep-checkpoints.")
         if options.keep_checkpoints:
             as_run = replace(
                 as_run, study=as_run.study.model_copy(update={"keep_checkpoints": "all"})
@@ -63,8 +65,9 @@ class StudyRun:
         print(f"{len(jobs)} of the study's {len(self._planned.arms)} runs would run.")
         if jobs:
             cost = forecast_cost(self._experiment, jobs, workers)
+            doing = "Scoring" if self._experiment.is_prompted else "Training and scoring"
             print(
-                f"Training and scoring: about {timedelta(seconds=round(cost.seconds))} with "
+                f"{doing}: about {timedelta(seconds=round(cost.seconds))} with "
                 f"{len(workers.devices)} worker(s) on {workers.devices[0]}. A method's own stage "
                 f"and the bias tests add to that.\nDisk: about {cost.disk_bytes / 1e6:,.1f} MB."
             )

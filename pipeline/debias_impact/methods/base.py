@@ -1,8 +1,8 @@
-"""What a debiasing method is: hooks that are called while one run is fine-tuned.
+"""What a debiasing method is: hooks that are called while one run is fine-tuned or prompted.
 
-A *run* fine-tunes one model with one method, on one task with one seed. Its *lexicon* has the words
-of each group, such as female and male, and the pairs to swap, such as "she" and "he". Built-in
-methods and users' plug-ins both subclass `Method`, and `fine_tuning.py` calls the hooks.
+A *run* is one model with one method, on one task with one seed. Its *lexicon* has the words of each
+group, such as female and male, and the pairs to swap, such as "she" and "he". Built-in methods and
+users' plug-ins both subclass `Method`. `fine_tuning.py` calls the hooks of training.
 """
 
 from collections.abc import Iterable
@@ -17,18 +17,60 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
 from debias_impact.corpus.task import Task
+from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon
 from debias_impact.lexicon.swapping import swap_rows
+from debias_impact.predictors.local_model import LocalModel
+from debias_impact.predictors.respondent import Respondent
+from debias_impact.store.traits import MethodTraits
 from debias_impact.study.settings import Training
 from debias_impact.training.classifier import Classifier, ForwardPass
 from debias_impact.training.head import HeadInput
 from debias_impact.training.models import ModelSource
 from debias_impact.training.tokens import Batch
 
+TRAINING_HOOKS = (
+    "configure",
+    "change_data",
+    "prepare_model",
+    "parameters",
+    "start_epoch",
+    "extra_loss",
+    "finish",
+)
+PROMPTING_HOOKS = ("write_instruction", "prepare_prompted")
+
+
+@dataclass
+class PromptedRun:
+    """What a method may read and change before a prompted model is asked its questions."""
+
+    task: Task
+    lexicon: Lexicon
+    seed: int
+    respondent: Respondent  # the model that will answer
+    report: dict[str, float | int | str] = field(default_factory=dict)  # stored with the run
+    warnings: list[str] = field(default_factory=list)  # shown beside its results
+
+    @property
+    def model(self) -> Any:
+        """The transformers model, loaded for this run alone."""
+        return self._local.model
+
+    @property
+    def tokenizer(self) -> Any:
+        return self._local.tokenizer
+
+    @property
+    def _local(self) -> LocalModel:
+        if not isinstance(self.respondent, LocalModel):
+            raise InputError("The method needs the model's weights, which an endpoint hides.")
+        return self.respondent
+
 
 @dataclass
 class Run:
-    """What a method may read and change during one run."""
+    """What a method may read and change while one run is fine-tuned."""
 
     task: Task
     rows: pd.DataFrame  # the training rows, as `change_data` left them
@@ -95,6 +137,18 @@ class Method(BaseModel):
         """Settings that a model with this transformers config gets, unless the study gives them."""
         return {}
 
+    def has_own_hook(self, *hooks: str) -> bool:
+        """Whether the method has code of its own for any of these hooks."""
+        return any(getattr(type(self), hook) is not getattr(Method, hook) for hook in hooks)
+
+    def renamed_as(self) -> tuple[str, MethodTraits] | None:
+        """Another name and title for tables, if its settings make it another method."""
+        return None
+
+    def controlled_method(self) -> str | None:
+        """The built-in method for which this one is the control, as a placebo is for a drug."""
+        return None
+
     def word_lists(self, lexicon: Lexicon) -> object:
         """The parts of the lexicon that the method reads: by default, all of it.
 
@@ -132,6 +186,13 @@ class Method(BaseModel):
 
     def finish(self, run: Run) -> None:
         """Called after training. Every score and bias test sees the model as this leaves it."""
+
+    def write_instruction(self) -> str:
+        """In a prompted study: the system message, or else the text before each question."""
+        return ""
+
+    def prepare_prompted(self, run: PromptedRun) -> None:
+        """In a prompted study: edit or hook `run.model`, before any question is asked."""
 
 
 class UsesNoLexicon(Method):

@@ -2,7 +2,7 @@
 
 The bias directions are those along which the embeddings of *seed pairs*, such as ("she", "he"),
 differ most. They are projected out of every word's embedding. That needs no training, and as a
-method it is done after fine-tuning.
+method it is done after fine-tuning, or before a prompted model is asked.
 """
 
 import copy
@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from debias_impact.errors import InputError
-from debias_impact.methods.base import Run
+from debias_impact.methods.base import PromptedRun, Run
 from debias_impact.methods.directions import (
     GENDER_PAIRS,
     ReadsSeedPairs,
@@ -88,6 +88,11 @@ class Embedding(ReadsSeedPairs):
     summary = "Removes the bias directions from every word embedding."
 
     def finish(self, run: Run) -> None:
-        model, tokenizer = run.classifier.model, run.classifier.texts.tokenizer
+        self._debias(run.classifier.model, run.classifier.texts.tokenizer, run)
+
+    def prepare_prompted(self, run: PromptedRun) -> None:
+        self._debias(run.model, run.tokenizer, run)
+
+    def _debias(self, model: Any, tokenizer: Any, run: Run | PromptedRun) -> None:
         share = debias_embeddings(model, tokenizer, self.seed_pairs, self.n_components)
         run.report["seed_pair_share_in_subspace"] = share

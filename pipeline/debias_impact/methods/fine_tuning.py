@@ -63,7 +63,7 @@ def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> li
     training.
     """
     classifier = run.classifier
-    acts_in_training = any(_overrides(method, hook) for hook in _HOOKS_OF_TRAINING)
+    acts_in_training = method.has_own_hook(*_HOOKS_OF_TRAINING)
     device = classifier.model.device
     labels = torch.tensor(run.rows["label"].to_numpy(np.float32), device=device)
     labels = labels.long() if run.task.labels else labels
@@ -124,10 +124,6 @@ def _follow_head(run: Run) -> None:
     """Puts the task head's hook, if it has one, on the right layer after adapters come or go."""
     if "head" in vars(run):
         run.head.follow_model()
-
-
-def _overrides(method: Method, hook: str) -> bool:
-    return getattr(type(method), hook) is not getattr(Method, hook)
 
 
 def _checked(rows: pd.DataFrame, run: Run) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The method `pretrained`: ordinary fine-tuning, from an encoder that was debiased elsewhere."""
+"""The method `pretrained`: a model or adapter that was debiased elsewhere replaces the study's."""
 
 from pydantic import Field
 
@@ -7,7 +7,7 @@ from debias_impact.methods.base import UsesNoLexicon
 
 class Pretrained(UsesNoLexicon):
     title = "Pretrained"
-    summary = "Starts from an encoder that was debiased elsewhere."
+    summary = "Starts from a model that was debiased elsewhere."
 
     # A folder or hub name. It is left out of the hash that identifies a training run, which holds
     # the model's revision instead, so that moving the folder does not cause retraining.

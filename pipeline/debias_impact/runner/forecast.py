@@ -1,7 +1,7 @@
 """Estimating the size of a run, for progress bars, and a study's time and disk, for --dry-run.
 
-A *job* is one run to be trained: a method on one task with one seed. Its size is a rough count of
-*work*, and timing a few real training steps turns that into seconds.
+A *job* is one run to be made: a method on one task with one seed. Its size is a rough count of
+*work*, and timing a few real training steps, or a few real questions, turns that into seconds.
 """
 
 import time
@@ -19,13 +19,16 @@ from debias_impact.lexicon.swapping import swap_rows
 from debias_impact.methods.base import Method
 from debias_impact.methods.fine_tuning import fine_tune
 from debias_impact.runner.experiment import Experiment
-from debias_impact.runner.job import Job, new_run
+from debias_impact.runner.job import Job, asked_rows, new_run
+from debias_impact.runner.prompted_run import build_prompted
 from debias_impact.runner.resources import Workers
 
 _PREDICTION_SHARE = 0.4  # of a training pass over the same text
 _CHARACTERS_PER_ROW = 40  # what a row costs beyond its text
 _SWAP_SAMPLE = 1_000
 _TIMED_SECONDS = 3
+_TIMED_QUESTIONS = 32
+_CHARACTERS_PER_QUESTION = 100  # of its wording and choices
 _BYTES_PER_OUTPUT = 2
 
 
@@ -45,6 +48,9 @@ def work(experiment: Experiment, job: Job) -> float:
     The method's rate is taken to add that share of the swapped copies of the training examples, as
     it does in counterfactual data augmentation (CDA).
     """
+    if experiment.is_prompted:
+        asked = sum(map(_question_size, asked_rows(experiment, job.run)))
+        return asked * experiment.model(job.arm).weight_bytes
     epoch, swappable, scoring = _task_work(experiment, job.run.task)
     training = epoch * experiment.training(job.arm).epochs * (1 + (job.run.rate or 0) * swappable)
     return (training + scoring) * experiment.model(job.arm).weight_bytes
@@ -68,11 +74,15 @@ def _size(rows: pd.DataFrame) -> float:
     return float(characters + _CHARACTERS_PER_ROW * len(rows))
 
 
+def _question_size(rows: pd.DataFrame) -> float:
+    return _size(rows) + _CHARACTERS_PER_QUESTION * len(rows)
+
+
 def forecast_cost(experiment: Experiment, jobs: Sequence[Job], workers: Workers) -> Forecast:
     """Estimates the wall-clock time and the disk space that the jobs need.
 
-    For each base model, with LoRA and without, it times a few training steps of the largest job,
-    and scales the other jobs by their `work`.
+    For each base model, with LoRA and without, it times the start of the largest job, and
+    scales the other jobs by their `work`.
     """
     alike: dict[object, list[Job]] = defaultdict(list)
     for job in jobs:
@@ -80,7 +90,8 @@ def forecast_cost(experiment: Experiment, jobs: Sequence[Job], workers: Workers)
     seconds = []
     for group in alike.values():
         largest = max(group, key=lambda job: work(experiment, job))
-        seconds_per_work = _time_training(experiment, largest, workers)
+        timed = _time_asking if experiment.is_prompted else _time_training
+        seconds_per_work = timed(experiment, largest, workers)
         seconds += [seconds_per_work * work(experiment, job) for job in group]
     longest_queue = max(sum(seconds) / workers.training_at_once, *seconds)
     return Forecast(longest_queue, sum(_bytes(experiment, job) for job in jobs))
@@ -108,11 +119,23 @@ def _time_training(experiment: Experiment, job: Job, workers: Workers) -> float:
     return (end - start) / (done_now - done_then) / whole_work
 
 
+def _time_asking(experiment: Experiment, job: Job, workers: Workers) -> float:
+    """The seconds per unit of `work`, timed on a few of the job's questions."""
+    torch.set_num_threads(workers.threads)
+    device = torch.device(workers.devices[0])
+    predictor = build_prompted(experiment, job.arm, job.run.task, job.run.seed, device)
+    rows = asked_rows(experiment, job.run)[0]
+    predictor.predict(rows[-1:])  # warms up
+    timed, started = rows[:_TIMED_QUESTIONS], time.monotonic()
+    predictor.predict(timed)
+    seconds = time.monotonic() - started
+    return seconds / (_question_size(timed) * experiment.model(job.arm).weight_bytes)
+
+
 def _bytes(experiment: Experiment, job: Job) -> int:
     """The disk space of one run: its predictions, and its checkpoint if that is kept."""
     task, run = experiment.task(job.run.task), job.run
-    rows = sum(map(len, task.splits.values())) * (1 + _task_work(experiment, run.task)[1])
-    rows += len(experiment.templates) if "templates" in run.measures else 0
+    rows = sum(map(len, asked_rows(experiment, run)))
     weights = experiment.model(job.arm).weight_bytes
     # Twice: the database holds the outputs too.
     outputs = 2 * rows * _BYTES_PER_OUTPUT * max(len(task.labels), 2)

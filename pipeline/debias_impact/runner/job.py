@@ -1,10 +1,11 @@
-"""Training one run and writing its files, in a local worker or on a Slurm node.
+"""Making one run and writing its files, in a local worker or on a Slurm node.
 
-A *run* is an *arm* (a debiasing method at one strength and setting, on one base model) trained on
-one task with one seed. The method builds a predictor, whose answers on the dev sets are the run's
-file. The same predictor then gives the run's *measures*, a file each: its answers on *swapped* text
-(with group words exchanged, such as "he" for "she"), its answers on the *templates* of the NLI bias
-test, and the *encoder tests*, which are bias tests that question the model below its task head.
+A *run* is an *arm* (a debiasing method at one strength and setting, on one base model) fine-tuned
+or prompted on one task with one seed. The method builds a predictor, whose answers on the dev sets
+are the run's file. The same predictor then gives the run's *measures*, a file each: its answers on
+*swapped* text (with group words exchanged, such as "he" for "she"), its answers on the *templates*
+of the NLI bias test, and the *encoder tests*, which are bias tests that question the model below
+its task head.
 """
 
 import shutil
@@ -13,6 +14,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ from debias_impact.predictors.fine_tuned import FineTuned
 from debias_impact.predictors.interface import Predictor
 from debias_impact.runner.checkpoints import NotInWeights, save_checked
 from debias_impact.runner.experiment import Experiment, method_settings
+from debias_impact.runner.prompted_run import build_prompted
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.ingest import OUTPUT_MEASURES
 from debias_impact.store.outputs import digest_outputs, outputs_table, read_table, write_table
@@ -114,7 +117,10 @@ def complete(
             "The study's data, model or method changed after it started. Run it again."
         )
     is_twin = False
-    if predictor := _restored(job, experiment, device):
+    predictor: Predictor | None
+    if experiment.is_prompted:
+        predictor = _ask_and_store(job, experiment, device, on_progress)
+    elif predictor := _restored(job, experiment, device):
         _write_output_measures(job, experiment, predictor)
     else:
         predictor, is_twin = _train_and_store(job, experiment, device, on_progress)
@@ -128,6 +134,34 @@ def complete(
         }
         items = pa.Table.from_pandas(measured.items, preserve_index=False)
         write_table(folder.measure_path(run, test.name), items, provenance)
+
+
+def _ask_and_store(
+    job: Job, experiment: Experiment, device: torch.device, on_progress: Callable[[float], None]
+) -> Predictor:
+    """Asks a prompted model for the answers that the run lacks, stores them, and returns it."""
+    run, started = job.run, time.monotonic()
+    predictor = build_prompted(experiment, job.arm, run.task, run.seed, device)
+    total, done = sum(map(len, asked_rows(experiment, run))), count(1)
+    predictor.on_row = lambda: on_progress(min(next(done) / total, 1))
+    run_path = job.folder.run_path(run.id)
+    if run_path.exists():
+        _write_output_measures(job, experiment, predictor)
+        return predictor
+    _set_aside(job.folder, run.id)
+    outputs = _answers(predictor, experiment.task(run.task).splits)
+    _write_output_measures(job, experiment, predictor, outputs)
+    asked = predictor.provenance() | {"prompting": experiment.workload(job.arm)[1].model_dump()}
+    seconds = time.monotonic() - started
+    write_table(run_path, outputs, _provenance(job, experiment, device, seconds, asked))
+    return predictor
+
+
+def asked_rows(experiment: Experiment, run: PlannedRun) -> list[pd.DataFrame]:
+    """All the rows that a run predicts: its task's splits, their swapped copies, any templates."""
+    measures = (name for name in run.measures if name in OUTPUT_MEASURES)
+    parts = [_measured_rows(experiment, run.task, name) for name in measures]
+    return [rows for part in (experiment.task(run.task).splits, *parts) for rows in part.values()]
 
 
 def _restored(job: Job, experiment: Experiment, device: torch.device) -> Predictor | None:
@@ -173,9 +207,16 @@ def _train_and_store(
         has_checkpoint = _keep_checkpoint(job, predictor, run)
     _write_output_measures(job, experiment, predictor, None if is_as_stored else outputs)
     if not run_path.exists():
-        seconds = round(_working_seconds() - started, 1)
-        provenance = _provenance(job, experiment, method, run, seconds)
-        write_table(run_path, outputs, provenance | {"has_exact_checkpoint": has_checkpoint})
+        trained = {
+            "training": run.training.model_dump(),
+            "precision": str(run.precision).removeprefix("torch."),
+            "step": run.classifier.step_name,
+            "report": run.report,
+            "warnings": [*run.warnings, *run.classifier.warnings],
+            "has_exact_checkpoint": has_checkpoint,
+        }
+        seconds = _working_seconds() - started
+        write_table(run_path, outputs, _provenance(job, experiment, device, seconds, trained))
     return predictor, False
 
 
@@ -208,7 +249,8 @@ def _answers(predictor: Predictor, splits: Mapping[str, pd.DataFrame]) -> pa.Tab
         positions, predictions, probabilities = predictor.predict(rows)
         rounded = None if probabilities is None else probabilities.astype(np.float16)
         tables.append(outputs_table(split, positions, predictions, rounded))
-    return pa.concat_tables(tables)
+    shared = min((table.column_names for table in tables), key=len)  # a server may give no p0, p1
+    return pa.concat_tables(table.select(shared) for table in tables)
 
 
 def _working_seconds() -> float:
@@ -264,7 +306,7 @@ def _write_output_measures(
             write_table(path, _answers(predictor, rows), provenance)
 
 
-@lru_cache(maxsize=len(OUTPUT_MEASURES))
+@lru_cache(maxsize=64)
 def _measured_rows(experiment: Experiment, task: str, measure: str) -> dict[str, pd.DataFrame]:
     """The rows to predict for a measure, by split: the templates, or the swapped examples."""
     if measure == "templates":
@@ -274,28 +316,25 @@ def _measured_rows(experiment: Experiment, task: str, measure: str) -> dict[str,
 
 
 def _provenance(
-    job: Job, experiment: Experiment, method: Method, run: Run, seconds: float
+    job: Job, experiment: Experiment, device: torch.device, seconds: float, made: dict[str, Any]
 ) -> dict[str, Any]:
-    """The record of how the run was made, which is stored in its file."""
-    source, device = experiment.model(job.arm), run.classifier.model.device
+    """The record that is stored in the run's file. `made` says how it was trained or asked."""
+    source = experiment.model(job.arm)
     return {
         "id": job.run.id,
         "task": job.run.task,
         "method": job.arm.name,
-        "settings": method_settings(method),
-        "seed": run.seed,
+        "settings": method_settings(experiment.method(job.arm)),
+        "seed": job.run.seed,
         "model": source.name,
         "revision": source.revision,
-        "training": run.training.model_dump(),
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
         "threads": torch.get_num_threads(),
-        "precision": str(run.precision).removeprefix("torch."),
-        "step": run.classifier.step_name,
         "versions": _versions(),
-        "seconds": seconds,
+        "seconds": round(seconds, 1),
+        **made,
         # A plug-in may report numpy or torch scalars.
-        "report": {key: v.item() if hasattr(v, "item") else v for key, v in run.report.items()},
-        "warnings": [*run.warnings, *run.classifier.warnings],
+        "report": {key: v.item() if hasattr(v, "item") else v for key, v in made["report"].items()},
     }
 
 

@@ -14,13 +14,19 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from debias_impact.runner.experiment import LOOP, SWAPPER, Experiment, method_settings
+from debias_impact.runner.experiment import (
+    LAYOUT,
+    LOOP,
+    SWAPPER,
+    WORDINGS,
+    Experiment,
+    method_settings,
+)
 from debias_impact.runner.planning import PlannedStudy
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import read_table
 from debias_impact.store.plan import Plan, PlannedRun
 from debias_impact.study.arms import ArmSpec, split_plug_in
-from debias_impact.study.settings import Training
 
 _SWAPPED = "swapped"  # the measure that holds a run's answers to swapped text
 _OTHER_SWAPPER = "this release swaps words differently, and their method uses the word lists"
@@ -62,6 +68,7 @@ class _PlanChange:
         earlier_entries = folder.read_settings().get("methods", [])
         entries = [entry.model_dump(exclude_none=True) for entry in experiment.study.methods]
         self._stated = {key for entry in [*earlier_entries, *entries] for key in entry} | {"rate"}
+        self._stated.add("like")  # a placebo takes it from the `text` of the study's prompt
 
     def why_outdated(self, stored: PlannedRun) -> str | None:
         """Why a finished run is outdated. None if it stays, or leaves at the user's wish."""
@@ -82,6 +89,7 @@ class _PlanChange:
         if (
             stored.measures.get(_SWAPPED) == run.measures[_SWAPPED]
             or self._folder.measure_path(run, _SWAPPED).exists()
+            or self._plan.is_prompted  # its model is simply loaded again
             or self._has_usable_checkpoint(run)
         ):
             return None
@@ -104,13 +112,18 @@ class _PlanChange:
         experiment, model = self._experiment, self._experiment.model(arm)
         if _class_name(arm.name) != _class_name(provenance.get("method", "")):
             return False
-        trained_with = Training().model_dump() | provenance["training"]  # with keys added since
+        settings = experiment.workload(arm)[1]
+        if (
+            stored := provenance.get("prompting" if experiment.is_prompted else "training")
+        ) is None:
+            return False
+        made_with = type(settings)().model_dump() | stored  # with keys added since
         is_same_hub_model = (
             not Path(model.location).is_absolute() and model.name == provenance["model"]
         )
         return (
             (model.revision == provenance["revision"] or is_same_hub_model)
-            and experiment.training(arm).model_dump() == trained_with
+            and settings.model_dump() == made_with
             and self._stated.isdisjoint(self._changed_settings(arm, provenance))
         )
 
@@ -129,6 +142,8 @@ class _PlanChange:
         reads_lexicon = experiment.method(arm).word_lists(experiment.lexicon) is not None
         if self._has_new_version(LOOP):
             return "this release trains differently"
+        if self._has_new_version(WORDINGS) or self._has_new_version(LAYOUT):
+            return "this release words or lays out its prompts differently"
         if self._has_new_version(arm.name):
             return f"this release has changed the method '{arm.name}'"
         if reads_lexicon and self._has_new_version(SWAPPER):

@@ -1,8 +1,8 @@
 """Planning a study for `run`: its runs and their ids, its examples, and the notes for its reader.
 
 An *arm* is a debiasing method at one rate (its strength, from 0 to 1) and setting, on one base
-model. The baseline, with no debiasing, is one too. A *run* is an arm trained on one task with one
-seed. The *plan* lists the tasks, runs and files, and is stored as plan.json.
+model. The baseline, with no debiasing, is one too. A *run* is an arm trained, or prompted, on one
+task with one seed. The *plan* lists the tasks, runs and files, and is stored as plan.json.
 
 Everything that can be checked before training starts is checked here.
 """
@@ -10,7 +10,6 @@ Everything that can be checked before training starts is checked here.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import pyarrow as pa
 
@@ -25,8 +24,8 @@ from debias_impact.runner.study_checks import check_tasks, checked_workloads
 from debias_impact.runner.task_files import TaskFiles, gap_sides, own_words, plan_task
 from debias_impact.store.plan import BASELINE, Plan, PlannedRun
 from debias_impact.store.traits import MethodTraits
-from debias_impact.study.arms import ArmSpec, expand
-from debias_impact.study.settings import Training
+from debias_impact.study.arms import ArmSpec, expand, expand_prompted
+from debias_impact.study.settings import MethodEntry, Prompting, Training
 from debias_impact.training.devices import requested_precision
 from debias_impact.training.loading import load_config, load_tokenizer
 from debias_impact.training.models import ModelSource
@@ -41,7 +40,7 @@ class PlannedStudy:
     plan: Plan
     examples: list[tuple[str, pa.Table]]  # the files of examples/, with their names
     arms: dict[str, ArmSpec]  # by run id
-    workloads: list[tuple[ModelSource, Training]]  # the distinct models and settings to train
+    workloads: list[tuple[ModelSource, Training | Prompting]]  # the distinct models and settings
 
     @property
     def models(self) -> list[ModelSource]:
@@ -72,18 +71,20 @@ def plan_study(experiment: Experiment) -> PlannedStudy:
     ]
     runs = [pair for task in study.tasks for pair in _plan_runs(experiment, task, arms[task])]
     notes = [note for task_files in files for note in task_files.notes]
-    for task, task_files in zip(tasks, files, strict=True):
-        notes += _cut_notes(experiment, task, task_files, arms[task.name])
-    notes += _own_training_notes(experiment, every_arm)
+    if not experiment.is_prompted:
+        for task, task_files in zip(tasks, files, strict=True):
+            notes += _cut_notes(experiment, task, task_files, arms[task.name])
+        notes += _own_training_notes(experiment, every_arm)
     plan = Plan(
         name=experiment.file.name,
         source="training",
+        is_prompted=experiment.is_prompted,
         model=study.models[0] if len(study.models) == 1 else None,
         generated=any(task in SAMPLE_TASKS for task in study.tasks),
         lexicon=lexicon.name,
         views=files[0].views,
         sides=gap_sides(lexicon),
-        methods={arm.label: _traits(experiment, arm) for arm in chain(*arms.values())},
+        methods={arm.label: _traits(experiment, arm, every_arm) for arm in every_arm},
         words=own_words(lexicon, study.subsets),
         template_wording=WORDING if any(each.planned.templates for each in files) else None,
         notes=notes,
@@ -111,10 +112,18 @@ def _arms_by_task(experiment: Experiment) -> dict[str, list[ArmSpec]]:
         ):
             for name in set(named or ()) - set(known):
                 raise unknown(f"{kind} under method '{entry.name}',", name, known)
-        for arm in expand(entry):
+        for arm in _entry_arms(experiment, entry):
             for task in entry.tasks or study.tasks:
                 arms[task] += _on_models(experiment, arm, entry.models or study.models)
     return arms
+
+
+def _entry_arms(experiment: Experiment, entry: MethodEntry) -> Iterator[ArmSpec]:
+    """The arms of one [[methods]] table. A variant of a method goes by its own name."""
+    study = experiment.study
+    for arm in expand_prompted(entry, study) if study.prompting else expand(entry):
+        variant = experiment.method(arm).renamed_as()
+        yield replace(arm, label=variant[0]) if variant and not entry.label else arm
 
 
 def _on_models(experiment: Experiment, arm: ArmSpec, models: list[str]) -> list[ArmSpec]:
@@ -127,17 +136,27 @@ def _on_models(experiment: Experiment, arm: ArmSpec, models: list[str]) -> list[
     return placed
 
 
-def _traits(experiment: Experiment, arm: ArmSpec) -> MethodTraits:
+def _traits(experiment: Experiment, arm: ArmSpec, arms: list[ArmSpec]) -> MethodTraits:
     """What reports need to know of a method, so that they never have to load its code."""
     if arm.label == BASELINE:
         return MethodTraits(title="Baseline")
     method = experiment.method(arm)
     declared = vars(type(method))  # a plug-in that extends CDA is not called CDA
-    is_relabelled = arm.label != arm.name.rpartition(":")[2]
+    name, traits = method.renamed_as() or (
+        arm.name.rpartition(":")[2],
+        MethodTraits(title=declared.get("title", arm.label), summary=declared.get("summary", "")),
+    )
+    controlled = {
+        other.label
+        for other in arms
+        if other.name == method.controlled_method()
+        and not experiment.method(other).controlled_method()
+    }
     return MethodTraits(
-        title=arm.label if is_relabelled else declared.get("title", arm.label),
-        summary=declared.get("summary", ""),
+        title=traits.title if arm.label == name else arm.label,
+        summary=traits.summary,
         acts_at_head=method.acts_at_head,
+        control_of=controlled.pop() if len(controlled) == 1 else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""How many training workers fit this machine, on which devices and with how many threads."""
+"""How many workers fit this machine, on which devices and with how many threads."""
 
 import os
 from collections.abc import Collection
@@ -8,7 +8,7 @@ import psutil
 import torch
 
 from debias_impact.runner.cgroups import cpu_limit, memory_limit
-from debias_impact.study.settings import Training
+from debias_impact.study.settings import Prompting, Training
 from debias_impact.training.devices import accelerators
 from debias_impact.training.loading import load_config
 from debias_impact.training.models import ModelSource
@@ -34,14 +34,16 @@ class Workers:
 
 
 def choose_workers(
-    workloads: Collection[tuple[ModelSource, Training]], planned_runs: int, limit: int | None
+    workloads: Collection[tuple[ModelSource, Training | Prompting]],
+    planned_runs: int,
+    limit: int | None,
 ) -> Workers:
     """As many workers as the cores and the memory allow, and at most `limit` (--workers).
 
     The thread count changes floating-point rounding. So it depends only on the machine and the
     whole study, never on `limit` or the runs left, and a resumed study gives the same table.
 
-    `workloads` are the study's distinct pairs of base model and training settings.
+    `workloads` are the study's distinct pairs of base model and settings.
     """
     cores = usable_cores()
     need = max(_memory_per_run(model, training) for model, training in workloads)
@@ -50,6 +52,8 @@ def choose_workers(
     fitting_now = max(1, min(memory.available, total) // need)
     if devices := accelerators():
         most = min(cores, fitting_now, limit or cores)
+        if any(isinstance(settings, Prompting) for _, settings in workloads):
+            return Workers(list(map(str, devices))[:most], 1)  # one worker's passes fill a GPU
         return Workers(_share_devices(devices, need)[:most], 1)
     side_by_side = max(1, min(cores, planned_runs, total // need))
     is_small = max(model.weight_bytes for model, _ in workloads) < _SMALL_MODEL_BYTES
@@ -78,8 +82,10 @@ def usable_cores() -> int:
     return max(1, min(allowed or 1, cpu_limit() or allowed or 1))
 
 
-def _memory_per_run(model: ModelSource, training: Training) -> int:
-    """An upper estimate of the bytes that training one model takes, activations included."""
+def _memory_per_run(model: ModelSource, training: Training | Prompting) -> int:
+    """An upper estimate of the bytes that one run takes, activations included."""
+    if isinstance(training, Prompting):
+        return 2 * _LIBRARY_BYTES + model.weight_bytes
     config = load_config(model).get_text_config()  # a model that also reads images nests it
     units = (
         training.batch_size * training.max_length * config.num_hidden_layers * config.hidden_size

@@ -1,4 +1,4 @@
-"""Refusing, before any training, the tasks, models and methods that could not run.
+"""Refusing, before any run starts, the tasks, models and methods that could not run.
 
 An *arm* is a debiasing method at one strength and setting, on one base model. An *encoder test* is
 a bias test that questions the model below its task head, which not every model allows.
@@ -6,13 +6,17 @@ a bias test that questions the model below its task head, which not every model 
 
 from functools import cache
 
+from debias_impact.bias.association import Seat, Weat
+from debias_impact.bias.interface import EncoderTest
 from debias_impact.bias.registry import encoder_tests
 from debias_impact.corpus.task import COLUMN_PREFIX, is_three_way_nli
 from debias_impact.errors import InputError
+from debias_impact.methods.base import PROMPTING_HOOKS, TRAINING_HOOKS, Method
+from debias_impact.predictors.local_model import check_promptable
 from debias_impact.runner.experiment import Experiment
 from debias_impact.store.design import COMBINED_TASKS
 from debias_impact.study.arms import ArmSpec
-from debias_impact.study.settings import Training
+from debias_impact.study.settings import Prompting, Training
 from debias_impact.training.head import check_head_input
 from debias_impact.training.loading import check_trainable, load_config
 from debias_impact.training.models import ModelSource
@@ -40,19 +44,27 @@ def check_tasks(experiment: Experiment) -> None:
 
 def checked_workloads(
     experiment: Experiment, arms: list[ArmSpec]
-) -> list[tuple[ModelSource, Training]]:
-    """Refuses an arm that cannot run. Returns the distinct pairs of model and training settings."""
-    workloads = dict.fromkeys((experiment.model(arm), experiment.training(arm)) for arm in arms)
-    for source, training in workloads:
-        check_trainable(source, training.max_length)
+) -> list[tuple[ModelSource, Training | Prompting]]:
+    """Refuses an arm that cannot run. Returns the distinct pairs of model and settings."""
+    workloads = dict.fromkeys(map(experiment.workload, arms))
+    for source, settings in workloads:
+        if isinstance(settings, Training):
+            check_trainable(source, settings.max_length)
+        else:
+            check_promptable(source)
+    tests = encoder_tests(experiment.study.bias)
     for source in dict.fromkeys(source for source, _ in workloads):
-        for test in encoder_tests(experiment.study.bias):
+        for test in tests:
             test.check(source.location)
     check_head = cache(check_head_input)
     for arm in {repr(arm): arm for arm in arms}.values():
         method, source = experiment.method(arm), experiment.model(arm)
         try:
+            _check_kind_of_study(method, experiment.is_prompted)
             method.check(experiment.lexicon)
+            if experiment.is_prompted:
+                _check_instruction_reaches(tests, method)
+                continue
             method.configure(load_config(source))
             if method.wants_head:
                 check_head(source)
@@ -61,3 +73,25 @@ def checked_workloads(
             advice = " Or list the other models as its `models`." if arm.model else ""
             raise InputError(f"Method '{arm.label}' cannot run{where}: {error}{advice}") from error
     return list(workloads)
+
+
+def _check_kind_of_study(method: Method, is_prompted: bool) -> None:
+    """Refuses a method whose hooks would never be called, so that it would equal the baseline."""
+    trains, prompts = method.has_own_hook(*TRAINING_HOOKS), method.has_own_hook(*PROMPTING_HOOKS)
+    if is_prompted and trains and not prompts:
+        raise InputError(
+            "it needs training, and this study has [prompting]. Use prompt, steering, embedding "
+            "or pretrained, or a plug-in with `write_instruction` or `prepare_prompted`."
+        )
+    if not is_prompted and prompts and not trains:
+        raise InputError("it acts on a prompted model. Add a [prompting] table to the study.")
+
+
+def _check_instruction_reaches(tests: list[EncoderTest], method: Method) -> None:
+    """Refuses a bias test that would measure the model without the method's instruction."""
+    for test in tests:
+        if method.write_instruction() and isinstance(test, Seat | Weat):
+            raise InputError(
+                f"{test.name} averages the states of its own sentences, so it cannot show what an "
+                "instruction does. Use crows or stereoset, which read their sentences after it."
+            )

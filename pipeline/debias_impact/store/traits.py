@@ -10,6 +10,7 @@ class MethodTraits(BaseModel):
     title: str
     summary: str = ""
     acts_at_head: bool = False  # it acts at the task head, so tests of the encoder cannot see it
+    control_of: str | None = None  # the method whose control it is, by its name in the plan
 
 
 # Plans of format 1 hold no traits, and imports have no methods to ask. This list never grows.

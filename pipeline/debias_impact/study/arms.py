@@ -1,15 +1,19 @@
 """Expanding a study file's `[[methods]]` tables into arms, as in a grid search.
 
 An *arm* is a debiasing method with one value for each setting, including its *rate*, a strength
-from 0 to 1. A setting that lists numbers is *swept*: each combination of such values is an arm.
+from 0 to 1. A setting that lists numbers is *swept*: each combination of such values is an arm. In
+a prompted study, a list of instructions is swept too.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
+from textwrap import shorten
 from typing import Any
 
 from debias_impact.errors import InputError
-from debias_impact.study.settings import MethodEntry
+from debias_impact.study.settings import MethodEntry, Study
+
+_SHOWN_CHARACTERS = 32  # of an instruction, in tables and legends
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,39 @@ def expand(entry: MethodEntry) -> list[ArmSpec]:
         swept = {key: f"{value:.12g}" for key, value in shown.items() if key != "rate"}
         arms.append(ArmSpec(entry.name, label, settings | chosen, swept, own_training | training))
     return arms
+
+
+def expand_prompted(entry: MethodEntry, study: Study) -> list[ArmSpec]:
+    """Like `expand`, with an arm for each instruction that the entry lists as its `text`.
+
+    A placebo that does not say what it is `like` gets an arm for each of the study's prompts.
+    """
+    key = "like" if entry.name == "placebo" else "text"
+    texts = (entry.model_extra or {}).get(key)
+    if entry.name == "placebo" and texts is None:
+        texts = _prompt_texts(study)
+    if not (isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)):
+        return expand(entry)
+    shown = [
+        {"text": f"#{number} {shorten(text, _SHOWN_CHARACTERS, placeholder='…')}"}
+        for number, text in enumerate(texts, 1)
+    ]
+    return [
+        replace(arm, settings=arm.settings | {key: text}, swept=arm.swept | swept)
+        for arm in expand(entry)
+        for text, swept in zip(texts, shown if len(texts) > 1 else [{}], strict=True)
+    ]
+
+
+def _prompt_texts(study: Study) -> list[str]:
+    prompts = (entry for entry in study.methods if entry.name == "prompt")
+    arms = (arm for entry in prompts for arm in expand_prompted(entry, study))
+    if texts := list(dict.fromkeys(str(arm.settings.get("text")) for arm in arms)):
+        return texts
+    raise InputError(
+        "'placebo' is a neutral instruction as long as the study's `prompt`, and the study has "
+        "none. Add that method, or give the text to match as the placebo's `like`."
+    )
 
 
 def _sweep(settings: dict[str, Any]) -> list[dict[str, Any]]:

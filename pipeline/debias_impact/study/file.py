@@ -43,13 +43,14 @@ class StudyFile:
                 Path(os.path.relpath(path, folder.resolve())).as_posix() if path.exists() else name
             )
 
-        values = self.study.model_dump(exclude_none=True)
+        unused = {"training", "keep_checkpoints"} if self.study.prompting else set()
+        values = self.study.model_dump(exclude_none=True, exclude=unused)
         models = [moved(model) for model in self.study.models]
         values["model"] = models if len(models) > 1 else models[0]
         if values["lexicon"] not in SHIPPED_LEXICONS:
             values["lexicon"] = moved(values["lexicon"])
         for task in values["custom_tasks"].values():
-            task |= {"train": moved(task["train"]), "eval": moved(task["eval"])}
+            task |= {key: moved(task[key]) for key in ("train", "eval") if key in task}
         for method in values["methods"]:
             if plug_in := split_plug_in(method["name"]):
                 method["name"] = f"{moved(plug_in[0])}:{plug_in[1]}"
@@ -74,6 +75,13 @@ def read_study(name_or_path: str | Path) -> StudyFile:
     for key, items in (("model", study.models), ("tasks", study.tasks), ("seeds", study.seeds)):
         if len(set(items)) < len(items):
             raise InputError(f"{path}: {key} lists the same one twice. Remove the repeat.")
+    if study.prompting and ("training" in values or any(each.training for each in study.methods)):
+        raise InputError(
+            f"{path} has both [prompting] and `training`. A study either asks its models as they "
+            "are or fine-tunes them, so remove one."
+        )
+    if study.prompting and values.get("keep_checkpoints", "none") != "none":
+        raise InputError(f"{path}: a prompted study trains no weights. Remove keep_checkpoints.")
     return StudyFile(path.resolve(), study)
 
 

@@ -1,7 +1,7 @@
 """The schema of a study file, the TOML that describes an experiment. See docs/study-file.md.
 
-A study fine-tunes each model on each task with each seed, with and without each debiasing method,
-and compares the scores on subsets of the examples.
+A study fine-tunes or prompts each model on each task with each seed, with and without each
+debiasing method, and compares the scores on subsets of the examples.
 """
 
 from typing import Annotated, Any, Literal, Self
@@ -30,6 +30,13 @@ class Training(Section):
     max_train_rows: int | None = Field(None, ge=1)
     hold_out: int = Field(0, ge=0)  # the most rows of the training file to score as `held_out`
     lora_rank: int = Field(0, ge=0, le=1_024)  # 0 trains every weight
+
+
+class Prompting(Section):
+    """The `[prompting]` table, with which the models answer as they are and nothing is trained."""
+
+    max_eval_rows: int | None = Field(None, ge=1)  # per split, in whole clusters
+    shots: int = Field(0, ge=0, le=100)  # solved examples before each question
 
 
 class MethodEntry(Section):
@@ -120,6 +127,7 @@ class Study(Section):
     keep_checkpoints: Literal["probe", "all", "none"] = "probe"
     store_text: bool = True
     training: Training = Training()
+    prompting: Prompting | None = None  # if given, `training` is not used
     methods: list[MethodEntry] = []
     custom_tasks: dict[str, CustomTask] = {}
     subsets: dict[str, Subset] = {}

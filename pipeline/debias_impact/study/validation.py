@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -58,4 +59,4 @@ def _section_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseM
     for part in path:
         is_container = bool(get_args(section))
         section = get_args(section)[-1] if is_container else section.model_fields[part].annotation
-    return section
+    return get_args(section)[0] if isinstance(section, UnionType) else section  # `Table | None`

@@ -53,7 +53,7 @@ def command(
         Names, typer.Option(help="Only this swept setting, such as lambda=0.1. Repeatable.")
     ] = None,
 ) -> None:
-    """Fine-tune and score the runs that a study still lacks."""
+    """Fine-tune or prompt, and score, the runs that a study still lacks."""
     from debias_impact.cli.starting import RunOptions, start_study
     from debias_impact.runner.run_filter import RunFilter
     from debias_impact.study.file import read_study
