@@ -214,6 +214,7 @@ def test_ids_follow_what_is_asked(study):
         (method("embedding", "training = {epochs = 1}"), {}, "remove one"),
         ("", {"top": 'keep_checkpoints = "all"'}, "trains no weights"),
         ("shot = 1\n", {}, "shots"),
+        ("", {"top": "seeds = 11"}, "Seeds 0 and 10"),
         ("", {"task": "winobais"}, "winobias"),
     ],
 )

@@ -104,10 +104,10 @@ class Experiment:
 
     def run_id(self, task: str, arm: ArmSpec, seed: int) -> str:
         """A hash of everything that changes the run's result."""
-        method = self.method(arm)
+        method, model = self.method(arm), self.model(arm)
         return digest(
             self._data_key(task),
-            self.model(arm).revision,
+            model.prompted_revision if self.is_prompted else model.revision,
             *self._answering_key(task, arm, seed),
             [self._found(arm).identity, method.version, method_settings(method)],
             method.word_lists(self.lexicon),
@@ -171,8 +171,7 @@ class Experiment:
             known = [*study.custom_tasks, *GLUE, *SAMPLE_TASKS, *PROMPTED_TASKS]
             raise unknown("task", name, dict.fromkeys(known))
         if prompting:
-            most = prompting.max_eval_rows
-            return sample_clusters(task, most) if most else task
+            return sample_clusters(task, prompting.max_eval_rows)
         return divide_training_rows(task, study.training.max_train_rows, study.training.hold_out)
 
     def _new_asking(self, task: str, seed: int) -> Asking:

@@ -35,11 +35,25 @@ def check_tasks(experiment: Experiment) -> None:
                 f"Subset '{name}' needs the column '{subset.column}', which no task's evaluation "
                 "file has. Check its spelling."
             )
+    if experiment.is_prompted:
+        _check_seeds_differ(experiment)
     if "nli" in study.bias and not any(is_three_way_nli(task.labels) for task in tasks):
         raise InputError(
             "The nli test needs a task with a neutral label, such as mnli. Add one, or take nli "
             "out of `bias`."
         )
+
+
+def _check_seeds_differ(experiment: Experiment) -> None:
+    """Refuses two seeds that ask the very same questions, which would count one result twice."""
+    for task in experiment.study.tasks:
+        first_seeds: dict[str, int] = {}
+        for seed in experiment.study.seeds:
+            if (first := first_seeds.setdefault(experiment.asking(task, seed).key, seed)) != seed:
+                raise InputError(
+                    f"Seeds {first} and {seed} give {task} the same wording and order of choices, "
+                    f"and so the same answers. Leave out seed {seed}, or set `shots`."
+                )
 
 
 def checked_workloads(
