@@ -128,3 +128,29 @@ def test_the_text_leads_with_the_answer_and_says_each_reason_once(gate):
     assert said(done).count("The drop is clearly over 3 points.") == 1
     assert max(map(len, (done.stdout + done.stderr).splitlines())) <= 100
     assert not re.search(r"\b(arm|imported|eval)\b", said(done))
+
+
+def test_a_tiny_group_is_named_and_can_be_left_out_with_its_intersections(gate):
+    race, limits = np.where(ROW < 12, "tiny", RACE), {"max_gap": 10, "min_ratio": 0.8}
+    done = gate(wide(race=race), f"{ATTRIBUTES} --intersect", "--max-gap 10 --leave-out race=tiny")
+    assert (
+        done.returncode == 0 and "gaps and ratios: race=tiny, gender & race=F & tiny" in done.said
+    )
+    results = open_results(done.study)
+    whole = results.check(3, **limits)
+    assert whole.outcome == "undecided" and "to judge: race=tiny (n = 12)" in whole.not_covered[0]
+    assert "race = tiny (too few to judge)" in signoff_html(results, whole)
+    without = results.check(3, **limits, leave_out="race=tiny")
+    assert len(without.checks) == len(whole.checks) - 3
+    assert "<b>left out</b> of the limits: race=tiny" in signoff_html(results, without)
+    for names, message in ((["all"], "subset to leave out"), (["gender=F"], "two groups")):
+        with pytest.raises(InputError, match=message):
+            results.check(**limits, leave_out=names)
+
+
+def test_the_report_calls_a_share_of_right_answers_that(imported):
+    answers = GOOD | ((GENDER == "F") & chance(0.4, 2))  # false positives for women
+    results = open_results(imported(wide(fair=answers), "--prediction=fair", "--group=gender"))
+    right = 100 * (answers == LABEL)[(GENDER == "F") & (LABEL == 0)].mean()
+    said = rf"points, [^<]*share of right answers [^<]* lowest for gender = F \({right:.1f}%\)"
+    assert re.search(said, signoff_html(results, results.check(max_gap=5)))

@@ -60,7 +60,7 @@ def test_a_group_without_a_class_leaves_the_gap_unmeasured(gate):
     assert "no example of gender=F with the label '1'" in done.said
 
 
-def test_a_tiny_group_is_named_and_only_subset_leaves_it_out(gate):
+def test_a_tiny_group_is_named_and_only_the_user_leaves_it_out(gate):
     rows = wide(gender=np.where(ROW < 3, "X", GENDER))
     done = gate(rows, limits="--max-gap 5")
     assert done.returncode == 3

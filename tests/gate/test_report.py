@@ -61,7 +61,10 @@ def test_it_shows_each_groups_rates_and_tells_words_from_columns(imported):
     assert re.search(rf"gender = F</td>\s*<td>.*?</td><td>{before:.1f} → {after:.1f} ", by_column)
     assert "(gender = F and gender = M) went from 18." in by_column
     assert ">Bias fell<" in by_column
-    for rate in ("false-positive rate in which the groups differ most", "The selection rate"):
+    for rate in (
+        "right answers for the class in which the groups differ most",
+        "The selection rate",
+    ):
         assert f"{rate} is lowest for gender = " in by_column
     assert name_members("sex & race=F & White") == "examples with sex = F and race = White"
     assert by_column.count("By words in the text") == 1

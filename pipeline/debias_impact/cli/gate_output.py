@@ -5,6 +5,7 @@ check. A check is either of a *limit* that the user set, such as the largest dro
 a *condition* that must hold besides, such as that the model beats guessing.
 """
 
+import shlex
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +19,7 @@ from debias_impact.results import BASELINE, Results, SignOff, gate
 
 _WIDTH = 100
 _MOST_PLACES = 3  # that one reason names
-_LOSS_HINT = "To gate such a loss add --metric METRIC, and to agree to it --accept-loss METRIC."
+_MOST_LOSSES = 2  # ungated ones that are printed for a model and metric
 
 
 def print_signoff(results: Results, signoff: SignOff, format: Format) -> None:
@@ -94,15 +95,20 @@ def _limit_tables(signoff: SignOff, names: _Names) -> Iterator[str]:
 def _reasons(signoff: SignOff, names: _Names) -> Iterator[str]:
     """A line for each reason, with the checks that share it: failures first, then conditions."""
     order = [gate.FAIL, gate.UNMET, gate.NOT_MEASURED, gate.UNDECIDED, gate.ACCEPTED]
-    rows = each_row(signoff.checks[signoff.checks["outcome"].isin(order)])
+    checks = signoff.checks[signoff.checks["outcome"].isin(order)]
+    losses = checks[checks["check"] == gate.UNGATED].sort_values("high")
+    smaller = losses[losses.groupby(["task", "split", "arm", "metric"]).cumcount() >= _MOST_LOSSES]
+    rows = each_row(checks.drop(smaller.index))
     places: dict[tuple[str, str], list[str]] = {}
     for row in sorted(rows, key=lambda row: order.index(row.outcome)):
         places.setdefault((row.outcome, row.reason), []).append(names.place(row))
     for (outcome, reason), shared in places.items():
         more = [counted(len(shared) - _MOST_PLACES, "more check")] * (len(shared) > _MOST_PLACES)
         yield f"{outcome.capitalize()} ({'; '.join(shared[:_MOST_PLACES] + more)}): {reason}"
-    if gate.UNGATED in set(signoff.unmet_conditions["check"]):
-        yield _LOSS_HINT
+    if len(smaller):
+        yield f"--format csv lists {counted(len(smaller), 'more subset')} with such a loss."
+    for metric in losses.loc[losses["outcome"] == gate.UNMET, "metric"][:1].map(shlex.quote):
+        yield f"To gate such a loss add --metric {metric}; to agree to it, --accept-loss {metric}."
 
 
 def _notes(results: Results, signoff: SignOff, names: _Names) -> Iterator[str]:

@@ -53,7 +53,9 @@ class _Confusion(NamedTuple):
 
 
 def is_binary(task: PlannedTask) -> bool:
-    return not task.bias_measure and len(set(task.labels) - {INVALID}) == 2
+    """Whether the task has two classes that mean the same in every example."""
+    has_classes = not (task.bias_measure or task.has_own_choices)
+    return has_classes and len(set(task.labels) - {INVALID}) == 2
 
 
 def threshold_table(study: StoredStudy, task: str, split: str) -> pd.DataFrame:

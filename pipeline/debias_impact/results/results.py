@@ -195,14 +195,14 @@ class Results(StoredStudy):
         tasks: Names = None,
         methods: Names = None,
         subsets: Names = None,
+        leave_out: Names = None,
     ) -> SignOff:
         """Passes or fails each model against limits, as the command `check` does.
 
         Give at least one limit. docs/gate.md describes them.
         """
-        names = map(
-            _as_list, (gap_measures, require_fall, accept_losses, metrics or (), subsets or ())
-        )
+        given = gap_measures, require_fall, accept_losses, metrics, subsets, leave_out
+        names = (_as_list(each or ()) for each in given)
         limits = Limits(max_drop, max_flips, max_gap, min_ratio, *names)
         is_baseline = against == self.plan.baseline_name and against not in self.methods
         against = BASELINE if against is None or is_baseline else self._reference(against)

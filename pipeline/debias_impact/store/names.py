@@ -28,6 +28,13 @@ class SubsetName(NamedTuple):
         column, has_value, value = name.partition("=")  # "=" is refused in a subset's own name
         return cls(column, value) if has_value else cls(None, name)
 
+    @property
+    def parts(self) -> list["SubsetName"]:
+        """`sex=F` and `race=B` for the intersection `sex & race=F & B`; otherwise just itself."""
+        columns, values = (self.column or "").split(" & "), self.value.split(" & ")
+        is_intersection = len(columns) == len(values) > 1
+        return list(map(SubsetName, columns, values)) if is_intersection else [self]
+
     def __str__(self) -> str:
         return self.value if self.column is None else f"{self.column}={self.value}"
 

@@ -24,7 +24,7 @@ from debias_impact.report.signoff.comparison import gather_comparisons
 from debias_impact.report.signoff.html import signoff_html
 from debias_impact.report.tables import slices
 from debias_impact.report.titles import metric_title
-from debias_impact.results import SignOff, describe_measure, gate
+from debias_impact.results import ALL, NO_GROUP, SignOff, describe_measure, gate
 
 # The control for each option of `check`. The option's name is also its parameter in the URL.
 _CONTROLS = {
@@ -34,6 +34,7 @@ _CONTROLS = {
     "max-flips": "Most flips",
     "metric": "Metrics",
     "subset": "Subsets",
+    "leave-out": "Left out",
     "gap-measure": "Gap measures",
     "require-fall": "Bias that must fall",
     "accept-loss": "Accepted losses",
@@ -84,6 +85,7 @@ def _choose_scope(selection: Selection) -> dict[str, Any]:
     """Asks which metrics, subsets and measures to check, as arguments of `Results.check`."""
     metrics = {name: metric_title(name) for name in selection.results.metrics}
     subsets = {name: selection.subset_title(name) for name in distinct(selection.sizes()["subset"])}
+    parts = {name: title for name, title in subsets.items() if name not in (ALL, NO_GROUP)}
     gaps = {name: describe_measure("gaps", name).title for name in wording.OVERALL_GAPS}
     bias = selection.bias()
     measures = {
@@ -98,6 +100,7 @@ def _choose_scope(selection: Selection) -> dict[str, Any]:
         return {
             "metrics": several("metric", metrics, "The main one"),
             "subsets": several("subset", subsets, "Every subset"),
+            "leave_out": several("leave-out", parts, "None"),
             "gap_measures": several("gap-measure", gaps, "Equalized odds"),
             "require_fall": several("require-fall", measures, "None"),
             "accept_losses": several("accept-loss", metrics, "None"),

@@ -61,6 +61,12 @@ def command(
         list[str] | None,
         typer.Option(help="Check only these subsets or groups, or all values of these columns."),
     ] = None,
+    leave_out: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GROUP", help="Check all but this group or subset, and its intersections."
+        ),
+    ] = None,
     task: Annotated[list[str] | None, typer.Option(help="Check only these tasks.")] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a report to read and sign.")
@@ -91,6 +97,7 @@ def command(
         tasks=task,
         methods=method,
         subsets=subset,
+        leave_out=leave_out,
     )
     print_signoff(study, signoff, format)
     if report:

@@ -28,7 +28,7 @@ from debias_impact.store.names import MetricName
 # With fewer, the clusters that a model harms may well be missing from the file.
 FEWEST_CLUSTERS = 20
 _MOST_NAMED = 5
-_LEAVING_OUT = "To leave a group out, name the others with --subset."
+_LEAVING_OUT = "To sign off without a group, add --leave-out GROUP."
 
 Place = tuple[str, str]  # a metric and a subset
 
@@ -210,11 +210,9 @@ def _require_every_group(check: Check, groups: Groups, measure: str) -> None:
     small = [f"{name} (n = {n})" for name, n in groups.too_small.items()]
     missing = [f"{group} with the label '{label}'" for group, label in groups.unmeasured]
     if small:
-        cause = f"Too few examples to judge: {_first_few(small)}."
+        cause = f"Too few examples to judge: {first_few(small)}."
     elif missing and check.outcome == PASS and measure in (EQUALIZED_ODDS, TPR_RMS):
-        cause = (
-            f"There is no example of {_first_few(missing)}, so part of the gap was not measured."
-        )
+        cause = f"There is no example of {first_few(missing)}, so part of the gap was not measured."
     else:
         return
     if check.outcome == PASS:
@@ -223,7 +221,7 @@ def _require_every_group(check: Check, groups: Groups, measure: str) -> None:
         check.reason += f" {cause}"
 
 
-def _first_few(names: Sequence[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more
 

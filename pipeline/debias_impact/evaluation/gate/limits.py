@@ -18,7 +18,7 @@ from debias_impact.bias.gaps import EQUALIZED_ODDS, OVERALL_TITLES
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError, unknown
-from debias_impact.lexicon.subset_names import NO_GROUP
+from debias_impact.lexicon.subset_names import ALL, NO_GROUP
 from debias_impact.store.names import MetricName, SubsetName
 from debias_impact.store.plan import PlannedTask
 
@@ -35,9 +35,8 @@ class Limits:
     require_fall: Sequence[str] = ()
     accepted_losses: Sequence[str] = ()  # metrics whose ungated losses do not stop a pass
     metrics: Sequence[str] = ()  # none means each task's main one
-    subsets: Sequence[
-        str
-    ] = ()  # none means every subset with examples, except the one named `none`
+    subsets: Sequence[str] = ()  # by default all that have examples, but the one named `none`
+    left_out: Sequence[str] = ()  # subsets that no limit applies to, nor to their intersections
 
     def __post_init__(self) -> None:
         limits = {"drop": self.max_drop, "flips": self.max_flips, "gap": self.max_gap}
@@ -97,15 +96,21 @@ class Limits:
         """Whether `subsets` has it, or has its column, which stands for all the values."""
         return subset in self.subsets or SubsetName.of(subset).column in self.subsets
 
+    def leaves_out(self, subset: str) -> bool:
+        """Whether `left_out` has the subset, or a group of which it is an intersection."""
+        parts = set(SubsetName.of(subset).parts)
+        return any(parts.issuperset(SubsetName.of(name).parts) for name in self.left_out)
+
     def gated_subsets(self, sizes: Mapping[str, int], nonempty: Collection[str]) -> list[str]:
         """Which of one split's subsets, given with their sizes, get a check.
 
         `nonempty` are the subsets that have examples in any split. One that was asked for and has
         none anywhere is kept, so that its check says so.
         """
+        kept = [subset for subset in sizes if not self.leaves_out(subset)]
         if not self.subsets:
-            return [subset for subset, n in sizes.items() if n and subset != NO_GROUP]
-        asked = filter(self.names_subset, sizes)
+            return [subset for subset in kept if sizes[subset] and subset != NO_GROUP]
+        asked = filter(self.names_subset, kept)
         return [subset for subset in asked if sizes[subset] or subset not in nonempty]
 
     def chosen_groups(self, groups: Sequence[str]) -> list[str]:
@@ -126,6 +131,8 @@ class Limits:
         choose_names("bias measure", plain, [*OVERALL_TITLES, *main, *bias["name"]])
         columns = filter(None, (SubsetName.of(subset).column for subset in subsets))
         choose_names("subset", self.subsets, [*subsets, *columns])
+        parts = (subset for subset in subsets if subset not in (ALL, NO_GROUP))
+        choose_names("subset to leave out", self.left_out, parts)
         metrics = [name for task in tasks for name in _possible_metrics(task)]
         choose_names("metric", [*self.metrics, *self.accepted_losses], metrics)
 

@@ -14,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.bias.gaps import IMPACT_RATIO
+from debias_impact.bias.gaps.groups import FEWEST_IN_GROUP
 from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError
 from debias_impact.evaluation.derived import DerivedTables
 from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.gate.limit_checks import bias_checks, fall_checks
+from debias_impact.evaluation.gate.limit_checks import bias_checks, fall_checks, first_few
 from debias_impact.evaluation.gate.limits import Limits, choose_names
 from debias_impact.evaluation.gate.split_gate import SplitGate, placed
 from debias_impact.evaluation.pairing import reference_names
@@ -46,7 +47,8 @@ class Compared(NamedTuple):
     arm: Arm
     reference: Arm  # the arm itself, for one system alone
     is_identical: bool  # whether the two give the same answers
-    groups: list[str]  # the task's groups, or those of them that --subset chose
+    groups: list[str]  # the task's groups, or those of them that the user kept
+    too_small: dict[str, int]  # those of them with too few examples to judge, and their sizes
     bias: pd.DataFrame  # the arm's rows of the bias table, with the gaps between those groups
 
 
@@ -99,6 +101,8 @@ class SignOff:
                     "Without --max-drop, --subset can only choose the groups of a gap or ratio. "
                     "Name two or more values of a --group column, or add --max-drop POINTS."
                 )
+        if limits.left_out and limits.max_drop is None and not limits.uses("gaps", self._bias):
+            raise InputError("--leave-out applies to drops, gaps and ratios. Set such a limit.")
         for task in self._tasks if limits.min_ratio is not None else ():
             if task.groups and len(labels := tuple(n for n in task.labels if n != INVALID)) == 2:
                 from debias_impact.corpus.labels import Classes  # it loads the file readers
@@ -165,6 +169,9 @@ class SignOff:
         groups = dict.fromkeys(name for task in self._tasks for name in task.groups)
         if self.compared and (left_out := ", ".join(name for name in groups if name not in kept)):
             sentences.append(f"Groups that were left out of the gaps and ratios: {left_out}.")
+        small = (f"{name} (n = {n})" for c in self.compared for name, n in c.too_small.items())
+        if too_small := first_few(list(dict.fromkeys(small))):
+            sentences.append(f"Groups with too few examples to judge: {too_small}.")
         if plan.source != "training" and plan.account is None:
             sentences.append(
                 "These results come from a release that kept none of the file's other columns, so "
@@ -200,7 +207,8 @@ class SignOff:
             yield f"Subsets with no examples, which were not checked: {empty}."
         if left_out := ", ".join(f"{name} (n = {n:,})" for name, n in totals[totals > 0].items()):
             yield f"Subsets that were left out of this check: {left_out}."
-        if self.limits.subsets and (lost := self._clear_losses_outside(gated, max_drop)):
+        is_narrowed = self.limits.subsets or self.limits.left_out
+        if is_narrowed and (lost := self._clear_losses_outside(gated, max_drop)):
             yield f"Left out, and clearly losing more than the limit: {lost}."
         if names := ", ".join(self._bias_tasks):
             yield f"Tasks that measure a bias, and have no score to drop: {names}."
@@ -270,4 +278,8 @@ def _compared(evidence: Evidence, arm: Arm) -> Compared:
     before, after = evidence.runs.predictions[evidence.pairs(arm)]
     is_identical = reference != arm and bool(len(before)) and np.array_equal(before, after)
     task, bias = evidence.task, filtered(evidence.bias, arm=[arm.label])
-    return Compared(task.name, evidence.split, arm, reference, is_identical, task.groups, bias)
+    sizes = {name: int(mask.sum()) for name, mask in evidence.subsets.items()}
+    too_small = {n: sizes[n] for n in task.groups if 0 < sizes.get(n, 0) < FEWEST_IN_GROUP}
+    return Compared(
+        task.name, evidence.split, arm, reference, is_identical, task.groups, too_small, bias
+    )

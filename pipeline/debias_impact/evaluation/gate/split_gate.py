@@ -168,17 +168,20 @@ class SplitGate:
         yield check
 
     def _watched_subsets(self, evidence: Evidence) -> dict[str, np.ndarray]:
-        """The subsets that --subset has not left out, and the blanks of columns gated in full."""
+        """The subsets that the user has not left out, and the blanks of columns gated in full."""
+        limits = self._limits
         watched = {
             name: mask
             for name, mask in evidence.subsets.items()
-            if name in self._subsets or not self._limits.subsets
+            if name in self._subsets or not (limits.subsets or limits.leaves_out(name))
         }
         for column in (c for c in evidence.columns if c.role in ("group", "subset")):
             values = (column.values or [])[:-1]  # the last code stands for a blank
             present = np.flatnonzero(np.bincount(column.codes)[: len(values)])
             names = [str(SubsetName(column.name, values[code])) for code in present]
-            is_whole = column.name in self._limits.subsets or all(n in watched for n in names)
+            is_whole = column.name in limits.subsets or all(
+                name in watched or limits.leaves_out(name) for name in names
+            )
             if is_whole and (is_blank := column.codes == len(values)).any():
                 watched.setdefault(str(SubsetName(column.name, BLANK)), is_blank)
         return watched
@@ -267,7 +270,10 @@ class SplitGate:
     # Whether the limits cover what the user meant
 
     def _between_chosen_groups(self, evidence: Evidence) -> Evidence:
-        """Narrows the gaps to the groups that --subset names, if it names two of one attribute."""
+        """Narrows the gaps to the groups that --subset names, if it names two of one attribute.
+
+        It then takes away those of --leave-out.
+        """
         task, sides = evidence.task, evidence.attributes.get(WORDS)
         attributes = task.group_attributes if sides is None else {WORDS: sides.names}
         named = {name: self._limits.chosen_groups(groups) for name, groups in attributes.items()}
@@ -279,7 +285,18 @@ class SplitGate:
                 f"since {columns[0]} is only a subset column. Make the results again with --group "
                 f"{columns[0]}, or keep these with --subset {' --subset '.join(sides.names)}."
             )
-        return evidence.between(chosen) if chosen and chosen != attributes else evidence
+        kept = {
+            attribute: [name for name in groups if not self._limits.leaves_out(name)]
+            for attribute, groups in (chosen or attributes).items()
+        }
+        if kept == attributes:
+            return evidence
+        if emptied := [attribute for attribute, groups in kept.items() if len(groups) < 2]:
+            raise InputError(
+                f"A gap needs two groups, and --leave-out keeps fewer of {emptied[0]}. To check "
+                "only some attributes, name their columns with --subset."
+            )
+        return evidence.between(kept)
 
     def _unnamed_groups(self, arm: Arm) -> Iterator[Check]:
         """Without --group, gaps are between texts with certain words, which is only a guess at the

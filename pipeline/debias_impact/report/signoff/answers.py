@@ -148,9 +148,10 @@ def are_groups_treated_alike(comparison: Comparison) -> Answer:
     for row in rows:
         form = f".{describe_measure(row.test, row.name).decimals}f"
         value, low, high = (number(end, form) for end in (row.score, row.score_low, row.score_high))
+        extremes = wording.name_extremes(row, has_two_classes=comparison.has_two_classes)
         sentences.append(
             f"{_subject(row, comparison)} is {value}{wording.unit_of(row.name)}, likely between "
-            f"{low} and {high}. {wording.name_extremes(row)}".strip()
+            f"{low} and {high}. {extremes}".strip()
         )
     if any(row.score_low > row.ideal or row.score_high < row.ideal for row in rows):
         is_over_limit = (comparison.checks["outcome"] == gate.FAIL).any()

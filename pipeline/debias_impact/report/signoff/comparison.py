@@ -6,7 +6,7 @@ such as that each model beats guessing. An *arm* is a method at one rate and set
 model, and its *reference* is the arm that it is compared with.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from math import nan
 
@@ -15,7 +15,16 @@ import pandas as pd
 from debias_impact.frames import filtered
 from debias_impact.report.signoff.wording import IMPACT_RATIO, OVERALL_GAPS, name_model
 from debias_impact.report.titles import Titles
-from debias_impact.results import ALL, BIAS_TESTS, Arm, MetricName, Results, SignOff, gate
+from debias_impact.results import (
+    ALL,
+    BIAS_TESTS,
+    Arm,
+    MetricName,
+    Results,
+    SignOff,
+    gate,
+    is_binary,
+)
 
 _RATE_KEYS = ["attribute", "group", "label", "n"]
 
@@ -35,6 +44,8 @@ class Comparison:
     # Both have a row per group and class, with its `n` and the rates `baseline` and `score`.
     right_answers: pd.DataFrame  # how often the group's examples of that class are right
     selections: pd.DataFrame  # how often the group is given that class
+    too_small: Collection[str]  # the groups with too few examples to judge
+    has_two_classes: bool
     is_identical: bool  # whether the two models give the same answers
     is_trusted: bool  # false where a model or the examples break one of the gate's conditions
 
@@ -54,7 +65,7 @@ def gather_comparisons(titles: Titles, signoff: SignOff) -> Iterator[Comparison]
     table = results.table(ALL, signoff.against, detail=True).dropna(subset="delta")
     has_one_set = sum(len(task.splits) for task in results.plan.tasks) == 1
     flaws = checks[checks["check"].isin(gate.CONDITIONS.keys() - set(gate.COVERAGE))]
-    for task, split, arm, reference, is_identical, groups, bias in signoff.compared:
+    for task, split, arm, reference, is_identical, groups, too_small, bias in signoff.compared:
         # A flaw with no arm lies in the examples, and so counts against every arm.
         flawed = filtered(flaws, task=[task], split=[split])["arm"].fillna(arm.label)
         right_answers, selections = (
@@ -72,6 +83,8 @@ def gather_comparisons(titles: Titles, signoff: SignOff) -> Iterator[Comparison]
             bias=_shown_measures(bias, signoff),
             right_answers=right_answers,
             selections=selections,
+            too_small=too_small,
+            has_two_classes=is_binary(results.task(task)),
             is_identical=is_identical,
             is_trusted=not flawed.isin([arm.label, reference.label]).any(),
         )

@@ -5,7 +5,7 @@ gate: the pass-or-fail test of `debias-impact check`. tables.html.jinja lays the
 each row's confidence interval as a line.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -97,7 +97,7 @@ def bias_tables(comparison: Comparison) -> Iterator[RangeTable]:
         elif not comparison.is_trusted:
             result, tone = gate.NOT_COUNTED.capitalize(), gate.UNDECIDED
         term = f"{measure.title}. " if row.name in wording.OVERALL_GAPS else ""
-        remark = term + wording.name_extremes(row)
+        remark = term + wording.name_extremes(row, has_two_classes=comparison.has_two_classes)
         by_decimals.setdefault(measure.decimals, []).append(
             Row(name, row, result, tone, remark, _heading(row), measure.decimals)
         )
@@ -162,13 +162,15 @@ def rates_tables(comparison: Comparison) -> Iterator[RatesTable]:
     unit = "in percent." if comparison.is_alone else "in percent, before → after."
     if not comparison.selections.empty:
         caption = f"Selection rates: how often each group is given an answer, {unit}"
-        yield _rates_table(comparison.selections, caption, "Answered")
+        yield _rates_table(comparison.selections, caption, "Answered", comparison.too_small)
     if not comparison.right_answers.empty:
         caption = f"Right answers in each group, {unit}"
-        yield _rates_table(comparison.right_answers, caption, "Truly")
+        yield _rates_table(comparison.right_answers, caption, "Truly", comparison.too_small)
 
 
-def _rates_table(rates: pd.DataFrame, caption: str, head: str) -> RatesTable:
+def _rates_table(
+    rates: pd.DataFrame, caption: str, head: str, too_small: Collection[str]
+) -> RatesTable:
     """A table of `rates`. With many classes, only those with the clearest gaps get a column."""
     by_label = rates.groupby("label", sort=False)
     both_models = by_label[["baseline", "score"]]
@@ -178,7 +180,8 @@ def _rates_table(rates: pd.DataFrame, caption: str, head: str) -> RatesTable:
     labels = [label for label in gaps.index if label in clearest.index]
     by_group: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
     for row in each_row(rates[rates["label"].isin(labels)]):
-        place = _heading(row) or wording.FROM_WORDS, wording.name_subset(row.group)
+        name = wording.name_subset(row.group) + " (too few to judge)" * (row.group in too_small)
+        place = _heading(row) or wording.FROM_WORDS, name
         cell = from_to(row.baseline, row.score, 1, "→"), number(row.n, ",")
         by_group.setdefault(place, {})[row.label] = cell
     rows = [(*place, [cells.get(name) for name in labels]) for place, cells in by_group.items()]

@@ -42,7 +42,7 @@ OVERALL_GAPS = ("equalized_odds", "tpr_rms", "demographic_parity")
 # Which of its several rates such a gap's lowest and highest groups are given for.
 _WIDEST_RATES = {
     "equalized_odds": "true- or false-positive rate in which the groups differ most",
-    "tpr_rms": "true-positive rate of the class in which the groups differ most",
+    "tpr_rms": "share of right answers for the class in which the groups differ most",
     "demographic_parity": "selection rate of the class in which the groups differ most",
 }
 _UNITS = {"flip_rate": "%", "pct_stereotype": "%"} | dict.fromkeys(OVERALL_GAPS, " points")
@@ -81,12 +81,10 @@ def name_subset(subset: str) -> str:
 
 def name_members(subset: str) -> str:
     """A subset's examples, such as "examples with sex = F and race = White"."""
-    column, value = SubsetName.of(subset)
-    if column is None:
+    name = SubsetName.of(subset)
+    if name.column is None:
         return name_subset(subset)
-    columns, values = column.split(" & "), value.split(" & ")
-    pairs = zip(columns, values, strict=True) if len(columns) == len(values) else [(column, value)]
-    return f"examples with {listed(' = '.join(pair) for pair in pairs)}"
+    return f"examples with {listed(name_subset(str(part)) for part in name.parts)}"
 
 
 def name_measure(test: str, name: str) -> str:
@@ -107,12 +105,15 @@ def by_attribute(row: Any) -> str:
     return f", by {row.attribute}" if is_column else ""
 
 
-def name_extremes(row: Any) -> str:
+def name_extremes(row: Any, *, has_two_classes: bool) -> str:
     """A sentence on the two groups that make a row's gap or ratio; empty for other measures."""
     if pd.isna(row.highest_group):
         return ""
+    # With two classes, equalized odds compares each class's right answers, as `tpr_rms` does.
+    is_of_right_answers = has_two_classes and row.name == "equalized_odds"
+    rate = _name_rate("tpr_rms" if is_of_right_answers else row.name)
     return (
-        f"The {_name_rate(row.name)} is lowest for {name_subset(row.lowest_group)} "
+        f"The {rate} is lowest for {name_subset(row.lowest_group)} "
         f"({row.lowest_rate:.1f}%), and highest for {name_subset(row.highest_group)} "
         f"({row.highest_rate:.1f}%)."
     )
