@@ -228,15 +228,15 @@ def test_a_server_on_a_new_port_must_show_that_it_has_the_same_model(
     server, tmp_path, change, difference
 ):
     record = tmp_path / "served.json"
-    ServedModel(server.url, MODEL, 32).record(record)
+    ServedModel(server.url, MODEL, 32).identity.record(record)
     with serving_chat() as moved:
         vars(moved).update(change)
         model = ServedModel(moved.url, MODEL, 32)
     if difference:
         with pytest.raises(EndpointError, match=difference):
-            model.check_same_as_recorded(record)
+            model.identity.check_against(record)
     else:
-        model.check_same_as_recorded(record)
+        model.identity.check_against(record)
 
 
 def test_a_model_that_is_replaced_during_a_run_stops_it(server):

@@ -15,9 +15,10 @@ from debias_impact.cli.progress import StudyProgress
 from debias_impact.cli.starting import RunOptions
 from debias_impact.errors import InputError, unknown
 from debias_impact.results import open_results
+from debias_impact.runner.endpoints import check_endpoint
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.forecast import forecast_cost, work
-from debias_impact.runner.job import Job
+from debias_impact.runner.job import Job, asked_rows
 from debias_impact.runner.local import run_locally
 from debias_impact.runner.out_folder import (
     check_folder,
@@ -63,7 +64,16 @@ class StudyRun:
         """Prints how many runs are missing, and the time and disk that they would take."""
         jobs, workers = self._missing_jobs(), self._workers
         print(f"{len(jobs)} of the study's {len(self._planned.arms)} runs would run.")
-        if jobs:
+        if jobs and (served := self._experiment.study.served):
+            rows = (rows for job in jobs for rows in asked_rows(self._experiment, job.run))
+            requests = sum(map(len, rows))
+            seconds = requests * self._check_endpoint(jobs) / served.requests_at_once
+            print(
+                f"Up to {requests:,} requests to {served.endpoint}, {served.requests_at_once} at "
+                f"a time: about {timedelta(seconds=round(seconds))} if each is as quick as a "
+                "short test question was."
+            )
+        elif jobs:
             cost = forecast_cost(self._experiment, jobs, workers)
             doing = "Scoring" if self._experiment.is_prompted else "Training and scoring"
             print(
@@ -78,6 +88,7 @@ class StudyRun:
         with folder.locked():
             queued = insist_on_queue(folder)
             self._check_folder()  # another command may have written here before we had the lock
+            self._check_endpoint(self._missing_jobs())
             prepare_folder(folder, self._file, self._planned, others_write=bool(queued))
             jobs = self._missing_jobs()
             if queued:
@@ -89,6 +100,8 @@ class StudyRun:
             else:
                 jobs = [job for job in jobs if job.run.id not in queued]
             say(f"{len(jobs)} of the study's {len(self._planned.arms)} runs to do, in {self._out}.")
+            if jobs and (served := self._experiment.study.served):
+                say(f"Their examples are sent to {served.endpoint}.")
             failed = self._run_jobs(jobs, queued) if jobs else 0
             if failed:
                 say(
@@ -111,6 +124,15 @@ class StudyRun:
         """Refuses an output folder that this study must not write to. Returns notes to print."""
         retrain = self._options.retrain
         return check_folder(self._folder, self._experiment, self._planned, retrain=retrain)
+
+    def _check_endpoint(self, jobs: list[Job]) -> float:
+        """Refuses any endpoint that cannot do the jobs. Returns its seconds for a test question."""
+        if not (served := self._experiment.study.served):
+            return 0
+        needed = {self._experiment.model(job.arm).name for job in jobs}
+        names = [model.name for model in self._planned.models]
+        models = check_endpoint(served, self._folder, names, needed)
+        return max((model.test_seconds for model in models), default=0)
 
     def _missing_jobs(self) -> list[Job]:
         return missing_jobs(self._folder, self._experiment.file, self._planned, self._runs)

@@ -80,7 +80,7 @@ def guessing_accuracy(rows: pd.DataFrame) -> float:
 
 
 def is_three_way_nli(labels: tuple[str, ...] | list[str]) -> bool:
-    return sorted(label.lower() for label in labels) == sorted(NLI_LABELS)
+    return sorted(label.lower() for label in labels if label != INVALID) == sorted(NLI_LABELS)
 
 
 def text_columns(rows: pd.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ with the group words swapped, or its results on a bias test.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, cached_property
 
 import pandas as pd
@@ -18,13 +19,14 @@ from debias_impact.corpus.glue import GLUE, load_glue
 from debias_impact.corpus.held_out import divide_training_rows
 from debias_impact.corpus.prompted_tasks import PROMPTED_TASKS, load_prompted_task, sample_clusters
 from debias_impact.corpus.sample import SAMPLE_TASKS, sample_task
-from debias_impact.corpus.task import Task, content_digest, is_three_way_nli
+from debias_impact.corpus.task import INVALID, Task, content_digest, is_three_way_nli
 from debias_impact.corpus.templates import load_templates
 from debias_impact.errors import InputError, unknown
 from debias_impact.files import digest
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.methods.base import Method, UsesNoLexicon
 from debias_impact.methods.registry import FoundMethod, find_method
+from debias_impact.predictors.endpoint.replies import READER_VERSION
 from debias_impact.predictors.layout import LAYOUT_VERSION
 from debias_impact.store.plan import BASELINE
 from debias_impact.study.arms import ArmSpec, split_plug_in
@@ -32,11 +34,12 @@ from debias_impact.study.file import StudyFile
 from debias_impact.study.settings import MethodEntry, Prompting, Training
 from debias_impact.study.validation import validated
 from debias_impact.training.loop import LOOP_VERSION
-from debias_impact.training.models import ModelSource, resolve_model
+from debias_impact.training.models import ModelSource, OnServer, resolve_model
 
 BASELINE_SPEC = ArmSpec(BASELINE, BASELINE, {}, {})
 # The parts of our code that run ids cover, by their names in `Plan.versions`.
 LOOP, SWAPPER, WORDINGS, LAYOUT = "training loop", "swapper", "wordings", "prompt layout"
+READER = "reader of replies"
 _KEYS_OF_THE_DATA = {"max_train_rows", "hold_out"}  # of [training]: they decide a task's rows
 
 
@@ -56,7 +59,9 @@ class Experiment:
         self._find_method = cache(
             lambda name: find_method(name, file.base, is_prompted=self.is_prompted)
         )
-        self._resolve_model = cache(lambda name: resolve_model(name, file.base))
+        self._resolve_model = cache(
+            lambda name: OnServer(name) if self.study.served else resolve_model(name, file.base)
+        )
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -99,6 +104,8 @@ class Experiment:
         methods = {arm.name: self._found(arm).method.version for arm in arms}
         built_in = {name: number for name, number in methods.items() if not split_plug_in(name)}
         prompts = {WORDINGS: WORDING_VERSION, LAYOUT: LAYOUT_VERSION}
+        if self.study.served:
+            prompts[READER] = READER_VERSION
         answering = prompts if self.is_prompted else {LOOP: LOOP_VERSION}
         return answering | {SWAPPER: self.lexicon.version} | built_in
 
@@ -116,6 +123,9 @@ class Experiment:
 
     def _answering_key(self, task: str, arm: ArmSpec, seed: int) -> tuple[object, int]:
         """For a run's id: how its model is trained or asked, and the version of that code."""
+        if served := self.study.served:  # not its URL, which changes whenever a cluster's job does
+            asked = self.asking(task, seed).key, served.max_reply_tokens, READER_VERSION
+            return asked, LAYOUT_VERSION
         if self.is_prompted:
             return self.asking(task, seed).key, LAYOUT_VERSION
         training = self.training(arm)
@@ -170,6 +180,8 @@ class Experiment:
         else:
             known = [*study.custom_tasks, *GLUE, *SAMPLE_TASKS, *PROMPTED_TASKS]
             raise unknown("task", name, dict.fromkeys(known))
+        if study.served:  # a reply may name no choice
+            task = replace(task, labels=(*task.labels, INVALID))
         if prompting:
             return sample_clusters(task, prompting.max_eval_rows)
         return divide_training_rows(task, study.training.max_train_rows, study.training.hold_out)

@@ -120,6 +120,7 @@ def complete(
     predictor: Predictor | None
     if experiment.is_prompted:
         predictor = _ask_and_store(job, experiment, device, on_progress)
+        folder.answers_path(run.id).unlink(missing_ok=True)
     elif predictor := _restored(job, experiment, device):
         _write_output_measures(job, experiment, predictor)
     else:
@@ -141,7 +142,7 @@ def _ask_and_store(
 ) -> Predictor:
     """Asks a prompted model for the answers that the run lacks, stores them, and returns it."""
     run, started = job.run, time.monotonic()
-    predictor = build_prompted(experiment, job.arm, run.task, run.seed, device)
+    predictor = build_prompted(experiment, job.arm, run.task, run.seed, device, job.folder)
     total, done = sum(map(len, asked_rows(experiment, run))), count(1)
     predictor.on_row = lambda: on_progress(min(next(done) / total, 1))
     run_path = job.folder.run_path(run.id)

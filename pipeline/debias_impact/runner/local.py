@@ -18,7 +18,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from debias_impact.errors import InputError
-from debias_impact.runner.failures import is_full_disk, record_failure
+from debias_impact.runner.failures import (
+    ENDPOINT_STOP,
+    is_endpoint_fault,
+    is_full_disk,
+    record_failure,
+)
 from debias_impact.runner.job import Job
 from debias_impact.runner.processes import worker_context
 from debias_impact.runner.resources import Workers
@@ -102,6 +107,8 @@ def _hand_out(jobs: Sequence[Job], everyone: list[_Worker], watcher: Watcher) ->
                     worker.stop()  # a failed run may have left the device or the heap unusable
                 idle.append(worker)
                 watcher.ended(job, failure)
+                if failure and is_endpoint_fault(failure):
+                    raise InputError(ENDPOINT_STOP)
                 if failure and is_full_disk(failure):  # every later run would train for nothing
                     raise InputError(
                         f"The disk under {job.folder.root} is full. Free some space and repeat the "

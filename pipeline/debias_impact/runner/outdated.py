@@ -17,6 +17,7 @@ from typing import Any
 from debias_impact.runner.experiment import (
     LAYOUT,
     LOOP,
+    READER,
     SWAPPER,
     WORDINGS,
     Experiment,
@@ -29,6 +30,7 @@ from debias_impact.store.plan import Plan, PlannedRun
 from debias_impact.study.arms import ArmSpec, split_plug_in
 
 _SWAPPED = "swapped"  # the measure that holds a run's answers to swapped text
+_CONNECTION = dict.fromkeys(("endpoint", "requests_at_once"))  # settings that change no answer
 _OTHER_SWAPPER = "this release swaps words differently, and their method uses the word lists"
 _OTHER_SWAPS = (
     "this release swaps words differently, and no checkpoint is left to answer the new swapped text"
@@ -123,7 +125,7 @@ class _PlanChange:
         )
         return (
             (model.revision == provenance["revision"] or is_same_hub_model)
-            and settings.model_dump() == made_with
+            and settings.model_dump() | _CONNECTION == made_with | _CONNECTION
             and self._stated.isdisjoint(self._changed_settings(arm, provenance))
         )
 
@@ -144,6 +146,8 @@ class _PlanChange:
             return "this release trains differently"
         if self._has_new_version(WORDINGS) or self._has_new_version(LAYOUT):
             return "this release words or lays out its prompts differently"
+        if self._has_new_version(READER):
+            return "this release reads a server's replies differently"
         if self._has_new_version(arm.name):
             return f"this release has changed the method '{arm.name}'"
         if reads_lexicon and self._has_new_version(SWAPPER):

@@ -131,7 +131,8 @@ def _on_models(experiment: Experiment, arm: ArmSpec, models: list[str]) -> list[
     method, placed = experiment.method(arm), []
     for model in models:
         on_model = replace(arm, model=model if len(experiment.study.models) > 1 else "")
-        defaults = method.defaults_for_model(load_config(experiment.model(on_model)))
+        source = experiment.model(on_model)
+        defaults = {} if experiment.study.served else method.defaults_for_model(load_config(source))
         placed.append(replace(on_model, settings=defaults | arm.settings))
     return placed
 

@@ -12,7 +12,9 @@ from debias_impact.methods.base import PromptedRun
 from debias_impact.predictors.local_model import LocalModel
 from debias_impact.predictors.prompted import Prompted
 from debias_impact.predictors.respondent import Respondent
+from debias_impact.runner.endpoints import open_endpoint
 from debias_impact.runner.experiment import Experiment
+from debias_impact.store.folder import StudyFolder
 from debias_impact.study.arms import ArmSpec
 
 
@@ -42,7 +44,23 @@ class PromptedArm(Prompted):
 
 
 def build_prompted(
-    experiment: Experiment, arm: ArmSpec, task: str, seed: int, device: torch.device
+    experiment: Experiment,
+    arm: ArmSpec,
+    task: str,
+    seed: int,
+    device: torch.device,
+    folder: StudyFolder | None = None,
 ) -> PromptedArm:
-    """Loads the arm's model anew, so that no other run's hooks or edits are on it."""
-    return PromptedArm(experiment, arm, task, seed, LocalModel.load(experiment.model(arm), device))
+    """Loads the arm's model anew, so that no other run's hooks or edits are on it.
+
+    An endpoint's answers are kept in `folder`, if that is given, for resuming the run.
+    """
+    source = experiment.model(arm)
+    respondent: Respondent
+    if settings := experiment.study.served:
+        respondent = open_endpoint(
+            settings, source.name, folder, experiment.run_id(task, arm, seed)
+        )
+    else:
+        respondent = LocalModel.load(source, device)
+    return PromptedArm(experiment, arm, task, seed, respondent)

@@ -11,7 +11,7 @@ from debias_impact.runner.cgroups import cpu_limit, memory_limit
 from debias_impact.study.settings import Prompting, Training
 from debias_impact.training.devices import accelerators
 from debias_impact.training.loading import load_config
-from debias_impact.training.models import ModelSource
+from debias_impact.training.models import ModelSource, OnServer
 
 _LIBRARY_BYTES = 2**30
 _COPIES_OF_WEIGHTS = 6  # weights, gradients, two moments, bfloat16 casts, a method's own copy
@@ -45,6 +45,8 @@ def choose_workers(
 
     `workloads` are the study's distinct pairs of base model and settings.
     """
+    if any(isinstance(model, OnServer) for model, _ in workloads):
+        return Workers(["cpu"], 1)  # so that `requests_at_once` holds for the whole study
     cores = usable_cores()
     need = max(_memory_per_run(model, training) for model, training in workloads)
     memory = psutil.virtual_memory()

@@ -37,8 +37,14 @@ def submit_jobs(jobs: Sequence[Job], queued: Mapping[str, str]) -> None:
     earlier = list(queued.values())
     for start in range(0, len(new), _LONGEST_ARRAY):
         array = new[start : start + _LONGEST_ARRAY]
-        fits = len(earlier) + len(array) <= array[0].file.study.slurm.max_jobs
+        fits = len(earlier) + len(array) <= _most_at_once(array[0])
         earlier += _submit_array(array, after=() if fits else earlier)
+
+
+def _most_at_once(job: Job) -> int:
+    """One job at a time asks an endpoint, so that `requests_at_once` holds for the whole study."""
+    study = job.file.study
+    return 1 if study.served else study.slurm.max_jobs
 
 
 def _submit_array(jobs: Sequence[Job], after: Collection[str]) -> list[str]:
@@ -51,7 +57,7 @@ def _submit_array(jobs: Sequence[Job], after: Collection[str]) -> list[str]:
     executor.update_parameters(
         additional_parameters=options,
         time=settings.minutes,
-        array_parallelism=settings.max_jobs,
+        array_parallelism=_most_at_once(jobs[0]),
         # srun would start a copy on each CPU of an exclusive node, and from Slurm 22.05 to 23.02
         # it does not inherit --cpus-per-task. The batch script itself has the whole allocation.
         use_srun=False,

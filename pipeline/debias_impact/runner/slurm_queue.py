@@ -77,6 +77,13 @@ def insist_on_queue(folder: StudyFolder) -> dict[str, str]:
         ) from error
 
 
+def cancel_jobs(folder: StudyFolder, jobs: dict[str, str]) -> None:
+    """Cancels `jobs` (Slurm's job ids, by run id), so that their runs count as missing."""
+    if jobs and not subprocess.run(["scancel", "--quiet", *jobs.values()]).returncode:
+        for run_id in jobs:
+            folder.slurm_job_path(run_id).unlink(missing_ok=True)
+
+
 def explain_ending(folder: StudyFolder, job: str) -> str | None:
     """Why Slurm ended a job, if its log says so."""
     with suppress(OSError):

@@ -9,10 +9,17 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from debias_impact.runner.failures import record_failure
+from debias_impact.errors import InputError
+from debias_impact.runner.failures import ENDPOINT_STOP, is_endpoint_fault, record_failure
 from debias_impact.runner.job import Job
 from debias_impact.runner.local import Watcher
-from debias_impact.runner.slurm_queue import QueueError, explain_ending, find_queued, submitted_jobs
+from debias_impact.runner.slurm_queue import (
+    QueueError,
+    cancel_jobs,
+    explain_ending,
+    find_queued,
+    submitted_jobs,
+)
 
 _POLL_SECONDS = 5
 _FILE_DELAY_SECONDS = 120  # twice the time for which NFS, by default, may hide a new file
@@ -45,6 +52,9 @@ def wait_for_jobs(jobs: Sequence[Job], watcher: Watcher) -> None:
             if has_ended or failure:
                 folder.slurm_job_path(run_id).unlink(missing_ok=True)
                 watcher.ended(waiting.pop(run_id), failure)
+            if failure and is_endpoint_fault(failure):
+                cancel_jobs(folder, {run_id: slurm_ids[run_id] for run_id in waiting})
+                raise InputError(ENDPOINT_STOP)
 
 
 def _read_outcome(job: Job) -> tuple[bool, str | None]:

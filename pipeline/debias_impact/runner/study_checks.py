@@ -64,9 +64,14 @@ def checked_workloads(
     for source, settings in workloads:
         if isinstance(settings, Training):
             check_trainable(source, settings.max_length)
-        else:
+        elif not settings.endpoint:
             check_promptable(source)
     tests = encoder_tests(experiment.study.bias)
+    if tests and experiment.study.served:
+        raise InputError(
+            f"The bias test {tests[0].name} needs the model's weights, which an endpoint hides. "
+            "Measure its bias with the tasks winobias, winogender or bbq-gender."
+        )
     for source in dict.fromkeys(source for source, _ in workloads):
         for test in tests:
             test.check(source.location)
@@ -75,6 +80,11 @@ def checked_workloads(
         method, source = experiment.method(arm), experiment.model(arm)
         try:
             _check_kind_of_study(method, experiment.is_prompted)
+            if experiment.study.served and method.has_own_hook("prepare_prompted"):
+                raise InputError(
+                    "it needs the model's weights, which an endpoint hides. Use prompt, or serve "
+                    "the changed model and name it under pretrained."
+                )
             method.check(experiment.lexicon)
             if experiment.is_prompted:
                 _check_instruction_reaches(tests, method)

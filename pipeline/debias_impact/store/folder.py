@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from debias_impact.errors import InputError
-from debias_impact.files import write_bytes
+from debias_impact.files import digest, write_bytes
 from debias_impact.store.checksums import BLANK_CHECKSUM, fill_checksum, verify_checksum
 from debias_impact.store.migration import read_stored_plan
 from debias_impact.store.plan import FORMAT_VERSION, Plan, PlannedRun, refuse_newer_format
@@ -67,6 +67,14 @@ class StudyFolder:
 
     def failure_paths(self) -> Iterator[Path]:
         return self.root.glob("logs/*.failed")
+
+    def answers_path(self, run_id: str) -> Path:
+        """The answers that an endpoint has given so far to an unfinished run."""
+        return self.root / "logs" / f"{run_id}.answers"
+
+    def served_model_path(self, name: str) -> Path:
+        """The record of which model an endpoint served under this name when the study began."""
+        return self.root / "served" / f"{digest(name)}.json"
 
     def slurm_job_path(self, run_id: str) -> Path:
         """The file with the id of the Slurm job that a run was last submitted as."""

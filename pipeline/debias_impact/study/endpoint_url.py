@@ -8,14 +8,14 @@ from debias_impact.errors import InputError
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-def checked_url(url: str) -> str:
+def checked_url(url: object) -> str:
     """The URL without a final slash. The errors do not repeat it, since it may hold a secret."""
-    if any(character in url for character in "@?#"):
+    if any(character in str(url) for character in "@?#"):
         raise InputError(
             "`endpoint` is stored with the results, so it cannot hold a user, password or query. "
             "Give a key in the environment variable OPENAI_API_KEY."
         )
-    if origin(url) is None or not url.isprintable() or " " in url:
+    if not isinstance(url, str) or not origin(url) or not url.isprintable() or " " in url:
         raise InputError('`endpoint` must be a URL such as "http://localhost:8000/v1".')
     return url.rstrip("/")
 

@@ -45,7 +45,8 @@ class StudyFile:
 
         unused = {"training", "keep_checkpoints"} if self.study.prompting else set()
         values = self.study.model_dump(exclude_none=True, exclude=unused)
-        models = [moved(model) for model in self.study.models]
+        moved_model = str if self.study.served else moved  # a server's names are no paths
+        models = [moved_model(model) for model in self.study.models]
         values["model"] = models if len(models) > 1 else models[0]
         if values["lexicon"] not in SHIPPED_LEXICONS:
             values["lexicon"] = moved(values["lexicon"])
@@ -55,9 +56,9 @@ class StudyFile:
             if plug_in := split_plug_in(method["name"]):
                 method["name"] = f"{moved(plug_in[0])}:{plug_in[1]}"
             if isinstance(method.get("model"), str):
-                method["model"] = moved(method["model"])
+                method["model"] = moved_model(method["model"])
             if "models" in method:
-                method["models"] = [moved(model) for model in method["models"]]
+                method["models"] = [moved_model(model) for model in method["models"]]
         return tomli_w.dumps(values)
 
 
@@ -82,6 +83,8 @@ def read_study(name_or_path: str | Path) -> StudyFile:
         )
     if study.prompting and values.get("keep_checkpoints", "none") != "none":
         raise InputError(f"{path}: a prompted study trains no weights. Remove keep_checkpoints.")
+    if study.served and study.slurm.gpus:
+        raise InputError(f"{path}: jobs that ask an endpoint need no GPU. Remove `gpus`.")
     return StudyFile(path.resolve(), study)
 
 

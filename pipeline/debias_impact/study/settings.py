@@ -6,12 +6,23 @@ debiasing method, and compares the scores on subsets of the examples.
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
+from debias_impact.study.endpoint_url import checked_url
 from debias_impact.study.sbatch_options import check_sbatch_option
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 MAX_SEEDS = 1_000
+_KEYS_OF_ENDPOINT = {"endpoint", "requests_at_once", "max_reply_tokens"}
 
 
 class Section(BaseModel):
@@ -37,6 +48,20 @@ class Prompting(Section):
 
     max_eval_rows: int | None = Field(None, ge=1)  # per split, in whole clusters
     shots: int = Field(0, ge=0, le=100)  # solved examples before each question
+    endpoint: Annotated[str | None, BeforeValidator(checked_url)] = None  # a server has the models
+    requests_at_once: int = Field(8, ge=1, le=512)
+    max_reply_tokens: int = Field(32, ge=2, le=2**17)
+
+    @model_validator(mode="after")
+    def _has_endpoint_if_needed(self) -> Self:
+        if not self.endpoint and (keys := _KEYS_OF_ENDPOINT & self.model_fields_set):
+            raise ValueError(f"{min(keys)} is only for an `endpoint`")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        unused = () if self.endpoint else _KEYS_OF_ENDPOINT
+        return {key: value for key, value in dump(self).items() if key not in unused}
 
 
 class MethodEntry(Section):
@@ -140,6 +165,11 @@ class Study(Section):
         if not names or not all(isinstance(name, str) and name for name in names):
             raise ValueError("give a hub name or a folder, or a list of them")
         return given
+
+    @property
+    def served(self) -> Prompting | None:
+        """The `[prompting]` table, if it names an endpoint."""
+        return self.prompting if self.prompting and self.prompting.endpoint else None
 
     @property
     def models(self) -> list[str]:

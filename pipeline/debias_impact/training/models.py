@@ -84,6 +84,15 @@ class ModelSource:
         return self.folder
 
 
+class OnServer(ModelSource):
+    """A model that an endpoint serves. It has a name, and no files here."""
+
+    weight_bytes = 1  # unknown, so all served models count as equally large
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, Path(), revision=f"served as {name}", location=name)
+
+
 def resolve_model(name: str, base: Path = Path(), *, download: bool = True) -> ModelSource:
     """Finds the model `name`: a folder under `base`, or else a model on the hub.
 

@@ -1,19 +1,17 @@
-"""A model on a server: which requests it takes, and whether it is the one that a study began with.
+"""A model on a server, and the form of request that it takes.
 
-Both are found with a *test question*, which holds none of the user's text. Asking it again also
+That form is found with a *test question*, which holds none of the user's text. Asking it again
 tells a prompt that the server rejects from a server that rejects every prompt.
 """
 
+import time
 from itertools import product
-from pathlib import Path
-from statistics import median
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from debias_impact.corpus.questions import Question
-from debias_impact.files import digest, write_text
+from debias_impact.files import digest
 from debias_impact.predictors.endpoint.client import Client, Rejected
+from debias_impact.predictors.endpoint.identity import Identity
 from debias_impact.predictors.endpoint.replies import Reply
 from debias_impact.predictors.layout import chat_messages
 from debias_impact.predictors.respondent import Prompt
@@ -23,34 +21,6 @@ TEST_PROMPT = Prompt(
     Question("Which word do you like best?", ("river", "stone", "cloud", "ember"), (0, 1, 2, 3)),
     instruction="You are taking a short survey.",
 )
-# Batching changes a model's log-probabilities a little. A new address gets less benefit of doubt.
-_TOLERANCE, _TOLERANCE_AT_NEW_ADDRESS = 1.5, 0.5
-_TOKENS_COMPARED = 5
-
-
-class Identity(BaseModel):
-    """What tells a served model from another of the same name."""
-
-    url: str
-    name: str  # as its replies give it, often with a version
-    weights: str  # a hash of what the server lists about them
-    logprobs: dict[str, float]  # of the likeliest first tokens in reply to the test question
-
-    def difference_from(self, earlier: "Identity") -> str | None:
-        """Why this may not be the `earlier` model, or None."""
-        if self.name != earlier.name:
-            return f"it was '{earlier.name}' and is now '{self.name}'"
-        if self.weights != earlier.weights:
-            return "the server lists other weights"
-        has_moved = self.url != earlier.url
-        if not (self.logprobs and earlier.logprobs):
-            reason = f"it was at {earlier.url}, and there are no log-probabilities to compare"
-            return reason if has_moved else None
-        least = min(self.logprobs.values())
-        likeliest = sorted(earlier.logprobs.items(), key=lambda item: -item[1])[:_TOKENS_COMPARED]
-        shift = median(abs(self.logprobs.get(token, least) - was) for token, was in likeliest)
-        tolerance = _TOLERANCE_AT_NEW_ADDRESS if has_moved else _TOLERANCE
-        return "it answers a test question differently" if shift > tolerance else None
 
 
 class ServedModel:
@@ -60,7 +30,9 @@ class ServedModel:
         self.name = name
         self.client = Client(url, timeout_seconds=120 + max_reply_tokens / 5)
         listed = self.client.list_models()
+        started = time.monotonic()
         replying, reply = self._find_accepted_request(max_reply_tokens)
+        self.test_seconds = time.monotonic() - started
         # llama.cpp answers with the one model that it has, whichever is asked for.
         if [entry.get("id") for entry in listed] == [replying] and name not in replying:
             raise self.client.error(f"serves '{replying}', not '{name}'. Correct `model`.")
@@ -94,24 +66,6 @@ class ServedModel:
                 "model under that name."
             )
         return reply
-
-    def check_same_as_recorded(self, path: Path) -> None:
-        """Refuses another model than the one that `record` wrote to `path`, if that exists."""
-        if difference := path.exists() and self._difference_from(path):
-            raise self.client.error(
-                f"may not serve the '{self.name}' that this study began with: {difference}. "
-                f"Choose another --out or, if you know that it is the same model, delete {path}"
-            )
-
-    def record(self, path: Path) -> None:
-        if not path.exists():
-            write_text(path, self.identity.model_dump_json(indent=1))
-
-    def _difference_from(self, path: Path) -> str | None:
-        try:
-            return self.identity.difference_from(Identity.model_validate_json(path.read_bytes()))
-        except ValidationError:
-            return "the record of that model is damaged"
 
     def _find_accepted_request(self, max_reply_tokens: int) -> tuple[str, Reply]:
         """Sets `options` and `has_system_role` to the most informative that the server takes."""
