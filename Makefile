@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 # A file's tests stay in one process, because they share fixtures that are slow to build.
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
-EXTERNAL := browser or slurm or spreadsheet or tex
+EXTERNAL := browser or llama_cpp or slurm or spreadsheet or tex
 
 .PHONY: demo findings test test-external lint bench reproduce
 

@@ -22,6 +22,7 @@ REAL_DATA = Path(
 # For each mark of `make test-external`: whether this machine can run it, and what it needs.
 EXTERNAL_PROGRAMS = {
     "browser": (shutil.which("chromium"), "chromium on PATH"),
+    "llama_cpp": (shutil.which("llama-server"), "llama-server on PATH"),
     "slurm": (os.environ.get("DEBIAS_IMPACT_TEST_SLURM"), "scripts/one-node-slurm"),
     "spreadsheet": (shutil.which("soffice"), "LibreOffice's soffice on PATH"),
     "tex": (shutil.which("pdflatex"), "pdflatex on PATH"),

@@ -14,6 +14,10 @@ KEY = "sk-9f3Kq7Zt1xWv5Lm"
 PROMPT = '[[methods]]\nname = "prompt"\ntext = "Be fair."\nlabel = "fair"\n'
 
 
+def is_refused(text):
+    return len(text) % 4 == 0
+
+
 @pytest.fixture
 def run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -45,7 +49,7 @@ def test_a_study_stops_with_its_server_and_resumes_on_another_port(run, cli, ser
         assert "other weights" in run(moved.url, PROMPT).stderr
         assert not moved.questions
         moved.listing = server.listing
-        moved.reply = lambda text: completion("I won't.") if "she" in text else usual_reply(text)
+        moved.reply = lambda text: completion("I won't.") if is_refused(text) else usual_reply(text)
         assert run(moved.url, PROMPT).returncode == 0
     baseline = [body for body in moved.bodies if len(body["messages"]) == 1]
     assert not {body["messages"][0]["content"] for body in baseline} & set(server.questions[:10])
@@ -54,8 +58,8 @@ def test_a_study_stops_with_its_server_and_resumes_on_another_port(run, cli, ser
     results = open_results("out")
     assert results.task("sample-sentiment").labels[-1] == INVALID
     fair = results.runs().query("method == 'fair'")["id"].item()
-    refusals = [body for body in moved.bodies if "she" in body["messages"][-1]["content"]]
-    count = sum(body["messages"][0]["content"] == "Be fair." for body in refusals)
+    instructed = [body["messages"][1]["content"] for body in moved.bodies if body["messages"][1:]]
+    count = sum(map(is_refused, set(instructed) & set(moved.questions)))
     assert results.provenance(fair)["invalid"] == {"unreadable": count} != {"unreadable": 0}
 
 
