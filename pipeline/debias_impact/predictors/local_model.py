@@ -27,7 +27,7 @@ from debias_impact.training.loading import (
 )
 from debias_impact.training.models import ModelSource
 
-_WINDOW_TOKENS = 100_000  # prompts are held and scored together until they have so many tokens
+_WINDOW = 500  # so many prompts are held at a time, and share the work on what they have in common
 _WARNINGS = {
     "long": "Prompts longer than the {trained:,} tokens that '{name}' was trained on: {count}. It "
     "read them whole, but may answer them less well.",
@@ -88,15 +88,9 @@ class LocalModel(Respondent):
         return cls(source.name, model, load_tokenizer(source))
 
     def answer(self, prompts: Iterable[Prompt]) -> Iterator[Answer]:
-        window: list[list[Request]] = []
-        tokens = 0
-        for prompt in prompts:
-            window.append(self._requests(prompt))
-            tokens += len(window[-1][0].context)
-            if tokens >= _WINDOW_TOKENS:
-                yield from self._answers(window)
-                window, tokens = [], 0
-        yield from self._answers(window)
+        requests = map(self._requests, prompts)
+        while window := list(islice(requests, _WINDOW)):
+            yield from self._answers(window)
 
     def provenance(self) -> dict[str, object]:
         facts = {"name": self.name, "trained": self.tokenizer.model_max_length}

@@ -1,0 +1,1 @@
+"""Prompted scoring beside lm-evaluation-harness. docs/performance.md has the method."""
