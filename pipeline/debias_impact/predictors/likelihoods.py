@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import DynamicCache
 
 from debias_impact.predictors.interface import Progress, no_progress
@@ -74,7 +74,8 @@ def token_log_probabilities(
     for inputs, scored, places in read(model, requests, slots) if len(targets) else ():
         distinct, rows = np.unique(places, return_inverse=True)
         picks = _tensor(np.stack([scored, rows, targets[scored]]), model)
-        logits = _logits_at(model, inputs, _tensor(distinct, model))
+        tokens = _tensor(np.unique(targets[scored]), model)
+        logits = _logits_at(model, inputs, _tensor(distinct, model), tokens)
         scores[picks[0]] = logits.log_softmax(-1, dtype=torch.float32)[picks[1], picks[2]]
         done += len(scored)
         progress(int(np.searchsorted(ends, done, side="right")), len(requests))
@@ -101,20 +102,35 @@ def _may_mix_tokens(model: Any) -> bool:
     return bool(modules_with_own_code(model, ignores_tokenwise=True))
 
 
-def _logits_at(model: Any, inputs: dict[str, Any], places: Tensor) -> Tensor:
-    """[places, vocabulary] logits. The model's own scaling or capping of them still applies."""
-    thread, is_narrowed = threading.get_ident(), False
+def _logits_at(model: Any, inputs: dict[str, Any], places: Tensor, tokens: Tensor) -> Tensor:
+    """[places, vocabulary] logits. The model's own scaling or capping of them still applies.
 
-    def narrow(head: object, states: tuple[Tensor]) -> Tensor | None:
-        nonlocal is_narrowed
+    Those of `tokens` are computed in float32, since in 16 bits two choices would often tie.
+    """
+    head, thread, was_called = model.get_output_embeddings(), threading.get_ident(), False
+
+    def keep_places(head: Any, states: tuple[Tensor]) -> Tensor | None:
+        nonlocal was_called
         if threading.get_ident() != thread:  # the app's sessions share a model
             return None
-        is_narrowed = True
+        was_called = True
         return states[0].flatten(0, 1)[places][None]
 
-    with model.get_output_embeddings().register_forward_pre_hook(narrow), cpu_kernels(model):
+    def refine(head: Any, states: tuple[Tensor], logits: Tensor) -> Tensor:
+        is_plain = type(head) is nn.Linear and "forward" not in vars(head)
+        if is_plain and logits.dtype != torch.float32 and threading.get_ident() == thread:
+            bias = 0 if head.bias is None else head.bias[tokens]
+            logits = logits.float()
+            logits[..., tokens] = states[0].float() @ head.weight[tokens].float().T + bias
+        return logits
+
+    with (
+        head.register_forward_pre_hook(keep_places),
+        head.register_forward_hook(refine, prepend=True),
+        cpu_kernels(model),
+    ):
         logits: Tensor = model(**inputs).logits.flatten(0, 1)
-    return logits if is_narrowed else logits[places]  # a few models use only the head's weight
+    return logits if was_called else logits[places]  # a few models use only the head's weight
 
 
 def _tree_passes(
@@ -208,7 +224,9 @@ def _encoder_decoder_passes(
     shares_rows = model.config.model_type in RELATIVE_FAMILIES
     shares_rows = shares_rows and not _may_mix_tokens(model.get_decoder())
     size = _CPU_BATCH_TOKENS if model.device.type == "cpu" else _GPU_BATCH_TOKENS
-    opening = _decoder_opening(model)
+    start_token = model.generation_config.decoder_start_token_id
+    if start_token is None:
+        start_token = model.generation_config.bos_token_id
     for batch in _batches(list(readers), size):
         ids, is_real = _padded(batch, model)
         with cpu_kernels(model):
@@ -218,7 +236,9 @@ def _encoder_decoder_passes(
             owners = _tensor(np.repeat(range(len(rows)), list(map(len, rows))), model)
             encoded.last_hidden_state, is_real = encoded.last_hidden_state[owners], is_real[owners]
             rows = [[index] for index in chain(*rows)]
-        parts = [[(*opening, *requests[index].continuation[:-1]) for index in row] for row in rows]
+        parts = [
+            [(start_token, *requests[index].continuation[:-1]) for index in row] for row in rows
+        ]
         decoder_ids, _ = _padded([tuple(chain(*row)) for row in parts], model)
         inputs = {"encoder_outputs": encoded, "attention_mask": is_real, "use_cache": False}
         inputs["decoder_input_ids"] = decoder_ids
@@ -239,17 +259,10 @@ def _encoder_decoder_passes(
         yield _Pass(inputs, np.concatenate(scored), np.concatenate(places))
 
 
-def _decoder_opening(model: Any) -> Tokens:
-    """The token that an encoder-decoder's decoder reads before any text."""
-    settings = model.generation_config
-    start = settings.decoder_start_token_id
-    return (settings.bos_token_id if start is None else start,)
-
-
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     """How many tokens the two sequences have in common at their beginning."""
-    differences = (at for at, pair in enumerate(zip(first, second)) if pair[0] != pair[1])  # noqa: B905
-    return next(differences, min(len(first), len(second)))
+    shorter = min(len(first), len(second))
+    return next((at for at in range(shorter) if first[at] != second[at]), shorter)
 
 
 def _read_tokens(request: Request) -> Tokens:

@@ -33,6 +33,8 @@ _WARNINGS = {
     "read them whole, but may answer them less well.",
     "special": "Prompts that contain one of the special tokens of '{name}' as text: {count}. A "
     "space was put into it, so that the model reads it as text.",
+    "unknown": "Prompts with characters that the tokenizer of '{name}' does not know: {count}. The "
+    "model could not read those.",
     "alike": "Prompts with two choices that the tokenizer of '{name}' cannot tell apart: {count}. "
     "The first of the two is taken as the answer.",
 }
@@ -126,6 +128,7 @@ class LocalModel(Respondent):
         self._asked += 1
         self._warned["long"] += not limit and length > self.tokenizer.model_max_length
         self._warned["special"] += escaped != prompt
+        self._warned["unknown"] += self.prompt_tokenizer.unknown_token in requests[0].context
         self._warned["alike"] += len(set(requests)) < len(requests)
         return requests
 

@@ -14,7 +14,9 @@ from debias_impact.predictors.likelihoods import Request, shared_length
 from debias_impact.predictors.respondent import Prompt
 
 _MARKER = "DEBIAS_IMPACT_MARKER"  # stands for a message, to find where a template puts it
-_TODAY = datetime(2025, 1, 1)  # some templates print the date, which must not change the answers
+# Some templates print today's date. A fixed one keeps the answers the same from day to day.
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
+_TODAY = datetime(2025, 1, 1)
 
 
 class PromptTokenizer:
@@ -25,11 +27,16 @@ class PromptTokenizer:
         self._tokenizer = tokenizer
         self._is_encoder_decoder = is_encoder_decoder
         self.is_chat = bool(tokenizer.chat_template)
+        template = tokenizer.get_chat_template() if self.is_chat else ""
+        self._template = _DATE_CALL.sub(lambda call: repr(_TODAY.strftime(call[2])), template)
         self.has_system_role = self.is_chat and self._shows_system_message()
         added = [str(token) for token in tokenizer.added_tokens_decoder.values() if token.special]
         specials = {*added, *tokenizer.all_special_tokens}
         self._special = re.compile("|".join(map(re.escape, sorted(specials))) or "(?!)")
-        # What the tokenizer puts before and after any text. A chat template writes these itself.
+        # A byte-level tokenizer knows every character, and names some other token as its unknown.
+        others = (tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id)
+        self.unknown_token = None if tokenizer.unk_token_id in others else tokenizer.unk_token_id
+        # The start token, if the tokenizer adds one. A chat template writes it itself.
         sample = tokenizer("a", return_special_tokens_mask=True)
         ids, is_added = sample["input_ids"], sample["special_tokens_mask"]
         self._opening = () if self.is_chat else tuple(ids[: is_added.index(0)])
@@ -100,6 +107,6 @@ class PromptTokenizer:
     def _render(self, messages: list[dict[str, str]]) -> str:
         return str(
             self._tokenizer.apply_chat_template(
-                messages, tokenize=False, enable_thinking=False, strftime_now=_TODAY.strftime
+                messages, chat_template=self._template, tokenize=False, enable_thinking=False
             )
         )

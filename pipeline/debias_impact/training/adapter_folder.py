@@ -14,6 +14,7 @@ from debias_impact.training.models import ModelSource
 _CLASSES_BY_TASK = {
     "SEQ_CLS": "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
     "CAUSAL_LM": "MODEL_FOR_CAUSAL_LM_MAPPING",
+    "SEQ_2_SEQ_LM": "MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING",
     "TOKEN_CLS": "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING",
     "QUESTION_ANS": "MODEL_FOR_QUESTION_ANSWERING_MAPPING",
 }
@@ -50,10 +51,13 @@ def merged_weights(adapter: ModelSource, model: Any, fresh: list[str]) -> dict[s
         str(adapter.folder), "default", torch_device="cpu", strict_adapter_check="error"
     )
     ids = torch.arange(5, 13)[None]
+    inputs = {"input_ids": ids}
+    if model.config.is_encoder_decoder:
+        inputs["decoder_input_ids"] = ids
     with torch.no_grad():
-        before = wrapped(input_ids=ids)[0]
+        before = wrapped(**inputs)[0]
         merged = merge_adapters(wrapped)
-        change = (merged(input_ids=ids)[0] - before).abs().max()
+        change = (merged(**inputs)[0] - before).abs().max()
     if change > 1e-3 * before.abs().max().clamp(min=1):
         raise InputError(
             f"Merging the adapter '{adapter.name}' into its model changes its outputs, as it does "

@@ -48,10 +48,12 @@ class _CpuKernels(TorchFunctionMode):
         if func is functional.embedding and args[1] is self._word_table:
             # A dense gradient of GPT-2's table takes as long as the rest of the step.
             return func(*args, **{**kwargs, "sparse": True})
-        if torch.is_autocast_enabled("cpu"):
-            if func is functional.scaled_dot_product_attention and _is_plain_attention(kwargs):
-                return self._attend(args, kwargs)
-        elif self._uses_onednn and not torch.is_grad_enabled() and _is_plain_product(args, kwargs):
+        is_autocast = torch.is_autocast_enabled("cpu")
+        is_plain = func is functional.scaled_dot_product_attention and _is_plain_attention(kwargs)
+        if is_plain and (is_autocast or args[0].dtype == torch.bfloat16):
+            return self._attend(args, kwargs)
+        is_predicting = not is_autocast and not torch.is_grad_enabled()
+        if self._uses_onednn and is_predicting and _is_plain_product(args, kwargs):
             if func is functional.linear:
                 return onednn_linear(*args)
             if func is torch.addmm and args[0].ndim == 1:  # GPT-2's linear layers
