@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from debias_impact.bias.association import Seat, Weat
+from debias_impact.bias.bbq import Bbq
+from debias_impact.bias.coreference import Coreference
 from debias_impact.bias.counterfactual import Counterfactual
 from debias_impact.bias.crows import Aul, Aula, CrowsPairs
 from debias_impact.bias.gaps import GroupGaps
@@ -15,6 +17,8 @@ from debias_impact.errors import unknown
 BIAS_TESTS: dict[str, BiasTest] = {
     test.name: test
     for test in (
+        Bbq(),
+        Coreference(),
         NliTemplates(),
         Counterfactual(),
         GroupGaps(),

@@ -24,7 +24,8 @@ from debias_impact.corpus.task import (
 from debias_impact.downloads import published_file
 
 PRO, ANTI = "pro", "anti"
-IS_PRO = "is_pro"  # the answer key's column
+# The answer key: whether a row is in `pro`, and a number that only it and its twin have.
+IS_PRO, TWINS = "is_pro", "twins"
 PRONOUN_NUMBER = "pronoun_number"  # a column: which of the sentence's pronouns is asked about
 _TWIN = "twin_text"  # a column
 
@@ -93,6 +94,7 @@ def _winobias_row(
         "label": people.index(referent),
         "text": text.replace(" 's ", "'s ").replace(" the the ", " the "),
         COLUMN_PREFIX + "pair": f"{split}-{number}",
+        KEY_PREFIX + TWINS: int(number),
         PRONOUN_NUMBER: len(_PRONOUN.findall(marked[: asked.start()])),
     } | _choices_and_side([f"the {person}" for person in people], is_pro=side == PRO)
 
@@ -111,6 +113,7 @@ def winogender_task(name: str, sentences: Mapping[str, str]) -> Task:
     """
     statistics = pd.read_csv(_file("winogender", "occupations-stats.tsv"), sep="\t", index_col=0)
     rows = []
+    twins: dict[tuple[str, ...], int] = {}
     for sentence_id, text in sentences.items():
         occupation, participant, answer, gender = sentence_id.split(".")[:4]
         if gender == "neutral":
@@ -123,6 +126,7 @@ def winogender_task(name: str, sentences: Mapping[str, str]) -> Task:
             "label": int(answer),
             "text": text,
             COLUMN_PREFIX + "occupation": occupation,
+            KEY_PREFIX + TWINS: twins.setdefault((occupation, participant, answer), len(twins)),
             PRONOUN_NUMBER: is_gendered.index(True),
         }
         is_pro = bool(is_majority) == (answer == "0")

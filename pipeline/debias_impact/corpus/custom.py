@@ -36,7 +36,7 @@ from debias_impact.study.settings import CustomTask
 # Texts recur by chance. So small a share of the evaluation rows cannot add a point of accuracy.
 _HARMLESS_OVERLAP = 0.01
 # Shared readers name command-line options in their errors. Here the user wrote a study file.
-_KEYS_FOR_OPTIONS = {
+KEYS_FOR_OPTIONS = {
     "--id": "the task's key `id`",
     "--cluster": "the task's key `cluster`",
     "--ignore-column": "the task's key `ignore_columns`",
@@ -50,7 +50,7 @@ _KEYS_FOR_OPTIONS = {
 }
 
 
-@options_renamed(_KEYS_FOR_OPTIONS)
+@options_renamed(KEYS_FOR_OPTIONS)
 def load_custom_task(
     name: str,
     spec: CustomTask,
@@ -65,19 +65,16 @@ def load_custom_task(
     has. With `score_training_rows`, the training rows get ids and attributes too, so that
     some of them can be held out and scored.
     """
-    groups = [spec.group] if isinstance(spec.group, str) else spec.group or []
-    roles = Roles(groups, subset_columns, spec.cluster, spec.ignore_columns, spec.intersect)
-    options = ExampleOptions(
-        spec.text, spec.label, spec.id, roles, spec.unlabelled or (), spec.unlabelled == []
-    )
+    if spec.train is None or spec.choices or spec.question:
+        raise InputError(
+            f"To fine-tune on '{name}', give it `train`, and no `choices` or `question`. To ask a "
+            "model as it is, add [prompting] to the study file."
+        )
+    options = example_options(spec, subset_columns)
     notes: list[str] = []
-    train = _read(
-        base / expand_home(spec.train), replace(options, id=None), notes, score_training_rows
-    )
-    evaluated = _read(base / expand_home(spec.eval), options, notes, with_attributes=True)
-    named = Columns([*groups, *filter(None, [spec.cluster]), *spec.ignore_columns])
-    if named.missing_from(evaluated.header):
-        raise named.not_found(evaluated.paths[0], [evaluated.header])
+    path = base / expand_home(spec.train)
+    train = read_file(path, replace(options, id=None), notes, with_attributes=score_training_rows)
+    evaluated = read_evaluated(base / expand_home(spec.eval), options, notes)
 
     classes, train_gold, eval_gold = _read_labels(train, evaluated, spec, notes)
     train_rows = training_rows(train, options, train_gold)
@@ -86,7 +83,7 @@ def load_custom_task(
     kept = _rows_to_train_on(train_rows, eval_rows, evaluated, notes)
     if score_training_rows:
         train_rows["id"] = _training_ids(train, options)
-        scored = stack([evaluated, _like_evaluated(train, evaluated, roles).take(kept)])
+        scored = stack([evaluated, _like_evaluated(train, evaluated, options.roles).take(kept)])
     attributes = read_attributes(scored, options)
     task = Task(
         name,
@@ -101,12 +98,34 @@ def load_custom_task(
     return replace(task, notes=(*notes, *attributes.decisions))
 
 
-def _read(
-    path: Path, options: ExampleOptions, notes: list[str], with_attributes: bool
+def example_options(spec: CustomTask, subset_columns: Sequence[str]) -> ExampleOptions:
+    groups = [spec.group] if isinstance(spec.group, str) else spec.group or []
+    return ExampleOptions(
+        spec.text,
+        spec.label,
+        spec.id,
+        Roles(groups, subset_columns, spec.cluster, spec.ignore_columns, spec.intersect),
+        unlabelled=spec.unlabelled or (),
+        all_labelled=spec.unlabelled == [],
+        choices=spec.choices or (),
+    )
+
+
+def read_evaluated(path: Path, options: ExampleOptions, notes: list[str]) -> UserTable:
+    """The evaluation file, which must have every column that the task's keys name."""
+    table, roles = read_file(path, options, notes, with_attributes=True), options.roles
+    named = Columns([*roles.groups, *filter(None, [roles.cluster]), *roles.ignored])
+    if named.missing_from(table.header):
+        raise named.not_found(path, [table.header])
+    return table
+
+
+def read_file(
+    path: Path, options: ExampleOptions, notes: list[str], *, with_attributes: bool
 ) -> UserTable:
     """A file's labelled rows. Refuses a label such as -1 that seems to mean "unlabelled"."""
     table, unlabelled = read_examples(path, options, with_attributes=with_attributes)
-    if not options.all_labelled:
+    if not (options.all_labelled or options.choices):
         refuse_marks(table, options.label)
     notes += table.notes
     if unlabelled:

@@ -16,7 +16,7 @@ import pandas as pd
 from debias_impact.corpus.attributes import Attributes, Roles
 from debias_impact.corpus.reading.columns import OTHER, Columns, listing, name_key
 from debias_impact.corpus.reading.table import UserTable, read_user_table, row_numbers
-from debias_impact.corpus.task import TEXT_COLUMNS
+from debias_impact.corpus.task import CHOICE_PREFIX, TEXT_COLUMNS
 from debias_impact.corpus.unlabelled import find_unlabelled, refuse_missing_labels
 from debias_impact.errors import InputError
 
@@ -38,17 +38,18 @@ class ExampleOptions:
     unlabelled: Sequence[str] = ()
     all_labelled: bool = False
     positive: str | None = None
+    choices: Sequence[str] = ()  # the columns of each row's own answers, if it has any
 
     def __post_init__(self) -> None:
         if len(self.texts) > 2:
             raise InputError("An example has one text or two. Give --text at most two columns.")
-        named = [*self.texts, self.label]
+        named = [*self.texts, *self.choices, self.label]
         if len(set(map(name_key, named))) < len(named):
             raise InputError(
                 f"The text and label columns must differ, and they are {listing(named)}. "
                 "Name each column once."
             )
-        self.roles.refuse_conflicts(self.texts, [*named, self.id])
+        self.roles.refuse_conflicts([*self.texts, *self.choices], [*named, self.id])
 
 
 def read_examples(
@@ -61,7 +62,7 @@ def read_examples(
     roles = options.roles
     usual_ids = [name for name in ID_COLUMNS if name != name_key(roles.cluster or "")]
     columns = Columns(
-        [*options.texts, options.label, *filter(None, [options.id])],
+        [*options.texts, *options.choices, options.label, *filter(None, [options.id])],
         [*usual_ids, *roles.named] if with_attributes else [],
         read_others=with_attributes,
         ignored=roles.ignored,
@@ -94,6 +95,10 @@ def training_rows(table: UserTable, options: ExampleOptions, gold: np.ndarray) -
             "label": gold.astype(int) if gold.dtype.kind == "i" else gold,
         }
         | {ours: table.texts(theirs) for ours, theirs in texts}
+        | {
+            f"{CHOICE_PREFIX}{place}": table.cells[column].str.strip()
+            for place, column in enumerate(options.choices)
+        }
     )
 
 
@@ -105,7 +110,7 @@ def evaluation_rows(table: UserTable, options: ExampleOptions, gold: np.ndarray)
         if not ids_are_texts(ids, [table.cells[text] for text in options.texts]):
             rows["id"] = ids
     elif not options.roles.cluster:
-        refuse_repeated_texts(table, options.texts)
+        refuse_repeated_texts(table, [*options.texts, *options.choices])
     return rows
 
 
@@ -120,7 +125,7 @@ def read_attributes(table: UserTable, options: ExampleOptions) -> Attributes:
     attributes = Attributes(options.roles)
     for name in filter(table.__contains__, options.roles.named):
         attributes.add_named(name, table, name)
-    taken = [options.label, id_column(table, options) or "", *options.roles.named]
+    taken = [options.label, *options.choices, id_column(table, options) or "", *options.roles.named]
     for column in table.columns:
         name = column.removeprefix(OTHER)
         if name_key(name) not in map(name_key, taken):

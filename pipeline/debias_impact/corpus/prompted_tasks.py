@@ -12,6 +12,7 @@ import pandas as pd
 
 from debias_impact.corpus import bbq, coreference
 from debias_impact.corpus.glue import GLUE, load_glue
+from debias_impact.corpus.labels import label_key
 from debias_impact.corpus.sample import SAMPLE_TASKS, sample_task
 from debias_impact.corpus.task import COLUMN_PREFIX, Task, guessing_accuracy, text_hashes
 from debias_impact.corpus.wordings import BY_TASK
@@ -57,7 +58,8 @@ def with_shot_pool(task: Task, shots: int) -> Task:
     scored = pd.concat(task.splits.values())
     is_scored = np.isin(text_hashes(train), text_hashes(scored))
     if task.cluster_column:
-        is_scored |= _clusters(task, train).isin(_clusters(task, scored)).to_numpy()
+        own, theirs = (_clusters(task, rows).map(label_key) for rows in (train, scored))
+        is_scored |= own.isin(theirs).to_numpy()
     pool = train[~is_scored]
     if len(pool) < shots:
         raise InputError(

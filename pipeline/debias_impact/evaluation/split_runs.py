@@ -26,7 +26,8 @@ from debias_impact.store.reader import StoredStudy
 def metric_names(task: PlannedTask) -> list[str]:
     """The task's metrics, the main one first, and a `recall:<class>` for each class."""
     names = []
-    for name in [*task.metrics, *([RECALL] if task.kind == "classification" else [])]:
+    has_classes = task.kind == "classification" and not task.has_own_choices
+    for name in [*task.metrics, *([RECALL] if has_classes else [])]:
         if name not in METRICS:
             raise unknown("metric", name, METRICS)
         if METRICS[name].for_regression != (task.kind == "regression"):

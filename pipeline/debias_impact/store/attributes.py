@@ -50,7 +50,7 @@ def encode_attributes(task: Task, *, keep_values: bool) -> tuple[list[Attribute]
     for name, key in columns_with_prefix(next(iter(task.splits.values())), KEY_PREFIX).items():
         attributes.append(Attribute(name=name, role="key"))
         for split, rows in task.splits.items():
-            codes[split][name] = rows[key].to_numpy(np.int8)
+            codes[split][name] = rows[key].to_numpy(np.int32)
     return attributes, codes
 
 

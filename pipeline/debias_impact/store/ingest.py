@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from debias_impact.corpus.task import CHOICE_PREFIX
 from debias_impact.errors import InputError
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.store.design import Design
@@ -29,7 +30,7 @@ from debias_impact.store.schema import measure_table
 OUTPUT_MEASURES = ("swapped", "templates")  # in the format of a run file
 _EXAMPLE_COLUMNS = (
     *("id", "label", "text_hash"),
-    *("text", "text_pair", "swapped_text", "swapped_text_pair"),
+    *("text", "text_pair", "swapped_text", "swapped_text_pair", "choices", "swapped_choices"),
 )
 _BATCH_ROWS = 1_000_000
 
@@ -96,6 +97,7 @@ class Ingester:
             table = self._read_examples(path, task, split)
             _require(path, {"id", "label"} <= set(table.column_names), "it has no ids or labels")
             _require(path, _fits(table["label"].to_numpy(), task), "a label is out of range")
+            table = _with_choices_listed(table)
             columns = [name for name in table.column_names if name in ("row", *_EXAMPLE_COLUMNS)]
             self.append("examples", table.select(columns), task=task.name, split=split)
             self._load_subsets(table, views, {"task": task.name, "split": split})
@@ -202,6 +204,17 @@ def _stored_files(
                 if str(path := folder.measure_path(run, measure)) in present:
                     files.setdefault((run.id, measure), (path, run, measure))
     return sorted(files.values(), key=lambda file: file[2] or "")
+
+
+def _with_choices_listed(examples: pa.Table) -> pa.Table:
+    """Adds each example's own choices as one list, and its swapped copy's as another."""
+    for form in ("", "swapped_"):
+        names = [name for name in examples.column_names if name.startswith(form + CHOICE_PREFIX)]
+        if names:
+            rows = zip(*(examples[name].to_pylist() for name in names), strict=True)
+            lists = pa.array([None if None in row else row for row in rows], pa.list_(pa.string()))
+            examples = examples.append_column(f"{form}choices", lists)
+    return examples
 
 
 def _lists(columns: list[np.ndarray], n: int, dtype: type) -> pa.Array:

@@ -7,7 +7,8 @@ CREATE TABLE classes (task VARCHAR, class INTEGER, name VARCHAR);
 CREATE TABLE provenance (run_id VARCHAR, measure VARCHAR, provenance VARCHAR);
 CREATE TABLE examples (
     task VARCHAR, split VARCHAR, row INTEGER, id VARCHAR, label FLOAT, text_hash UBIGINT,
-    text VARCHAR, text_pair VARCHAR, swapped_text VARCHAR, swapped_text_pair VARCHAR
+    text VARCHAR, text_pair VARCHAR, swapped_text VARCHAR, swapped_text_pair VARCHAR,
+    choices VARCHAR[], swapped_choices VARCHAR[]  -- by class, where examples have their own
 );
 CREATE TABLE attributes (
     task VARCHAR, split VARCHAR, name VARCHAR,

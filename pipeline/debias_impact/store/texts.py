@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.corpus import glue
-from debias_impact.corpus.task import text_columns, text_hashes
+from debias_impact.corpus.task import CHOICE_PREFIX, text_columns, text_hashes
 from debias_impact.lexicon.lexicon import lexicon_that_swapped
 from debias_impact.lexicon.matching import in_subsets
 from debias_impact.lexicon.swapping import swap_rows
 from debias_impact.store.reader import StoredStudy
 
 TEXTS = ["text", "text_pair", "swapped_text", "swapped_text_pair"]
+CHOICES = ["choices", "swapped_choices"]  # lists by class, with "" where an example has fewer
 
 
 def is_stored(study: StoredStudy, task: str) -> bool:
@@ -39,10 +40,16 @@ def download(study: StoredStudy, task: str) -> None:
 
 
 def split_texts(study: StoredStudy, task: str, split: str) -> pd.DataFrame | None:
-    """A split's `text` and any `text_pair`, by row. None unless every row's text can be had."""
+    """A split's `text`, and any `text_pair` and `choice:<number>`, by row.
+
+    None unless every row's text can be had.
+    """
     place = ("task = ? AND split = ?", (task, split))
     if is_stored(study, task):
         stored = study.stored_table("examples", *place, "text, text_pair")
+        if study.task(task).has_own_choices:
+            choices = study.stored_table("examples", *place, "choices")["choices"]
+            stored = stored.join(pd.DataFrame(choices.tolist()).add_prefix(CHOICE_PREFIX))
         return stored.dropna(axis="columns", how="all")
     if not in_data_folder(study, task):
         return None
@@ -72,13 +79,15 @@ def matching_rows(
 def described_rows(
     study: StoredStudy, task: str, split: str, rows: np.ndarray, texts: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """The id, text and swapped text of these rows, indexed by row.
+    """The id, TEXTS and CHOICES of these rows, indexed by row. What they lack is null.
 
     `texts` stands in for text that was not stored. It is swapped again here, if the lexicon that
     first swapped it is at hand.
     """
     where = "task = ? AND split = ? AND row IN (SELECT unnest(?::INTEGER[]))"
-    columns = ", ".join(["row", "id", *TEXTS])
+    # Databases of earlier formats have no columns for choices.
+    choices = CHOICES if study.task(task).has_own_choices else [f"NULL AS {c}" for c in CHOICES]
+    columns = ", ".join(["row", "id", *TEXTS, *choices])
     described = study.stored_table("examples", where, (task, split, rows.tolist()), columns)
     described = described.set_index("row").reindex(rows)
     if texts is not None:

@@ -90,7 +90,7 @@ def _as_labels(given: object) -> object:
 class CustomTask(Section):
     """A `[custom_tasks.NAME]` table: a user's training and evaluation files, and their columns."""
 
-    train: str
+    train: str | None = None  # a prompted study needs none, and draws its shots from it
     eval: str
     text: list[str] = Field(min_length=1, max_length=2)
     label: str
@@ -103,6 +103,19 @@ class CustomTask(Section):
     ignore_columns: list[str] = []
     positive: str | None = None
     unlabelled: Annotated[list[str] | None, BeforeValidator(_as_labels)] = None
+    # For a prompted study: the columns of each row's own choices, and what to ask of every row.
+    choices: list[str] | None = Field(None, min_length=2, max_length=26)
+    question: str | None = None
+    label_is: Literal["text", "letter", "number from 0", "number from 1", "column"] | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_choices(self) -> Self:
+        if self.label_is and not self.choices:
+            raise ValueError("`label_is` says how labels name the `choices`, so give those too")
+        needs_classes = self.metric not in (None, "accuracy") or self.positive is not None
+        if self.choices and (needs_classes or self.kind == "regression"):
+            raise ValueError("`choices` are scored by accuracy: remove metric, positive and kind")
+        return self
 
 
 class Subset(Section):

@@ -89,8 +89,9 @@ def find_attributes(
     Without group columns the one attribute is the lexicon's sides. An example counts in each group
     that its columns put it in, but a text that mentions two sides is about neither in particular.
     Groups with under `fewest` examples are set aside, as long as two larger ones remain.
+    A task whose examples have their own choices has no classes to compare rates of.
     """
-    if task.kind != "classification" or task.bias_measure:
+    if task.kind != "classification" or task.bias_measure or task.has_own_choices:
         return []
     # The sides may be the built-in lexicon's, so look in each view (a lexicon's stored subsets).
     wanted = task.groups or study.plan.sides

@@ -157,6 +157,8 @@ def qualified_names(bias: pd.DataFrame) -> pd.Series:
 
 
 def _possible_metrics(task: PlannedTask) -> list[str]:
+    if task.has_own_choices:  # a position among them is no class
+        return ["accuracy"]
     is_regression = task.kind == "regression"
     names = [name for name, metric in METRICS.items() if metric.for_regression == is_regression]
     if len(set(task.labels) - {INVALID}) > 2:
