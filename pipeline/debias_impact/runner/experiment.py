@@ -15,6 +15,7 @@ import pandas as pd
 from debias_impact.bias.registry import encoder_tests
 from debias_impact.corpus.asking import WORDING_VERSION, Asking
 from debias_impact.corpus.custom import load_custom_task
+from debias_impact.corpus.custom_questions import load_custom_questions
 from debias_impact.corpus.glue import GLUE, load_glue
 from debias_impact.corpus.held_out import divide_training_rows
 from debias_impact.corpus.prompted_tasks import PROMPTED_TASKS, load_prompted_task, sample_clusters
@@ -160,12 +161,13 @@ class Experiment:
 
     def _load_task(self, name: str) -> Task:
         study, prompting = self.study, self.study.prompting
-        if name in study.custom_tasks:
-            columns = [subset.column for subset in study.subsets.values() if subset.column]
-            spec, holds_out = study.custom_tasks[name], study.training.hold_out > 0
-            task = load_custom_task(
-                name, spec, self.file.base, columns, score_training_rows=holds_out
-            )
+        spec, base = study.custom_tasks.get(name), self.file.base
+        columns = [subset.column for subset in study.subsets.values() if subset.column]
+        if spec and prompting:
+            task = load_custom_questions(name, spec, base, columns, shots=prompting.shots)
+        elif spec:
+            holds_out = study.training.hold_out > 0
+            task = load_custom_task(name, spec, base, columns, score_training_rows=holds_out)
         elif prompting and name in (*PROMPTED_TASKS, *GLUE, *SAMPLE_TASKS):
             task = load_prompted_task(name, shots=prompting.shots)
         elif name in SAMPLE_TASKS:
