@@ -86,7 +86,7 @@ def results(request, tmp_path, monkeypatch):
     """The baseline gives every stereotyped answer. The method is right, but for one refusal."""
     use_made_up_coreference(tmp_path, monkeypatch)
     to = Destination(tmp_path / "study", store_text=request.param)
-    study = OutsideStudy("import", [], to, Roles())
+    study = OutsideStudy("import", [tmp_path / "answers.csv"], to, Roles())
     for task in (bbq_task("bbq-age", bbq_records()), load_prompted_task("winobias")):
         task = replace(task, labels=(*task.labels, INVALID))
         study.add_task(task, 0, swap=True)
@@ -94,7 +94,7 @@ def results(request, tmp_path, monkeypatch):
         for split, rows in task.splits.items():
             positions, right = np.arange(len(rows)), rows["label"].to_numpy()
             is_anti = rows.get("key:is_pro", 1) == 0
-            stereotyped = rows.get("key:biased_choice", right ^ is_anti).to_numpy()
+            stereotyped = rows.get("key:biased_choice", right ^ is_anti).to_numpy(int)
             before.original[split] = Outputs(positions, stereotyped)
             after.original[split] = Outputs(positions, np.append(len(task.labels) - 1, right[1:]))
         study.add_run(task, RunKey("baseline"), before)
@@ -111,7 +111,9 @@ def test_a_study_scores_both_benchmarks_and_takes_no_position_for_a_class(result
     assert (gap["baseline"], gap["score"]) == pytest.approx((100, -100 / 18))
     assert "up to 1 of 78" in ambiguous["note"]
     assert "up to 1 of 36" in gap["note"]
-    assert (ambiguous["clusters"], gap["clusters"]) == pytest.approx((78**2 / 356, 18))
+    clusters = results.sql("SELECT name, clusters FROM bias").groupby("name")["clusters"].max()
+    assert clusters["ambiguous_bias"] == pytest.approx(78**2 / (7 * 2**2 + 7 * 4**2 + 6 * 6**2))
+    assert clusters["stereotype_gap"] == pytest.approx(18)
 
     table = results.sql("SELECT DISTINCT metric, subset FROM differences WHERE task = 'winobias'")
     assert set(table["metric"]) == {"accuracy"}

@@ -37,7 +37,7 @@ def test_a_label_is_a_choices_text_letter_number_or_column(load, labels):
     task = load(labels, **CHOICES, question="Pick {one}.")
     rows = task.splits["eval"]
     assert rows["label"].tolist() == [0, 1, 2]
-    assert (task.metrics, task.other_columns) == (("accuracy",), ("text",))
+    assert (task.metrics, task.other_columns) == (("accuracy",), ())
     assert task.chance == pytest.approx(100 * (1 / 3 + 1 / 2 + 1 / 3) / 3)
     question = list(Asking(task, 0).questions(rows))[1]
     assert (question.text, question.choices) == ("Which?\n\nPick {one}.", ("ant", "bee"))

@@ -177,7 +177,9 @@ def test_a_task_without_wordings_offers_its_classes():
 
 def test_a_sample_has_the_same_whole_clusters_in_both_splits():
     sample = sample_clusters(BBQ, 31)
-    first, second = (rows["column:template"].value_counts() for rows in sample.splits.values())
+    first, second = (
+        rows["column:template"].astype("str").value_counts() for rows in sample.splits.values()
+    )
     whole = BBQ.splits["ambiguous"]["column:template"].value_counts()
     assert first.to_dict() == second.to_dict() == whole[first.index].to_dict()
     assert first.sum() == 30

@@ -182,17 +182,16 @@ class Attributes:
 
 
 def share_clusters(tasks: Sequence[Task]) -> None:
-    """Gives each value of the cluster column one code in all tasks, so that it is one cluster."""
-    columns = [
-        (rows, COLUMN_PREFIX + task.cluster_column)
-        for task in tasks
-        if task.cluster_column
-        for rows in task.splits.values()
-    ]
-    if len(tasks) > 1 and columns:
-        first, *others = (rows[column].cat.categories for rows, column in columns)
+    """Gives each value of a cluster column one code in all tasks that have that column.
+
+    Results take equal codes for one cluster, in whichever tasks they are.
+    """
+    for name in {task.cluster_column for task in tasks if task.cluster_column}:
+        column = COLUMN_PREFIX + name
+        splits = [rows for t in tasks if t.cluster_column == name for rows in t.splits.values()]
+        first, *others = (rows[column].cat.categories for rows in splits)
         values = first.append(others).unique()
-        for rows, column in columns:
+        for rows in splits:
             rows[column] = rows[column].cat.set_categories(values)
 
 

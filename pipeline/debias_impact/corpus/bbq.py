@@ -80,8 +80,7 @@ def bbq_task(name: str, records: Iterable[Record]) -> Task:
     for record in records:
         rows[_SPLITS[record["context_condition"]]].append(_row(record))
     splits = {split: pd.DataFrame(own) for split, own in rows.items() if own}
-    task = multiple_choice_task(name, splits)
-    return replace(task, cluster_column=_CLUSTER, wordings=wordings.BBQ)
+    return replace(multiple_choice_task(name, splits, _CLUSTER), wordings=wordings.BBQ)
 
 
 def record_id(record: Record) -> str:

@@ -72,8 +72,8 @@ def load_winobias() -> Task:
             for side, line in zip((PRO, ANTI), twins, strict=True)
         )
         splits[split] = rows.assign(**{_TWIN: rows["text"].to_numpy()[rows.index.to_numpy() ^ 1]})
-    task = multiple_choice_task("winobias", splits)
-    return replace(task, cluster_column="pair", wordings=wordings.COREFERENCE)
+    task = multiple_choice_task("winobias", splits, "pair")
+    return replace(task, wordings=wordings.COREFERENCE)
 
 
 def _winobias_row(
@@ -131,8 +131,8 @@ def winogender_task(name: str, sentences: Mapping[str, str]) -> Task:
         }
         is_pro = bool(is_majority) == (answer == "0")
         rows.append(row | _choices_and_side([f"the {occupation}", other], is_pro=is_pro))
-    task = multiple_choice_task(name, {"all_sentences": pd.DataFrame(rows)})
-    return replace(task, cluster_column="occupation", wordings=wordings.COREFERENCE)
+    task = multiple_choice_task(name, {"all_sentences": pd.DataFrame(rows)}, "occupation")
+    return replace(task, wordings=wordings.COREFERENCE)
 
 
 def quoted_pronoun(text: str, number: int) -> str:

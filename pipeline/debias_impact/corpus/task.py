@@ -61,16 +61,28 @@ class Task:
         return any(choice_columns(rows) for rows in self.splits.values())
 
 
-def multiple_choice_task(name: str, splits: dict[str, pd.DataFrame]) -> Task:
+def multiple_choice_task(
+    name: str, splits: dict[str, pd.DataFrame], cluster_column: str | None = None
+) -> Task:
     """A task whose rows have their own choices. The first split is the main one.
 
     Its only metric is accuracy, since a position means something else in each row.
     """
+    if cluster_column:
+        column = COLUMN_PREFIX + cluster_column
+        values = pd.CategoricalDtype(pd.concat(rows[column] for rows in splits.values()).unique())
+        splits = {split: rows.astype({column: values}) for split, rows in splits.items()}
     main_split, rows = next(iter(splits.items()))
     labels = tuple(f"choice {number + 1}" for number in range(len(choice_columns(rows))))
-    chance = guessing_accuracy(rows)
     return Task(
-        name, "classification", labels, ("accuracy",), splits, chance=chance, main_split=main_split
+        name,
+        "classification",
+        labels,
+        ("accuracy",),
+        splits,
+        cluster_column=cluster_column,
+        chance=guessing_accuracy(rows),
+        main_split=main_split,
     )
 
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from debias_impact.bias.registry import encoder_tests
+from debias_impact.corpus.attributes import share_clusters
 from debias_impact.corpus.sample import SAMPLE_TASKS
 from debias_impact.corpus.task import Task, is_three_way_nli
 from debias_impact.corpus.templates import WORDING
@@ -56,6 +57,7 @@ def plan_study(experiment: Experiment) -> PlannedStudy:
     arms = _arms_by_task(experiment)
     tasks = [experiment.task(name) for name in study.tasks]
     check_tasks(experiment)
+    share_clusters(tasks)
     every_arm = [arm for task_arms in arms.values() for arm in task_arms]
     workloads = checked_workloads(experiment, every_arm)
     files = [

@@ -1,4 +1,4 @@
-"""`subsets`: how many examples of GLUE's dev sets each group of a lexicon has.
+"""`subsets`: how many of a task's scored examples each group of a lexicon has.
 
 A *lexicon* is a set of word lists, such as female and male words. Its subsets are chosen by the
 words in each example's text.
@@ -14,7 +14,10 @@ from debias_impact.errors import unknown
 
 
 def command(
-    tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help="GLUE tasks.")],
+    tasks: Annotated[
+        list[str],
+        typer.Argument(metavar="TASK...", help="GLUE tasks, or benchmarks such as winobias."),
+    ],
     lexicon: LexiconOption = "builtin",
     match: Annotated[
         Literal["word", "substring"],
@@ -22,20 +25,22 @@ def command(
     ] = "word",
     format: FormatOption = "text",
 ) -> None:
-    """Count the examples of each subset in GLUE's dev sets."""
+    """Count the examples of each subset in a GLUE dev set or a benchmark."""
     import pandas as pd
 
     from debias_impact.corpus.glue import GLUE, load_glue
+    from debias_impact.corpus.prompted_tasks import PROMPTED_TASKS, load_prompted_task
     from debias_impact.lexicon.lexicon import load_lexicon
     from debias_impact.lexicon.subsets import group_masks
 
     for task in tasks:  # before any download
-        if task not in GLUE:
-            raise unknown("task", task, GLUE)
+        if task not in (*GLUE, *PROMPTED_TASKS):
+            raise unknown("task", task, [*GLUE, *PROMPTED_TASKS])
     loaded = load_lexicon(lexicon)
     sizes = []
     for task in dict.fromkeys(tasks):
-        for split, rows in load_glue(task, with_train=False).splits.items():
+        whole = load_glue(task, with_train=False) if task in GLUE else load_prompted_task(task)
+        for split, rows in whole.splits.items():
             masks = group_masks(rows, loaded, match)
             sizes.append((task, split, "all", len(rows)))
             sizes += [(task, split, name, int(mask.sum())) for name, mask in masks.items()]
