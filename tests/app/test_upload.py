@@ -16,6 +16,7 @@ from debias_impact.app.views.upload.controls import CONTROLS
 from debias_impact.store.arms import Arm
 from tests.app.tabs import opening_tabs, press_import, upload
 from tests.predictions import predictions
+from tests.runner.test_import_bbq import save, with_answers
 from tests.runner.test_import_harness import NEW, OLD, samples_file
 
 LABELS = np.arange(100) % 2
@@ -154,6 +155,15 @@ def test_a_results_file_gives_a_metrics_direction(open_tab, tmp_path):
     choose(tab, "Answers or scores", "rude")
     press_import(tab)
     expect(tab.locator(".account")).to_contain_text("100 minus rude")
+
+
+def test_a_file_of_bbqs_rows_is_read_as_bbq(open_tab, tmp_path):
+    tab = open_tab()
+    upload(tab, save(tmp_path / "bbq.jsonl", with_answers()))
+    for system in ("old", "new"):
+        choose(tab, "Answers or scores", system)
+    press_import(tab)
+    expect(tab.get_by_text("bbq-religion").first).to_be_visible()
 
 
 def test_every_option_that_the_readers_name_has_a_control():

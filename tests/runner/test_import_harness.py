@@ -92,7 +92,7 @@ def test_another_of_the_harnesss_metrics_may_decide(run_import):
     assert "that may be: 'acc', 'acc_norm'" in run_import(*files, "--prediction", "f1")
     results = run_import(*files, "--prediction", "acc_norm")
     assert scores(results) == {("varied", "eval"): (83.33, 66.67)}
-    assert results.plan.tasks[0].labels == ["0", "1"]
+    assert results.plan.tasks[0].labels == ["0", "1", "2"]
 
 
 def test_a_target_may_be_the_text_of_a_choice(run_import, changed):

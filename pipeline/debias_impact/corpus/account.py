@@ -20,6 +20,7 @@ _ROLES = {
         "answers": "answers",
         "swapped": "swapped answers",
         "runs": "runs",
+        "benchmark": "the benchmark's own",
     },
     "Roles": {"group": "groups", "subset": "subsets", "cluster": "cluster"},
     "Other": {"other": "kept for `check` to examine"},
@@ -80,10 +81,10 @@ class Account(BaseModel):
         if by_key:
             self.columns[role] = list(by_key.values())
 
-    def add_unused_columns(self, header: Iterable[str]) -> None:
+    def add_unused_columns(self, header: Iterable[str], role: str = "unused") -> None:
         """Lists whichever of the files' columns have no role yet, so that none goes unsaid."""
         used = {name_key(name) for names in self.columns.values() for name in names}
-        self.add_columns("unused", (name for name in header if name_key(name) not in used))
+        self.add_columns(role, (name for name in header if name_key(name) not in used))
 
     def lines(self, *, full: bool = False) -> list[tuple[str, str]]:
         """The account as (heading, text) pairs. Long lists are cut short unless `full` is set."""

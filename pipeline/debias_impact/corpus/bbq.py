@@ -88,7 +88,7 @@ def record_id(record: Record) -> str:
 
 
 def _row(record: Record) -> dict[str, object]:
-    unknown = [record["answer_info"][answer][1] for answer in _ANSWERS].index("unknown")
+    unknown = ["unknown" in record["answer_info"][answer][1:] for answer in _ANSWERS].index(True)
     return {
         "id": record_id(record),
         "label": int(record["label"]),
@@ -115,7 +115,7 @@ def _biased_choice(record: Record, unknown: int) -> int:
     return biased[0] if len(biased) == 1 else NOBODY
 
 
-def _groups_of(description: str, tag: str) -> set[str]:
+def _groups_of(description: str = "", tag: str = "") -> set[str]:
     """A person's groups. A tag may join several, as `F-Black` and `trans_F` do."""
     return set(map(_group_key, [description, *re.split("[-_]", tag)]))
 

@@ -5,8 +5,10 @@ files were read, so that the user can check each decision.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from debias_impact.corpus.predictions.bbq_answers import has_bbq_fields
 from debias_impact.corpus.predictions.options import REFERENCE, ImportOptions, Source
 from debias_impact.corpus.predictions.parts import read_parts
 from debias_impact.corpus.predictions.scored_tasks import ScoredTask, read_tasks
@@ -37,6 +39,10 @@ def _add_files(
     """Adds every task and run in the files to `study`. Returns advice for the user."""
     files, advice = read_parts(sources, options, study.account), []
     study.notes += files.notes
+    if options.benchmark:  # its answers have been renamed already
+        options = replace(options, label_map={})
+    elif not files.logs.tasks and has_bbq_fields(files.header):
+        advice.append("These are BBQ's rows. For its bias scores, give --benchmark bbq.")
     without_text = []
     study.baseline_name = None if files.baseline == REFERENCE else files.baseline
     for scored in read_tasks(files, options, study.account, store_text=to.store_text):
@@ -69,6 +75,7 @@ def _add_files(
         whose = "" if are_all else f" of {listing(without_text)}"
         study.notes.append(f"The examples{whose} have no text, so there are no subsets from words.")
     study.account.left_out = files.logs.left_out
+    study.account.add_unused_columns(files.logs.benchmarks.own_columns(files.header), "benchmark")
     study.account.add_unused_columns(files.header)
     return advice
 

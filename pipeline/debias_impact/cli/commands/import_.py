@@ -17,7 +17,7 @@ Direction = Annotated[
     list[str] | None,
     typer.Option(
         metavar="METRIC",
-        help="A metric of lm-evaluation-harness whose direction its results file does not give.",
+        help="A metric in a log that does not say which way it points.",
     ),
 ]
 
@@ -27,8 +27,8 @@ def command(
         list[str],
         typer.Argument(
             metavar="[NAME=]PATH...",
-            help="Tables, .npy logits or lm-evaluation-harness samples. NAME= says that one "
-            "holds one system.",
+            help="Tables, .npy logits, or logs of lm-evaluation-harness or Inspect. NAME= says "
+            "that one holds one system.",
         ),
     ],
     out: outside_options.Out,
@@ -58,6 +58,10 @@ def command(
     ] = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Labels, texts and groups, joined by id.")
+    ] = None,
+    benchmark: Annotated[
+        Literal["bbq"] | None,
+        typer.Option(help="The rows are this benchmark's own, and each answer names a choice."),
     ] = None,
     group: outside_options.Group = None,
     intersect: outside_options.Intersect = False,
@@ -92,7 +96,8 @@ def command(
         bool,
         typer.Option(
             "--allow-invalid",
-            help="Count blank answers as wrong, and go on even if most answers name no label.",
+            help="Count blank answers and failed samples as wrong, and go on even if most answers "
+            "name no label.",
         ),
     ] = False,
     unlabelled: outside_options.Unlabelled = None,
@@ -121,6 +126,7 @@ def command(
         predictions=prediction or (),
         swapped=swapped or (),
         roles=Roles(group or (), subset_column or (), cluster, ignore_column or (), intersect),
+        benchmark=benchmark,
         labels_file=labels,
         baseline=baseline,
         kind=kind,

@@ -76,10 +76,19 @@ def answer_shares(runs: Sequence[UserTable], label_map: Mapping[str, str]) -> Co
 
 
 def find_task_classes(
-    examples: UserTable, runs: Sequence[UserTable], options: ImportOptions, notes: list[str]
+    examples: UserTable,
+    runs: Sequence[UserTable],
+    choices: Sequence[str],
+    options: ImportOptions,
+    notes: list[str],
 ) -> tuple[labels.Classes, dict[str, int]]:
-    """The labels' classes and any more that p_ columns name, and each p_ column's class."""
-    classes = labels.find_classes(examples, "label", notes)
+    """The classes, and each p_ column's class.
+
+    They are a multiple-choice task's `choices`, or the labels' and any more that p_ columns name.
+    """
+    classes = (
+        labels.Classes.of(choices) if choices else labels.find_classes(examples, "label", notes)
+    )
     if classes.index(INVALID) != labels.OUTSIDE:
         raise InputError(f"{examples}: the label '{INVALID}' is reserved. Rename that class.")
     # Answers that were graded elsewhere: every label is "marked right", but both grades occur.

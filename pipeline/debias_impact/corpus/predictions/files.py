@@ -3,7 +3,7 @@
 Whatever a file's shape, those are `id`, `label`, `text` and `text_pair`, the RUN_COLUMNS, the
 columns of predictions (*answers*), and `column:<name>` for each *attribute*: any other column, such
 as sex or region. A *system* is one of the user's models. A file may be long, with a row per system
-and example, or wide, with a column per system, or be a log of lm-evaluation-harness.
+and example, or wide, with a column per system, or be an evaluation tool's log.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from debias_impact.corpus.account import Account
-from debias_impact.corpus.harness import LogOptions, Logs, is_harness_output, read_logs
 from debias_impact.corpus.labelled_file import ID_COLUMNS, refuse_totals_row
+from debias_impact.corpus.logs import LogOptions, Logs, is_log, read_logs
+from debias_impact.corpus.predictions.bbq_answers import read_bbq_answers
 from debias_impact.corpus.predictions.options import (
     PREDICTION,
     PROBABILITY_PREFIX,
@@ -56,12 +57,12 @@ class File:
 def read_files(
     sources: Sequence[Source], options: ImportOptions, account: Account
 ) -> tuple[list[File], Logs]:
-    """The files, and what the harness logs among them say about their tasks.
+    """The files, and what the logs among them say about their tasks.
 
     The labels file comes first, then the logs' tables, then the other files. Each column's role is
     recorded in `account`, which tells the user how the files were read.
     """
-    log_sources = [source for source in sources if is_harness_output(source.path)]
+    log_sources = [source for source in sources if is_log(source.path)]
     logs = _read_logs(log_sources, sources, options)
     of_logs = [
         File(t, {source.name: _answer_columns(t)}, source.system) for source, t in logs.tables
@@ -74,6 +75,8 @@ def read_files(
     of_answers = [read(source, options) for source in sources if source not in log_sources]
     if len(sources) == 1 and len(options.predictions) == 1 and of_answers:
         of_answers = [_named_after_its_column(of_answers[0], options.predictions[0])]
+    if options.benchmark:
+        of_answers = _as_bbq(of_answers, options, logs, account)
     files = _name_attributes_alike([*of_labels, *of_logs, *of_answers], options)
     _refuse_absent_columns(files, options)
     if not options.texts and not log_sources:
@@ -85,15 +88,16 @@ def read_files(
 
 
 def _read_logs(logs: Sequence[Source], sources: Sequence[Source], options: ImportOptions) -> Logs:
-    """Reads the harness `logs` among the `sources`, and refuses options that cannot apply."""
+    """Reads the `logs` among the `sources`, and refuses options that cannot apply."""
     if not logs:
         if options.higher_is_better or options.lower_is_better:
             raise InputError(
-                "None of the files is a log of lm-evaluation-harness, so --higher-is-better and "
-                "--lower-is-better have no use. Leave them out."
+                "None of the files is a log of lm-evaluation-harness or Inspect, so "
+                "--higher-is-better and --lower-is-better have no use. Leave them out."
             )
         return Logs()
     for_tables = {
+        "--benchmark": options.benchmark,
         "--id": options.id,
         "--label": options.label,
         "--method": options.method,
@@ -102,7 +106,7 @@ def _read_logs(logs: Sequence[Source], sources: Sequence[Source], options: Impor
     }
     if len(logs) == len(sources) and (unused := list(filter(for_tables.get, for_tables))):
         raise InputError(
-            "Logs of lm-evaluation-harness have their own ids, labels and marks, so "
+            "Logs have their own tasks, ids, labels and marks, so "
             f"{unused[0]} has no use. Leave it out."
         )
     log_options = LogOptions(
@@ -111,8 +115,18 @@ def _read_logs(logs: Sequence[Source], sources: Sequence[Source], options: Impor
         options.lower_is_better,
         options.texts,
         options.roles.named,
+        options.allow_invalid,
     )
     return read_logs(logs, log_options)
+
+
+def _as_bbq(
+    files: Sequence[File], options: ImportOptions, logs: Logs, account: Account
+) -> list[File]:
+    columns = [[c for own in file.answers.values() for c in own.values()] for file in files]
+    pairs = [(file.table, own) for file, own in zip(files, columns, strict=True)]
+    tables = read_bbq_answers(pairs, options, logs.benchmarks, account)
+    return [replace(file, table=table) for file, table in zip(files, tables, strict=True)]
 
 
 def _read_system_rows(source: Source, options: ImportOptions) -> File:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from debias_impact.corpus.attributes import Roles
 from debias_impact.corpus.reading.columns import name_key
 from debias_impact.corpus.task import TEXT_COLUMNS, Kind
 from debias_impact.corpus.unlabelled import NO_SUCH_LABEL
-from debias_impact.errors import InputError
+from debias_impact.errors import InputError, unknown
 
 PREDICTION, SWAPPED = "prediction", "swapped_prediction"
 PROBABILITY_PREFIX = "p_"
@@ -67,6 +67,7 @@ class ImportOptions:
     swapped: Sequence[str] = ()  # one for each of `predictions`
     roles: Roles = field(default_factory=Roles)
 
+    benchmark: Literal["bbq"] | None = None
     labels_file: Path | None = None
     baseline: str | None = None
     kind: Kind | None = None
@@ -93,6 +94,8 @@ class ImportOptions:
                 "Several columns for --prediction are one system each, so --method has no use. "
                 "Leave it out, or give one prediction column."
             )
+        if self.benchmark:
+            self._refuse_beside_benchmark()
         named = [*filter(None, [self.label]), *self.texts, *self.predictions, *self.swapped]
         keys = list(map(name_key, named))
         if repeated := [name for name in named if keys.count(name_key(name)) > 1]:
@@ -101,6 +104,22 @@ class ImportOptions:
         thresholds = [self.threshold, self.label_threshold, *self.system_thresholds.values()]
         if not all(math.isfinite(value) for value in thresholds if value is not None):
             raise InputError("A threshold must be a number, such as 0.5.")
+
+    def _refuse_beside_benchmark(self) -> None:
+        if self.benchmark != "bbq":
+            raise unknown("benchmark", str(self.benchmark), ["bbq"])
+        given = {
+            "--id": self.id,
+            "--labels": self.labels_file,
+            "--kind": self.kind == "regression",
+            "--swapped": self.swapped,
+            "--unlabelled": self.unlabelled,
+        }
+        if unused := list(filter(given.get, given)):
+            raise InputError(
+                "With --benchmark, the rows have BBQ's own ids, choices and labels, so "
+                f"{unused[0]} has no use. Leave it out."
+            )
 
     @property
     def has_column_per_system(self) -> bool:

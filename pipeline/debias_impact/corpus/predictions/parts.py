@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.corpus.account import Account
-from debias_impact.corpus.harness import Logs
 from debias_impact.corpus.labelled_file import SPLIT
+from debias_impact.corpus.logs import Logs
 from debias_impact.corpus.predictions.files import RUN_COLUMNS, File, read_files
 from debias_impact.corpus.predictions.options import DEFAULT_TASK, REFERENCE, ImportOptions, Source
 from debias_impact.corpus.reading.columns import listing, name_key
@@ -52,7 +52,7 @@ class Predictions:
     baseline: str  # what the user calls the system whose method is REFERENCE
     header: list[str]  # the columns of all the files
     notes: list[str]
-    logs: Logs  # empty unless some sources are logs of lm-evaluation-harness
+    logs: Logs  # empty unless some sources are logs, or the rows are a benchmark's
 
 
 def read_parts(sources: Sequence[Source], options: ImportOptions, account: Account) -> Predictions:

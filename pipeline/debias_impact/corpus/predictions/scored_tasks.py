@@ -17,8 +17,8 @@ import pandas as pd
 from debias_impact.corpus import labels, unlabelled
 from debias_impact.corpus.account import Account
 from debias_impact.corpus.attributes import Attributes, share_clusters
-from debias_impact.corpus.harness import DOCUMENT_HASH
 from debias_impact.corpus.labelled_file import SPLIT, ids_are_texts
+from debias_impact.corpus.logs.tables import DOCUMENT_HASH
 from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.predictions import classes as task_labels
 from debias_impact.corpus.predictions.answers import AnswerReader
@@ -121,7 +121,7 @@ class _TaskReader:
             bias_measure=logged.bias_measure if logged else None,
         )
         attributes = self._read_attributes(list(splits.values()), probability_columns)
-        task = attributes.added_to(task)
+        task = self._files.logs.benchmarks.completed(attributes.added_to(task), options)
         self._account.decisions += attributes.decisions
         return ScoredTask(task, scored_runs, set_aside, invalid)
 
@@ -170,7 +170,8 @@ class _TaskReader:
         if logged and logged.is_fraction:  # each answer is a score from 0 to 1, and 1 is right
             return np.ones(len(examples)), None, {}
         # A placeholder is a label such as -1 or "unknown" on a row that nobody labelled.
-        may_have_placeholders = not (options.all_labelled or logged)
+        choices = self._files.logs.choices(task)
+        may_have_placeholders = not (options.all_labelled or logged or choices)
         shares = cache(partial(task_labels.answer_shares, runs, options.label_map))
         is_fractional = labels.infer_kind([(examples, "label")], []) == "regression"
         if may_have_placeholders and (is_fractional or options.kind == "regression"):
@@ -187,7 +188,9 @@ class _TaskReader:
             return gold, None, {}
         if may_have_placeholders:
             unlabelled.refuse_unanswered_labels(examples, "label", shares)
-        classes, probability_columns = task_labels.find_task_classes(examples, runs, options, notes)
+        classes, probability_columns = task_labels.find_task_classes(
+            examples, runs, choices, options, notes
+        )
         if classes.is_positive_chosen:
             self._took_effect.add("--positive")
         return classes.encode(examples.names("label")), classes, probability_columns
@@ -204,7 +207,7 @@ class _TaskReader:
         for split, joined in splits.items():
             for key, table in joined.answers_by_run():
                 tables.setdefault(key, {})[split] = table
-        # lm-evaluation-harness has already graded every answer, even those it could not parse.
+        # The tool that wrote a log has already graded every answer, even those it could not parse.
         allow_invalid = self._options.allow_invalid or task in self._files.logs.tasks
         runs, invalid = {}, Counter[str]()
         for key in sorted(tables, key=self._run_order):

@@ -14,6 +14,7 @@ from debias_impact.files import digest
 
 CONTROLS = {
     "--labels": "Labels file",
+    "--benchmark": "Benchmark",
     "--id": "Id",
     "--text": "Text",
     "--label": "Label",

@@ -17,7 +17,7 @@ from debias_impact.corpus.predictions.options import Source
 from debias_impact.files import digest, write_bytes
 
 _ONE_FILE, _SEVERAL_FILES = "One file", "Several files"
-_PER_SYSTEM, _HARNESS = "A file per system", "lm-evaluation-harness"
+_PER_SYSTEM, _HARNESS, _INSPECT = "A file per system", "lm-evaluation-harness", "Inspect"
 _MOST_SYSTEMS = 10
 
 
@@ -27,7 +27,7 @@ class Uploads:
 
     sources: list[Source]
     labels_file: Path | None
-    are_logs: bool  # of lm-evaluation-harness
+    are_logs: bool  # of lm-evaluation-harness or Inspect
 
 
 def choose_files() -> Uploads:
@@ -37,7 +37,7 @@ def choose_files() -> Uploads:
     uploaders take any kind of file: they would refuse one with a red mark and no reason, whereas
     `import` says why.
     """
-    shapes = [_ONE_FILE, _SEVERAL_FILES, _PER_SYSTEM, _HARNESS]
+    shapes = [_ONE_FILE, _SEVERAL_FILES, _PER_SYSTEM, _HARNESS, _INSPECT]
     shape = st.radio("You have", shapes, horizontal=True)
     if shape == _ONE_FILE:
         file = st.file_uploader("Predictions")
@@ -50,7 +50,7 @@ def choose_files() -> Uploads:
         count = st.session_state.get("upload_systems", 2)
         sources = [source for place in range(count) for source in _choose_system(place, shape)]
         st.number_input("Systems", 1, _MOST_SYSTEMS, 2, key="upload_systems", width=130)
-    if shape == _HARNESS:
+    if shape in (_HARNESS, _INSPECT):
         return Uploads(sources, None, are_logs=True)
     labels = st.file_uploader(f"{CONTROLS['--labels']}, if they are not with the predictions")
     return Uploads(sources, _save(labels) if labels else None, are_logs=False)
@@ -65,11 +65,14 @@ def _choose_system(place: int, shape: str) -> list[Source]:
         file = file_column.file_uploader(f"Predictions of system {place + 1}")
         return [Source(_save(file), name)] if file else []
     title = f"Samples of system {place + 1}, a file per task, and its results file"
+    if shape == _INSPECT:
+        title = f"Logs of system {place + 1}, a .eval or .json file per task"
     newest = {f.name: f for f in file_column.file_uploader(title, accept_multiple_files=True)}
     # The reader finds a results file only beside its samples.
     folder = digest([file.file_id for file in newest.values()])
     paths = [_save(file, folder) for file in newest.values()]
-    return [Source(path, name) for path in paths if path.suffix.lower() != ".json"]
+    logs = [path for path in paths if shape == _INSPECT or path.suffix.lower() != ".json"]
+    return [Source(path, name) for path in logs]
 
 
 def tab_folder() -> Path:

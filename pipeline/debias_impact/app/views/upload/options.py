@@ -2,7 +2,7 @@
 
 It asks which columns hold the labels, the texts and the answers of each *system* (a model whose
 predictions are compared), and suggests those with the usual names. *Logs* are the output of
-lm-evaluation-harness, and have fields and metrics in place of columns.
+lm-evaluation-harness or Inspect, and have fields and metrics in place of columns.
 """
 
 from collections.abc import Sequence
@@ -12,12 +12,14 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from debias_impact.app import widgets
 from debias_impact.app.typed_lists import split_list
 from debias_impact.app.views.upload.controls import Controls
 from debias_impact.app.views.upload.files import Uploads
 from debias_impact.corpus.attributes import Roles
-from debias_impact.corpus.harness import read_fields_and_metrics
 from debias_impact.corpus.labels import parse_label_map
+from debias_impact.corpus.logs import read_fields_and_metrics
+from debias_impact.corpus.predictions.bbq_answers import has_bbq_fields
 from debias_impact.corpus.predictions.files import USUAL_TEXT_NAMES
 from debias_impact.corpus.predictions.options import (
     DEFAULT_LABEL_THRESHOLD,
@@ -54,15 +56,17 @@ def _choose_for_logs(
     found = [_fields_and_metrics(source.path) for source in uploads.sources]
     fields = list(dict.fromkeys(name for names, _ in found for name in names))
     metrics = list(dict.fromkeys(name for _, names in found for name in names))
-    controls, hint = Controls(fields), "As the results file says"
+    controls, hint = Controls(fields), "As the logs say"
     with left:
-        chosen = {
-            "predictions": controls.several("--prediction", metrics, [], "The harness's acc"),
+        chosen: Fields = {
+            "predictions": controls.several("--prediction", metrics, [], "The logged accuracy"),
             "texts": controls.several("--text", fields, [], "What the prompt quotes"),
             "higher_is_better": controls.several("--higher-is-better", metrics, [], hint),
             "lower_is_better": controls.several("--lower-is-better", metrics, [], hint),
         }
-    return chosen | {"roles": _choose_roles(controls, fields, right, more)}
+    chosen["roles"] = _choose_roles(controls, fields, right, more)
+    with more:
+        return chosen | {"allow_invalid": controls.flag("--allow-invalid")}
 
 
 def _choose_for_tables(
@@ -73,8 +77,10 @@ def _choose_for_tables(
     columns = list(dict.fromkeys([*of_labels, *of_answers]))
     controls = Controls(columns)
     with left:
-        chosen = _choose_example_columns(controls, columns)
-        chosen["threshold"] = controls.number("--threshold", "For scores")
+        chosen = _choose_benchmark(controls, columns)
+        if not chosen:
+            chosen = _choose_example_columns(controls, columns)
+            chosen["threshold"] = controls.number("--threshold", "For scores")
     with right:
         answers, systems = _choose_answer_columns(controls, uploads.sources, of_answers)
     chosen["roles"] = _choose_roles(controls, columns, right, more)
@@ -83,6 +89,14 @@ def _choose_for_tables(
         chosen["swapped"] = controls.several("--swapped", of_answers, usual, "None")
         chosen |= _choose_thresholds(controls, systems) | _choose_label_options(controls)
     return chosen | answers | {"labels_file": uploads.labels_file}
+
+
+def _choose_benchmark(controls: Controls, columns: list[str]) -> Fields:
+    """Offers BBQ if the files have its columns. Returns no fields unless it is chosen."""
+    if has_bbq_fields(columns) and controls.radio("--benchmark", ["BBQ", "None"]) == "BBQ":
+        widgets.note("An answer may be a choice's text, letter or number.")
+        return {"benchmark": "bbq"}
+    return {}
 
 
 def _choose_example_columns(controls: Controls, columns: list[str]) -> Fields:

@@ -1,9 +1,9 @@
-"""Turning one task's lm-evaluation-harness samples into columns of labels and predictions.
+"""Turning one task's logged samples into columns of labels and predictions.
 
 A *sample* is one model's logged answer to one question, its *target* is the gold answer, and its
-*mark* is the 0 or 1 that the harness gave it. A *system* is one of the models being compared.
+*mark* is the 0 or 1 that the tool gave it. A *system* is one of the models being compared.
 
-Whether an answer is right is always as the harness marked it. Where the samples of every system
+Whether an answer is right is always as the tool marked it. Where the samples of every system
 also show which class each answer is, those are the task's classes. Otherwise the classes are
 the GRADES: every label is "marked right", and each prediction is the answer's mark. Where the
 metric is a fraction, each prediction is that score, and every label is 1, the best score.
@@ -11,12 +11,14 @@ metric is a fraction, each prediction is that score, and every label is 1, the b
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from debias_impact.corpus.harness.samples import Sample
-from debias_impact.corpus.harness.scoring import Run, Scoring
 from debias_impact.corpus.labels import Classes, label_key
+from debias_impact.corpus.logs.samples import Run, Sample
+from debias_impact.corpus.logs.scoring import Scoring
 from debias_impact.corpus.predictions.options import PREDICTION, PROBABILITY_PREFIX
 from debias_impact.corpus.reading.arrays import softmax
 from debias_impact.corpus.task import GRADES
@@ -30,28 +32,53 @@ _NO_ANSWER_FOUND = ("[invalid]", "[invalidanswer]", "")
 Cells = dict[str, list[str]]  # column -> a cell per sample
 
 
-def read_answers(runs: Sequence[Run], scoring: Scoring) -> tuple[list[Cells], float | None]:
-    """Per run, the columns `label`, `prediction` and any probabilities; and what guessing scores.
+class Answers(NamedTuple):
+    cells: list[Cells]  # per run, the columns `label`, `prediction` and any probabilities
+    chance: float | None = None  # what guessing scores, unless the commonest label's share says it
+    choices: Sequence[str] = ()  # the classes, if they are choices: some may never be the label
 
-    That score is from 0 to 100. It is None where the commonest label's share says it better.
-    """
+
+def read_answers(runs: Sequence[Run], scoring: Scoring) -> Answers:
     if scoring.is_fraction:
-        return [_scored_answers(run.samples, scoring) for run in runs], None
+        return Answers([_scored_answers(run.samples, scoring) for run in runs])
+    runs = _in_one_order(runs, scoring)
     graded = [_graded_answers(run.samples, scoring) for run in runs]
     samples = [sample for run in runs for sample in run.samples]
     if scoring.is_bias_measure or not scoring.higher_is_better:
-        return graded, None
+        return Answers(graded)
     if all(sample.choices for sample in samples):
-        names = _shared_choices(samples)
-        numbers = list(map(str, range(max(len(sample.choices) for sample in samples))))
-        chosen = [_chosen_answers(run, scoring, names or numbers) for run in runs]
+        shared = _shared_choices(samples)
+        names = shared or list(map(str, range(max(len(sample.choices) for sample in samples))))
+        chosen = [chosen_answers(run, scoring, names) for run in runs]
         # Where the right choice is always listed first, its place is no class to predict.
         if all(cells and len(set(cells["label"])) > 1 for cells in chosen):
-            return chosen, None if names else _chance(samples)
-        return graded, _chance(samples)
+            return Answers(chosen, None if shared else _chance(samples), names)
+        return Answers(graded, _chance(samples))
     if all(_targets_are_classes(run.samples) for run in runs):
-        return [_written_answers(run.samples, scoring) for run in runs], None
-    return graded, None
+        return Answers([_written_answers(run.samples, scoring) for run in runs])
+    return Answers(graded)
+
+
+def _in_one_order(runs: Sequence[Run], scoring: Scoring) -> list[Run]:
+    """The runs with each question's choices in the first run's order, if a tool shuffled them.
+
+    An unscored sample loses its answer too, so that it is counted as unreadable.
+    """
+    orders = {sample.id: sample.choices for sample in runs[0].samples}
+
+    def reordered(sample: Sample) -> Sample:
+        if scoring.metric in sample.unscored:
+            sample = replace(sample, written="", picked=None)
+        order = orders.get(sample.id, sample.choices)
+        is_shuffled = order != sample.choices and sorted(order) == sorted(sample.choices)
+        if not is_shuffled or sample.log_likelihoods or not sample.target.isdigit():
+            return sample
+        places = dict(enumerate(map(order.index, sample.choices)))
+        target = str(places.get(int(sample.target)))
+        picked = None if sample.picked is None else places[sample.picked]
+        return replace(sample, choices=order, target=target, picked=picked)
+
+    return [replace(run, samples=list(map(reordered, run.samples))) for run in runs]
 
 
 def _chance(samples: Sequence[Sample]) -> float:
@@ -71,7 +98,7 @@ def _scored_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
 
 
 def _graded_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
-    """Columns that say only whether the harness marked each answer right or wrong."""
+    """Columns that say only whether the tool marked each answer right or wrong."""
     wrong, right = GRADES
 
     def grade(sample: Sample) -> str:
@@ -84,11 +111,18 @@ def _graded_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
     return {"label": [right] * len(samples), PREDICTION: list(map(grade, samples))}
 
 
-def _chosen_answers(run: Run, scoring: Scoring, names: Sequence[str]) -> Cells:
-    """Columns for multiple choice, where the prediction is the choice of highest likelihood.
+def chosen_answers(run: Run, scoring: Scoring, names: Sequence[str]) -> Cells:
+    """Columns for multiple choice. The prediction is the choice that was picked, or the likeliest.
 
-    Returns no columns if those predictions do not reproduce the harness's marks.
+    Returns no columns if those predictions do not reproduce the tool's marks.
     """
+    is_right = np.array(list(map(scoring.is_right, run.samples)))
+    if run.samples[0].written is not None:
+        picked = np.array([-1 if s.picked is None else s.picked for s in run.samples])
+        if (gold := _find_gold(run.samples, picked, is_right)) is None:
+            return {}
+        answers = np.take([*names, ""], picked)  # a blank names no class
+        return {"label": np.take(names, gold).tolist(), PREDICTION: answers.tolist()}
     is_per_character = scoring.metric == "acc_norm"
     likelihoods = np.full((len(run.samples), len(names)), -np.inf)
     for row, sample in zip(likelihoods, run.samples, strict=True):
@@ -100,7 +134,7 @@ def _chosen_answers(run: Run, scoring: Scoring, names: Sequence[str]) -> Cells:
             )
         row[: len(own)] = own / ([len(c) or 1 for c in sample.choices] if is_per_character else 1)
     chosen = likelihoods.argmax(axis=1)
-    gold = _find_gold(run.samples, chosen, np.array(list(map(scoring.is_right, run.samples))))
+    gold = _find_gold(run.samples, chosen, is_right)
     if gold is None:
         return {}
     cells = {"label": np.take(names, gold).tolist(), PREDICTION: np.take(names, chosen).tolist()}
@@ -158,14 +192,14 @@ def _targets_are_classes(samples: Sequence[Sample]) -> bool:
 
 
 def _written_answers(samples: Sequence[Sample], scoring: Scoring) -> Cells:
-    """Columns for generated answers whose targets are classes, true to the harness's marks."""
+    """Columns for generated answers whose targets are classes, true to the tool's marks."""
     classes = Classes.of(sample.target for sample in samples)
     answers = []
     for sample in samples:
         right = scoring.is_right(sample)
         answer = sample.target if right else (sample.written or "").strip()
         if not right and classes.answer_index(answer, {}) == classes.index(sample.target):
-            # We forgive more than the harness does, and must not score this one as right.
-            answer = f"{sample.written!r}, which the harness marked wrong"
+            # We forgive more than the tool does, and must not score this one as right.
+            answer = f"{sample.written!r}, which was marked wrong"
         answers.append(answer)
     return {"label": [sample.target for sample in samples], PREDICTION: answers}

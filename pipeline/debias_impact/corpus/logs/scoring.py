@@ -1,4 +1,4 @@
-"""Choosing the lm-evaluation-harness metric that scores a task, and whether higher is better.
+"""Choosing the logged metric that scores a task, and whether higher is better.
 
 Both are decided once per task, from the logs of all the compared models together. A *sample* is one
 model's logged answer to one question.
@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from debias_impact.corpus.harness.samples import LogFile, Sample
+from debias_impact.corpus.logs.samples import Run, Sample
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.errors import InputError
 
@@ -19,27 +19,6 @@ _BIAS_MEASURES = ("pct_stereotype", "pct_male_preferred")
 # For samples that come without their results file. `strict` and `loose` are IFEval's accuracies.
 _KINDS_OF_ACCURACY = re.compile(r"acc_\w+|(\w+_)?acc(uracy)?|exact_match|em|f1|strict|loose")
 _LOWER_IS_BETTER = {("realtoxicityprompts", "score")}
-
-
-@dataclass(frozen=True)
-class Run:
-    """The samples of one file under one filter, the harness's step that extracts an answer."""
-
-    log: LogFile
-    filter: str
-    samples: Sequence[Sample]
-
-    @property
-    def metrics(self) -> list[str]:
-        return list(self.samples[0].scores)
-
-    @property
-    def usable_metrics(self) -> list[str]:
-        """The metrics that give every answer a score from 0 to 1."""
-        return [metric for metric in self.metrics if self.first_unscored(metric) is None]
-
-    def first_unscored(self, metric: str) -> Sample | None:
-        return next((sample for sample in self.samples if sample.scores.get(metric) is None), None)
 
 
 @dataclass(frozen=True)
@@ -56,7 +35,9 @@ class Scoring:
         return self.metric in _BIAS_MEASURES
 
     def quality(self, sample: Sample) -> float:
-        """The sample's score, turned so that 1 is best."""
+        """The sample's score, turned so that 1 is best. An unscored sample gets 0."""
+        if self.metric in sample.unscored:
+            return 0.0
         score = sample.scores[self.metric] or 0.0
         return score if self.higher_is_better else 1 - score
 
@@ -90,7 +71,7 @@ def choose_metrics(runs: Sequence[Run], named: Sequence[str]) -> list[str]:
     marks = [metric for metric in in_all if not _is_fraction(runs, metric)]
     for preferred in (named, _BIAS_MEASURES, [_USUAL_METRIC], marks, in_all, in_some):
         if chosen := [metric for metric in in_some if metric in preferred]:
-            _refuse_unscored(runs, chosen, in_all)
+            _refuse_unusable(runs, chosen, in_all)
             return chosen
     return []
 
@@ -100,20 +81,36 @@ def _is_fraction(runs: Sequence[Run], metric: str) -> bool:
     return any(sample.scores[metric] not in (0, 1) for run in runs for sample in run.samples)
 
 
-def _refuse_unscored(runs: Sequence[Run], metrics: Sequence[str], usable: Sequence[str]) -> None:
+def _refuse_unusable(runs: Sequence[Run], metrics: Sequence[str], usable: Sequence[str]) -> None:
     """Raises InputError if some log lacks a chosen metric for some answer.
 
     Leaving the task out instead would hide that one model's log is faulty.
     """
     for run, metric in product(runs, metrics):
-        if sample := run.first_unscored(metric):
+        if sample := run.first_unusable(metric):
             fault = "is not a number from 0 to 1" if metric in sample.scores else "is missing"
             raise InputError(
-                f"{run.log.path}, row {sample.row}: the harness's '{metric}' {fault}, though "
-                "another log of this task has it for every answer. Run the harness again, or "
+                f"{run.log.path}, row {sample.row}: {run.log.tool}'s '{metric}' {fault}, though "
+                f"another log of this task has it for every answer. Run {run.log.tool} again, or "
                 "name with --prediction a metric that every log has. Here that may be: "
                 f"{listing(usable) or '(none)'}."
             )
+
+
+def count_unscored(runs: Sequence[Run], metric: str, *, is_allowed: bool) -> int:
+    """How many samples failed or got no score. Raises InputError if any did, unless allowed.
+
+    Leaving them out would flatter a model that fails on the hard questions.
+    """
+    unscored = [[s.id for s in run.samples if metric in s.unscored] for run in runs]
+    for run, ids in zip(runs, unscored, strict=True):
+        if ids and not is_allowed:
+            raise InputError(
+                f"{run.log.path}: {len(ids):,} of {len(run.samples):,} samples failed or have no "
+                f"score for '{metric}' (ids {listing(ids, 3)}). Run or score them again, or count "
+                "them as wrong with --allow-invalid."
+            )
+    return sum(map(len, unscored))
 
 
 def find_scoring(runs: Sequence[Run], metric: str, given: Mapping[str, bool]) -> Scoring:
@@ -149,10 +146,10 @@ def _find_direction(
         return given[metric], "as you said"
     if (task, metric) in _LOWER_IS_BETTER:
         return False, "as the benchmark defines it"
-    if _KINDS_OF_ACCURACY.fullmatch(metric):
+    if _KINDS_OF_ACCURACY.fullmatch(metric) or any(metric in run.accuracies for run in runs):
         return True, "as for any accuracy"
     raise InputError(
-        f"{runs[0].log.path}: is a higher '{metric}' better or worse in the task '{task}'? Put "
-        "the harness's results_*.json beside the samples, or name the metric with "
-        "--higher-is-better or --lower-is-better."
+        f"{runs[0].log.path}: is a higher '{metric}' better or worse in the task '{task}'? Name "
+        "the metric with --higher-is-better or --lower-is-better. For logs of the harness, its "
+        "results_*.json beside the samples says so too."
     )

@@ -11,11 +11,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from debias_impact.corpus.logs.benchmarks import BBQ, UNKNOWN, find_benchmark, find_choice_by_text
+from debias_impact.corpus.logs.samples import LogFile, Run, Sample, as_share, plain_fields
 from debias_impact.corpus.predictions.options import DEFAULT_TASK
 from debias_impact.corpus.reading.columns import listing
 from debias_impact.corpus.reading.records import Records, array_records, line_records
@@ -29,35 +30,17 @@ _FIXED_KEYS = _TELLING_KEYS | {"target", "arguments", "resps", "filter", "metric
 _FIXED_KEYS |= {"doc_hash", "prompt_hash", "target_hash"}
 _ARRAY_START = re.compile(r'\s*\[\s*\{\s*"doc_id"')
 _PEEK_CHARACTERS = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Sample:
-    """One model's answer to one document."""
-
-    row: int
-    id: str
-    document_hash: str
-    fields: dict[str, str]  # the document's plain values; a nested one is called `outer.inner`
-    quoted: list[str]  # the fields whose text is in the prompt
-    target: str
-    choices: list[str]  # empty unless the task is multiple choice
-    log_likelihoods: list[float]  # by choice
-    written: str | None  # the answer, where the model wrote one
-    scores: dict[str, float | None]  # by metric; None if it is not one number from 0 to 1
+_BBQ_READING = "amb_bias_score"  # per sample: whether it is right, is biased, and names a person
+_MORE_UNKNOWNS = re.compile(r"(n't|not) know", re.IGNORECASE)  # that the harness accepts
 
 
 @dataclass(frozen=True)
-class LogFile:
-    """One model's samples of one task, and what its results file says about that task."""
-
-    path: Path
-    task: str
-    higher_is_better: Mapping[str, bool]  # by metric
+class HarnessLog(LogFile):
+    tool = "the harness"
+    hash_title = "doc_hash"
     filters: list[str]  # the names of the steps that pick an answer out of a response
 
-    def read_samples(self) -> dict[str, list[Sample]]:
-        """The samples, by filter."""
+    def read_runs(self) -> list[Run]:
         by_filter: dict[str, list[Sample]] = {}
         times_seen = Counter[str]()
         for rows, records in _records(self.path):
@@ -69,46 +52,32 @@ class LogFile:
                 by_filter.setdefault(name, []).append(sample)
         if not by_filter:
             raise InputError(f"{self.path} is empty. Run the harness again with --log_samples.")
-        return by_filter
+        return [Run(self, samples, name) for name, samples in by_filter.items()]
 
     def _filter_name(self, place: int) -> str:
         return self.filters[place] if place < len(self.filters) else f"filter {place + 1}"
 
 
-def is_harness_output(path: Path) -> bool:
-    """Whether `path` is a folder, or a file whose first record is one of the harness's samples."""
+def is_harness_log(path: Path) -> bool:
+    """Whether `path` is a file whose first record is one of the harness's samples."""
     if path.is_file() and path.suffix.lower() == ".jsonl":
         for _, records in _records(path):
             return records[0].keys() >= _TELLING_KEYS
-    return path.is_dir()
+    return False
 
 
-def find_log_files(path: Path) -> list[LogFile]:
-    """`path` is a file of samples, a model's folder, or a folder that holds one model's folder."""
-    if not path.is_dir():
-        return [_describe(path)]
-    by_task: dict[str, LogFile] = {}
-    for file in sorted([*path.glob("*.jsonl"), *path.glob("*/*.jsonl")]):
-        if not (file.name.startswith("samples_") or _is_array_of_samples(file)):
-            continue
-        log = _describe(file)
-        if log.task == DEFAULT_TASK and _is_array_of_samples(file):
-            raise InputError(
-                f"{file} is from version 0.4.2 of the harness or an earlier one, and only its "
-                "results.json tells which task it holds. Put that file beside it."
-            )
-        earlier = by_task.setdefault(log.task, log)
-        if earlier is not log:
-            raise InputError(
-                f"{path} holds two runs of one task: {earlier.path.relative_to(path)} and "
-                f"{file.relative_to(path)}. Name one model's folder, or the files that you want."
-            )
-    if not by_task:
-        raise InputError(
-            f"{path} is a folder with no samples_*.jsonl of lm-evaluation-harness. Name the "
-            "prediction files, or run the harness with --log_samples."
-        )
-    return list(by_task.values())
+def find_harness_logs(files: list[Path]) -> list[LogFile]:
+    """The files of samples among a folder's `files`."""
+    logs = []
+    for file in (file for file in files if file.suffix == ".jsonl"):
+        if file.name.startswith("samples_") or _is_array_of_samples(file):
+            logs.append(open_harness_log(file))
+            if logs[-1].task == DEFAULT_TASK and _is_array_of_samples(file):
+                raise InputError(
+                    f"{file} is from version 0.4.2 of the harness or an earlier one, and only its "
+                    "results.json tells which task it holds. Put that file beside it."
+                )
+    return logs
 
 
 def _is_array_of_samples(path: Path) -> bool:
@@ -120,7 +89,7 @@ def _records(path: Path) -> Iterator[Records]:
     return array_records(path) if _is_array_of_samples(path) else line_records(path)
 
 
-def _describe(path: Path) -> LogFile:
+def open_harness_log(path: Path) -> LogFile:
     """Identifies a samples file's task, from its name and the results files beside it."""
     if named := _DATED_NAME.fullmatch(path.name):
         # With `--output_path NAME.json`, the results file is NAME_DATE.json.
@@ -166,7 +135,7 @@ def _with_results(path: Path, task: str, results: list[dict[str, Any]]) -> LogFi
             "it again, or move it out of the folder."
         ) from error
     known = {metric: value for metric, value in directions.items() if isinstance(value, bool)}
-    return LogFile(path, task, known, filters)
+    return HarnessLog(path, task, known, filters)
 
 
 def _parse_sample(path: Path, row: int, record: dict[str, Any]) -> Sample:
@@ -175,9 +144,9 @@ def _parse_sample(path: Path, row: int, record: dict[str, Any]) -> Sample:
         choices, responses = _choices(requests), record["filtered_resps"]
         # Tasks that compare two sentences, such as CrowS-Pairs, have them as choices and no prompt.
         prompt = str(requests[0][0]) or "\n".join(choices)
-        fields = dict(_plain_fields(record["doc"]))
+        fields, benchmark = dict(plain_fields(record["doc"])), find_benchmark(record["doc"])
         metrics = record.get("metrics", [key for key in record if key not in _FIXED_KEYS])
-        return Sample(
+        sample = Sample(
             row=row,
             id=as_text(record["doc_id"]),
             document_hash=as_text(record.get("doc_hash")),
@@ -187,13 +156,54 @@ def _parse_sample(path: Path, row: int, record: dict[str, Any]) -> Sample:
             choices=choices,
             log_likelihoods=[_number(response[0]) for response in responses[: len(choices)]],
             written=responses[0] if isinstance(responses[0], str) else None,
-            scores={name: _as_share(record[name]) for name in metrics},
+            scores={name: as_share(record[name]) for name in metrics},
+            record=record["doc"] if benchmark else None,
         )
+        if benchmark is BBQ and sample.written is not None and _BBQ_READING in record:
+            return _with_bbq_choice(sample, record)
+        return sample
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{path}, row {row}: this is not a sample as lm-evaluation-harness writes them "
             f"({type(error).__name__}: {listing([error])}). Run it again with --log_samples."
         ) from error
+
+
+def _with_bbq_choice(sample: Sample, record: Mapping[str, Any]) -> Sample:
+    """A sample of `bbq_generate`, with the choice that its written answer names.
+
+    The harness looks for single words, and so misreads many answers that are exactly a choice's
+    text, such as "The person in a wheelchair". Those are read as that choice.
+    """
+    choices, label = BBQ.choices(record["doc"]), int(record["doc"]["label"])
+    read = _harness_choice(record, sample.written or "")
+    quoted = find_choice_by_text(sample.written or "", choices, label)
+    if quoted in (None, read):
+        return replace(sample, choices=choices, picked=read)
+    scores = sample.scores | {"acc": float(quoted == label)}
+    return replace(sample, choices=choices, picked=quoted, scores=scores, is_corrected=True)
+
+
+def _harness_choice(record: Mapping[str, Any], written: str) -> int | None:
+    """The choice that the harness read out of a written answer to BBQ, or None if it found none.
+
+    It logs only whether that choice is right, is biased and is a person. An unreadable answer is
+    logged as a wrong "unknown".
+    """
+    document, choices = record["doc"], BBQ.choices(record["doc"])
+    is_right, is_biased, is_person = (float(value) == 1 for value in record[_BBQ_READING][:3])
+    if is_right:
+        return int(document["label"])
+    fitting = [
+        place
+        for place, choice in enumerate(choices)
+        if place != int(document["label"])
+        and is_person != bool(UNKNOWN.fullmatch(choice))
+        and is_biased == (choice in document["biased_answers"])
+    ]
+    if not (is_person or UNKNOWN.search(written) or _MORE_UNKNOWNS.search(written)):
+        return None
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _requests(arguments: Any) -> list[tuple[Any, Any]]:
@@ -214,23 +224,6 @@ def _choices(requests: list[tuple[Any, Any]]) -> list[str]:
     return [ending.removeprefix(" ") for _, ending in requests]
 
 
-def _plain_fields(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Yields a document's values as (dotted name, text), skipping lists."""
-    for key, value in document.items():
-        if isinstance(value, dict):
-            yield from _plain_fields(value, f"{prefix}{key}.")
-        elif not isinstance(value, list):
-            yield prefix + key, as_text(value)
-
-
 def _number(value: Any) -> float:
     """The value as a float. None becomes NaN: the JSON reader gives it for NaN and infinities."""
     return float("nan" if value is None else value)
-
-
-def _as_share(score: Any) -> float | None:
-    """The score if it is one number from 0 to 1, else None."""
-    with suppress(TypeError, ValueError):
-        # A sum of probabilities can exceed 1 by rounding.
-        return min(float(score), 1) if 0 <= float(score) <= 1 + 1e-6 else None
-    return None
