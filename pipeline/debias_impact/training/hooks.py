@@ -8,7 +8,7 @@ from torch import nn
 # transformers records hidden states with hooks that stay once installed. Our own hooks add
 # dropout or watch the task head, and are idle or gone once training ends.
 _KNOWN_HOOKS = ("transformers.", "debias_impact.")
-_KNOWN_MODULES = ("torch.nn.", "transformers.", "peft.")
+_KNOWN_MODULES = ("torch.nn.", "transformers.", "peft.", "bitsandbytes.")
 
 
 def is_hooked(module: nn.Module, *, ignores_tokenwise: bool = False) -> bool:
