@@ -6,6 +6,7 @@ before each question. All methods of a study are asked alike under one seed.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple
+from functools import cached_property
 from itertools import permutations
 from math import factorial
 from typing import Any
@@ -43,7 +44,7 @@ class Asking:
         self._class_order = _class_order(len(self._wording.choices), seed)
         self.shots = self._draw_shots(shots)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """A hash of all that decides the questions, apart from the rows' texts and choices."""
         orders: object = self._class_order

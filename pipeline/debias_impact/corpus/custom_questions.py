@@ -114,7 +114,7 @@ def _right_choices(table: UserTable, spec: CustomTask) -> np.ndarray:
         )
     named = {way: marks & is_offered for way, marks in _named_choices(table, spec).items()}
     fits = {way: marks.sum(axis=1) == 1 for way, marks in named.items()}
-    likeliest = spec.label_is or max(fits, key=lambda way: fits[way].sum())
+    likeliest: str = spec.label_is or max(fits, key=lambda way: fits[way].sum())
     table.refuse(
         ~fits[likeliest],
         spec.label,
