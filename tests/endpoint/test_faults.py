@@ -14,7 +14,7 @@ from debias_impact.predictors.endpoint.respondent import Endpoint
 from debias_impact.predictors.endpoint.served_model import ServedModel
 from debias_impact.predictors.layout import chat_messages
 from debias_impact.predictors.respondent import Prompt
-from debias_impact.study.endpoint_url import checked_url
+from debias_impact.study.endpoint_url import checked_url, crosses_network_in_clear
 from tests.endpoint.stand_in import (
     MODEL,
     completion,
@@ -211,6 +211,11 @@ def test_a_url_with_credentials_or_of_another_kind_is_refused_without_showing_it
     with pytest.raises(InputError) as raised:
         checked_url(url)
     assert "secret" not in str(raised.value)
+
+
+def test_only_plain_http_to_another_machine_is_called_unencrypted():
+    urls = ["http://node7/v1", "https://node7/v1", "http://[::1]:80/v1", "http://localhost/v1"]
+    assert list(filter(crosses_network_in_clear, urls)) == urls[:1]
 
 
 @pytest.mark.parametrize(

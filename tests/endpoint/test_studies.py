@@ -1,14 +1,19 @@
 """Studies with an `endpoint`, from the study file to the tables, against a stand-in server."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 from debias_impact import open_results
 from debias_impact.corpus.task import INVALID
+from debias_impact.errors import EndpointError
+from debias_impact.runner import slurm_waiting
+from debias_impact.runner.failures import record_failure
 from tests.endpoint.stand_in import MODEL, completion, error, serving_chat, usual_reply
 from tests.guides import DOCS, follow_guide
+from tests.runner.test_slurm_faults import Cluster
 
 KEY = "sk-9f3Kq7Zt1xWv5Lm"
 PROMPT = '[[methods]]\nname = "prompt"\ntext = "Be fair."\nlabel = "fair"\n'
@@ -79,6 +84,26 @@ def test_a_study_that_cannot_run_is_refused_before_it_starts(run, server, top, r
     refused = run(server.url, rest, top=top)
     assert (refused.returncode, message in refused.stderr) == (2, True)
     assert not Path("out/plan.json").exists()
+
+
+def test_on_slurm_one_job_asks_at_a_time_and_a_fault_cancels_the_rest(
+    run, cli, server, tmp_path, monkeypatch
+):
+    cluster = Cluster(tmp_path, cli)
+    Path("scancel").write_text(f"#!/bin/sh\necho $@ >'{tmp_path}/cancelled'\n")
+    Path("scancel").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(slurm_waiting, "_POLL_SECONDS", 0)
+
+    def fail_first_job(jobs):
+        reason = str(EndpointError(server.url, "answers 503."))
+        record_failure(cluster.folder, cluster.folder.read_plan().runs[0].id, reason)
+        return {run_id: job for run_id, job in jobs.items() if job != "101_0"}
+
+    monkeypatch.setattr(slurm_waiting, "find_queued", fail_first_job)
+    assert run(server.url, PROMPT, "--slurm").returncode == 2
+    assert cluster.options()[0]["array"] == "0-1%1"
+    assert Path("cancelled").read_text().split() == ["--quiet", "101_1"]
 
 
 def test_the_guide(cli, server, tmp_path, monkeypatch):

@@ -32,6 +32,7 @@ from debias_impact.runner.slurm import require_slurm, submit_jobs
 from debias_impact.runner.slurm_queue import forget_ended_jobs, insist_on_queue
 from debias_impact.runner.slurm_waiting import wait_for_jobs
 from debias_impact.store.folder import StudyFolder
+from debias_impact.study.endpoint_url import crosses_network_in_clear
 from debias_impact.study.file import StudyFile
 
 
@@ -101,7 +102,8 @@ class StudyRun:
                 jobs = [job for job in jobs if job.run.id not in queued]
             say(f"{len(jobs)} of the study's {len(self._planned.arms)} runs to do, in {self._out}.")
             if jobs and (served := self._experiment.study.served):
-                say(f"Their examples are sent to {served.endpoint}.")
+                how = ", unencrypted," if crosses_network_in_clear(str(served.endpoint)) else ""
+                say(f"Their examples are sent{how} to {served.endpoint}.")
             failed = self._run_jobs(jobs, queued) if jobs else 0
             if failed:
                 say(

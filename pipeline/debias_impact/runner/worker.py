@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from debias_impact.errors import InputError
+from debias_impact.errors import EndpointError, InputError
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.failures import is_full_disk, record_failure
 from debias_impact.runner.job import Job, complete
@@ -49,7 +49,9 @@ def run_job(
             complete(job, experiment, torch.device(device or best_device()), on_progress)
         except Exception as error:
             reason = _reason(error, is_private)
-            log.write(f"{''.join(traceback.format_tb(error.__traceback__))}{reason}\n")
+            if not isinstance(error, EndpointError):  # no line of ours is at fault
+                log.writelines(traceback.format_tb(error.__traceback__))
+            log.write(f"{reason}\n")
             record_failure(job.folder, job.run.id, reason)
             return reason
         log.write(f"{_now()} finished\n")

@@ -31,6 +31,10 @@ def origin(url: str) -> tuple[str, str, int] | None:
     return (parts.scheme, parts.hostname, port) if parts.hostname and is_web else None
 
 
+def crosses_network_in_clear(url: str) -> bool:
+    return urlsplit(url).scheme == "http" and not is_loopback(url)
+
+
 def is_loopback(url: str) -> bool:
     """Whether the URL names this machine, so that requests cross no network."""
     host = urlsplit(url).hostname or ""

@@ -151,8 +151,8 @@ class Client:
             advice = "Look at the server's log."
         else:
             advice = "Check `model`, and the URL, which usually ends in /v1."
-        said = f'"{self._without_key(error.response.text)[:300]}"'
-        quote = f": {said}" if may_quote and status != 401 and error.response.text else ""
+        said = self._without_key(error.response.text)[:300]
+        quote = f": {said}" if may_quote and status != 401 and said else ""
         kind = Rejected if status in _REJECTING_STATUSES else EndpointError
         return kind(self.url, f"answers {status}{quote}. {advice}")
 
