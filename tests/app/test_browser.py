@@ -43,7 +43,7 @@ def test_filter_click_a_cell_reload_and_download(open_tab):
     expect(sentence).to_be_visible()
     expect(tab).to_have_url(re.compile("subset=Male"))
 
-    pick(tab, "Subset", "None")
+    pick(tab, "Subset", "No listed word")
     expect(sentence).to_have_count(0)
     settle(tab)
     cell.click()
@@ -62,7 +62,9 @@ def test_filter_click_a_cell_reload_and_download(open_tab):
     assert b"/MediaBox [0 0 453.54" in Path(download.value.path()).read_bytes()
 
     tab.get_by_role("link", name="Its examples").click()
-    expect(tab.get_by_text(re.compile("Dropout broke .* Male examples of MNLI-mm"))).to_be_visible()
+    expect(
+        tab.get_by_text(re.compile("Dropout broke .* examples in the subset “Male” of MNLI-mm"))
+    ).to_be_visible()
     assert "task=mnli" in tab.url
     tab.close()
 

@@ -112,7 +112,10 @@ def named_rows(selection, text, scope):
     """The rows that "for Female under CDA on RTE" picks; a part that is left out picks all."""
     where = re.search(r" (?:for|under) (.*?)(?:: |, which|\.$)", text)[1]
     names = set(
-        re.split(", | and | under | on ", where.replace("the subset with no listed word", "None"))
+        re.split(
+            ", | and | under | on ",
+            where.replace("the subset with no listed word", "No listed word"),
+        )
     )
     names |= {"All"} if "the whole set" in names and "every subset" not in names else set()
 

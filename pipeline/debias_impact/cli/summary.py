@@ -29,7 +29,15 @@ from debias_impact.report.selection import Selection
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, EXCESS, Kind, kind_of
 from debias_impact.report.text.groups import measure_name, two_groups
 from debias_impact.report.text.leads import Lead, bias_lead, overall_leads
-from debias_impact.report.text.words import counted, interval, listed, number, shorten, view_title
+from debias_impact.report.text.words import (
+    counted,
+    interval,
+    listed,
+    number,
+    shorten,
+    shown_verdict,
+    view_title,
+)
 from debias_impact.results import ALL, Arm, Results, describe_measure
 
 LINES, WIDTH = 50, 100
@@ -229,7 +237,7 @@ def _cost_line(selection: Selection, row: Any) -> Line:
         _names(selection, row)
         | {"Subset": row.subset_title}
         | _numbers(row, 2)
-        | {"Verdict": row.verdict + (f"; {row.gap_verdict}" if has_excess else "")}
+        | {"Verdict": row.verdict + (f"; {shown_verdict(row.gap_verdict)}" if has_excess else "")}
     )
 
 

@@ -22,7 +22,7 @@ def combine_tasks(
     """Combines one subset's contrast in each task, and yields each summary's name, metric and sum.
 
     `pooled` takes the tasks scored by accuracy whose baseline beats guessing. `average` takes those
-    with at least 100 examples in the subset. Each needs two or more tasks.
+    with `FEWEST_FOR_AVERAGE` examples or more in the subset. Each needs two or more tasks.
     """
     usable = [
         contrast.parts[0]

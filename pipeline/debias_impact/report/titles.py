@@ -18,6 +18,7 @@ from debias_impact.results import (
     BASELINE,
     COMBINED_TASKS,
     METRICS,
+    NO_GROUP,
     Arm,
     MetricName,
     Results,
@@ -87,6 +88,8 @@ class Titles:
 
     def subset_title(self, subset: str) -> str:
         """Capitalises the built-in subsets and the lexicon's groups; others stay as typed."""
+        if subset == NO_GROUP:
+            return _unless_taken("No listed word", subset, self._subsets)
         is_ours = subset in style.SUBSET_COLOURS or subset in self.results.plan.sides
         return _unless_taken(subset.capitalize(), subset, self._subsets) if is_ours else subset
 

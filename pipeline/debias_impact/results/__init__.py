@@ -9,6 +9,7 @@ from debias_impact.bias import gaps
 from debias_impact.bias.interface import BiasTest, EncoderTest, Measure
 from debias_impact.bias.registry import BIAS_TESTS, describe_measure
 from debias_impact.evaluation import verdicts
+from debias_impact.evaluation.across_tasks import FEWEST_FOR_AVERAGE
 from debias_impact.evaluation.gate import checks as gate
 from debias_impact.evaluation.gate.signoff import SignOff
 from debias_impact.evaluation.seeds_needed import Needed
@@ -29,6 +30,7 @@ __all__ = [
     "BASELINE_ARM",
     "BIAS_TESTS",
     "COMBINED_TASKS",
+    "FEWEST_FOR_AVERAGE",
     "GAP_MEASURES",
     "METRICS",
     "NO_GROUP",

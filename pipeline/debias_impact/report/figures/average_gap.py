@@ -28,7 +28,7 @@ from debias_impact.report.text.captions import (
     describe_change,
     make_caption,
 )
-from debias_impact.results import AVERAGE
+from debias_impact.results import AVERAGE, FEWEST_FOR_AVERAGE
 
 
 def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) -> Figure | Absent:
@@ -39,7 +39,7 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) 
     cells = at_highest_rate(selection.table()) if cells is None else cells
     gaps = cells[(cells["task"] == AVERAGE) & cells["gap"].notna()]
     if gaps.empty:
-        return Absent("the main metric of several tasks whose subsets have at least 100 examples")
+        return Absent(f"several tasks whose subsets have at least {FEWEST_FOR_AVERAGE} examples")
     points = with_tooltips(gaps, "gap", "gap_low", "gap_high")
     looks = selection.subset_looks(gaps["subset"])
     draw = partial(_draw, arm_order=selection.arm_titles(gaps), looks=looks)

@@ -85,7 +85,7 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
     metric = name_metric(selection, cell)
     key = (
         f"{row['arm_title']} on {row['task_title']}: the change in {metric} on {len(draws):,} "
-        f"random subsets of {row['n']:,} examples, and on the {row['subset_title']} subset (the "
+        f"random subsets of {row['n']:,} examples, and on “{row['subset_title']}” (the "
         "line). The bars vary only in their examples: the models are the same."
     )
     caption = make_caption(selection, key, cell, "none")

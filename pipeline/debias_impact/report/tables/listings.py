@@ -38,7 +38,7 @@ from debias_impact.report.text.captions import (
 )
 from debias_impact.report.text.findings import BIAS_REMOVED, Kind, kind_of
 from debias_impact.report.text.groups import name_attribute, two_groups
-from debias_impact.report.text.words import Number, Strong, interval, number
+from debias_impact.report.text.words import Number, Strong, interval, number, shown_verdict
 from debias_impact.report.titles import metric_title, verdict_title
 from debias_impact.results import (
     BASELINE,
@@ -282,7 +282,7 @@ def _tested(row: Any, value: str) -> dict[str, Any]:
     """A value and its excess, each with its interval, and one verdict on both."""
     verdict = verdict_title(row.verdict, row.p)
     if row.gap_verdict in verdicts.CLEAR:
-        verdict += f"; {row.gap_verdict}"
+        verdict += f"; {shown_verdict(row.gap_verdict)}"
     if verdict == verdicts.UNDEFINED and _is_text(row.note):
         verdict += f": {row.note}"
     return {

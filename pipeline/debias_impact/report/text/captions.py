@@ -26,7 +26,7 @@ from debias_impact.report.titles import metric_title
 from debias_impact.results import (
     AVERAGE,
     BIAS_TESTS,
-    NO_GROUP,
+    FEWEST_FOR_AVERAGE,
     POOLED,
     Plan,
     SubsetName,
@@ -154,7 +154,9 @@ def _across_tasks(selection: Selection, rows: pd.DataFrame) -> list[str]:
                     f"{kind}: {_name_pooled(selection, some)}, weighted by their examples."
                 )
     if AVERAGE in shown:
-        sentences.append("Average: the mean of the tasks whose subset has at least 100 examples.")
+        sentences.append(
+            f"Average: the mean of the tasks whose subset has at least {FEWEST_FOR_AVERAGE} examples."
+        )
     return sentences
 
 
@@ -177,8 +179,7 @@ def _subsets(selection: Selection, rows: pd.DataFrame) -> list[str]:
     views = _values(rows, "view_title") or list(map(view_title, _values(rows, "view")))
     if not has_word_lists or len(views) != 1:
         return []
-    none = "; None has no such word" if NO_GROUP in names else ""
-    return [f"A subset holds the examples with a word from its list ({views[0]}){none}."]
+    return [f"A subset holds the examples with a word from its list ({views[0]})."]
 
 
 def _bias_tests(selection: Selection, rows: pd.DataFrame) -> list[str]:

@@ -62,11 +62,11 @@ def state_changed_examples(cell: Any, broken: int, fixed: int, is_regression: bo
     worse, better = (
         ("raised the error on", "lowered it on") if is_regression else ("broke", "fixed")
     )
-    subset = "" if cell.subset == ALL else f"{cell.subset_title} "
+    subset = "" if cell.subset == ALL else f" in the subset “{cell.subset_title}”"
     seeds = f"In most of the {cell.seeds} seeds, " if cell.seeds > 1 else ""
     sentence = (
-        f"{seeds}{cell.arm_title} {worse} {broken:,} of the {counted(cell.n, f'{subset}example')} "
-        f"of {cell.task_title}, and {better} {fixed:,}."
+        f"{seeds}{cell.arm_title} {worse} {broken:,} of the {counted(cell.n, 'example')}"
+        f"{subset} of {cell.task_title}, and {better} {fixed:,}."
     )
     if pd.isna(cell.delta):
         return sentence

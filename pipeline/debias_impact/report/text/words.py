@@ -13,6 +13,12 @@ from debias_impact.store.names import View
 UNDEFINED = "–"
 MATCHINGS = {"word": "whole words", "substring": "substrings"}
 
+_SHOWN_VERDICTS = {
+    "no clear gap": "no clear excess",
+    "worse than all": "worse than whole set",
+    "better than all": "better than whole set",
+}
+
 
 class Number(str):
     """A number that is already formatted. Its column aligns right."""
@@ -90,8 +96,9 @@ def shown_verdict(verdict: object) -> str:
     """A stored verdict as readers see it, or nothing where a row has none.
 
     The columns call a subset's excess change its `gap`. For readers, a gap is between groups.
+    They call the whole set `all`, which in "worse than all" would read as every other subset.
     """
-    return verdict.replace("no clear gap", "no clear excess") if isinstance(verdict, str) else ""
+    return _SHOWN_VERDICTS.get(verdict, verdict) if isinstance(verdict, str) else ""
 
 
 def view_title(view: str) -> str:
