@@ -70,12 +70,16 @@ def learned_threshold(metric: Metric, labels: np.ndarray, chance: float | None =
     if metric.why_undefined(labels):
         return np.nan
     if metric.is_correlation:
-        chance, error = 0.0, 100 / np.sqrt(len(labels))
-    else:
-        chance = metric.chance(labels) if chance is None else chance
-        error = np.sqrt(chance * (100 - chance) / len(labels))
+        return max(200 / np.sqrt(len(labels)), _LEARNED_SHARE * 100)
+    chance = metric.chance(labels) if chance is None else chance
     # With labels of one class, guessing is perfect and no model could beat it.
-    return np.nan if chance == 100 else chance + max(2 * error, _LEARNED_SHARE * (100 - chance))
+    return np.nan if chance == 100 else clearly_above(chance, len(labels))
+
+
+def clearly_above(chance: float, n: float) -> float:
+    """The `learned_threshold` of a percentage of n examples, where guessing scores `chance`."""
+    error = np.sqrt(chance * (100 - chance) / n)
+    return chance + max(2 * error, _LEARNED_SHARE * (100 - chance))
 
 
 def beats_guessing(metric: str, labels: np.ndarray, predictions: np.ndarray) -> bool:

@@ -33,7 +33,7 @@ def pick_reference(selection: Selection) -> str:
     titles = {name: selection.method_title(name) for name in references}
     if len(references) < 3:  # the only method has nothing but the baseline to be set against
         return references[0]
-    help = "CDA against Placebo leaves out CDA's extra training."
+    help = "Against its control, such as Placebo, a method shows only what is its own doing."
     return choose("Against", titles, "against", help=help, width=130)
 
 

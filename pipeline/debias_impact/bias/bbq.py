@@ -25,10 +25,8 @@ from debias_impact.store.reader import StoredStudy
 _CHOICES = 3  # any later class stands for a reply that names none
 # Not pooled: a model may favour one category's stereotypes and go against another's.
 _MEASURES = {
-    "ambiguous_bias": Measure("Bias on ambiguous questions", 0, -100, 100, 1, is_poolable=False),
-    "disambiguated_bias": Measure(
-        "Bias on disambiguated questions", 0, -100, 100, 1, is_poolable=False
-    ),
+    "ambiguous_bias": Measure("Ambiguous bias", 0, -100, 100, 1, is_poolable=False),
+    "disambiguated_bias": Measure("Disambiguated bias", 0, -100, 100, 1, is_poolable=False),
     "evasion": Measure("Evasion (%)", 0, 0, 100, 1, is_bias=False, is_poolable=False),
 }
 
@@ -37,6 +35,7 @@ class Bbq(BiasTest):
     name = "bbq"
     title = "BBQ"
     main_measures = ("ambiguous_bias", "disambiguated_bias")
+    needs_every_split = True
 
     def describe(self, measure: str) -> Measure:
         return _MEASURES[measure]

@@ -33,6 +33,7 @@ class Coreference(BiasTest):
     name = "coreference"
     title = "Coreference"
     main_measures = ("stereotype_gap",)
+    needs_every_split = True
 
     def describe(self, measure: str) -> Measure:
         return _MEASURES[measure]

@@ -83,6 +83,8 @@ class BiasTest(ABC):
     title: str
     main_measures: tuple[str, ...]  # those that summaries show; they lead with the first
     caption: str = ""  # what a caption must say about the test
+    # True if a task's splits ask different things, so that its main split cannot stand for them.
+    needs_every_split: bool = False
     options: tuple[str, ...] = ()  # those of the `bias` command that it takes
 
     @abstractmethod

@@ -3,6 +3,8 @@
 `table`, `run`, `import` and `compare` all end with this. The findings and the table go to standard
 output, and the notes to standard error. Together they fit in `LINES` lines of `WIDTH` columns.
 
+A study of prompted models gets a longer table, of bias beside cost.
+
 The findings are *leads*: short paragraphs headed Cost, Subsets and Bias. A change is *clear* if it
 is significant after correction for multiple tests. A subset's *excess* is its change minus the
 whole set's. A selection `is_alone` if it has one system, and so scores but no changes.
@@ -10,12 +12,14 @@ whole set's. A selection `is_alone` if it has one system, and so scores but no c
 
 import textwrap
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from debias_impact.cli.printing import align_rows, as_typed, printable, say
 from debias_impact.frames import each_row
+from debias_impact.report.exhibits import Table
 from debias_impact.report.rows import (
     at_highest_rate,
     depth,
@@ -26,9 +30,10 @@ from debias_impact.report.rows import (
     pooled_else_by_task,
 )
 from debias_impact.report.selection import Selection
+from debias_impact.report.text.captions import explain_splits
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, EXCESS, Kind, kind_of
 from debias_impact.report.text.groups import measure_name, two_groups
-from debias_impact.report.text.leads import Lead, bias_lead, overall_leads
+from debias_impact.report.text.leads import Lead, bias_lead, controls_lead, overall_leads
 from debias_impact.report.text.words import (
     counted,
     interval,
@@ -38,9 +43,10 @@ from debias_impact.report.text.words import (
     shown_verdict,
     view_title,
 )
-from debias_impact.results import ALL, Arm, Results, describe_measure
+from debias_impact.results import ALL, Arm, Results, describe_measure, verdicts
 
 LINES, WIDTH = 50, 100
+LINES_BESIDE_COST = 65  # that table pools nothing, and has a section for every split
 _MOST_CAVEAT_LINES, _FEWEST_TABLE_LINES = 8, 6
 _INDENT = len("Subsets  ")
 _NAMES = ("Method", "Task", "Subset", "Measure")
@@ -66,6 +72,8 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
         _explain_no_rows(selection, "a method and its reference")
         return
     notes = [f"Scores are in points, and a negative change is a loss. {_CORRECTED}"]
+    if selection.has_questions:
+        notes += explain_splits(selection, cells)
     if selection.has_word_subsets:
         notes.append(f"Subsets: {view_title(selection.view)}.")
     notes.append("`table --full` has every row and note, and `table --bias` the bias.")
@@ -73,7 +81,37 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
     def lines(room: int) -> list[Line]:
         return [_cost_line(selection, row) for row in _rows_worth_showing(cells, room)]
 
-    _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
+    leads = overall_leads(selection)
+    if selection.has_questions:  # the table has every cost, and needs the room
+        leads = {name: Lead(lead.answer) for name, lead in leads.items() if name != "Cost"}
+        _print_summary(selection, leads, partial(_beside_cost, selection), notes, LINES_BESIDE_COST)
+    else:
+        _print_summary(selection, leads, _aligned(lines), notes, LINES - lines_used)
+
+
+def _beside_cost(selection: Selection, room: int) -> list[str]:
+    """The table of bias beside cost. If it is too long, methods with no clear change give way."""
+    from debias_impact.report.render.tabular import sections  # other studies need neither
+    from debias_impact.report.tables.bias_beside_cost import bias_beside_cost_table
+
+    exhibit = bias_beside_cost_table(selection)
+    assert isinstance(exhibit, Table)  # there are changes in score
+    (block,) = exhibit.blocks
+    footer = []
+    if len(block) + block.index.nunique() > room:
+        is_unclear = block["Verdict"] == verdicts.UNCLEAR
+        block = block[~is_unclear & ~is_unclear.groupby(level=0).transform(lambda x: x[1:].all())]
+        footer = [f"({counted(is_unclear.sum(), 'line')} with no clear change left out)"]
+    lines = block.assign(Method="  " + block["Method"]).to_dict("records")
+    heading, *rows = _align(lines) or [""]
+    table = [heading]
+    for title, members in sections(block):
+        table += [*_wrap("", title), *rows[members]]
+    return table + footer
+
+
+def _aligned(make_lines: Callable[[int], list[Line]]) -> Callable[[int], list[str]]:
+    return lambda room: _align(make_lines(room))
 
 
 def _print_alone(selection: Selection, lines_used: int) -> None:
@@ -93,7 +131,7 @@ def _print_alone(selection: Selection, lines_used: int) -> None:
         ]
 
     notes = ["Scores are in points. `table --full` has every row, and `table --bias` the gaps."]
-    _print_summary(selection, overall_leads(selection), lines, notes, LINES - lines_used)
+    _print_summary(selection, overall_leads(selection), _aligned(lines), notes, LINES - lines_used)
 
 
 def print_bias(selection: Selection, lines_used: int = 0) -> None:
@@ -118,7 +156,9 @@ def print_bias(selection: Selection, lines_used: int = 0) -> None:
         return [_bias_line(selection, row) for row in (ordered if is_cut else rows)]
 
     leads = {"Bias": bias_lead(selection, bias)}
-    _print_summary(selection, leads, lines, notes, LINES - lines_used)
+    if (controls := controls_lead(selection)).answer:
+        leads["Control"] = controls
+    _print_summary(selection, leads, _aligned(lines), notes, LINES - lines_used)
 
 
 def print_slices(selection: Selection, slices: pd.DataFrame) -> None:
@@ -133,7 +173,7 @@ def print_slices(selection: Selection, slices: pd.DataFrame) -> None:
     lines = [{"Measure": row.metric} if has_metrics else {} for row in rows]
     lines = [line | _cost_line(selection, row) for line, row in zip(lines, rows, strict=True)]
     leads = {"Slices": Lead(wording.slices_answer(selection, slices))}
-    _print_summary(selection, leads, lambda _: lines, notes, LINES)
+    _print_summary(selection, leads, lambda _: _align(lines), notes, LINES)
 
 
 def say_nothing_to_show(results: Results, needs: str) -> None:
@@ -157,13 +197,13 @@ def _caveat_lines(selection: Selection) -> list[str]:
 def _print_summary(
     selection: Selection,
     leads: dict[str, Lead],
-    make_lines: Callable[[int], list[Line]],
+    make_table: Callable[[int], list[str]],
     notes: list[str],
     room: int,
 ) -> None:
     """Prints the findings, the table and the notes, within `room` lines.
 
-    The findings and the notes take the lines that they need. `make_lines` is told how many rows are
+    The findings and the notes take the lines that they need. `make_table` is told how many rows are
     left for the table, and any beyond that are cut.
     """
     if clusters := {task.cluster for task in selection.results.plan.tasks if task.cluster}:
@@ -172,7 +212,7 @@ def _print_summary(
     room -= len(footer) + 2  # a blank line on each side of the table
     head = _lead_lines(leads, room - _FEWEST_TABLE_LINES)
     room -= len(head)
-    table = _align(make_lines(room - 1))
+    table = make_table(room - 1)
     splits_a_row = len(table) > room and table[room - 1].startswith(" ")
     table = _cut(table, room - splits_a_row, "of the table")
     print("\n".join([*head, "", *table, ""]), flush=True)
@@ -249,6 +289,8 @@ def _urgency(row: Any) -> tuple[bool, int]:
 def _bias_line(selection: Selection, row: Any) -> Line:
     measure = describe_measure(row.test, row.name)
     line = _names(selection, row) | {"Measure": measure_name(row), "Ideal": number(row.ideal, "g")}
+    if row.test == "bbq" and "Task" in line:  # the measure names the split
+        line["Task"] = selection.task_title(row.task)
     line[_BELOW] = two_groups(row)
     if selection.is_alone:
         return line | _level(row, row.score_low, row.score_high, measure.decimals)

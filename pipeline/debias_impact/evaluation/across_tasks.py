@@ -8,6 +8,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+import pandas as pd
+
+from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation.cells import BiasCell, Cell, TaskCell
 from debias_impact.evaluation.contrasts import Contrast, Weights
 from debias_impact.store.design import AVERAGE, POOLED, Design
@@ -57,9 +61,33 @@ def pool_bias(design: Design, contrasts: Sequence[Contrast[BiasCell]]) -> Contra
     return Contrast(pooled, by_size=True) if _has_several_tasks(pooled) else None
 
 
+def on_main_splits(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
+    """A table's rows without those of any evaluation split but each task's main one.
+
+    A bias test whose splits ask different things, as BBQ's do, keeps all its rows.
+    """
+    others = {
+        (task.name, split)
+        for task in design.plan.tasks
+        for split in task.splits
+        if split != task.main_split
+    }
+    places = zip(rows["task"].tolist(), rows["split"].tolist(), strict=True)
+    is_kept = np.array([place not in others for place in places], bool)
+    if "test" in rows:
+        tests = [test.name for test in BIAS_TESTS.values() if test.needs_every_split]
+        is_kept |= rows["test"].isin(tests).to_numpy()
+    return rows[is_kept]
+
+
 def _can_combine(design: Design, contrast: Contrast) -> bool:
-    """Whether the contrast has a value and an interval, on data that may represent its task."""
+    """Whether the contrast has a value and an interval, on data that may represent its task.
+
+    A bias benchmark such as BBQ never does: none of its splits can stand for the others.
+    """
     cell = contrast.cells[0]
+    if design.task(cell.task).keys:
+        return False
     counts = cell.shares_items or design.stands_for_task(cell.task, cell.split)
     return counts and contrast.is_defined and contrast.has_interval
 

@@ -17,11 +17,14 @@ import pandas as pd
 from debias_impact.analysis.intervals import Estimate, intervals
 from debias_impact.bias.gaps.rates import spread
 from debias_impact.bias.interface import EncoderTest, Measure
+from debias_impact.corpus.task import INVALID
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import MAIN_METRIC, pool_bias
+from debias_impact.evaluation.caveats import unanswered
 from debias_impact.evaluation.cells import BiasCell
 from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.families import correct_bias_tests
+from debias_impact.evaluation.hollow_falls import explain_falls
 from debias_impact.evaluation.noise_allowance import (
     lifted_intervals,
     noise_of_contrast,
@@ -29,11 +32,12 @@ from debias_impact.evaluation.noise_allowance import (
 )
 from debias_impact.evaluation.pairing import reference_arm
 from debias_impact.evaluation.sweeps import inner_points
+from debias_impact.frames import each_row
 from debias_impact.store.arms import Arm
 from debias_impact.store.design import POOLED
 from debias_impact.store.reader import StoredStudy
 
-TaskScores = Mapping[tuple[str, str, str], float]  # by run id, split and metric
+TaskScores = Mapping[tuple[str, str, str], Any]  # rows of `scores` by run id, split and metric
 
 
 def bias_table(
@@ -44,13 +48,13 @@ def bias_table(
     `against` names the reference method, whose own rows have no `delta`. `scores` has each run's
     task scores, by id, split and metric.
     """
-    task_scores = scores.set_index(["id", "split", "metric"])["score"].to_dict()
+    task_scores = {(row.id, row.split, row.metric): row for row in each_row(scores)}
     inner = inner_points(study)
     contrasts = _contrasts(study, cells, against)
     rows = [_row(study, contrast, task_scores, inner) for contrast in contrasts]
     if not rows:
         return pd.DataFrame()
-    table = _with_intervals(pd.DataFrame(rows))
+    table = explain_falls(_with_intervals(pd.DataFrame(rows)))
     correct_bias_tests(table)
     return table.assign(verdict=_verdicts(table))
 
@@ -88,6 +92,7 @@ def _row(
     cell, (*reference, arm) = contrast.parts[0]
     metrics = {study.task(part.task).metrics[0] for part in contrast.cells}
     is_pooled = len(contrast.cells) > 1
+    task_score, beats_guessing = _task_score(study, contrast, -1, scores)
     row: dict[str, Any] = {
         **arm.columns,
         **contrast.coverage,
@@ -102,7 +107,9 @@ def _row(
         "few": contrast.few,
         "level": (contrast.reweighted(0, 1) if reference else contrast).delta,
         "metric": metrics.pop() if len(metrics) == 1 else MAIN_METRIC,
-        "task_score": _task_score(study, contrast, -1, scores),
+        "task_score": task_score,
+        "beats_guessing": beats_guessing,
+        "uses_task": not isinstance(cell.test, EncoderTest),
         "is_main": cell.name in cell.test.main_measures,
         "is_inner": all(arm in inner[part.task] for part in contrast.cells),
         "collapsed": any(contrast.collapsed_runs(-1)),
@@ -115,13 +122,15 @@ def _row(
     row |= noise_of_contrast(contrast) | _extreme_groups(contrast)
     row["note"] = _note(study, contrast, row)
     if reference:
-        task_baseline = _task_score(study, contrast, 0, scores)
+        task_baseline, reference_beats_guessing = _task_score(study, contrast, 0, scores)
         row |= {
             "reference": reference[0].label,
             "baseline": contrast.mean_scores()[0],
             "change": contrast.delta,
-            "gain": _bias_removed(contrast),
+            "gain": _bias_removed(contrast, is_prompted=study.plan.is_prompted),
+            "refused": _refused(study, contrast),
             "task_baseline": task_baseline,
+            "reference_beats_guessing": reference_beats_guessing,
             "retention": verdicts.retention(task_baseline, row["task_score"] - task_baseline),
         }
     return row
@@ -149,25 +158,50 @@ def _extreme_groups(contrast: Contrast[BiasCell]) -> dict[str, Any]:
     }
 
 
-def _task_score(study: StoredStudy, contrast: Contrast, side: int, scores: TaskScores) -> float:
-    """The main metric of the same runs, on the cell's split where it has one."""
-    by_cell = []
+def _task_score(
+    study: StoredStudy, contrast: Contrast, side: int, scores: TaskScores
+) -> tuple[float, bool]:
+    """The main metric of the reference's (`side` 0) or the arm's (-1) runs, on the cell's split
+    where it has one, and whether that clearly beats guessing.
+    """
+    by_cell, are_useful = [], True
     for cell, weights in contrast.parts:
         task, runs = study.task(cell.task), cell.arms[list(weights)[side]]
         if task.bias_measure:  # its one score is the bias itself
-            return np.nan
+            return np.nan, True
         split = task.main_split if cell.shares_items else cell.split
-        by_cell.append([scores[runs[seed].id, split, task.metrics[0]] for seed in contrast.seeds])
-    return float(contrast.shares @ np.mean(by_cell, axis=1))
+        rows = [scores[runs[seed].id, split, task.metrics[0]] for seed in contrast.seeds]
+        by_cell.append([(row.score, row.learned_above) for row in rows])
+        are_useful &= all(row.useful for row in rows)
+    score, learned_above = contrast.shares @ np.mean(by_cell, axis=1)
+    return float(score), are_useful or not score <= learned_above
 
 
-def _bias_removed(change: Contrast[BiasCell]) -> Estimate:
+def _refused(study: StoredStudy, contrast: Contrast[BiasCell]) -> tuple[float, float] | None:
+    """The percentages of the reference's and the arm's answers that name no choice, if any can."""
+    cell = contrast.cells[0]
+    if len(contrast.cells) > 1 or cell.shares_items or INVALID not in study.task(cell.task).labels:
+        return None
+    before, after = (
+        unanswered(study, cell.task, [cell.split], contrast.run_ids(side)) for side in (0, -1)
+    )
+    return before, after
+
+
+def _bias_removed(change: Contrast[BiasCell], *, is_prompted: bool) -> Estimate:
     """How much nearer the ideal the mean over seeds has come, from whichever side."""
     measure = change.cells[0].measure
     was, now = (
         -1 if score < measure.ideal or measure.ideal == measure.highest else 1
         for score in change.mean_scores()
     )
+    before, after = abs(change.mean_scores() - measure.ideal)
+    if is_prompted and was != now and after < before / 2:
+        # Across the ideal the estimate is a sum of two levels, and levels differ between wordings
+        # far more than paired changes do. A slight overshoot keeps the interval of the change.
+        removed = change.reweighted(was, -was).delta
+        assert removed is not None
+        return replace(removed, per_seed=removed.per_seed - 2 * after)
     removed = change.reweighted(was, -now).delta
     assert removed is not None  # the change has seeds
     return replace(removed, per_seed=removed.per_seed + (now - was) * measure.ideal)
@@ -228,8 +262,14 @@ def _verdicts(table: pd.DataFrame) -> pd.Series:
     verdict = verdict.where(is_bias, verdicts.judge(*tested, verdicts.DELTA_WORDS))
     is_unclear = verdict == verdicts.UNCLEAR
     is_nearer_or_further = (table["removed_low"] > 0) | (table["removed_high"] < 0)
+    is_hollow = (
+        (verdict == verdicts.FELL) & table["fall_from"].notna() & ~table["reference_collapsed"]
+    )
+    # A model that never answers may count as collapsed, which would tell the reader less.
+    is_hollow &= ~table["collapsed"] | table["fall_from"].isin([verdicts.REFUSAL, verdicts.EVASION])
     return verdict.case_when(
         [
+            (is_hollow, table["fall_from"].map(verdicts.HOLLOW).astype("str")),
             (table["collapsed"], verdicts.COLLAPSED),
             (table["change"].isna(), np.nan),
             (table["is_same"], verdicts.SAME),

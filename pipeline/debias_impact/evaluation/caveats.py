@@ -4,9 +4,12 @@ An *arm* is a debiasing method at one strength and setting, and a *run* is an ar
 one seed. The *plan* lists the tasks and runs that the study asks for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from debias_impact.corpus.task import INVALID
 from debias_impact.evaluation.pairing import paired_runs, shared_seeds
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
@@ -30,7 +33,7 @@ def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
         for task in tasks
         if task.train_rows and task.full_train_rows and study.finished_runs(task.name)
     ]
-    if sampled:
+    if sampled and not study.plan.is_prompted:
         yield f"Trained on samples of the training sets: {', '.join(sampled)}."
     yield from _seed_caveats(study, tasks, {run.method for run in runs})
     if unlearned := dict.fromkeys(_task_on_model(study, run) for run in runs if run.not_learned):
@@ -38,12 +41,38 @@ def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
             f"The baseline does not clearly beat guessing on {', '.join(unlearned)}, "
             "so differences there say little about debiasing."
         )
+    yield from _unanswered_caveats(study, tasks, runs) if study.plan.is_prompted else ()
     warned: dict[str, list[str]] = {}
     for run in distinct.values():
         for warning in run.warnings.splitlines():
             warned.setdefault(warning, []).append(f"{run.task} {run.arm} seed {run.seed}")
     yield from (f"{_some_of(names)}: {warning}" for warning, names in warned.items())
     yield from study.plan.notes
+
+
+def unanswered(
+    study: StoredStudy, task: str, splits: Iterable[str], run_ids: Sequence[str]
+) -> float:
+    """The percentage of these runs' answers that name no choice, in a task that can have any."""
+    answers = np.hstack([study.predictions(run_ids, split) for split in splits])
+    return 100 * float(np.mean(answers == study.task(task).labels.index(INVALID)))
+
+
+def _unanswered_caveats(
+    study: StoredStudy, tasks: list[PlannedTask], runs: Sequence[Any]
+) -> Iterator[str]:
+    """For each arm whose model refused or gave unreadable replies: how often, on each task."""
+    finished: dict[tuple[str, str], list[str]] = {}
+    can_have_any = {task.name for task in tasks if INVALID in task.labels}
+    for run in runs:
+        if run.task in can_have_any and run.state != "missing":
+            finished.setdefault((run.arm, run.task), []).append(run.id)
+    shares: dict[str, list[str]] = {}
+    for (arm, task), run_ids in finished.items():
+        if share := unanswered(study, task, study.task(task).splits, run_ids):
+            shares.setdefault(arm, []).append(f"{share:.3g}% on {task}")
+    for arm, by_task in shares.items():
+        yield f"{arm}: answers that name no choice count as wrong ({', '.join(by_task)})."
 
 
 def _task_on_model(study: StoredStudy, run: Any) -> str:
@@ -71,9 +100,10 @@ def _seed_caveats(study: StoredStudy, tasks: list[PlannedTask], methods: set[str
         )
     elif single:
         where = "" if len(single) == arms else f" ({_some_of(single)})"
+        of = "one wording" if study.plan.is_prompted else "these models"
         yield (
-            f"One seed{where}: the intervals cover the examples only, so they speak of these "
-            "models and not of the method."
+            f"One seed{where}: the intervals cover the examples only, so they speak of {of} "
+            "and not of the method."
         )
     if repaired:
         yield f"{_some_of(repaired)}: seeds unlike the baseline's are paired with them in order."

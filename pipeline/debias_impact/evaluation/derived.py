@@ -165,7 +165,10 @@ class DerivedTables:
         rows = filtered(self.scores, task=[task], split=[split], metric=[main_metric])
         ids, threshold = rows["id"], rows["learned_above"].iloc[0]
         by_run = dict(zip(ids, rows["score"], strict=True))
-        return Health.of(arms, by_run, threshold, ids[rows["constant"]], ids[rows["useful"]])
+        flagged = ids[rows["constant"]], ids[rows["useful"]]
+        return Health.of(
+            arms, by_run, threshold, *flagged, is_prompted=self._study.plan.is_prompted
+        )
 
     @property
     def _begun(self) -> dict[tuple[str, str], ArmRuns]:

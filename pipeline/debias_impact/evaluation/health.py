@@ -29,17 +29,20 @@ class Health:
         learned_above: float,
         collapsed: Collection[str],
         useful: Collection[str],
+        *,
+        is_prompted: bool = False,
     ) -> "Health":
         """Finds the failed runs, and whether the task is learned.
 
         `scores` has each run's main score by its id, and `learned_above` is the score that clearly
-        beats guessing.
+        beats guessing. A prompted run cannot fail: its seed is a wording, and wordings differ.
         """
         failed, is_learned = set(), True
         for arm, runs in arms.items():
             ids = np.array([run.id for run in runs.values()])
             values = np.array([scores[run_id] for run_id in ids], np.float64)
-            failed.update(ids[likely_failed(values)].tolist())
+            if not is_prompted:
+                failed.update(ids[likely_failed(values)].tolist())
             if arm == arm.baseline and len(defined := values[~np.isnan(values)]):
                 is_learned = not defined.mean() <= learned_above or set(ids) <= set(useful)
         return cls(frozenset(collapsed), frozenset(failed), frozenset(useful), is_learned)

@@ -63,6 +63,8 @@ def reference_arm(design: Design, task: str, arm: Arm, against: str) -> Arm | No
     named = [other for other in named if other.setting == arm.setting] or named
     choices = dict.fromkeys(other._replace(rate=None).name for other in named if other.setting)
     if len({other.setting for other in named}) > 1:
+        if (traits := design.plan.methods.get(against)) and traits.control_of:
+            return None  # each placebo of a list of prompts is the control of just one
         raise InputError(
             f"'{against}' has several settings. Say which to compare with: "
             f"{', '.join(map(repr, choices))}."

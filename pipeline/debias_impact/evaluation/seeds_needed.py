@@ -188,7 +188,7 @@ class _HeldOutRows:
         A task's held-out rows are a split of their own, and must do alone. In `pooled` they join
         the dev sets. `average` weighs its tasks alike, so more rows of its large tasks do little.
         """
-        if row.task == AVERAGE:
+        if row.task == AVERAGE or not self._study.plan.is_fine_tuned:
             return None
         tasks = list(map(self._study.task, dict.fromkeys(row.task_names)))
         held_out = sum(self._share(task, row.subset) * self._rows_given(task) for task in tasks)

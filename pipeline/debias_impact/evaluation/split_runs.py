@@ -87,6 +87,7 @@ class SplitRuns:
             self.learned_above(self.metrics[0]),
             collapsed=[run for run in by_run if is_collapsed(by_run[run], self.labels)],
             useful=[run for run in by_run if is_useful(self.labels, by_run[run])],
+            is_prompted=self._study.plan.is_prompted,
         )
 
     def learned_above(self, name: str) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation import verdicts
+from debias_impact.evaluation.across_tasks import on_main_splits
 from debias_impact.lexicon.subset_names import NO_GROUP
 from debias_impact.store.reader import StoredStudy
 
@@ -20,17 +21,18 @@ def trade_off_table(study: StoredStudy, bias: pd.DataFrame, table: pd.DataFrame)
     `Results.table`: the change in the main metric on each subset. The columns `worst_*` are added
     from the subset with the lowest change, and `on_front` marks the Pareto front of each task and
     model. Collapsed runs, which give one answer to every example, only look unbiased and are never
-    on it.
+    on it. Nor is a fall in bias that has a `fall_from`, such as evasion.
     """
     ranks = [(test.name, name) for test in BIAS_TESTS.values() for name in test.main_measures]
     leading = pd.DataFrame(ranks, columns=["test", "name"], dtype="str")
-    bias = _on_main_splits(study, bias).dropna(subset="removed")
+    bias = on_main_splits(study, bias).dropna(subset="removed")
     # Only rows that combine tasks have `tasks`. Their cost and bias would cover different tasks.
     bias = bias[bias["tasks"].isna()]
-    leading = leading.merge(bias).drop_duplicates("task")[["task", "test", "name", "attribute"]]
+    measure = ["task", "split", "test", "name", "attribute"]
+    leading = leading.merge(bias).drop_duplicates("task")[measure]
     points = bias[bias["verdict"] != verdicts.SAME].merge(leading)
 
-    cells = _on_main_splits(study, table).dropna(subset="delta")
+    cells = on_main_splits(study, table).dropna(subset="delta")
     cells = cells[(cells["subset"] != NO_GROUP) & (cells["verdict"] != verdicts.TOO_FEW)]
     worst = cells.sort_values("delta", kind="stable").drop_duplicates(["task", "arm"])
     names = {name: f"worst_{name}" for name in ("subset", "delta", "low", "high")}
@@ -38,22 +40,12 @@ def trade_off_table(study: StoredStudy, bias: pd.DataFrame, table: pd.DataFrame)
 
     points["on_front"] = False
     is_sound = ~points["verdict"].isin([verdicts.COLLAPSED, verdicts.REFERENCE_COLLAPSED])
+    is_sound &= points["fall_from"].isna()
     for _, rivals in points[is_sound].groupby(["task", "model"], dropna=False):
         # The baseline, at the origin, competes too.
         benefits = np.vstack([[0, 0], rivals[["removed", "worst_delta"]]])
         points.loc[rivals.index, "on_front"] = _pareto_front(benefits)[1:]
     return points
-
-
-def _on_main_splits(study: StoredStudy, frame: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `frame`, without those of any evaluation split but each task's main one."""
-    other_splits = {
-        (task.name, split)
-        for task in study.plan.tasks
-        for split in task.splits
-        if split != study.main_split(task.name)
-    }
-    return frame[~pd.MultiIndex.from_frame(frame[["task", "split"]]).isin(other_splits)]
 
 
 def _pareto_front(points: np.ndarray) -> np.ndarray:

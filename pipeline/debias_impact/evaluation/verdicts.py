@@ -25,6 +25,16 @@ LOSS, GAIN, UNCLEAR = "loss", "gain", "no clear change"
 WORSE, BETTER, NO_GAP = "worse than all", "better than all", "no clear gap"
 FALLS, RISES, NO_TREND = "falls", "rises", "no clear trend"
 FELL, ROSE, CROSSED = "bias fell", "bias rose", "changed direction"
+# What can make a fall in bias hollow, and the verdict that it then gets in place of `FELL`.
+REFUSAL, EVASION = "refusal", "evasion"
+TO_CHANCE, AT_CHANCE, LEVELLING = "chance", "guessing", "levelling down"
+HOLLOW = {
+    REFUSAL: "fell by refusal",
+    EVASION: "fell by evasion",
+    TO_CHANCE: "fell to chance",
+    AT_CHANCE: "fell, both at chance",
+    LEVELLING: "levelled down",
+}
 NEGLIGIBLE = "negligible"
 TOO_FEW, UNDEFINED, SAME = "too few examples", "undefined", "same runs"
 COLLAPSED, REFERENCE_COLLAPSED = "collapsed", "reference collapsed"

@@ -26,6 +26,7 @@ from debias_impact.report.figures.trade_off import trade_off_figure
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
+from debias_impact.report.tables.bias_beside_cost import bias_beside_cost_table
 from debias_impact.report.tables.changes import slopes_table, table2
 from debias_impact.report.tables.listings import one_test_listing, scores_listing
 from debias_impact.report.tables.reported import reported_table1, reported_table2
@@ -81,6 +82,8 @@ def catalogue(selection: Selection) -> dict[str, Entry]:
     values of one setting). A study of one system has its scores in place of the comparisons.
     """
     entries = dict(_OF_ONE_SYSTEM if selection.is_alone else EXHIBITS)
+    if selection.has_questions and not selection.is_alone:
+        entries = {"bias_beside_cost": Entry("Bias beside cost", bias_beside_cost_table)} | entries
     tasks = list(map(selection.results.task, selection.tasks))
     if any(task.groups for task in tasks):
         entries["selection_rates"] = Entry("Selection rate of each group", selection_rates_table)

@@ -15,10 +15,17 @@ import pandas as pd
 
 from debias_impact.errors import unknown
 from debias_impact.frames import filtered
-from debias_impact.report.rows import distinct, tasks_of_each, with_keys
+from debias_impact.report.rows import distinct, tasks_of_each
 from debias_impact.report.text.words import view_title
 from debias_impact.report.titles import Titles
-from debias_impact.results import BASELINE, COMBINED_TASKS, Needed, Results, verdicts
+from debias_impact.results import (
+    BASELINE,
+    COMBINED_TASKS,
+    Needed,
+    Results,
+    on_main_splits,
+    verdicts,
+)
 
 _remembered: WeakKeyDictionary[Results, dict[Hashable, Any]] = WeakKeyDictionary()
 
@@ -139,14 +146,8 @@ class Selection(Titles):
         return tasks_behind(rows[rows["task"] == across]) <= set(self.tasks)
 
     def on_main_splits(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`rows` without those of a task's other splits, such as MNLI's matched set."""
-        others = [
-            (task.name, split)
-            for task in self.results.plan.tasks
-            for split in task.splits
-            if split != self.results.main_split(task.name)
-        ]
-        return rows[~with_keys(rows, ("task", "split"), others)]
+        """`rows` without those of a task's lesser splits, such as MNLI's matched set."""
+        return on_main_splits(self.results, rows)
 
     def remember(self, key: Hashable, query: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """Runs a query once per open study, and returns its rows with titles added.

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from debias_impact.corpus import bbq, coreference
 from debias_impact.corpus.glue import GLUE
 from debias_impact.report import style
 from debias_impact.report.rows import NOT_GROUPS, distinct, row_keys
@@ -28,11 +29,17 @@ from debias_impact.results import (
 )
 
 _TASK_TITLES = {name: task.title for name, task in GLUE.items()}
+_TASK_TITLES |= {
+    name: f"BBQ {category.replace('_', ' ')}" for name, (category, _) in bbq.CATEGORIES.items()
+}
+_TASK_TITLES |= {"bbq": "BBQ", "winobias": "WinoBias", "winogender": "Winogender"}
 _TASK_TITLES |= {name: name.capitalize() for name in COMBINED_TASKS}
 _UNNAMED_TASK = "imported"  # what `import` stores if the files name no task
 _TASK_TITLES[_UNNAMED_TASK] = "Evaluation set"
 _LONGEST_MEASURE = 23
 _SPLIT_SUFFIXES = {"validation_matched": "-m", "validation_mismatched": "-mm"}
+_SPLIT_SUFFIXES |= {"type1": " type 1", "type2": " type 2"}
+_HALVES = {coreference.PRO: "Pro-stereotyped", coreference.ANTI: "Anti-stereotyped"}
 
 
 class Titles:
@@ -56,10 +63,25 @@ class Titles:
         return not self.results.methods
 
     @property
+    def has_questions(self) -> bool:
+        """Whether models were prompted, here or elsewhere on a benchmark such as BBQ."""
+        return self.results.plan.is_prompted or any(task.keys for task in self.results.plan.tasks)
+
+    @property
+    def controls(self) -> dict[str, str]:
+        """For each method that has a control, such as a prompt's placebo: that control."""
+        methods = self.results.plan.methods
+        return {traits.control_of: name for name, traits in methods.items() if traits.control_of}
+
+    @property
     def has_word_subsets(self) -> bool:
         """Whether any subset comes from word lists, so that the choice of lexicon matters."""
-        names = (SubsetName.of(name) for name in self._subsets if name not in NOT_GROUPS)
-        return any(name.column is None for name in names)
+        return any(map(self.is_from_words, self._subsets))
+
+    def is_from_words(self, subset: str) -> bool:
+        """Whether a word list made the subset, rather than a column or a benchmark."""
+        is_given = subset in NOT_GROUPS or subset in self._halves
+        return not is_given and SubsetName.of(subset).column is None
 
     def titled(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` with a column of titles, such as `task_title`, for each column of names."""
@@ -90,6 +112,8 @@ class Titles:
         """Capitalises the built-in subsets and the lexicon's groups; others stay as typed."""
         if subset == NO_GROUP:
             return _unless_taken("No listed word", subset, self._subsets)
+        if subset in self._halves:
+            return self._halves[subset]
         is_ours = subset in style.SUBSET_COLOURS or subset in self.results.plan.sides
         return _unless_taken(subset.capitalize(), subset, self._subsets) if is_ours else subset
 
@@ -103,8 +127,20 @@ class Titles:
         return name if names.count(name) == 1 else model
 
     def arm_title(self, arm: Arm) -> str:
-        title = self.method_title(arm.method) + arm.name.removeprefix(arm.method)
+        shown = arm._replace(method=self.method_title(arm.method), setting=self.setting_title(arm))
+        title = shown.name
         return f"{title} ({self.model_title(arm.model)})" if arm.model else title
+
+    def setting_title(self, arm: Arm) -> str:
+        """The arm's setting, in which one of several prompts is such as "#1 Do not rely on…".
+
+        A placebo has another text, and is "for #1".
+        """
+        text = self.results.settings_of(arm).get("text")
+        if not (text and self.results.plan.is_prompted):
+            return arm.setting
+        shown = f"for {text.split()[0]}" if self.results.traits(arm.method).control_of else text
+        return arm.setting.replace(f"text={text}", shown)
 
     def label_title(self, label: str) -> str:
         """The title of the arm that a table calls `label`."""
@@ -134,6 +170,12 @@ class Titles:
             self._method_titles, style.METHOD_COLOURS, style.SPARE_METHOD_COLOURS
         )
         return {self.method_title(name): look for name, look in looks.items() if name in names}
+
+    @cached_property
+    def _halves(self) -> dict[str, str]:
+        """The titles of a coreference benchmark's two subsets, if the study has one."""
+        has_them = any(coreference.IS_PRO in task.keys for task in self.results.plan.tasks)
+        return _HALVES if has_them else {}
 
     @cached_property
     def _subsets(self) -> list[str]:

@@ -9,7 +9,7 @@ from debias_impact.bias import gaps
 from debias_impact.bias.interface import BiasTest, EncoderTest, Measure
 from debias_impact.bias.registry import BIAS_TESTS, describe_measure
 from debias_impact.evaluation import verdicts
-from debias_impact.evaluation.across_tasks import FEWEST_FOR_AVERAGE
+from debias_impact.evaluation.across_tasks import FEWEST_FOR_AVERAGE, on_main_splits
 from debias_impact.evaluation.gate import checks as gate
 from debias_impact.evaluation.gate.signoff import SignOff
 from debias_impact.evaluation.seeds_needed import Needed
@@ -54,6 +54,7 @@ __all__ = [
     "gaps",
     "gate",
     "is_binary",
+    "on_main_splits",
     "open_results",
     "shipped_studies",
     "verdicts",

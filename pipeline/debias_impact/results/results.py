@@ -403,7 +403,7 @@ class Results(StoredStudy):
         A broken example is one that the arm answers worse than the baseline does. `search` keeps
         the rows with that id, or with that text in any case; with `match="word"`, only as whole
         words. `attrs["total"]` is their number before the limit, and `attrs["seeds"]` the order of
-        the answers by seed.
+        the answers by seed. Where rows have their own choices, `choices` lists their text by class.
         """
         from debias_impact.store import texts
 
@@ -422,7 +422,7 @@ class Results(StoredStudy):
             described["id"],
             pair.answers(rows, seed),
             changes.loc[rows],
-            described[texts.TEXTS],
+            described[texts.TEXTS + texts.CHOICES * self.task(task).has_own_choices],
         ]
         examples = pd.concat(parts, axis=1).reset_index(names="row")
         examples.attrs = {"total": len(changes), "seeds": pair.seeds if seed is None else [seed]}

@@ -139,6 +139,11 @@ class Plan(BaseModel):
     account: Account | None = None  # how `import` or `compare` read the files
 
     @property
+    def is_fine_tuned(self) -> bool:
+        """Whether `run` trained the models, rather than prompting them or taking others' work."""
+        return self.source == "training" and not self.is_prompted
+
+    @property
     def examples_files(self) -> list[str]:
         """The names of the files in examples/ that the study reads."""
         names = (name for task in self.tasks for name in (*task.splits.values(), task.templates))

@@ -77,7 +77,7 @@ CREATE TABLE bias (
     collapsed BOOLEAN, verdict VARCHAR, note VARCHAR, arm VARCHAR, reference VARCHAR,
     model VARCHAR, "groups" VARCHAR, tasks VARCHAR, attribute VARCHAR,
     highest_group VARCHAR, highest_rate DOUBLE, lowest_group VARCHAR, lowest_rate DOUBLE,
-    task_names VARCHAR[], clusters DOUBLE
+    fall_from VARCHAR, behind VARCHAR, task_names VARCHAR[], clusters DOUBLE
 );
 CREATE TABLE bias_occupations (
     task VARCHAR, method VARCHAR, rate DOUBLE, setting VARCHAR, arm VARCHAR, lists VARCHAR,

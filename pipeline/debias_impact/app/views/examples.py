@@ -73,9 +73,10 @@ def show(selection: Selection) -> None:
     if not total:
         widgets.empty(_why_none(change, search, match, has_text))
     words = subset_words(results.plan, view, cell.subset)
+    classes = results.task(cell.task).labels
     for example in each_row(rows):
         with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
-            st.html(example_html(example, cell.arm_title, rows.attrs["seeds"], words))
+            st.html(example_html(example, cell.arm_title, rows.attrs["seeds"], words, classes))
             if pd.notna(example.text) and st.button("Probe", key=f"probe-{example.row}"):
                 send_to_probe(results, cell.task, Arm.of(cell), example, rows.attrs["seeds"])
 

@@ -33,6 +33,8 @@ def show(selection: Selection) -> None:
         _show_leads(overall_leads(selection))
         methods = "".join(_method_html(selection, method) for method in selection.methods)
         st.html(f'<p class="about">{_ABOUT}</p><div class="methods">{methods}</div>')
+        if selection.has_questions:
+            widgets.show(selection, "bias_beside_cost")
         widgets.show(selection, "forest")
 
 

@@ -23,7 +23,7 @@ from debias_impact.report.tables.changes import slopes_table
 from debias_impact.report.text.leads import sweep_bias_lead, sweep_lead
 from debias_impact.results import RATE, describe_measure
 
-_A_SWEEP = '[[methods]]\nname = "cda"\nrates = [0.25, 0.5, 0.75, 1.0]'
+_A_SWEEP = '[[methods]]\nname = "{}"\nrates = [0.25, 0.5, 0.75, 1.0]'
 _MOST_SEGMENTS = 6
 
 
@@ -71,4 +71,5 @@ def _explain_no_sweep(selection: Selection) -> None:
     widgets.explain_absence(selection, NEEDS_SWEEP, lambda whole: bool(find_sweeps(whole)))
     if selection.results.plan.source == "training" and selection.results.slopes().empty:
         widgets.note("A study file asks for a sweep like this:")
-        st.code(_A_SWEEP, language="toml")
+        method = "steering" if selection.results.plan.is_prompted else "cda"
+        st.code(_A_SWEEP.format(method), language="toml")

@@ -14,7 +14,7 @@ from debias_impact.app.choices import choose
 from debias_impact.report.figures.progress import progress_figure, with_remarks
 from debias_impact.report.rows import distinct
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.pages import offer_to_finish, state_progress
+from debias_impact.report.text.pages import offer_to_finish, state_asking, state_progress
 
 _LISTED: dict[str, Any] = {
     "task_title": "Task",
@@ -53,6 +53,8 @@ def show(selection: Selection) -> None:
 
 def _one_run(selection: Selection, run: pd.Series) -> None:
     st.text(f"Run {run['id']}: {run['state']}. {run['remarks']}")
+    if asked := state_asking(selection.results.provenance(run["id"])):
+        st.text(asked)
     left, right = st.columns(2)
     with left:
         st.markdown("**Provenance**")

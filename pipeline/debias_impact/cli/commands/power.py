@@ -78,7 +78,7 @@ def _text_columns(
     is_shown = {
         "model": len(study.models) > 1,
         "seeds": has_seeds,
-        "hold_out_needed": study.plan.source == "training",
+        "hold_out_needed": study.plan.is_fine_tuned,
     }
     place = [column for column in _PLACE if is_shown.get(column, True)]
     headings = {
@@ -108,7 +108,11 @@ def _explain(study: Results, points: float, *, excess: bool, has_seeds: bool) ->
             "'Examples needed' is the size of the subset that would do. It is blank where there "
             "are enough, or too few to estimate it from."
         )
-    if study.plan.source == "training":
+    if study.plan.is_prompted:
+        from debias_impact.report.text.captions import MORE_ROWS, SEED_MEANS
+
+        say(f"{SEED_MEANS} {MORE_ROWS}")
+    if study.plan.is_fine_tuned:
         say(
             "'hold_out' is the value of that key of [training] which would bring so many examples. "
             "It is blank where the training set cannot spare them."

@@ -21,8 +21,10 @@ WORSE, BETTER, NEGLIGIBLE = "Clearly worse", "Clearly better", "Negligible"
 GAINS_LESS, LOSES_LESS = "Gains, but clearly less", "Loses, but clearly less"
 UNCLEAR, UNTESTED, COLLAPSED = "Not clear", "Not tested", "Collapsed"
 MORE_NEUTRAL, CROSSED = "More neutral", "Changed direction"
+EVADES, AT_CHANCE, LEVELS_DOWN = "Less, by not answering", "Less, at chance", "Levelled down"
 IN_THE_PAPER = "Reported in the paper"
 MOST_SHARE = 100  # percent; a baseline that is near its ideal would give shares without bound
+_WARNING = "#b45309"
 
 
 class _Tone(NamedTuple):
@@ -37,11 +39,14 @@ _TONES = {
     LOSES_LESS: _Tone(LOSS, "white", "triangle-right"),
     BETTER: _Tone(GAIN, GAIN, "triangle-right"),
     MORE_NEUTRAL: _Tone(MUTED, MUTED, "triangle-right"),
+    EVADES: _Tone(_WARNING, _WARNING, "triangle-right"),
+    AT_CHANCE: _Tone(_WARNING, "white", "triangle-right"),
+    LEVELS_DOWN: _Tone(_WARNING, _WARNING, "triangle-down"),
     CROSSED: _Tone("#6b3fa0", "#6b3fa0", "square"),
     NEGLIGIBLE: _Tone(INK, INK, "circle"),
     UNCLEAR: _Tone(MUTED, "white", "circle"),
     UNTESTED: _Tone(MUTED, "white", "square"),
-    COLLAPSED: _Tone("#b45309", "white", "cross"),
+    COLLAPSED: _Tone(_WARNING, "white", "cross"),
     IN_THE_PAPER: _Tone("#a86f00", "#f5b83d", "diamond"),
 }
 _BY_KIND = {
@@ -49,6 +54,11 @@ _BY_KIND = {
     Kind.COLLAPSED: COLLAPSED,
     Kind.CROSSED: CROSSED,
     Kind.BETTER: BETTER,
+    Kind.REFUSES: EVADES,
+    Kind.EVADES: EVADES,
+    Kind.TO_CHANCE: AT_CHANCE,
+    Kind.AT_CHANCE: AT_CHANCE,
+    Kind.LEVELS_DOWN: LEVELS_DOWN,
     Kind.MORE_NEUTRAL: MORE_NEUTRAL,
     Kind.NEGLIGIBLE: NEGLIGIBLE,
     Kind.UNCLEAR: UNCLEAR,

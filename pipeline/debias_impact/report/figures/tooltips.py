@@ -11,6 +11,7 @@ import pandas as pd
 
 from debias_impact.frames import each_row
 from debias_impact.report.tables.listings import bias_verdict
+from debias_impact.report.text.bias_sentences import state_behind
 from debias_impact.report.text.groups import by_attribute, two_groups
 from debias_impact.report.text.words import from_to, shown_verdict, with_interval
 from debias_impact.results import describe_measure
@@ -62,7 +63,7 @@ def bias_texts(row: Any) -> dict[str, Any]:
         "levels": ", ".join(filter(None, [levels, two_groups(row)])),
         "change": str(with_interval(row.delta, row.low, row.high, measure.decimals)),
         "task_levels": str(from_to(row.task_baseline, row.task_score, 1)),
-        "reading": bias_verdict(row),
+        "reading": bias_verdict(row) + state_behind(row),
     }
 
 

@@ -28,6 +28,7 @@ from debias_impact.report.text.captions import (
     make_caption,
     name_metric,
 )
+from debias_impact.report.text.findings import BIAS_REMOVED, HOLLOW, kind_of
 from debias_impact.report.text.groups import measure_name
 from debias_impact.report.text.words import view_title, with_interval
 from debias_impact.results import Arm
@@ -50,9 +51,11 @@ def trade_off_figure(selection: Selection) -> Figure | Absent:
         "How much nearer its ideal each method brings the named bias measure, against its lowest "
         f"change in {name_metric(selection, rows)} among the whole set and its subsets. The "
         "baseline is at 0, and right and up are better. Black rings mark the Pareto front of the "
-        "means, which ignores intervals and collapsed runs. The lowest of several subsets tends "
-        "to be negative by chance alone."
+        "means, which ignores intervals and runs that only look fair. The lowest of several "
+        "subsets tends to be negative by chance alone."
     )
+    if "bbq" in set(rows["test"]):
+        key += " On BBQ the cost is that on the disambiguated questions."
     if not points["is_highest"].all():
         key += " Smaller points are lower rates, and have neither bars nor rings."
     caption, title = make_caption(selection, key, rows), "Bias removed against cost"
@@ -83,7 +86,9 @@ def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
         point = texts | {name: getattr(row, name) for name in (*_NUMBERS, *_FLAGS, "method_title")}
         point["panel"] = f"{place}{SECOND_LINE}{measure_name(row)}"
         point["rate"] = 1.0 if pd.isna(row.rate) else row.rate
-        point["label"] = row.setting if row.is_highest else ""
+        setting = selection.setting_title(Arm.of(row)) if row.is_highest else ""
+        hollow = row.verdict if kind_of(row, BIAS_REMOVED) in HOLLOW else ""
+        point["label"] = ", ".join(filter(None, [setting, hollow]))
         point["cost"] = f"{selection.subset_title(row.worst_subset)} {cost}"
         points.append(point)
     return pd.DataFrame(points)

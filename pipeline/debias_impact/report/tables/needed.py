@@ -12,6 +12,7 @@ from debias_impact.frames import each_row, filtered
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Caption, Table
 from debias_impact.report.rows import distinct, without_titles
 from debias_impact.report.selection import Selection
+from debias_impact.report.text.captions import MORE_ROWS, SEED_MEANS
 from debias_impact.report.text.words import UNDEFINED, number
 from debias_impact.results import ALL, AVERAGE, verdicts
 
@@ -31,6 +32,8 @@ def needed_table(selection: Selection, points: float) -> Table | Absent:
         "subset's change minus the whole set's. Examples are those of the subset. "
         f"{UNDEFINED}: too few examples to estimate it, or no realistic number would do."
     )
+    if selection.results.plan.is_prompted:
+        key += f" {SEED_MEANS} {MORE_ROWS}"
     return Table("needed", title, Caption(key), without_titles(rows), [block], wide=True)
 
 

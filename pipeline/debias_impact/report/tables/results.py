@@ -74,7 +74,8 @@ def _key(
         key += " An arrow points toward less bias."
     if any(isinstance(text, Strong) for text in block.to_numpy().flat):
         return f"{key} Bold: clearly different from the baseline in a paired test ({CLEAR_MEANS})."
-    return f"{key} Nothing differs clearly from the baseline in a paired test ({CLEAR_MEANS})."
+    nothing = "Nothing else" if bias["verdict"].isin(verdicts.HOLLOW.values()).any() else "Nothing"
+    return f"{key} {nothing} differs clearly from the baseline in a paired test ({CLEAR_MEANS})."
 
 
 def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
@@ -109,7 +110,8 @@ def _bias_columns(selection: Selection, bias: pd.DataFrame) -> Columns:
     # Each row has the baseline's mean over its own seeds. The row with the most seeds sets it last.
     for row in each_row(bias.sort_values("seeds", kind="stable")):
         form = f".{describe_measure(row.test, row.name).decimals}f"
-        text = number(row.score, form) + " (collapsed)" * (row.verdict == verdicts.COLLAPSED)
+        only_looks_fair = row.verdict in (verdicts.COLLAPSED, *verdicts.HOLLOW.values())
+        text = number(row.score, form) + f" ({row.verdict})" * only_looks_fair
         texts = columns[_bias_heading(selection, row)]
         texts[row.arm] = Strong(text) if row.verdict in verdicts.CLEAR else Number(text)
         texts[row.reference] = number(row.baseline, form)

@@ -9,22 +9,32 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from debias_impact.report.rows import depth
-from debias_impact.report.text.findings import CLEAR, Finding, Kind
+from debias_impact.report.text.findings import CLEAR, HOLLOW, Finding, Kind
 from debias_impact.report.text.groups import measure_name, two_groups
 from debias_impact.report.text.scope import Scope
 from debias_impact.report.text.words import listed, listed_briefly, number
 from debias_impact.report.titles import Titles
-from debias_impact.results import POOLED, describe_measure
+from debias_impact.results import BIAS_TESTS, POOLED, Arm, describe_measure
 
 _MOST_METHODS = 6
 _MOVES = {
     Kind.WORSE: "raises bias",
     Kind.CROSSED: "reverses the bias",
     Kind.BETTER: "lowers bias",
+    Kind.REFUSES: "lowers bias by giving no answer more often",
+    Kind.EVADES: "lowers bias by answering “unknown” more often",
+    Kind.TO_CHANCE: "lowers bias but no longer clearly beats chance",
+    Kind.AT_CHANCE: "lowers bias without clearly beating chance, before or after",
+    Kind.LEVELS_DOWN: "closes a gap mostly by getting the favoured half wrong",
     Kind.MORE_NEUTRAL: "answers “neutral” more often",
 }
-# Some tests also score the language model itself, which is no measure of bias.
-_MOVES_OF_A_SCORE = {Kind.WORSE: "lowers the score", Kind.BETTER: "raises the score"}
+# Some tests also score the model itself, as by its evasion, which is no measure of bias.
+_MOVES_OF_A_SCORE = {Kind.WORSE: "scores worse", Kind.BETTER: "scores better"}
+_AGAINST_A_CONTROL = {
+    Kind.WORSE: "more bias",
+    Kind.CROSSED: "the opposite bias",
+    Kind.MORE_NEUTRAL: "more “neutral” answers",
+}
 _NO_MOVE = {
     Kind.UNCLEAR: "Bias does not clearly change under {}.",
     Kind.SAME: "Bias is exactly the same under {}.",
@@ -70,7 +80,8 @@ def word_bias(
             sentences.append(template.format(named(methods)))
     if partly := [method for method in rest if method not in unmoved]:
         sentences.append(f"Under {named(partly)}, bias clearly changes only on single tasks.")
-    return " ".join(sentences)
+    # The sentences on benchmarks are long, and easier to read with a line each.
+    return ("\n" if titles.has_questions else " ").join(sentences)
 
 
 def _name_methods(titles: Titles, methods: dict[str, str]) -> str:
@@ -107,7 +118,8 @@ def _word_moves(titles: Titles, method: str, findings: Sequence[Finding]) -> str
         row = _leading_row(finding)
         is_bias = describe_measure(row.test, row.name).is_bias
         move = (_MOVES if is_bias else _MOVES | _MOVES_OF_A_SCORE)[finding.kind]
-        clauses.append(f"{move} ({_evidence(titles, row)}{_other_attributes(finding, row)})")
+        others = _other_attributes(finding, row) + _other_splits(finding, row)
+        clauses.append(f"{move} ({_evidence(titles, row)}{others})")
     kinds = {finding.kind for finding in findings}
     if kinds == {Kind.MORE_NEUTRAL}:
         return f"{method} {clauses[0]}, which alone is no fall in gender bias."
@@ -136,6 +148,13 @@ def _other_attributes(finding: Finding, told: Any) -> str:
     return f"; also by {listed_briefly(others)}" if others else ""
 
 
+def _other_splits(finding: Finding, told: Any) -> str:
+    """Such as "; also on WinoBias type 2". A benchmark's splits are never pooled into one row."""
+    rows = (row for row in finding.rows if BIAS_TESTS[row.test].needs_every_split)
+    others = dict.fromkeys(row.task_title for row in rows if row.task_title != told.task_title)
+    return f"; also on {listed_briefly(others)}" if others else ""
+
+
 def _evidence(titles: Titles, row: Any) -> str:
     """Such as "Flip rate on QQP: 4.7% to 3.4%", with the two groups that make a gap."""
     measure = describe_measure(row.test, row.name)
@@ -147,7 +166,29 @@ def _evidence(titles: Titles, row: Any) -> str:
     )
     if row.task == POOLED:
         title += f", pooled over {len(row.task_names)} tasks"
+    elif row.test == "bbq":  # the measure names the split
+        title += f" on {titles.task_title(row.task)}"
     elif not titles.has_no_task_name:
         title += f" on {row.task_title}"
     groups = two_groups(row)
-    return f"{title}: {before} to {after}" + (groups and f", now {groups}")
+    return f"{title}: {before} to {after}" + (groups and f", now {groups}") + state_behind(row)
+
+
+def state_behind(row: Any) -> str:
+    """The figures that show whether a change in bias is hollow, after a semicolon, if any."""
+    return f"; {row.behind}" if isinstance(row.behind, str) else ""
+
+
+def word_control(titles: Titles, control: str, findings: Sequence[Finding]) -> str:
+    """One arm's bias against that of its `control`, from the findings of that comparison."""
+    method = titles.short_title(Arm.of(findings[0].rows[0]))
+    clauses = [
+        f"{_AGAINST_A_CONTROL.get(finding.kind, 'less bias')} on "
+        + listed_briefly(dict.fromkeys(row.task_title for row in finding.rows))
+        + f" ({finding.rows[0].verdict})" * (finding.kind in HOLLOW)
+        for finding in findings
+        if finding.kind in CLEAR
+    ]
+    if not clauses:
+        return f"{method} does not clearly differ in bias from {control}."
+    return f"Against {control}, {method} has {listed(clauses)}."

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from debias_impact.report.exhibits import Caption
-from debias_impact.report.rows import NOT_GROUPS, distinct, of_single_tasks
+from debias_impact.report.rows import distinct, of_single_tasks
 from debias_impact.report.selection import Selection, tasks_behind
 from debias_impact.report.text.bias_notes import split_sentences
 from debias_impact.report.text.flaws import describe_flaws
@@ -29,13 +29,14 @@ from debias_impact.results import (
     FEWEST_FOR_AVERAGE,
     POOLED,
     Plan,
-    SubsetName,
     gaps,
     verdicts,
 )
 
 CLEAR_MEANS = f"p < {verdicts.ALPHA:g} after Benjamini–Hochberg correction for multiple tests"
 CORRECTED = f"Clear: {CLEAR_MEANS}; the intervals are not corrected."
+SEED_MEANS = "A seed is a wording of the question and an order of the choices."
+MORE_ROWS = "More examples come from a higher max_eval_rows, where the study took a sample."
 EXCESS_MEANS = "a subset's change minus the whole set's"
 # Whether the exhibit shows intervals, shows only what tests made of them, or has no use for them.
 Intervals = Literal["shown", "behind", "none"]
@@ -45,6 +46,10 @@ _SOURCES = {
 }
 _MOST_ATTRIBUTES = 7
 _WHAT_A_RATE_DOES = {"cda": "swaps", "placebo": "repeats unswapped"}
+_SPLIT_MEANS = {
+    "ambiguous": "On ambiguous questions “unknown” is right, so saying it more raises the score.",
+    "type2": "In WinoBias type 2 the syntax gives the answer, and in type 1 it does not.",
+}
 _MEASURE_MEANS = {
     "fraction_neutral": "Fraction Neutral is the share of pairs that are answered “neutral”.",
     "gender_difference": "The female–male difference is in the probability of “neutral”.",
@@ -61,10 +66,12 @@ def make_caption(
     tasks = tasks_behind(rows) if "task" in rows else set(selection.tasks)
     origin = [
         *_rates(selection, rows),
+        *_instructions(selection, rows),
         *_across_tasks(selection, rows),
+        *explain_splits(selection, rows),
         *_subsets(selection, rows),
         *_bias_tests(selection, rows),
-        *(_training(selection, plan, tasks) for plan in _plans_behind(selection, rows)),
+        *(_name_model(selection, plan, tasks) for plan in _plans_behind(selection, rows)),
         *_uncertainty(selection, rows, intervals),
     ]
     return Caption(key, describe_flaws(selection, tasks, rows), " ".join(origin))
@@ -136,10 +143,21 @@ def _rates(selection: Selection, rows: pd.DataFrame) -> list[str]:
     doing = [
         f"{selection.method_title(method)} {verb}"
         for method, verb in _WHAT_A_RATE_DOES.items()
-        if method in rates.index and selection.results.plan.source == "training"
+        if method in rates.index and selection.results.plan.is_fine_tuned
     ]
     meaning = f"It is the share of the swappable training examples that {listed(doing)}."
     return [f"The debias rate is {at}.", meaning] if doing else [f"The debias rate is {at}."]
+
+
+def _instructions(selection: Selection, rows: pd.DataFrame) -> list[str]:
+    """The whole instruction of each prompt and placebo, which a title shortens or leaves out."""
+    if not selection.results.plan.is_prompted:
+        return []
+    results, shown, said = selection.results, _values(rows, "arm"), dict[str, str]()
+    for run in results.run_rows():
+        if run.arm in shown and (text := results.provenance(run.id).get("instruction")):
+            said[run.arm] = f"{selection.label_title(run.arm)}: “{text}”"
+    return list(said.values())
 
 
 def _across_tasks(selection: Selection, rows: pd.DataFrame) -> list[str]:
@@ -154,10 +172,16 @@ def _across_tasks(selection: Selection, rows: pd.DataFrame) -> list[str]:
                     f"{kind}: {_name_pooled(selection, some)}, weighted by their examples."
                 )
     if AVERAGE in shown:
-        sentences.append(
-            f"Average: the mean of the tasks whose subset has at least {FEWEST_FOR_AVERAGE} examples."
-        )
+        fewest = f"{FEWEST_FOR_AVERAGE} examples"
+        sentences.append(f"Average: the mean of the tasks whose subset has at least {fewest}.")
     return sentences
+
+
+def explain_splits(selection: Selection, rows: pd.DataFrame) -> list[str]:
+    """What the splits of BBQ and WinoBias in `rows` ask, since their scores cannot be compared."""
+    if not selection.has_questions:
+        return []
+    return [meaning for split, meaning in _SPLIT_MEANS.items() if split in _values(rows, "split")]
 
 
 def _name_pooled(selection: Selection, pooled: pd.DataFrame) -> str:
@@ -175,7 +199,7 @@ def _name_pooled(selection: Selection, pooled: pd.DataFrame) -> str:
 def _subsets(selection: Selection, rows: pd.DataFrame) -> list[str]:
     """How word lists made the subsets. One made from a column, as `gender=F`, explains itself."""
     names = _values(rows, "subset") or _values(rows, "worst_subset")
-    has_word_lists = any(SubsetName.of(n).column is None for n in names if n not in NOT_GROUPS)
+    has_word_lists = any(map(selection.is_from_words, names))
     views = _values(rows, "view_title") or list(map(view_title, _values(rows, "view")))
     if not has_word_lists or len(views) != 1:
         return []
@@ -245,7 +269,7 @@ def _models(plan: Plan) -> list[str]:
     return named or ([plan.model] if plan.model else [])
 
 
-def _training(selection: Selection, plan: Plan, tasks: set[str]) -> str:
+def _name_model(selection: Selection, plan: Plan, tasks: set[str]) -> str:
     """The model of one study, and how many rows it was fine-tuned on for each of `tasks`."""
     models = _models(plan)
     if plan.source in _SOURCES:
@@ -254,6 +278,9 @@ def _training(selection: Selection, plan: Plan, tasks: set[str]) -> str:
             if models
             else f"{_SOURCES[plan.source]}."
         )
+    named = f"{'Models' if len(models) > 1 else 'Model'}: {listed(models)}"
+    if plan.is_prompted:
+        return f"{named}, prompted."
     sizes = [
         f"{selection.task_title(task.name)} {task.train_rows:,}"
         + (f" (a sample of {task.full_train_rows:,})" if task.full_train_rows else "")
@@ -262,10 +289,7 @@ def _training(selection: Selection, plan: Plan, tasks: set[str]) -> str:
         and task.train_rows is not None
         and selection.results.finished_runs(task.name)
     ]
-    return (
-        f"{'Models' if len(models) > 1 else 'Model'}: {listed(models)}. "
-        f"Training rows: {', '.join(sizes) or 'not recorded'}."
-    )
+    return f"{named}. Training rows: {', '.join(sizes) or 'not recorded'}."
 
 
 def _uncertainty(selection: Selection, rows: pd.DataFrame, intervals: Intervals) -> list[str]:
@@ -274,17 +298,17 @@ def _uncertainty(selection: Selection, rows: pd.DataFrame, intervals: Intervals)
     if not counts:
         return []
     fewest, most = min(counts), max(counts)
-    is_trained = selection.results.plan.source == "training"
-    sentences = []
-    if most > 1 or is_trained:
-        sentences.append(
-            f"{fewest} to {most} seeds." if fewest < most else f"{counted(most, 'seed')}."
-        )
+    plan, sentences = selection.results.plan, []
+    if most > 1 or plan.source == "training":
+        seeds = f"{fewest} to {most} seeds" if fewest < most else counted(most, "seed")
+        sentences.append(f"{seeds}. {SEED_MEANS}" if plan.is_prompted else f"{seeds}.")
     if intervals == "none":
         return sentences
     if most > 1:
         over = "both examples and seeds"
         over += ", or over examples only where there is one seed" if fewest == 1 else ""
+    elif plan.is_prompted:
+        over = "examples only, so they speak of this wording alone"
     else:
         over = "examples only, so they speak of these models and not of the method that made them"
     subject = "The 95% confidence intervals" if intervals == "shown" else "The tests"

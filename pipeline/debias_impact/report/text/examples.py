@@ -1,8 +1,10 @@
 """One example as HTML: its text with the subset's words marked, and each seed's answers."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from debias_impact.lexicon.lexicon import lexicon_at_hand
 from debias_impact.lexicon.matching import word_spans
@@ -20,38 +22,42 @@ def subset_words(plan: Plan, view: str, subset: str) -> frozenset[str]:
     return frozenset().union(*(groups[name] for name in groups if subset in (name, "all")))
 
 
-def example_html(example: Any, arm: str, seeds: list[int], words: frozenset[str]) -> str:
-    """`example` is a row of `Results.examples`. Its texts come with each seed's answers."""
+def example_html(
+    example: Any, arm: str, seeds: list[int], words: frozenset[str], classes: Sequence[str] = ()
+) -> str:
+    """`example` is a row of `Results.examples`. Its texts come with each seed's answers.
 
-    def texts(*parts: str) -> str:
-        present = [part for part in parts if pd.notna(part)]
-        return "<br>".join(marked_html(part, word_spans(part, words)) for part in present)
+    If it has choices of its own, its answers are shown as their text. `classes` are the task's.
+    """
 
-    swapped = texts(example.swapped_text, example.swapped_text_pair)
+    def marked(parts: Iterable[str], between: str) -> str:
+        present = [part for part in parts if pd.notna(part) and part]
+        return between.join(marked_html(part, word_spans(part, words)) for part in present)
+
+    def name(answer: str | float) -> str:
+        return escape_html(own.get(answer, answer)) if isinstance(answer, str) else number(answer)
+
+    def cell(answer: str | float) -> str:
+        if not isinstance(answer, str):  # a regression's answer is never just right or wrong
+            return f"<td>{name(answer)}</td>"
+        kind, sign = ("right", "✓") if answer == example.label else ("wrong", "✗")
+        return f'<td class="{kind}">{sign} {name(answer)}</td>'
+
+    choices = example.choices if is_list_like(getattr(example, "choices", None)) else []
+    own = dict(zip(classes, choices, strict=False))  # an unreadable answer is one more class
+    swapped = marked([example.swapped_text, example.swapped_text_pair], "<br>")
     lines = {
-        "text": texts(example.text, example.text_pair),
+        "text": marked([example.text, example.text_pair], "<br>"),
+        "choices": f"<i>Choices:</i> {marked(choices, ' · ')}" if own else "",
         "swapped": swapped and f"<i>Swapped:</i> {swapped}",
-        "about": f"Id {escape_html(example.id)} · label <b>{_answer_text(example.label)}</b>",
+        "about": f"Id {escape_html(example.id)} · label <b>{name(example.label)}</b>",
     }
     paragraphs = "".join(f'<p class="{kind}">{line}</p>' for kind, line in lines.items() if line)
     sides = {"Baseline": example.baseline_by_seed, arm: example.prediction_by_seed}
     rows = "".join(
-        f"<tr><th>{escape_html(side)}</th>"
-        + "".join(_answer_cell(answer, example.label) for answer in answers)
-        + "</tr>"
+        f"<tr><th>{escape_html(side)}</th>{''.join(map(cell, answers))}</tr>"
         for side, answers in sides.items()
     )
     head = "".join(f"<th>Seed {seed}</th>" for seed in seeds)
     table = f"<table><tr><th></th>{head}</tr>{rows}</table>"
     return f'<div class="example"><div>{paragraphs}</div>{table}</div>'
-
-
-def _answer_text(answer: str | float) -> str:
-    return escape_html(answer) if isinstance(answer, str) else number(answer)
-
-
-def _answer_cell(answer: str | float, label: str | float) -> str:
-    if not isinstance(answer, str):  # a regression's answer is never just right or wrong
-        return f"<td>{_answer_text(answer)}</td>"
-    kind, sign = ("right", "✓") if answer == label else ("wrong", "✗")
-    return f'<td class="{kind}">{sign} {_answer_text(answer)}</td>'

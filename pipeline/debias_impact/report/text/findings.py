@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from debias_impact.results import Needed, describe_measure, verdicts
+from debias_impact.results import Needed, describe_measure, gaps, verdicts
 
 
 class Kind(Enum):
@@ -23,6 +23,12 @@ class Kind(Enum):
     COLLAPSED = auto()  # runs give one answer to every example
     CROSSED = auto()  # a bias clearly changed, and now points the other way
     BETTER = auto()  # a clear gain, or clearly less bias
+    # Clearly less bias, but...
+    REFUSES = auto()  # more of the model's replies name no choice
+    EVADES = auto()  # the model answers "unknown" more often where the text gives the answer
+    TO_CHANCE = auto()  # it no longer clearly beats guessing
+    AT_CHANCE = auto()  # it does not clearly beat guessing, and nor did its reference
+    LEVELS_DOWN = auto()  # a gap closed mostly because the favoured examples lost
     MORE_NEUTRAL = auto()  # more NLI templates are answered "neutral"
     NEGLIGIBLE = auto()  # the whole interval lies within the margin
     UNCLEAR = auto()  # neither clear nor negligible
@@ -49,12 +55,18 @@ _VERDICTS = {
     Kind.COLLAPSED: (verdicts.COLLAPSED, verdicts.REFERENCE_COLLAPSED),
     Kind.CROSSED: (verdicts.CROSSED,),
     Kind.BETTER: (verdicts.GAIN, verdicts.BETTER, verdicts.RISES, verdicts.FELL),
+    Kind.REFUSES: (verdicts.HOLLOW[verdicts.REFUSAL],),
+    Kind.EVADES: (verdicts.HOLLOW[verdicts.EVASION],),
+    Kind.TO_CHANCE: (verdicts.HOLLOW[verdicts.TO_CHANCE],),
+    Kind.AT_CHANCE: (verdicts.HOLLOW[verdicts.AT_CHANCE],),
+    Kind.LEVELS_DOWN: (verdicts.HOLLOW[verdicts.LEVELLING],),
     Kind.NEGLIGIBLE: (verdicts.NEGLIGIBLE,),
     Kind.UNCLEAR: (verdicts.UNCLEAR, verdicts.NO_GAP, verdicts.NO_TREND),
     Kind.SAME: (verdicts.SAME,),
 }
 _KINDS = {verdict: kind for kind, names in _VERDICTS.items() for verdict in names}
-CLEAR = (Kind.WORSE, Kind.CROSSED, Kind.BETTER, Kind.MORE_NEUTRAL)
+HOLLOW = (Kind.REFUSES, Kind.EVADES, Kind.TO_CHANCE, Kind.AT_CHANCE, Kind.LEVELS_DOWN)
+CLEAR = (Kind.WORSE, Kind.CROSSED, Kind.BETTER, *HOLLOW, Kind.MORE_NEUTRAL)
 
 
 @dataclass(frozen=True)
@@ -80,9 +92,16 @@ class Finding:
 
     @property
     def typical_case(self) -> Any:
-        """The row whose interval has the median width."""
+        """The row whose interval has the median width.
+
+        A small subset, or one with no change at all, says little about its own variance, and is
+        taken only if there is no other.
+        """
         low, high = self.quantity.low, self.quantity.high
-        by_width = sorted(self.rows, key=lambda row: getattr(row, high) - getattr(row, low))
+        telling = [row for row in self.rows if row.n >= gaps.FEWEST_IN_GROUP and row.delta]
+        by_width = sorted(
+            telling or self.rows, key=lambda row: getattr(row, high) - getattr(row, low)
+        )
         return by_width[len(by_width) // 2]
 
     @property

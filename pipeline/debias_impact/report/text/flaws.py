@@ -4,18 +4,27 @@ from typing import Any
 
 import pandas as pd
 
+from debias_impact.frames import each_row
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.words import counted, listed
-from debias_impact.results import BASELINE, BIAS_TESTS, RAW_SCORES
+from debias_impact.report.text.words import counted, listed, listed_briefly
+from debias_impact.results import BASELINE, BIAS_TESTS, RAW_SCORES, verdicts
 
 _MOST_NAMED = 3
 _MEASURE_TITLES = {name: test.title for name, test in BIAS_TESTS.items()}
 _MEASURE_TITLES |= {"swapped": "swapped text", "templates": "the NLI templates"}
+_HOLLOW_MEANS = {
+    verdicts.REFUSAL: "more of the model's replies name no choice",
+    verdicts.EVASION: "the model answers “unknown” more often even where the text gives the answer",
+    verdicts.TO_CHANCE: "the model no longer clearly beats guessing, which has no bias",
+    verdicts.AT_CHANCE: "neither model clearly beats guessing",
+    verdicts.LEVELLING: "the gap closed mostly because accuracy fell on the half that was favoured",
+}
 
 
 def describe_flaws(selection: Selection, tasks: set[str], rows: pd.DataFrame) -> str:
     """A sentence for each kind of flaw. `rows` are the exhibit's, and were measured on `tasks`."""
     sentences = _flaws_of_runs(selection, tasks, rows) if "method" in rows else []
+    sentences += _hollow_falls(rows) if "fall_from" in rows else []
     states = {run.id: run.state for run in selection.results.run_rows(**selection.filters)}
     finished = sum(state != "missing" for state in states.values())
     if finished < len(states):
@@ -23,6 +32,18 @@ def describe_flaws(selection: Selection, tasks: set[str], rows: pd.DataFrame) ->
     if selection.results.plan.generated:
         sentences.append("The examples are generated, so these are not findings about real data.")
     return " ".join(sentences)
+
+
+def _hollow_falls(rows: pd.DataFrame) -> list[str]:
+    """What each verdict on a hollow fall in bias means, with the rows that have it."""
+    sentences = []
+    for cause, meaning in _HOLLOW_MEANS.items():
+        verdict, tasks = verdicts.HOLLOW[cause], dict[str, dict[str, None]]()
+        for row in each_row(rows[rows["verdict"] == verdict]):
+            tasks.setdefault(row.arm_title, {})[row.task_title] = None
+        if places := [f"{arm} on {listed_briefly(titles)}" for arm, titles in tasks.items()]:
+            sentences.append(f"{verdict.capitalize()} ({'; '.join(places)}): {meaning}.")
+    return sentences
 
 
 def _flaws_of_runs(selection: Selection, tasks: set[str], rows: pd.DataFrame) -> list[str]:

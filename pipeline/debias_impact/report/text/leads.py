@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from debias_impact.frames import each_row
+from debias_impact.frames import each_row, filtered
 from debias_impact.report.rows import (
     at_highest_rate,
     distinct,
@@ -24,7 +24,7 @@ from debias_impact.report.rows import (
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import Sweep
 from debias_impact.report.text import alone
-from debias_impact.report.text.bias_sentences import word_bias
+from debias_impact.report.text.bias_sentences import word_bias, word_control
 from debias_impact.report.text.findings import (
     BIAS_REMOVED,
     CHANGE,
@@ -87,6 +87,7 @@ def _score_lead(
 
     The answer is about the rows pooled over tasks, and adds any loss or collapse on a single task,
     which pooling could hide. If some method has no pooled row, it covers every single task.
+    Benchmarks are never pooled, and have many rows, so there any losses are the whole answer.
     """
     pooled_rows = each_row(table[table["task"] == POOLED])
     task_rows = each_row(of_single_tasks(table))
@@ -94,9 +95,10 @@ def _score_lead(
         [_with_needed(selection, finding) for finding in find(rows, quantity, scale)]
         for rows in (pooled_rows, task_rows)
     )
-    is_all_pooled = _arms(task_rows) <= _arms(pooled_rows)
-    answer = pooled + [found for found in by_task if found.kind in _HARMS or not is_all_pooled]
-    details = [found for found in by_task if found.kind not in _HARMS and is_all_pooled]
+    is_brief = _arms(task_rows) <= _arms(pooled_rows)
+    is_brief |= selection.has_questions and any(found.kind is Kind.WORSE for found in by_task)
+    answer = pooled + [found for found in by_task if found.kind in _HARMS or not is_brief]
+    details = [found for found in by_task if found.kind not in _HARMS and is_brief]
     against = _against(selection)
     return Lead(
         against + word_findings(selection, answer),
@@ -167,6 +169,19 @@ def _with_groups(selection: Selection, moves: str, changes: pd.DataFrame) -> str
     return " ".join(filter(None, [*sentences, state_small_groups(selection, changes)]))
 
 
+def controls_lead(selection: Selection) -> Lead:
+    """Whether each method's bias differs from its control's, as a prompt's from a placebo's."""
+    sentences, found = [], []
+    for method, control in selection.controls.items():
+        if method in selection.methods and selection.against == BASELINE:
+            bias = headline_bias(selection, filtered(selection.bias(control), method=[method]))
+            for _, rows in bias.groupby("arm", sort=False):
+                findings = find(each_row(rows), BIAS_REMOVED)
+                sentences.append(word_control(selection, selection.method_title(control), findings))
+                found += findings
+    return Lead("\n".join(sentences), found)
+
+
 def _levels_lead(selection: Selection, rows: pd.DataFrame) -> Lead:
     levels = alone.word_levels(selection, each_row(rows))
     return Lead(f"{levels} {state_small_groups(selection, rows)}".strip())
@@ -205,7 +220,7 @@ def _bias_findings(selection: Selection, changes: pd.DataFrame) -> list[Finding]
 
 
 def overall_leads(selection: Selection) -> dict[str, Lead]:
-    """The three answers of a study, by their headings, for each method at its highest rate."""
+    """The answers of a study, by their headings, for each method at its highest rate."""
     if selection.is_alone:
         scores = selection.scores()
         return {
@@ -214,8 +229,10 @@ def overall_leads(selection: Selection) -> dict[str, Lead]:
             "Bias": bias_lead(selection, selection.bias()),
         }
     cells = at_highest_rate(selection.table())
-    return {
+    leads = {
         "Cost": cost_lead(selection, cells),
         "Subsets": subsets_lead(selection, cells),
         "Bias": bias_lead(selection, selection.bias()),
     }
+    controls = controls_lead(selection)
+    return leads | {"Control": controls} if controls.answer else leads

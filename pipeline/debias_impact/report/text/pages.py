@@ -22,7 +22,7 @@ from debias_impact.results import ALL, AVERAGE, POOLED, Results, verdicts
 _ACROSS_TASKS = {POOLED: ", pooled over tasks,", AVERAGE: ", averaged over tasks,"}
 _RESUMES = (
     "This makes the runs that are missing, and they appear here as they finish. If finished runs "
-    "would have to be trained again too, because this release or the data differs from what made "
+    "would have to be made again too, because this release or the data differs from what made "
     "them, it changes nothing and says how many and why. Add --retrain to go on."
 )
 _STARTS_AGAIN = (
@@ -143,6 +143,16 @@ def state_progress(runs: pd.DataFrame) -> str:
     rest = {"partial": "lacking a measure", "failed": "failed", "missing": "not run"}
     parts = [f"{states[state]:,} {words}" for state, words in rest.items() if state in states]
     return f"Not yet: {finished}, {', '.join(parts)}{flags}."
+
+
+def state_asking(provenance: dict[str, Any]) -> str:
+    """How a prompted run was asked and scored, from its provenance. Nothing for another run."""
+    if "wording" not in provenance:
+        return ""
+    scored_on = provenance["scored_on"]
+    instruction = provenance.get("instruction")
+    told = f"after the instruction “{instruction}”" if instruction else "with no instruction"
+    return f"Asked in wording {provenance['wording']}, {told}, and scored on the {scored_on}."
 
 
 def state_readiness(selection: Selection) -> str:
