@@ -61,7 +61,8 @@ def test_the_compact_table_has_the_numbers_of_the_whole_one(cli, plain, query):
     for row in rows.itertuples():
         levels = f"{row.n:,} {row.baseline:.2f} {row.score:.2f}"
         change = f"{row.delta:+.2f} [{row.low:+.2f}, {row.high:+.2f}] {row.verdict}"
-        assert f"CDA {row.subset.capitalize()} {levels} {change}" in " ".join(printed.split())
+        subset = "No listed word" if row.subset == "none" else row.subset.capitalize()
+        assert f"CDA {subset} {levels} {change}" in " ".join(printed.split())
 
 
 @pytest.mark.parametrize("options", [["--full"], ["--task", "rte"], ["--format", "markdown"]])
