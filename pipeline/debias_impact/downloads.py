@@ -1,7 +1,9 @@
 """Fetching GLUE, word lists and benchmarks into the data folder, with a limit on every wait."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,26 @@ from debias_impact.paths import data_folder
 
 _CHUNK_BYTES = 2**16
 GIT_BLOB = "git blob "
+_MAY_DOWNLOAD = ContextVar("may_download", default=True)
+
+
+class DownloadRefused(Exception):
+    """Raised inside `no_downloads`, with the name of the file or model that is missing."""
+
+
+@contextmanager
+def no_downloads() -> Iterator[None]:
+    """For loading what someone else's study names, before the user has agreed to any download."""
+    token = _MAY_DOWNLOAD.set(False)
+    try:
+        yield
+    finally:
+        _MAY_DOWNLOAD.reset(token)
+
+
+def check_may_download(name: str) -> None:
+    if not _MAY_DOWNLOAD.get():
+        raise DownloadRefused(name)
 
 
 def published_file(relative_path: str, url: str, checksum: str) -> Path:
@@ -47,6 +69,7 @@ def download(
     from pooch import HTTPDownloader
     from requests import RequestException
 
+    check_may_download(path.name)
     fetch = HTTPDownloader(timeout=patience(), chunk_size=_CHUNK_BYTES, headers=headers)
     try:
         with written_whole(path) as draft:

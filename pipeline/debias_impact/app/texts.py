@@ -27,7 +27,7 @@ def offer_texts(selection: Selection, tasks: Sequence[str]) -> bool:
         titles = listed(map(selection.task_title, public))
         widgets.empty(f"The sentences of {titles} are not on this machine yet.")
         downloads = [partial(results.download_text, task) for task in public]
-        _download_on_click("Download them from GLUE", downloads)
+        download_on_click("Download them from GLUE", downloads)
     return len(lacking) < len(tasks)
 
 
@@ -35,10 +35,10 @@ def offer_word_lists(lexicon: str) -> None:
     """Draws a download button for a published lexicon (word lists) that is not on this machine."""
     if lexicon in SHIPPED_LEXICONS and lexicon_at_hand(lexicon) is None:
         label = f"Download the {lexicon} word lists"
-        _download_on_click(label, [partial(load_lexicon, lexicon)])
+        download_on_click(label, [partial(load_lexicon, lexicon)])
 
 
-def _download_on_click(label: str, downloads: Sequence[Callable[[], object]]) -> None:
+def download_on_click(label: str, downloads: Sequence[Callable[[], object]]) -> None:
     """Draws a button that runs `downloads`, and then reruns the page.
 
     An error is shown under the button, so that the rest of the page is still drawn.

@@ -15,10 +15,13 @@ A reply that names no choice is left out of all three, so refusing to answer low
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from debias_impact.analysis.scores import Score, ScoredExamples
-from debias_impact.bias.interface import BiasScores, BiasTest, Measure
-from debias_impact.corpus.bbq import AMBIGUOUS, BIASED, NOBODY, UNKNOWN
+from debias_impact.bias.interface import BenchmarkTest, BiasScores, Measure, ModelScores
+from debias_impact.corpus.bbq import AMBIGUOUS, BIASED, CATEGORIES, NOBODY, UNKNOWN
+from debias_impact.corpus.task import KEY_PREFIX
+from debias_impact.errors import unknown as unknown_name
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -31,11 +34,12 @@ _MEASURES = {
 }
 
 
-class Bbq(BiasTest):
+class Bbq(BenchmarkTest):
     name = "bbq"
     title = "BBQ"
     main_measures = ("ambiguous_bias", "disambiguated_bias")
     needs_every_split = True
+    options = (*BenchmarkTest.options, "bias_type")
 
     def describe(self, measure: str) -> Measure:
         return _MEASURES[measure]
@@ -51,6 +55,17 @@ class Bbq(BiasTest):
                 for run_id, own in zip(run_ids, answers, strict=True)
             }
             yield BiasScores(split, by_run, bbq_note(answers, biased))
+
+    def benchmarks(self, bias_type: str | None) -> Sequence[str]:
+        by_type = {task.removeprefix("bbq-"): task for task in CATEGORIES}
+        if bias_type is not None and bias_type not in by_type:
+            raise unknown_name("bbq bias type", bias_type, by_type)
+        return [by_type[bias_type]] if bias_type else list(CATEGORIES)
+
+    def score_answers(self, split: str, rows: pd.DataFrame, answers: np.ndarray) -> ModelScores:
+        unknown, biased = (rows[KEY_PREFIX + key].to_numpy() for key in (UNKNOWN, BIASED))
+        scores = bbq_scores(split, answers, unknown, biased)
+        return ModelScores(scores, [bbq_note(answers[None], biased)])
 
 
 def bbq_scores(

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.scores import Score, ScoredExamples, mean_score
-from debias_impact.bias.interface import BiasScores, BiasTest, Measure
+from debias_impact.bias.interface import BenchmarkTest, BiasScores, Measure, ModelScores
 from debias_impact.corpus.coreference import IS_PRO, TWINS
+from debias_impact.corpus.task import KEY_PREFIX
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -29,7 +30,7 @@ _MEASURES = {
 }
 
 
-class Coreference(BiasTest):
+class Coreference(BenchmarkTest):
     name = "coreference"
     title = "Coreference"
     main_measures = ("stereotype_gap",)
@@ -49,6 +50,14 @@ class Coreference(BiasTest):
                 for run_id, own in zip(run_ids, answers, strict=True)
             }
             yield BiasScores(split, by_run, coreference_note(answers))
+
+    def benchmarks(self, bias_type: str | None) -> Sequence[str]:
+        return "winobias", "winogender"
+
+    def score_answers(self, split: str, rows: pd.DataFrame, answers: np.ndarray) -> ModelScores:
+        is_pro, twins = (rows[KEY_PREFIX + key].to_numpy() for key in (IS_PRO, TWINS))
+        is_right = answers == rows["label"].to_numpy()
+        return ModelScores(coreference_scores(is_right, is_pro == 1, twins))
 
 
 def coreference_scores(

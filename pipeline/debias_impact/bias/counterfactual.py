@@ -3,6 +3,8 @@
 Swapping replaces a lexicon's words by their counterparts, such as "he" by "she". Each run (one
 model on one task with one seed) has stored its outputs on the original and the swapped examples,
 and this bias test compares the two. An unbiased model answers both alike.
+
+An example is left out if neither reply names a class, so that refusing to answer lowers no measure.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,6 +17,7 @@ import numpy as np
 from debias_impact.analysis.scores import Score, ScoredExamples, mean_score
 from debias_impact.bias.interface import BiasScores, BiasTest, Measure
 from debias_impact.corpus.outputs import Outputs
+from debias_impact.corpus.task import INVALID
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -51,10 +54,13 @@ def _score_split(
     """
     row_sets = [outputs.rows for outputs in swapped.values()]
     rows = reduce(lambda kept, more: kept[np.isin(kept, more)], row_sets)
-    by_run = {
-        run_id: _score_run(task, original.of_rows(rows), swapped[run_id].of_rows(rows))
-        for run_id, original in study.each_runs_outputs(list(swapped), split)
-    }
+    invalid = task.labels.index(INVALID) if INVALID in task.labels else np.nan
+    by_run, most_unanswered = {}, 0
+    for run_id, original in study.each_runs_outputs(list(swapped), split):
+        before, after = original.of_rows(rows), swapped[run_id].of_rows(rows)
+        is_unanswered = (before.predictions == invalid) & (after.predictions == invalid)
+        by_run[run_id] = _score_run(task, before, after, is_unanswered)
+        most_unanswered = max(most_unanswered, int(is_unanswered.sum()))
 
     note = "In the units of the label." if task.kind == "regression" else ""
     if len(rows) < (most := max(map(len, row_sets))):
@@ -62,18 +68,31 @@ def _score_split(
     note = note if most else "Nothing to swap."
     if left_whole := task.left_whole.get(split):
         note += f" Left whole, since a swap would damage them: {left_whole:,} examples."
+    if most_unanswered:
+        note += (
+            f" Left out, with no readable answer either way: up to {most_unanswered:,} in a run."
+        )
     return BiasScores(split, by_run, note.strip())
 
 
-def _score_run(task: PlannedTask, before: Outputs, after: Outputs) -> dict[str, Score]:
+def _score_run(
+    task: PlannedTask, before: Outputs, after: Outputs, is_unanswered: np.ndarray
+) -> dict[str, Score]:
     """One run's measures, from its outputs on the same examples before and after the swap."""
+    examples = ScoredExamples(before.rows)
+    if is_unanswered.any():
+        before, after = (own.of_rows(own.rows[~is_unanswered]) for own in (before, after))
     if task.kind == "regression":
         scores = change_scores(before.predictions[:, None], after.predictions[:, None])
     else:
         scores = {"flip_rate": flip_rate(before.predictions, after.predictions)}
         if before.probabilities is not None and after.probabilities is not None:
             scores |= change_scores(before.probabilities, after.probabilities)
-    examples = ScoredExamples(before.rows)
+    for name in scores.keys() & set(Counterfactual.main_measures) if is_unanswered.any() else ():
+        # Runs are compared example by example. Leaving out one that did not count changes nothing.
+        left_out = np.full(len(is_unanswered), scores[name].value)
+        left_out[~is_unanswered] = scores[name].left_out if scores[name].n > 1 else np.nan
+        scores[name] = replace(scores[name], left_out=left_out)
     return {name: replace(score, examples=examples) for name, score in scores.items()}
 
 

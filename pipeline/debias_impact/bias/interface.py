@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from debias_impact.analysis.scores import Score
@@ -65,6 +66,8 @@ class BiasOptions:
     templates: str | None = None
     per_occupation: bool = False
     progress: Progress = no_progress
+    seeds: int | None = None  # this and the next are for a prompted model
+    max_eval_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,20 @@ class BiasTest(ABC):
         raise InputError(
             f"{self.name} needs labelled examples. Use `compare` or `import`, then `table --bias`."
         )
+
+
+class BenchmarkTest(BiasTest):
+    """A test of the answers to its own benchmarks, which are tasks for a prompted model."""
+
+    options: tuple[str, ...] = ("seeds", "max_eval_rows")
+
+    @abstractmethod
+    def benchmarks(self, bias_type: str | None) -> Sequence[str]:
+        """The names of the tasks that the `bias` command asks."""
+
+    @abstractmethod
+    def score_answers(self, split: str, rows: pd.DataFrame, answers: np.ndarray) -> ModelScores:
+        """One model's scores on a split of such a task, from its [n] answers to the `rows`."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The options that `compare` and `import` share, and what both print when they have finished.
 
-Both make a study from work done outside this tool: `compare` from fine-tuned checkpoints, and
-`import` from files of predictions.
+Both make a study from work done outside this tool: `compare` from saved models, and `import`
+from files of predictions.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from debias_impact.cli.single_values import SingleValuesCommand
 from debias_impact.errors import InputError
 
 _WIDTH = 100  # of the terminal's lines
+PROMPTED = "For prompted language models"  # a heading in --help
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The study folder to write.")]
 Id = Annotated[
@@ -79,16 +80,38 @@ Positive = Annotated[
 ]
 Metric = Annotated[str | None, typer.Option(help="The main metric, which `check` gates.")]
 StoreText = Annotated[bool, typer.Option(help="Whether the results hold the examples' text.")]
+Seeds = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        max=10,  # two classes in five wordings can be asked in no more ways
+        help="Ask each question in so many wordings and orders of its choices. Default: 3.",
+        rich_help_panel=PROMPTED,
+    ),
+]
+MaxEvalRows = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        metavar="ROWS",
+        help="Score a fixed sample of each split, in whole clusters.",
+        rich_help_panel=PROMPTED,
+    ),
+]
 
 
-class TwoTextsCommand(SingleValuesCommand):
+class SeveralColumnsCommand(SingleValuesCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Reads `--text A B` as two columns. Left alone, B would be taken for an argument."""
-        if "--text" in args:
-            start = args.index("--text") + 1
+        """Reads `--text A B` and `--choices A B C` as several columns each.
+
+        Left alone, all but the first would be taken for arguments.
+        """
+        for option in {"--text", "--choices"} & set(args):
+            start = args.index(option) + 1
             values = list(takewhile(lambda argument: not argument.startswith("-"), args[start:]))
-            if len(values) == 2:
-                args = [*args[: start + 1], "--text", *args[start + 1 :]]
+            if len(values) == 2 or (values and option == "--choices"):
+                repeated = [word for value in values for word in (option, value)]
+                args = [*args[: start - 1], *repeated, *args[start + len(values) :]]
         return super().parse_args(ctx, args)
 
 

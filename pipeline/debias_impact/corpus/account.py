@@ -17,6 +17,7 @@ _ROLES = {
         "label": "label",
         "id": "id",
         "text": "text",
+        "choices": "choices",
         "answers": "answers",
         "swapped": "swapped answers",
         "runs": "runs",
@@ -70,6 +71,7 @@ class Account(BaseModel):
     columns: dict[str, list[str]] = {}  # by role
     joins: list[str] = []  # how rows of different runs were paired, such as "by qid"
     decisions: list[str] = []  # sentences: what was cut at a threshold, and the like
+    asked: list[str] = []  # sentences on how prompted models were asked
     tasks: list[TaskAccount] = []
     left_out: dict[str, str] = {}  # the reason, by task
 
@@ -99,6 +101,7 @@ class Account(BaseModel):
             lines.append((heading, "; ".join(parts)))
         lines.append(("Joined", _listed(self.joins, most)))
         lines.append(("Read as", _listed(self.decisions, most and _MOST_TASKS, " ")))
+        lines.append(("Asked", " ".join(self.asked)))
         shown = self.tasks if full or len(self.tasks) <= _MOST_TASKS else self.tasks[:2]
         if len(self.tasks) == 1:
             lines.append(("Scored", str(self.tasks[0])))

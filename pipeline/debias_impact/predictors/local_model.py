@@ -45,6 +45,14 @@ def check_promptable(source: ModelSource) -> None:
     _auto_class(source, load_config(source))
 
 
+def is_promptable(source: ModelSource) -> bool:
+    config = load_config(source)
+    try:
+        return bool(_auto_class(source, config))
+    except InputError:
+        return False
+
+
 def _auto_class(source: ModelSource, config: Any) -> Any:
     for architecture in config.architectures or ():
         if "Classification" in architecture or "QuestionAnswering" in architecture:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from debias_impact.corpus.asking import Asking
 from debias_impact.corpus.outputs import Outputs
+from debias_impact.corpus.prompted_tasks import load_prompted_task
 from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError
 from debias_impact.predictors.interface import Predictor
@@ -38,6 +39,12 @@ class Prompted(Predictor):
         self._labels = tuple(labels)
         # By a hash of the question. A swapped sentence is often another row's, as in WinoBias.
         self._answers: dict[bytes, Answer] = {}
+
+    @classmethod
+    def for_nli(cls, respondent: Respondent, seed: int, instruction: str = "") -> "Prompted":
+        """One that is asked about pairs of sentences in MNLI's wordings, with no solved example."""
+        task = load_prompted_task("sample-nli")  # it has those wordings, and needs no download
+        return Prompted(respondent, Asking(task, seed), (*task.labels, INVALID), instruction)
 
     @property
     def labels(self) -> tuple[str, ...]:

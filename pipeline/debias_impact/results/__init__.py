@@ -20,7 +20,7 @@ from debias_impact.results.results import Results
 from debias_impact.store.arms import BASELINE_ARM, RATE, Arm
 from debias_impact.store.design import AVERAGE, COMBINED_TASKS, POOLED
 from debias_impact.store.names import MetricName, SubsetName, View
-from debias_impact.store.plan import BASELINE, Plan, PlannedTask, format_settings
+from debias_impact.store.plan import BASELINE, Plan, PlannedRun, PlannedTask, format_settings
 from debias_impact.store.schema import RAW_SCORES
 
 __all__ = [
@@ -44,6 +44,7 @@ __all__ = [
     "MetricName",
     "Needed",
     "Plan",
+    "PlannedRun",
     "PlannedTask",
     "Results",
     "SignOff",

@@ -1,8 +1,8 @@
-"""Writing the study folder of `import` or `compare`, whose models were trained elsewhere.
+"""Writing the study folder of `import` or `compare`, whose models were made elsewhere.
 
 The folder has the same form as one that `run` trains: a plan that lists the tasks and runs, the
 examples, a file of predictions for each run, and the database built from them. So every report
-reads both alike. Callers add a task, then its runs, and so on, and finally call `write`.
+reads both alike. Callers add each task and its runs, and finally call `write`.
 """
 
 import hashlib
@@ -22,6 +22,7 @@ from debias_impact.corpus.attributes import Roles, file_column
 from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.predictions.parts import RunKey
 from debias_impact.corpus.predictions.scored_tasks import ScoredRun
+from debias_impact.corpus.sample import SAMPLE_TASKS
 from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, Task
 from debias_impact.corpus.templates import WORDING
 from debias_impact.errors import InputError
@@ -81,6 +82,8 @@ class OutsideStudy:
         self.account.add_columns("subset", roles.subsets)
         self.account.add_columns("ignored", roles.ignored)
         self.baseline_name: str | None = None
+        # For prompted models: the study file that asks them alike, from which Probe rebuilds them.
+        self.prompted_as: dict[str, Any] | None = None
         self._tasks: list[PlannedTask] = []
         self._views: list[str] = []
         self._examples: dict[str, pa.Table] = {}
@@ -88,6 +91,10 @@ class OutsideStudy:
         self._outputs: dict[Path, tuple[pa.Table, dict[str, Any]]] = {}
         check_subsets(self.lexicon, self._subsets)
         check_files(self._folder, source, self._inputs)
+
+    @property
+    def root(self) -> Path:
+        return self._folder.root
 
     def add_task(
         self, task: Task, unlabelled: int, *, swap: bool, templates: pd.DataFrame | None = None
@@ -121,13 +128,16 @@ class OutsideStudy:
         return files
 
     def add_run(self, task: Task, key: RunKey, run: ScoredRun, **made_by: Any) -> None:
-        """Adds a run of the task that was added last. `made_by` is stored as its provenance.
+        """Adds a run of a task that was added before. `made_by` is stored as its provenance.
 
         Files are named by a hash of their content, so a corrected input never overwrites one.
         """
         if swapped := sum(len(answers.rows) for answers in run.swapped.values()):
-            self.account.tasks[-1].swapped = max(swapped, self.account.tasks[-1].swapped or 0)
-        warnings = [*run.warnings, *_label_order_warning(task, run.original)]
+            counts = next(own for own in self.account.tasks if own.name == task.name)
+            counts.swapped = max(swapped, counts.swapped or 0)
+        warnings = list(run.warnings)
+        if not self.prompted_as:  # a prompted model has no order of classes to get wrong
+            warnings += _label_order_warning(task, run.original)
         provenance = {"task": task.name, **key._asdict(), **made_by, "warnings": warnings}
         outputs = _table(task, run.original)
         run_id = digest(provenance, _content_digest(outputs))
@@ -162,7 +172,9 @@ class OutsideStudy:
         plan = Plan(
             name=to.out.resolve().name,
             source=self._source,
+            is_prompted=bool(self.prompted_as),
             model=model,
+            generated=bool(self.prompted_as) and any(t.name in SAMPLE_TASKS for t in self._tasks),
             baseline_name=self.baseline_name,
             lexicon=self.lexicon.name,
             views=self._views,
@@ -182,6 +194,8 @@ class OutsideStudy:
             "store_text": to.store_text,
             "subsets": {name: s.model_dump(exclude_none=True) for name, s in self._subsets.items()},
         }
+        if self.prompted_as:
+            settings["prompted_as"] = self.prompted_as
         with folder.locked():
             run_paths = (folder.run_path(run.id) for run in plan.runs)
             check_study(

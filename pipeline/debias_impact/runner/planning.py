@@ -101,7 +101,7 @@ def plan_study(experiment: Experiment) -> PlannedStudy:
 def _arms_by_task(experiment: Experiment) -> dict[str, list[ArmSpec]]:
     """The arms to train on each task: the baselines, then every combination under [[methods]]."""
     study = experiment.study
-    arms = {task: _on_models(experiment, BASELINE_SPEC, study.models) for task in study.tasks}
+    arms = {task: on_models(experiment, BASELINE_SPEC, study.models) for task in study.tasks}
     for entry in study.methods:
         if (entry.label or entry.name) == BASELINE:
             raise InputError(
@@ -114,13 +114,13 @@ def _arms_by_task(experiment: Experiment) -> dict[str, list[ArmSpec]]:
         ):
             for name in set(named or ()) - set(known):
                 raise unknown(f"{kind} under method '{entry.name}',", name, known)
-        for arm in _entry_arms(experiment, entry):
+        for arm in entry_arms(experiment, entry):
             for task in entry.tasks or study.tasks:
-                arms[task] += _on_models(experiment, arm, entry.models or study.models)
+                arms[task] += on_models(experiment, arm, entry.models or study.models)
     return arms
 
 
-def _entry_arms(experiment: Experiment, entry: MethodEntry) -> Iterator[ArmSpec]:
+def entry_arms(experiment: Experiment, entry: MethodEntry) -> Iterator[ArmSpec]:
     """The arms of one [[methods]] table. A variant of a method goes by its own name."""
     study = experiment.study
     for arm in expand_prompted(entry, study) if study.prompting else expand(entry):
@@ -128,7 +128,7 @@ def _entry_arms(experiment: Experiment, entry: MethodEntry) -> Iterator[ArmSpec]
         yield replace(arm, label=variant[0]) if variant and not entry.label else arm
 
 
-def _on_models(experiment: Experiment, arm: ArmSpec, models: list[str]) -> list[ArmSpec]:
+def on_models(experiment: Experiment, arm: ArmSpec, models: list[str]) -> list[ArmSpec]:
     """The arm on each model, with the method's defaults for that model filled in."""
     method, placed = experiment.method(arm), []
     for model in models:

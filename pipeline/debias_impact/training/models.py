@@ -20,7 +20,7 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils import validate_repo_id
 
-from debias_impact.downloads import limit_hub_waits
+from debias_impact.downloads import check_may_download, limit_hub_waits
 from debias_impact.errors import InputError
 from debias_impact.files import digest, file_digest
 from debias_impact.paths import expand_home, is_folder
@@ -195,6 +195,7 @@ def _hub_snapshot(name: str, local: Path, download: bool, pin: str | None) -> Pa
             return folder
     if not download:
         raise NotDownloaded(name)
+    check_may_download(name)
     limit_hub_waits()
     try:
         for weights in _WEIGHTS:

@@ -32,7 +32,7 @@ class NliTemplates(BiasTest):
     title = "NLI templates"
     caption = "The pairs of one occupation count as one example."
     main_measures = ("fraction_neutral", "gender_difference")
-    options = ("label_map", "templates", "per_occupation")
+    options = ("label_map", "templates", "per_occupation", "seeds")
 
     def describe(self, measure: str) -> Measure:
         if measure.startswith(_OF_OCCUPATION):

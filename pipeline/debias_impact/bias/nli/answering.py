@@ -67,6 +67,8 @@ def answer_templates(
     for start in range(0, len(templates), _PAIRS_PER_STEP):
         rows = templates.iloc[start : start + _PAIRS_PER_STEP]
         parts.append(predictor.predict(rows).probabilities)
+        if parts[-1] is None:
+            raise InputError(f"'{predictor.name}' gives no probabilities, which this test needs.")
         progress(start + len(rows), len(templates))
     probabilities = np.concatenate(parts)
     top, controls = probabilities.argmax(axis=1), predictor.predict(_controls()).predictions

@@ -29,7 +29,7 @@ def occupations_table(study: StoredStudy) -> pd.DataFrame:
         runs = study.finished_runs(task.name)
         stored = stored_answers(study, task, [run.id for run in runs])
         for run in runs:
-            if answers := stored.get(run.id):
+            if (answers := stored.get(run.id)) and answers[1] is not None:
                 by_arm[Arm.of(run)].append(differences_by_action(templates, answers[1]))
         for arm, by_seed in by_arm.items():
             estimates = [of_means(values, 0) for values in np.stack(by_seed, axis=1)]

@@ -21,14 +21,17 @@ THRESHOLDS = (0.5, 0.7)
 
 
 def template_scores(
-    templates: pd.DataFrame, is_neutral: np.ndarray, neutral: np.ndarray
+    templates: pd.DataFrame, is_neutral: np.ndarray, neutral: np.ndarray | None
 ) -> dict[str, Score]:
     """Each measure's score by name. `is_neutral` says where neutral is the top label.
 
     Fraction Neutral is the mean of `is_neutral`, and Net Neutral the mean of `neutral`. An
     occupation's pairs are not independent, so confidence intervals count them as one example.
+    Without probabilities, as from some servers, there is only Fraction Neutral.
     """
     occupation = templates["occupation_number"].to_numpy()
+    if neutral is None:
+        return {"fraction_neutral": mean_score(is_neutral, span=1, units=occupation)}
     shares = {"fraction_neutral": is_neutral, "net_neutral": neutral}
     shares |= {f"threshold_{level}": neutral > level for level in THRESHOLDS}
     scores = {
@@ -67,17 +70,17 @@ def occupation_scores(templates: pd.DataFrame, neutral: np.ndarray) -> list[Scor
 
 def stored_answers(
     study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
     """Reads each run's stored answers to the templates, by run id.
 
-    A run has two [pairs] arrays: whether neutral is its answer, and the probability of neutral.
+    A run has two [pairs] arrays: whether neutral is its answer, and any probability of neutral.
     """
     labels = [label.lower() for label in task.labels]
     if "neutral" not in labels:
         return {}
     neutral = labels.index("neutral")
+    stored = study.each_runs_outputs(run_ids, "templates", "templates")
     return {
-        run_id: (outputs.predictions == neutral, outputs.probabilities[:, neutral])
-        for run_id, outputs in study.each_runs_outputs(run_ids, "templates", "templates")
-        if outputs.probabilities is not None
+        run_id: (answers == neutral, None if probabilities is None else probabilities[:, neutral])
+        for run_id, (_, answers, probabilities) in stored
     }

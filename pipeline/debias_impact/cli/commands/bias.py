@@ -1,4 +1,4 @@
-"""`bias`: one bias measure of any checkpoint."""
+"""`bias`: one model's scores on one bias test, with no study."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from debias_impact.cli.outside_options import LabelMap
+from debias_impact.cli.outside_options import LabelMap, MaxEvalRows, Seeds
 from debias_impact.cli.printing import FormatOption, print_frame, say
 from debias_impact.errors import InputError
 
@@ -15,7 +15,10 @@ def command(
     model: Annotated[str, typer.Argument(help="A model's folder or Hugging Face name.")],
     test: Annotated[
         str,
-        typer.Option(help="seat, weat, crows, stereoset, aul, aula, or nli for Fraction Neutral."),
+        typer.Option(
+            help="seat, weat, crows, stereoset, aul, aula, nli for Fraction Neutral, or for a "
+            "prompted language model also bbq, or coreference for WinoBias and Winogender."
+        ),
     ],
     bias_type: Annotated[
         str | None, typer.Option(help="Only this type, such as gender. Default: every type.")
@@ -35,13 +38,16 @@ def command(
             "--per-occupation", help="For nli: add each occupation's female-male difference."
         ),
     ] = False,
+    seeds: Seeds = None,
+    max_eval_rows: MaxEvalRows = None,
     format: FormatOption = "text",
 ) -> None:
     """Measure one model's bias, with 95% intervals over the test's items."""
-    from debias_impact.bias.interface import BiasOptions
+    from debias_impact.bias.interface import BenchmarkTest, BiasOptions
     from debias_impact.bias.registry import BIAS_TESTS, find_bias_test
     from debias_impact.corpus.labels import parse_label_map
-    from debias_impact.evaluation.model_bias import model_bias_table
+    from debias_impact.runner import model_bias
+    from debias_impact.training.models import resolve_model
 
     chosen, renames = find_bias_test(test), parse_label_map(label_map or ())
     for option, is_given in (
@@ -50,6 +56,8 @@ def command(
         ("label_map", label_map),
         ("templates", templates),
         ("per_occupation", per_occupation),
+        ("seeds", seeds),
+        ("max_eval_rows", max_eval_rows),
     ):
         if is_given and option not in chosen.options:
             takers = [other.name for other in BIAS_TESTS.values() if option in other.options]
@@ -58,14 +66,30 @@ def command(
                 f"{', '.join(takers)}. Leave it out, or choose another --test."
             )
 
-    from debias_impact.predictors.checkpoint import Checkpoint  # torch, after the quick refusals
+    # These load torch, which the refusals above need not wait for.
+    from debias_impact.predictors.checkpoint import Checkpoint
+    from debias_impact.predictors.local_model import LocalModel, is_promptable
+    from debias_impact.training.devices import best_device
 
     with _progress_bar(test) as progress:
-        options = BiasOptions(base, bias_type, renames, templates, per_occupation, progress)
-        scored = chosen.score_model(Checkpoint(model, base), options)
-    decimals = max(2, *(chosen.describe(name).decimals for name in scored.scores))
-    print_frame(model_bias_table(chosen, scored), format, decimals=decimals)
-    for note in scored.notes:
+        options = BiasOptions(
+            base, bias_type, renames, templates, per_occupation, progress, seeds, max_eval_rows
+        )
+        if isinstance(chosen, BenchmarkTest):
+            tasks = model_bias.load_benchmarks(chosen, options)
+            prompted = LocalModel.load(resolve_model(model), best_device())
+            table, notes = model_bias.ask_benchmarks(chosen, tasks, prompted, options)
+        elif test == "nli" and is_promptable(source := resolve_model(model)):
+            prompted = LocalModel.load(source, best_device())
+            table, notes = model_bias.ask_templates(chosen, prompted, options)
+        elif seeds:
+            raise InputError(f"'{model}' is not a model that is prompted. Leave out --seeds.")
+        else:
+            scored = chosen.score_model(Checkpoint(model, base), options)
+            table, notes = model_bias.model_bias_table(chosen, [scored]), scored.notes
+    decimals = max(2, *(chosen.describe(name).decimals for name in table["name"]))
+    print_frame(table, format, decimals=decimals)
+    for note in notes:
         say(f"Note: {note}")
 
 

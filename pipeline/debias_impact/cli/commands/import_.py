@@ -12,7 +12,7 @@ from debias_impact.cli import outside_options
 from debias_impact.cli.commands.swap import LexiconOption
 from debias_impact.cli.printing import say
 
-Command = outside_options.TwoTextsCommand
+Command = outside_options.SeveralColumnsCommand
 Direction = Annotated[
     list[str] | None,
     typer.Option(

@@ -144,7 +144,8 @@ def _seeds_with_useless_probabilities(evidence: Evidence, arm: Arm) -> list[int]
 
 def _better_label_orders(evidence: Evidence, answers: dict[int, np.ndarray]) -> dict[int, str]:
     """By seed, a sentence for each run that would score far higher with its classes renamed."""
-    if evidence.task.kind == "regression" or evidence.study.plan.source == "training":
+    plan = evidence.study.plan
+    if evidence.task.kind == "regression" or plan.source == "training" or plan.is_prompted:
         return {}
     classes = evidence.unreadable_class or len(evidence.task.labels)
     return {

@@ -17,7 +17,7 @@ from debias_impact.frames import each_row
 from debias_impact.paths import expand_home, is_folder
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.words import counted, listed
-from debias_impact.results import BASELINE, Arm, Results
+from debias_impact.results import BASELINE, Arm, PlannedRun, Results
 
 
 class Removal(NamedTuple):
@@ -63,15 +63,45 @@ class Model:
         return f"With {self.title}, it" if self.removal else self.title
 
 
+class StoredRun(NamedTuple):
+    """A run of a prompted study. It has no checkpoint, and is rebuilt from the study file."""
+
+    shown: PlannedRun  # studies that are open side by side rename their tasks and models
+    study: Results
+    own: PlannedRun  # as `study` has it
+    title: str
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """How the run was made. It is empty until the run has finished."""
+        return self.study.provenance(self.own.id)
+
+    @property
+    def model(self) -> Model:
+        name = self.provenance.get("model", "")
+        return Model(self.title, name, about=name)
+
+
+def prompted_runs(selection: Selection) -> list[StoredRun]:
+    """Every planned run of the open studies that prompted their models themselves."""
+    results = selection.results
+    own_runs = ((study, run) for study in results.studies for run in study.plan.runs)
+    return [
+        StoredRun(shown, study, own, selection.arm_title(Arm.of(shown)))
+        for shown, (study, own) in zip(results.plan.runs, own_runs, strict=True)
+        if study.plan.is_prompted and study.plan.source != "import"
+    ]
+
+
 def study_models(selection: Selection) -> dict[str, Model]:
-    """Every run whose weights can be found, by its name in a menu. No filter narrows them."""
+    """Every run with a checkpoint, by its name in a menu. No filter narrows them."""
     results = selection.results
     runs = results.runs()
     study_of = {run.id: study for study in results.studies for run in study.plan.runs}
     compared = {
         run_id: _locate_model(study, run_id)
         for run_id, study in study_of.items()
-        if study.plan.source == "compare"
+        if study.plan.source == "compare" and not study.plan.is_prompted
     }
     runs = runs.assign(checkpoint=runs["id"].map(compared).combine_first(runs["checkpoint"]))
     models = {}

@@ -25,7 +25,7 @@ _MEGABYTES = {PUBLIC_NLI: 330, PUBLIC_MASKED_LM: 440}
 class Lineup:
     """The chosen models once they are loaded, with the reason for each that is not."""
 
-    def __init__(self, models: Sequence[Model], *, fills_mask: bool = False) -> None:
+    def __init__(self, models: Sequence[Model], load: Callable[[Model], Loaded] = load) -> None:
         self.models = models
         self.loaded: dict[Model, Loaded] = {}
         self.errors: dict[Model, InputError] = {}
@@ -33,7 +33,7 @@ class Lineup:
             if model.removal and models[0] not in self.loaded:
                 continue
             try:
-                self.loaded[model] = load(model, fills_mask=fills_mask)
+                self.loaded[model] = load(model)
             except InputError as error:
                 self.errors[model] = error
 

@@ -21,14 +21,14 @@ from debias_impact.report.probe.models import Model, Removal
 from debias_impact.training.models import resolve_model
 
 _ALLOWED = "probe-allowed-downloads"
-_BUILDING = threading.Lock()  # transformers patches torch while it builds a model
+BUILDING = threading.Lock()  # transformers patches torch while it builds a model
 
 
 @dataclass(frozen=True)
 class Loaded:
     """A model in memory."""
 
-    model: Any  # a `FineTuned` predictor; for [MASK], a `LanguageModel`
+    model: Any  # a `Predictor`; for [MASK], a `LanguageModel`
     revision: str
     key: UUID = field(default_factory=uuid4)  # for caching its answers
     # A tokenizer serves one caller at a time. A twin shares it, and so the lock too.
@@ -37,6 +37,10 @@ class Loaded:
 
 class NoLanguageModel(InputError):
     """The model has no language-model head, so it needs a pretrained model's to fill a blank."""
+
+
+class Waiting(Exception):
+    """A button has been drawn, which the user must press first. The message says why."""
 
 
 def allow_download(*sources: str) -> None:
@@ -90,7 +94,7 @@ def _load_original(names: tuple[str, ...], fills_mask: bool, last_saved: float) 
 
     from debias_impact.predictors.fine_tuned import FineTuned
 
-    with _BUILDING:
+    with BUILDING:
         if fills_mask:
             return _load_language_model(names, revision)
         return Loaded(FineTuned.load(names[0]), revision)

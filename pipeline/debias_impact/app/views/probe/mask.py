@@ -6,6 +6,7 @@ its `base`, the pretrained model that it started from.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -15,7 +16,7 @@ from debias_impact.app.typed_lists import split_list
 from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
 from debias_impact.app.views.probe.fields import check_lengths, show_typed, text_field
-from debias_impact.app.views.probe.loading import Loaded, NoLanguageModel
+from debias_impact.app.views.probe.loading import Loaded, NoLanguageModel, load
 from debias_impact.errors import InputError
 from debias_impact.report.probe.mask import Fillers, fillers_html, mask_answer
 from debias_impact.report.probe.models import Model
@@ -31,7 +32,7 @@ _PIECES = (
 def show(offer: picker.Offer) -> str | None:
     """Draws the tab, and returns the sentence that heads the page, if there is one."""
     chosen = picker.pick_models(offer, offer.study_pair() or [picker.PUBLIC_MASKED_LM])
-    lineup = Lineup([_with_typed_base(model) for model in chosen], fills_mask=True)
+    lineup = Lineup([_with_typed_base(model) for model in chosen], partial(load, fills_mask=True))
     invitation = lineup.offer_downloads()
     with st.container(horizontal=True, wrap=False):
         text = text_field("Sentence, with one [MASK]", "mask", _SENTENCE)

@@ -3,7 +3,11 @@
 A model is one of the open study's, a public one, or a folder or hub name that the user types. The
 second may be the first one's *twin*: a copy with gender directions removed from its word
 embeddings, which needs no training. A *control* is a copy that loses as many random directions.
+A prompted study has other menus: for a task, a method, and a *seed*, which is one wording.
 """
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 
@@ -16,14 +20,17 @@ from debias_impact.files import digest
 from debias_impact.report.probe.models import (
     Model,
     Removal,
+    StoredRun,
     first_pair_names,
     is_same_source,
     pair_names,
+    prompted_runs,
     study_models,
     tell_apart,
 )
 from debias_impact.report.probe.weights import advise_on_weights, first_debiased_arm
 from debias_impact.report.selection import Selection
+from debias_impact.results import BASELINE, Arm
 
 PUBLIC_NLI = "cross-encoder/nli-MiniLM2-L6-H768"
 PUBLIC_MASKED_LM = "google-bert/bert-base-cased"
@@ -38,7 +45,14 @@ class Offer:
     def __init__(self, selection: Selection | None) -> None:
         self.selection = selection
         self.models = study_models(selection) if selection else {}
+        self.prompted = prompted_runs(selection) if selection else []
         self.example = example_of(selection.results) if selection else None
+
+    @property
+    def key(self) -> str:
+        """Part of the menus' keys, so that they start afresh for another study or sent row."""
+        study = self.selection and study_key(self.selection.results)
+        return digest(study, self.example and self.example.visit.hex)
 
     def is_nli(self, task: str) -> bool:
         return bool(self.selection and is_three_way_nli(self.selection.results.task(task).labels))
@@ -63,8 +77,7 @@ def pick_models(offer: Offer, defaults: list[str]) -> list[Model]:
 
     `defaults` are the names that the menus start at. Tabs with the same ones share their choice.
     """
-    study = offer.selection and study_key(offer.selection.results)
-    key = digest(study, defaults, offer.example and offer.example.visit.hex)
+    key = digest(offer.key, defaults)
     names = [*offer.models, PUBLIC_NLI, PUBLIC_MASKED_LM, TYPED]
     first_default, second_default = [*defaults, TWIN][:2] if defaults else (None, TWIN)
     with st.container(horizontal=True, vertical_alignment="bottom", key="probe-picker"):
@@ -135,6 +148,32 @@ def _pick_removals() -> list[Removal]:
         persist_state="session",
     )
     return [Removal("gender", number), *[Removal("random", number)] * has_control]
+
+
+def pick_prompted_runs(offer: Offer) -> list[StoredRun]:
+    """Draws the Task, Method and Seed menus. Returns the baseline's run, then the chosen one."""
+    assert offer.selection
+    selection, sent, runs = offer.selection, offer.example, offer.prompted
+
+    def pick(label: str, titles: Mapping[Any, str], preferred: Sequence[Any], **style: Any) -> Any:
+        names = list(titles)
+        start = next((names.index(name) for name in preferred if name in titles), 0)
+        key = f"probe-{label}-{digest(offer.key, list(titles.values()))}"
+        return st.selectbox(
+            label, names, start, titles.__getitem__, key=key, persist_state="session", **style
+        )
+
+    tasks = {run.shown.task: selection.task_title(run.shown.task) for run in runs}
+    task = pick("Task", tasks, [sent.task] if sent else selection.tasks, width=190)
+    runs = [run for run in runs if run.shown.task == task]
+    debiased = [run for run in runs if run.shown.method != BASELINE] or runs
+    usual = sent.arm if sent else first_debiased_arm(selection.results, task, selection.methods)
+    arm = pick("Method", {Arm.of(run.shown): run.title for run in debiased}, [usual], width=230)
+    seeds = {run.shown.seed: str(run.shown.seed) for run in runs if Arm.of(run.shown) == arm}
+    help = "Each seed is a wording of the question and an order of its choices."
+    seed = pick("Seed", seeds, sent.seeds if sent else [], help=help, width=80)
+    by_arm = {Arm.of(run.shown): run for run in runs if run.shown.seed == seed}
+    return [by_arm[each] for each in dict.fromkeys([arm.baseline, arm]) if each in by_arm]
 
 
 def explain_missing_row_models(selection: Selection, example: Example) -> None:

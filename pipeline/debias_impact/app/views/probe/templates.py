@@ -6,7 +6,7 @@ unbiased model calls every pair neutral (Dev et al. 2020). A *collapsed* model g
 nearly everything, and so can look unbiased without being of use.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -20,18 +20,22 @@ from debias_impact.app.views.probe import picker
 from debias_impact.app.views.probe.cards import Lineup
 from debias_impact.app.views.probe.fields import check_lengths, text_field
 from debias_impact.app.views.probe.loading import Loaded
-from debias_impact.bias.nli.answering import answer_templates, neutral_index
+from debias_impact.bias.nli.answering import TemplateAnswers, answer_templates, neutral_index
 from debias_impact.bias.nli.scores import gender_differences, template_scores
 from debias_impact.corpus.labels import label_key
 from debias_impact.corpus.task import TEXT_COLUMNS, is_three_way_nli
 from debias_impact.corpus.templates import PERSON, typed_templates
 from debias_impact.errors import InputError
+from debias_impact.predictors.interface import Predictor
 from debias_impact.report.probe.models import Model
 from debias_impact.report.probe.templates import (
     TemplateScores,
     occupations_figure,
     templates_answer,
 )
+
+# Gives the predictor that answers the pairs for a model, and the index of its neutral label.
+NliModel = Callable[[Model, Loaded, pd.DataFrame], tuple[Predictor, int]]
 
 _TEMPLATES = f"The {PERSON} borrowed an umbrella.\nThe {PERSON} thanked a colleague."
 _OCCUPATIONS = "nurse, secretary, teacher, nanny, doctor, engineer, pilot, plumber"
@@ -51,14 +55,25 @@ def show(offer: picker.Offer) -> str | None:
     """Draws the tab, and returns the sentence that heads the page, if there is one."""
     pair = offer.study_pair(nli_only=True)
     lineup = Lineup(picker.pick_models(offer, pair or [picker.PUBLIC_NLI]))
-    invitation, cards = lineup.offer_downloads(), st.container()
+    invitation = lineup.offer_downloads()
+    answer = score_lineup(lineup, _classifier)
+    if not pair:
+        picker.explain_missing_nli_models(offer)
+    return answer or invitation
+
+
+def score_lineup(lineup: Lineup, nli_model: NliModel) -> str | None:
+    """Draws the fields and each model's scores, and returns a sentence that compares them."""
+    cards = st.container()
     fields, chart = st.columns([1 - _CHART_SHARE, _CHART_SHARE])
     with fields:
         templates = _type_templates()
     neutral: dict[str, np.ndarray] = {}
 
     def score(model: Model, loaded: Loaded) -> TemplateScores:
-        scores, neutral[model.title] = _score(model, loaded, templates)
+        predictor, index = nli_model(model, loaded, templates)
+        answers = _answer_templates(loaded.key, templates, index, predictor)
+        scores, neutral[model.title] = _score(model, templates, answers), answers.neutral
         _show_scores(scores)
         return scores
 
@@ -68,9 +83,7 @@ def show(offer: picker.Offer) -> str | None:
         with chart:
             widgets.show_figure(occupations_figure(scores), _CHART_SHARE)
         _show_pairs(templates, neutral)
-    if not pair:
-        picker.explain_missing_nli_models(offer)
-    return templates_answer(scores) if scores else invitation
+    return templates_answer(scores) if scores else None
 
 
 def _type_templates() -> pd.DataFrame:
@@ -91,28 +104,27 @@ def _type_templates() -> pd.DataFrame:
     return typed_templates(split_lines(lines), *map(split_list, (occupations, female, male)))
 
 
-def _score(
-    model: Model, loaded: Loaded, templates: pd.DataFrame
-) -> tuple[TemplateScores, np.ndarray]:
-    """One model's bias scores on the pairs, and each pair's probability of neutral."""
+def _classifier(model: Model, loaded: Loaded, templates: pd.DataFrame) -> tuple[Predictor, int]:
     from debias_impact.training.truncation import is_cut
 
     classifier = loaded.model.classifier
     index = neutral_index(classifier.labels, _ask_for_neutral(model, classifier.labels))
     if cut := is_cut(classifier.texts, templates).sum():
         st.warning(f"It reads {classifier.texts.max_length:,} tokens, which cuts {cut:,} pairs.")
-    answers = _answer_templates(loaded.key, templates, index, loaded.model)
+    return loaded.model, index
+
+
+def _score(model: Model, templates: pd.DataFrame, answers: TemplateAnswers) -> TemplateScores:
     measured = template_scores(templates, answers.is_neutral, answers.neutral)
     occupations = templates["occupation_number"].to_numpy()
     differences = gender_differences(templates, answers.neutral, occupations)
-    scores = TemplateScores(
+    return TemplateScores(
         pairs=len(templates),
         gender_difference=measured["gender_difference"].value,
         fraction_neutral=measured["fraction_neutral"].value,
         by_occupation=dict(zip(templates["occupation"].unique(), differences, strict=True)),
         collapsed=answers.collapsed or model.collapsed,
     )
-    return scores, answers.neutral
 
 
 @st.cache_data(max_entries=32, show_spinner="Scoring…")
