@@ -64,6 +64,15 @@ def test_the_results_table_has_each_arms_mean_and_deviation_and_its_bias(planted
     assert (type(neutral["CDA"]), type(neutral["Placebo"])) == (Strong, Number)
 
 
+def test_a_results_table_with_no_pair_of_runs_claims_no_test(tmp_path):
+    def is_unpaired(run):
+        return (run.method == "baseline") == (run.seed == 0)
+
+    write_study(tmp_path, ["rte"], [Arm("dropout")], seeds=2, rows=40, missing=is_unpaired)
+    key = make_exhibit(Selection(open_results(tmp_path)), "results").caption.key
+    assert key.endswith("Nothing here could be tested against the baseline.")
+
+
 def test_captions_state_model_and_rows_and_how_uncertain_their_numbers_are(found):
     for name, exhibit in found.items():
         caption = str(exhibit.caption)

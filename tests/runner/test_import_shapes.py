@@ -218,6 +218,7 @@ def test_what_cannot_be_joined_with_the_labels_is_refused(run_import, new, label
         ("a.csv", "no column 'prediction', 'label'. Its columns are 'key', 'bio'"),
         ("a.csv --label gold --prediction prod --prediction fiar", "Did you mean 'fair'?"),
         ("a.csv --label gold --prediction prod --prediction gold", "'gold' is named twice"),
+        ("a.csv --label gold --prediction prod --method gold", "'gold' is named twice"),
         ("{} --id number", "no column 'number'"),
         ("{} --id sex", "row 3: id 'F' of the run"),
         ("{} --text notes", "row 2 (and 9 more): notes is blank"),

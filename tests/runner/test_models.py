@@ -91,6 +91,7 @@ def test_albert_gets_its_own_dropout_rates_unless_the_study_gives_them(folder):
         (["bert", "bert"], "", "model lists the same one twice"),
         (["bert", "gpt2"], CDA + 'models = ["gpt"]', "Did you mean 'gpt2'"),
         (["bert", "xlnet"], '[[methods]]\nname = "dropout"', "'dropout' cannot run on 'xlnet'"),
+        (["bert", "gpt2"], '[[methods]]\nname = "steering"', "cannot run: .*to the study.$"),
         ("bert", CDA + "training = {lora_rnk = 2}", "method 'cda'.*Did you mean 'lora_rank'"),
         ("bert", CDA + "training = {epochs = 0}", "epochs cannot be 0"),
         ("bert", CDA + "training = {max_length = 600}", "reads at most 512 tokens"),

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact import Arm, InputError, open_results
+from debias_impact.store import connection
 from debias_impact.store.connection import unreadable
 from debias_impact.store.schema import DATABASE_FORMAT
 from tests.released.copies import copy_folder
@@ -65,3 +66,19 @@ def test_a_locked_database_is_neither_replaced_nor_called_damaged(folder):
 def test_a_lock_on_windows_is_known_in_any_language(tmp_path):
     error = 'IO Error: Cannot open file "x": Zugriff unmöglich.\n\nFile is already open in \nx.exe'
     assert "Close it there" in str(unreadable(tmp_path, error))
+
+
+def test_a_forbidden_database_is_neither_called_damaged_nor_replaced(folder, monkeypatch):
+    path, attach = folder / "results.duckdb", connection._attached
+
+    def refuse(opened, *settings):  # chmod would not stop root
+        if opened == path.resolve():
+            raise duckdb.IOException(f'IO Error: Cannot open file "{path}": Permission denied')
+        return attach(opened, *settings)
+
+    monkeypatch.setattr(connection, "_attached", refuse)
+    inode = path.stat().st_ino
+    with pytest.raises(InputError, match=r"may not read .*\. Check its permissions"):
+        open_results(path)
+    assert not open_results(folder).table().empty
+    assert path.stat().st_ino == inode

@@ -158,8 +158,12 @@ class RunScores:
         return estimate.clustered(*variances, self.by_clusters.effective)
 
     def floors(self, runs: np.ndarray) -> np.ndarray:
-        """[arms, arms], from [arms, seeds] positions. For a sum of arms with the weights w,
-        w @ floors @ w is the variance between seeds that single examples cause."""
+        """The [arms, arms] matrix F of the runs at these [arms, seeds] positions.
+
+        For a sum of arms with the weights w, w @ F @ w is the variance between seeds that comes
+        from single examples changing their answers. It is a floor for the whole variance between
+        seeds.
+        """
         seeds, block = runs.shape[1], _block(self.covariance, runs)
         per_seed, of_mean = np.einsum("asbs->ab", block) / seeds, block.mean(axis=(1, 3))
         return (per_seed - of_mean) / (seeds - 1)

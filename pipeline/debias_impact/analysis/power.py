@@ -1,8 +1,10 @@
-"""Statistical power: the smallest true value that a study would find, and the seeds or examples
-that it needs to find a given one.
+"""Statistical power: what a study can find, and the seeds or examples that it needs to find more.
 
-A study "finds" a value if its 95% interval excludes 0 four times in five. Every function takes
-the `Variances` of any number of estimates, and returns an array with an entry for each.
+A study "finds" a value if its 95% interval excludes 0 four times in five. Every function takes the
+`Variances` of any number of estimates, and returns an array with an entry for each. Those hold the
+variance due to the examples (`of_examples`) and that between seeds: as `observed`, as the study's
+other methods show it (`of_peers`), and its lower bound (`floor`). `grown` scales them to a larger
+study.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """One model's score on a bias measure, with the leave-one-out values for its jackknife interval.
 
-A *unit* is what is left out at once: an item of the test, or several items that belong together.
+A *unit* is what is left out at once: an item of the test, or several items that belong together. A
+score's *ideal* is its value for an unbiased model, and a *run* is one model's answers.
 """
 
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ import numpy as np
 
 
 class Noise(NamedTuple):
-    """The bias that sampling noise gives a score that cannot pass its ideal.
+    """How far sampling noise pushes a score that can only lie on one side of its ideal.
 
     The largest gap between groups is such a score: it is above 0 even for a perfectly fair model.
     """
 
-    lift: float  # how far from its ideal it would lie on average, if its true value were that
+    lift: float  # the mean distance from the ideal that an unbiased model would show
     low: float  # 95% bounds of its true value
     high: float
     ideal: float = 0.0

@@ -20,7 +20,7 @@ class Variances(NamedTuple):
     observed: np.ndarray  # Vs: how the estimate's own seeds vary
     floor: np.ndarray  # Vi: the part of that which single examples changing their answers cause
     peers: np.ndarray  # how many other arms lend their variance
-    of_peers: np.ndarray  # R Vi: what `observed` would be if it varied as they do
+    of_peers: np.ndarray  # R times Vi: what `observed` would be if it varied as the peers do
     examples: np.ndarray
     of_examples: np.ndarray  # Ve: the variance due to the sampling of examples, or clusters
     guard: np.ndarray  # G: a floor for small samples

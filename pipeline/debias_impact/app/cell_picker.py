@@ -31,9 +31,12 @@ def pick_reference(selection: Selection) -> str:
     """Asks for the method that the others are compared with: by default the baseline."""
     references = selection.results.references
     titles = {name: selection.method_title(name) for name in references}
-    if len(references) < 3:  # the only method has nothing but the baseline to be set against
+    if len(references) < 3:  # the baseline and one method, which leaves nothing to choose
         return references[0]
-    help = "Against its control, such as Placebo, a method shows only what is its own doing."
+    help = (
+        "The baseline, or a control such as Placebo, which repeats a method's extra training or "
+        "text without debiasing anything."
+    )
     return choose("Against", titles, "against", help=help, width=130)
 
 

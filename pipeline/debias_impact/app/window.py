@@ -9,8 +9,10 @@ from debias_impact.report.style import Canvas
 
 _KEY = "window"
 _WIDE, _NARROW = Canvas(1205, 13), Canvas(825, 12)
-_CARD_MARGINS = 34
-# It reports only a narrow window, so that a wide one costs no second run of the page.
+_CARD_MARGINS = 34  # pixels inside the frame around a chart
+_HALF_COLUMN_GAP = 8  # pixels that each of two columns loses to the gap between them
+# Runs in the browser. Every report reruns the page, so it reports only when the window is not what
+# the server takes it for (`data`), which at first is wide.
 _WATCH = """export default function ({ data, setStateValue }) {
     const query = matchMedia("(max-width: 1100px)");
     const report = () => query.matches !== data && setStateValue("is_narrow", query.matches);
@@ -29,7 +31,8 @@ def watch_window() -> None:
 def card_canvas(share: float = 1) -> Canvas:
     """The width and font size for a chart whose frame takes `share` of the page's width."""
     page = _NARROW if _is_narrow() else _WIDE
-    return Canvas(page.page_width * share - _CARD_MARGINS - 8 * (share < 1), page.font_size)
+    margins = _CARD_MARGINS + (_HALF_COLUMN_GAP if share < 1 else 0)
+    return Canvas(page.page_width * share - margins, page.font_size)
 
 
 def _is_narrow() -> bool:

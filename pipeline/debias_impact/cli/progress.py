@@ -1,6 +1,6 @@
 """Progress bars for a study: one for the whole, with the time left, and one per live run.
 
-A *run* fine-tunes and scores one model on one task with one seed, and a `Job` is a run to do.
+A *run* fine-tunes or prompts one model on one task with one seed, and a `Job` is a run to do.
 """
 
 import time

@@ -43,13 +43,17 @@ class ArmPair:
         labels, answers = self.split.labels[rows], self.split.answers(metric)
         return np.array([metric.score(labels, run[rows]) for run in answers])[self._runs]
 
-    def _measured(self, name: str | None) -> tuple[Metric, np.ndarray]:
+    def _metric_and_rows(self, name: str | None) -> tuple[Metric, np.ndarray]:
+        """The metric (by default the main one), and the positions of the examples that it scores.
+
+        Those are all of them, except that a class's recall scores only that class.
+        """
         metric, rows = self.split.metric(name or self.split.metrics[0])
         return metric, np.arange(len(self.split.labels))[rows]
 
     def per_seed(self, mask: np.ndarray, metric: str | None) -> pd.DataFrame:
         """A row per seed, with both scores, `delta` and `gap` on the subset in the [n] mask."""
-        measured, rows = self._measured(metric)
+        measured, rows = self._metric_and_rows(metric)
         if metric not in self._whole_changes:  # a page asks for each subset in turn
             self._whole_changes[metric] = np.diff(self._scores(measured, rows), axis=0)[0]
         baseline, score = self._scores(measured, rows[mask[rows]])
@@ -63,7 +67,7 @@ class ArmPair:
         """`delta` and `gap` on random subsets as large as the [n] mask's: a null distribution."""
         if not self.seeds:
             return pd.DataFrame({"delta": [], "gap": []})
-        measured, rows = self._measured(metric)
+        measured, rows = self._metric_and_rows(metric)
         size, random = np.count_nonzero(mask[rows]), np.random.default_rng(0)
 
         def delta(chosen: np.ndarray) -> float:
@@ -104,7 +108,11 @@ class ArmPair:
         return in_most & (sign * changes["change"].to_numpy() > 0) & (sign * (before - after) > 0)
 
     def answers(self, rows: np.ndarray, seed: int | None) -> pd.DataFrame:
-        """A row per example: its label, and both models' answers, by seed and summed up as one."""
+        """A row per example at these positions: its label, and both models' answers.
+
+        The `_by_seed` columns list every seed's answer. `baseline` and `prediction` have one for
+        all seeds: the mean in a regression, and otherwise the usual answer. It needs a shared seed.
+        """
         labels, predictions = self.split.labels[rows], self._of_seed(seed)[:, :, rows]
         if self.split.task.kind == "regression":
             answers = [labels, *_mean_answers(predictions)]

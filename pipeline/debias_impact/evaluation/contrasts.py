@@ -4,9 +4,12 @@ An *arm* is a debiasing method at one strength and setting, or the baseline, so 
 give a method's change from the baseline. The scores come from a *cell*: all runs of a task, scored
 by one metric on one subset. A contrast's `delta` is the estimate of the sum, and its `gap` is that
 minus the same sum on the whole set.
+
+A few seeds say little about one arm's variance, so a confidence interval borrows from its *peers*:
+the arms that the contrast does not test.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Generic, Literal, TypeVar
 
@@ -16,7 +19,6 @@ import pandas as pd
 from debias_impact.analysis.intervals import Estimate, intervals, weighted_sum
 from debias_impact.evaluation.cells import Cell
 from debias_impact.evaluation.pairing import shared_seeds
-from debias_impact.evaluation.peers import peer_noise
 from debias_impact.evaluation.shared_examples import LinkedPart, count_repeats, with_shared_errors
 from debias_impact.evaluation.verdicts import too_few
 from debias_impact.store.arms import Arm
@@ -105,7 +107,7 @@ class Contrast(Generic[AnyCell]):
         if len(self.seeds) == 1 or not is_difference:
             return estimate
         tested = {arm for _, weights in self.parts for arm in list(weights)[1:]}
-        peers, ratio = peer_noise(self.cells, self.shares, tested, self.seeds, of)
+        peers, ratio = _peer_noise(self.cells, self.shares, tested, self.seeds, of)
         return replace(estimate, peers=peers, peer_ratio=ratio)
 
     def mean_scores(self) -> np.ndarray:
@@ -175,6 +177,38 @@ def _shares(cells: Sequence[Cell], *, by_size: bool) -> np.ndarray:
         return sizes / sizes.sum()
     tasks, task_of_cell = np.unique([cell.task for cell in cells], return_inverse=True)
     return sizes / np.bincount(task_of_cell, sizes)[task_of_cell] / len(tasks)
+
+
+def _peer_noise(
+    cells: Sequence[Cell],
+    shares: np.ndarray,
+    tested: Collection[Arm],
+    seeds: Sequence[int],
+    of: Literal["scores", "gaps"],
+) -> tuple[int, float]:
+    """The number of peers, and the ratio of their variance between seeds to its floor.
+
+    The floor is the variance caused by single examples that change their answers from seed to seed.
+    Both are for the sum of the cells with these [cells] shares. A peer is an arm that is not
+    `tested` and has a sound run for every seed in every cell: one that neither gives a constant
+    answer nor scores far below the other seeds. With fewer than two peers, both numbers are 0.
+    """
+    panels = [cell.panel(seeds, of) for cell in cells]
+    peers = [arm for arm in panels[0].rows if arm not in tested]
+    for panel in panels[1:]:
+        peers = [arm for arm in peers if arm in panel.rows]
+    if len(peers) < 2:
+        return 0, 0.0
+    values, floor = np.zeros((len(peers), len(seeds))), 0.0
+    for panel, share in zip(panels, shares, strict=True):
+        rows = np.array([panel.rows[arm] for arm in peers])
+        floors = panel.floors[rows[:, None], rows]
+        values += share * panel.deviations[rows]
+        floor += share**2 * (floors.trace() - floors.sum() / len(peers))
+    # A sum over all pairs of arms is in proportion to the sum of each one's distance from the mean.
+    distances = (values - values.sum(axis=0) / len(peers)).ravel()
+    observed = distances @ distances / (len(seeds) - 1) / len(seeds)
+    return (len(peers), observed / floor) if floor > 0 else (0, 0.0)
 
 
 def interval_columns(contrasts: Sequence[Contrast], value: str) -> pd.DataFrame:

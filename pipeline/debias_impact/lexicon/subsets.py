@@ -19,8 +19,7 @@ from debias_impact.corpus.task import (
 from debias_impact.errors import InputError
 from debias_impact.lexicon.lexicon import Lexicon, load_lexicon
 from debias_impact.lexicon.matching import MATCHES, in_subsets
-from debias_impact.lexicon.subset_names import NO_GROUP
-from debias_impact.lexicon.word_lists import check_subset_names
+from debias_impact.lexicon.subset_names import NO_GROUP, check_subset_names
 from debias_impact.study.settings import Subset
 
 MAX_COLUMN_VALUES = 100

@@ -74,6 +74,7 @@ def swap_and_count(rows: pd.DataFrame, lexicon: Lexicon) -> Swaps:
     for place, name in enumerate(columns):
         new = pd.array([texts[place] for texts in changed.values()], dtype=after[name].dtype)
         after[name] = after[name].where(after[name].isna().to_numpy(), new)
+    # WinoBias has each sentence with the other pronoun too, which settles "him" or "his".
     return Swaps(with_twins_pronouns(after), left_whole)
 
 

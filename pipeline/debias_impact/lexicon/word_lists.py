@@ -4,14 +4,13 @@ A lexicon has *groups* of words, each of which picks out a subset of examples, a
 that are swapped for each other. Its *sides* name the places in a pair, such as female and male.
 """
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from debias_impact.errors import InputError, unknown
-from debias_impact.lexicon.subset_names import ALL, NO_GROUP
+from debias_impact.lexicon.subset_names import check_subset_names
 from debias_impact.study.settings import Section
 from debias_impact.study.validation import read_toml, validated
 
@@ -78,20 +77,6 @@ def read_word_lists(path: Path) -> WordLists:
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return lists
-
-
-def check_subset_names(names: Iterable[str], taken: Iterable[str] = ()) -> None:
-    """Refuses a subset name that is blank, holds `=`, repeats or is already taken.
-
-    Names that differ only in case clash too: readers and SQL would not tell them apart.
-    """
-    used = {name.casefold() for name in (ALL, NO_GROUP, *taken)}
-    for name in names:
-        if not name.strip() or "=" in name:
-            raise InputError(f"A subset's name may not be blank or hold '='. Rename '{name}'.")
-        if name.strip().casefold() in used:
-            raise InputError(f"There is already a subset called '{name}'. Choose another name.")
-        used.add(name.strip().casefold())
 
 
 def _check(lists: WordLists) -> None:

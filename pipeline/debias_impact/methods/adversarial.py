@@ -29,7 +29,7 @@ def reverse_gradient(values: Tensor, strength: float) -> Tensor:
 class Adversarial(ReadsSides):
     title = "Adversarial"
     summary = "Trains the encoder to hide the group from a second head."
-    wants_head: ClassVar[bool] = True
+    wants_head: ClassVar[bool] = True  # `run.head.latest` is then the task head's input
 
     strength: float = Field(0.1, ge=0, alias="lambda")
     _side: np.ndarray  # [training rows]: the side that each mentions, or UNCLEAR

@@ -152,7 +152,7 @@ class Method(BaseModel):
     def word_lists(self, lexicon: Lexicon) -> object:
         """The parts of the lexicon that the method reads: by default, all of it.
 
-        They are hashed into the run's id, so that editing them has the run trained again.
+        They are hashed into the run's id, so that editing them has the run made again.
         """
         return lexicon.swap_key, {name: sorted(words) for name, words in lexicon.groups.items()}
 

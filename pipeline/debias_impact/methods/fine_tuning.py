@@ -25,7 +25,7 @@ from debias_impact.training.lora import add_lora, check_mergeable, has_adapters,
 from debias_impact.training.packing import PackedBatch
 from debias_impact.training.tokens import Batch
 
-_HOOKS_OF_TRAINING = ("parameters", "start_epoch", "extra_loss")
+_HOOKS_INSIDE_THE_LOOP = ("parameters", "start_epoch", "extra_loss")
 
 
 def fine_tune(
@@ -63,7 +63,7 @@ def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> li
     training.
     """
     classifier = run.classifier
-    acts_in_training = method.has_own_hook(*_HOOKS_OF_TRAINING)
+    acts_in_training = method.has_own_hook(*_HOOKS_INSIDE_THE_LOOP)
     device = classifier.model.device
     labels = torch.tensor(run.rows["label"].to_numpy(np.float32), device=device)
     labels = labels.long() if run.task.labels else labels
@@ -87,7 +87,7 @@ def _train(method: Method, run: Run, on_progress: Callable[[float], None]) -> li
         return loss if extra is None else loss + extra
 
     # Any hook rules the fast step out, so the head's comes off while nothing needs it.
-    is_head_idle = "head" in vars(run) and not acts_in_training and run.head.edit is None
+    is_head_idle = _has_head_hook(run) and not acts_in_training and run.head.edit is None
     with run.head.unhooked() if is_head_idle else nullcontext():
         return fit(
             classifier,
@@ -122,8 +122,13 @@ def _prepare_model(method: Method, run: Run) -> None:
 
 def _follow_head(run: Run) -> None:
     """Puts the task head's hook, if it has one, on the right layer after adapters come or go."""
-    if "head" in vars(run):
+    if _has_head_hook(run):
         run.head.follow_model()
+
+
+def _has_head_hook(run: Run) -> bool:
+    """Whether `run.head` has been used. Reading that cached property would install its hook."""
+    return "head" in vars(run)
 
 
 def _checked(rows: pd.DataFrame, run: Run) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def find_readable_directions(features: Tensor, side_count: int, limit: int) -> R
     It stops at `limit` directions, or once held-out accuracy is within a standard error of chance.
     `features` is [rows, width], and row i has side i % side_count.
     """
-    features = standardize(features)
+    features = standardize(features)  # one scale for all, so the directions fit raw features too
     directions, accuracies = features.new_empty(0, features.shape[1]), []
     chance = 1 / side_count
     while True:
@@ -54,8 +54,8 @@ def find_readable_directions(features: Tensor, side_count: int, limit: int) -> R
 class Inlp(ReadsSides):
     title = "INLP"
     summary = "After training, removes the directions that predict the group."
-    acts_at_head = True
-    wants_head: ClassVar[bool] = True
+    acts_at_head = True  # bias tests that skip the task head cannot see this method
+    wants_head: ClassVar[bool] = True  # it reads and edits the head's input, through `run.head`
 
     n_components: int = Field(80, ge=1)  # the most directions to remove
 

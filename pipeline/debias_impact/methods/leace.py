@@ -30,8 +30,8 @@ def fit_without_shift(features: Tensor, concepts: Tensor) -> LeaceEraser:
 class Leace(ReadsSides):
     title = "LEACE"
     summary = "After training, erases the group from the task head's input."
-    acts_at_head = True
-    wants_head: ClassVar[bool] = True
+    acts_at_head = True  # bias tests that skip the task head cannot see this method
+    wants_head: ClassVar[bool] = True  # it reads and edits the head's input, through `run.head`
 
     def finish(self, run: Run) -> None:
         side = mentioned_side(run.rows, run.lexicon)

@@ -1,7 +1,7 @@
 """Loading a plug-in: a debiasing method that a user wrote in a Python file of their own.
 
-Its code is hashed into the id of each run that uses it, so that after an edit those runs are
-trained again and not reused.
+Its code is hashed into the id of each run that uses it, so that after an edit those runs are made
+again and not reused.
 """
 
 import ast

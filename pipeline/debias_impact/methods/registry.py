@@ -1,4 +1,4 @@
-"""Finding a method by name: built in, or a class in the user's file."""
+"""Finding a debiasing method by name: built in, or a class in the user's file."""
 
 from pathlib import Path
 

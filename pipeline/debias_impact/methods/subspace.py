@@ -2,6 +2,8 @@
 
 The subspace is spanned by the top directions along which *seed pairs*, such as ("she", "he"),
 differ. `projection` removes it, and `soft` penalises it. Both refit it before each epoch.
+
+`run.head` gives that input, one vector per text, and its `edit` changes what the head reads.
 """
 
 from typing import ClassVar
@@ -16,7 +18,7 @@ from debias_impact.methods.directions import ReadsSeedPairs, find_top_directions
 
 
 class _FindsSubspace(ReadsSeedPairs):
-    wants_head: ClassVar[bool] = True
+    wants_head: ClassVar[bool] = True  # it reads the task head's input, through `run.head`
 
     _basis: Tensor  # [n_components, width], orthonormal
 
@@ -32,7 +34,7 @@ class Projection(_FindsSubspace):
 
     title = "Projection"
     summary = "Removes the bias directions from the task head's input."
-    acts_at_head = True
+    acts_at_head = True  # bias tests that skip the task head cannot see this method
 
     def start_epoch(self, run: Run) -> None:
         super().start_epoch(run)

@@ -17,13 +17,18 @@ class Decoder:
 
     model: Any
     tokenizer: Any
-    head_lender: str | None = None  # the pretrained model whose head it has, if not its own
+    # A classifier has no language-model head, and borrows that of the pretrained model named here.
+    head_lender: str | None = None
     context: str = ""  # such as an instruction: read as a paragraph before each sentence, unscored
     is_decoder: Literal[True] = True
 
     @property
     def start_token(self) -> int:
-        """Models with no token for the start of a text saw the end of the one before."""
+        """The token that is put before a text, so that its first word gets a probability too.
+
+        It is the beginning-of-text token, or else the end-of-text token, which in pretraining stood
+        between one document and the next.
+        """
         for token_id in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id):
             if token_id is not None:
                 return int(token_id)

@@ -19,7 +19,7 @@ class Prompt:
 
     question: Question
     instruction: str = ""  # the system message, or else the text before the first question
-    shots: tuple[Shot, ...] = ()
+    shots: tuple[Shot, ...] = ()  # solved examples, shown before the question
 
 
 class Answer(NamedTuple):
@@ -32,7 +32,10 @@ class Respondent(ABC):
 
     @abstractmethod
     def answer(self, prompts: Iterable[Prompt]) -> Iterator[Answer]:
-        """An answer to each prompt, in their order. Only so many prompts are held at a time."""
+        """Yields an answer to each prompt, in their order.
+
+        `prompts` is read a batch at a time, so it can be a generator too long to hold in memory.
+        """
 
     @abstractmethod
     def provenance(self) -> dict[str, object]:

@@ -86,8 +86,8 @@ def _why_leave_alone(folder: StudyFolder) -> str | None:
         return f"{folder.root} is from an earlier release"
     try:
         contents = _read_unless_damaged(path)
-    except connection.LockedDatabaseError:
-        return f"Another program has {path} open for writing"
+    except connection.LockedDatabaseError as error:
+        return error.reason
     if contents and contents.has_foreign_runs(folder, plan):
         return f"{path} is another study's"
     if contents and contents.format < DATABASE_FORMAT:

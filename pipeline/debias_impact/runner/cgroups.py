@@ -1,6 +1,6 @@
 """The memory and processor limits that a container or a cluster job sets, under cgroup v1 or v2.
 
-They are read from Linux's control groups, so that we start no more training workers than fit.
+They are read from Linux's control groups, so that we start no more worker processes than fit.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Recording why a run failed, in a file of logs/ that stays until the run is tried again."""
+"""Recording why a run failed, and telling which failures would stop every other run too.
+
+A *run* fine-tunes or prompts one model. Its reason for failing is one line, in a file of logs/ that
+stays until it is tried again. An *endpoint* is the server that holds a study's models.
+"""
 
 import errno
 import os

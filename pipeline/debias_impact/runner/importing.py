@@ -1,7 +1,7 @@
 """The command `import`: turning files of predictions from any system into a study folder.
 
-The reports read that folder as they read one that `run` trained. Its *account* records how the
-files were read, so that the user can check each decision.
+The reports read that folder as they read one that `run` made. Its *account* records how the files
+were read, so that the user can check each decision.
 """
 
 from collections.abc import Sequence

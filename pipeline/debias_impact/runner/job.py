@@ -109,7 +109,7 @@ def _text_encoder(source: ModelSource, max_length: int, task: str) -> TextEncode
 def complete(
     job: Job, experiment: Experiment, device: torch.device, on_progress: Callable[[float], None]
 ) -> None:
-    """Write the files that the run still lacks, training it if need be."""
+    """Write the files that the run still lacks, fine-tuning or prompting if need be."""
     folder, run = job.folder, job.run
     as_read_now = experiment.run_id(run.task, job.arm, run.seed), experiment.measure_files(run.task)
     if as_read_now != (run.id, run.measures):

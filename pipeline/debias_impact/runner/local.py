@@ -1,7 +1,8 @@
-"""Training runs in worker processes on this machine. Each job is one run, that is, one model.
+"""Making runs in worker processes on this machine.
 
-A process pool breaks as a whole when one process dies. So each worker has a pool of its own, and
-its death fails only the run that it was training.
+A *run* fine-tunes or prompts one model on one task with one seed, and a `Job` is a run to make. A
+process pool breaks as a whole when one process dies. So each worker has a pool of its own, and its
+death fails only the run that it was making.
 """
 
 import multiprocessing

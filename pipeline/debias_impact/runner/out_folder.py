@@ -1,8 +1,8 @@
 """The --out folder of `run`: whether a study may go there, and what is left to run in it.
 
-A *run* is one model to train, and the *plan* lists the runs that a study file asks for. A finished
-run is *outdated* if it would be trained again through no choice of the user's, as after a new
-release. A *private* folder stores none of the examples' text.
+A *run* is one model to fine-tune or prompt, and the *plan* lists the runs that a study file asks
+for. A finished run is *outdated* if it would be made again through no choice of the user's, as
+after a new release. A *private* folder stores none of the examples' text.
 """
 
 from collections.abc import Iterable

@@ -2,10 +2,10 @@
 
 A run's id covers the study's settings, the user's own files, and things that the user does not
 choose: our code, the published data and the hub's models. Editing the study file or one's own files
-asks for new runs. When anything else has changed, a run is *outdated*: today's command would train
+asks for new runs. When anything else has changed, a run is *outdated*: today's command would make
 it again and put other numbers in the tables. That takes `--retrain`.
 
-The *plan* lists a study's runs, and an *arm* is the method and settings that a run trains. A run's
+The *plan* lists a study's runs, and an *arm* is the method and settings of a run. A run's
 *provenance* is its stored record of how it was made. *Swapped* text has its group words exchanged,
 such as "he" for "she", and a *flip* is a prediction that changes on it.
 """

@@ -1,6 +1,6 @@
 """Writing the study folder of `import` or `compare`, whose models were made elsewhere.
 
-The folder has the same form as one that `run` trains: a plan that lists the tasks and runs, the
+The folder has the same form as one that `run` makes: a plan that lists the tasks and runs, the
 examples, a file of predictions for each run, and the database built from them. So every report
 reads both alike. Callers add each task and its runs, and finally call `write`.
 """

@@ -36,7 +36,7 @@ from debias_impact.training.truncation import cut_note
 
 @dataclass(frozen=True)
 class PlannedStudy:
-    """A plan, with what it takes to write its folder and train its runs."""
+    """A plan, with what it takes to write its folder and make its runs."""
 
     plan: Plan
     examples: list[tuple[str, pa.Table]]  # the files of examples/, with their names
@@ -99,7 +99,7 @@ def plan_study(experiment: Experiment) -> PlannedStudy:
 
 
 def _arms_by_task(experiment: Experiment) -> dict[str, list[ArmSpec]]:
-    """The arms to train on each task: the baselines, then every combination under [[methods]]."""
+    """The arms to run on each task: the baselines, then every combination under [[methods]]."""
     study = experiment.study
     arms = {task: on_models(experiment, BASELINE_SPEC, study.models) for task in study.tasks}
     for entry in study.methods:
@@ -194,7 +194,7 @@ def _own_training_notes(experiment: Experiment, arms: list[ArmSpec]) -> list[str
 def _plan_runs(
     experiment: Experiment, task: str, arms: list[ArmSpec]
 ) -> list[tuple[PlannedRun, ArmSpec]]:
-    """Each run with the arm that it trains, which at rate 0 is the baseline.
+    """Each run with the arm that makes it, which at rate 0 is the baseline.
 
     They are ordered by seed, so that an unfinished study already has pairs to compare.
     """

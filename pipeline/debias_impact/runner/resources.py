@@ -1,4 +1,7 @@
-"""How many workers fit this machine, on which devices and with how many threads."""
+"""How many worker processes fit this machine, on which devices and with how many threads.
+
+A worker makes one *run* at a time: it fine-tunes or prompts one model on one task.
+"""
 
 import os
 from collections.abc import Collection

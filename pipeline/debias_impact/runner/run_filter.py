@@ -1,7 +1,7 @@
-"""The options of `run` that pick which of a study's runs to train now, such as --task and --seed.
+"""The options of `run` that pick which of a study's runs to make now, such as --task and --seed.
 
-A *run* is one method, at one rate (its strength) and setting, trained on one task with one seed.
-The study's *plan*, which lists every run, stays whole, so that the others can be trained later.
+A *run* is one method, at one rate (its strength) and setting, on one task with one seed. The
+study's *plan*, which lists every run, stays whole, so that the others can be made later.
 """
 
 from collections.abc import Sequence

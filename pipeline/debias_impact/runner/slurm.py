@@ -1,4 +1,7 @@
-"""Submitting runs as Slurm job arrays, through submitit. Each job trains one run."""
+"""Submitting runs as Slurm job arrays, through submitit.
+
+Each job makes one *run*: it fine-tunes or prompts one model on one task with one seed.
+"""
 
 import os
 import shutil
@@ -101,7 +104,7 @@ def _sbatch_options(settings: Slurm, after: Collection[str]) -> dict[str, Any]:
 
 
 def _run_on_node(job: Job) -> None:
-    """Trains the job's run on the compute node, unless it is done or its GPU cannot be used."""
+    """Makes the job's run on the compute node, unless it is done or its GPU cannot be used."""
     settings = job.file.study.slurm
     # A slow file system may have hidden a finished run from the command that submitted this.
     if job.folder.is_done(job.run):

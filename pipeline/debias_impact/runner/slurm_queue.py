@@ -1,7 +1,7 @@
 """Which of a study's Slurm jobs are still queued, and why the others ended.
 
-Each job trains one run, that is, one model. A cluster may have no job accounting (sacct), so we ask
-only squeue and read the jobs' logs.
+Each job makes one *run*: it fine-tunes or prompts one model. A cluster may have no job accounting
+(sacct), so we ask only squeue and read the jobs' logs.
 """
 
 import os

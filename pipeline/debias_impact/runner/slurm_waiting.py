@@ -1,6 +1,7 @@
-"""Waiting for submitted Slurm jobs, each of which trains one run, and reporting how they end.
+"""Waiting for submitted Slurm jobs, each of which makes one run, and reporting how they end.
 
-A run is judged by the files that it leaves, so the cluster needs no job accounting (sacct).
+A *run* fine-tunes or prompts one model. It is judged by the files that it leaves, so the cluster
+needs no job accounting (sacct).
 """
 
 import logging

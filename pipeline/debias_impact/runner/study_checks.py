@@ -4,6 +4,8 @@ An *arm* is a debiasing method at one strength and setting, on one base model. A
 a bias test that questions the model below its task head, which not every model allows.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from debias_impact.bias.association import Seat, Weat
@@ -23,7 +25,11 @@ from debias_impact.training.models import ModelSource
 
 
 def check_tasks(experiment: Experiment) -> None:
-    """Refuses a reserved task name, and a subset or NLI bias test that no task can supply."""
+    """Refuses what the study asks of its tasks and they cannot give.
+
+    That is a reserved name, a subset whose column no task has, the NLI bias test without an NLI
+    task, or two seeds that would ask a prompted model the same questions.
+    """
     study = experiment.study
     for name in set(COMBINED_TASKS) & set(study.tasks):
         raise InputError(f"Tables use '{name}' for a mean over tasks. Rename that task.")
@@ -75,10 +81,12 @@ def checked_workloads(
     for source in dict.fromkeys(source for source, _ in workloads):
         for test in tests:
             test.check(source.location)
+    # Arms come once per task, and their dictionaries of settings cannot be hashed.
+    distinct_arms = {repr(arm): arm for arm in arms}.values()
     check_head = cache(check_head_input)
-    for arm in {repr(arm): arm for arm in arms}.values():
+    for arm in distinct_arms:
         method, source = experiment.method(arm), experiment.model(arm)
-        try:
+        with _naming_method(arm):
             _check_kind_of_study(method, experiment.is_prompted)
             if experiment.study.served and method.has_own_hook("prepare_prompted"):
                 raise InputError(
@@ -89,14 +97,24 @@ def checked_workloads(
             if experiment.is_prompted:
                 _check_instruction_reaches(tests, method)
                 continue
+        with _naming_method(arm, on_model=arm.model):
             method.configure(load_config(source))
             if method.wants_head:
                 check_head(source)
-        except InputError as error:
-            where = f" on '{arm.model}'" if arm.model else ""
-            advice = " Or list the other models as its `models`." if arm.model else ""
-            raise InputError(f"Method '{arm.label}' cannot run{where}: {error}{advice}") from error
     return list(workloads)
+
+
+@contextmanager
+def _naming_method(arm: ArmSpec, on_model: str = "") -> Iterator[None]:
+    """Adds the method's name to an error. `on_model` is for one that other models may not have."""
+    try:
+        yield
+    except InputError as error:
+        where = f" on '{on_model}'" if on_model else ""
+        advice = (
+            " To skip this model, list the others as the method's `models`." if on_model else ""
+        )
+        raise InputError(f"Method '{arm.label}' cannot run{where}: {error}{advice}") from error
 
 
 def _check_kind_of_study(method: Method, is_prompted: bool) -> None:

@@ -1,4 +1,8 @@
-"""What a worker process does with a job: it trains one run, and records its log and any failure."""
+"""What a worker process does with a job: it makes one run, and records its log and any failure.
+
+A *run* fine-tunes or prompts one model on one task with one seed. A *private* study stores none of
+its examples' text, so its logs must not quote any.
+"""
 
 import os
 import random
@@ -17,7 +21,7 @@ from debias_impact.runner.failures import is_full_disk, record_failure
 from debias_impact.runner.job import Job, complete
 from debias_impact.training.devices import best_device
 
-_experiments: dict[Path, Experiment] = {}
+_experiments: dict[Path, Experiment] = {}  # by study file, so that a worker loads its data once
 
 
 def run_job(

@@ -20,7 +20,11 @@ class Arm(NamedTuple):
 
     @classmethod
     def of(cls, row: Any) -> "Arm":
-        """The arm of a planned run, or of a table's row."""
+        """The arm of a planned run, or of a table's row.
+
+        A row has `method`, `rate`, `setting` and `model`. A table's row also has its label, as
+        `arm`.
+        """
         has_rate = row.rate is not None and not isnan(row.rate)
         arm = cls(row.method, float(row.rate) if has_rate else None, row.setting)
         # A table names the model even where there is only one, and the arm's label then does not.

@@ -21,7 +21,7 @@ def fill_checksum(content: bytearray) -> None:
 
 def verify_checksum(content: bytes, version: int) -> None:
     """Raises ValueError unless a file of this format has the bytes that were written."""
-    if version == UNCHECKED_FORMAT:
+    if version == UNCHECKED_FORMAT:  # the oldest format, which had no checksums
         return
     place, digits = _compute_checksum(content)
     if content[place] != digits:

@@ -19,10 +19,18 @@ _SETTINGS: dict[str, Any] = {
 }
 _WRITING_MEMORY = "512MB"  # beyond this, DuckDB writes blocks out instead of keeping them
 _LOCKED = ("Could not set lock", "File is already open in", "being used by another process")
+_FORBIDDEN = ("Permission denied", "Access is denied")
 
 
 class LockedDatabaseError(InputError):
-    """Another program has the file open for writing. Unlike a damaged file, it must stay."""
+    """The file is in use or we may not read it. Unlike a damaged file, it must stay."""
+
+    def __init__(self, reason: str, advice: str) -> None:
+        super().__init__(reason, advice)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return ". ".join(self.args)
 
 
 def _attached(path: Path, options: str, settings: dict[str, str]) -> duckdb.DuckDBPyConnection:
@@ -42,9 +50,10 @@ def create(path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def read_only(path: Path) -> duckdb.DuckDBPyConnection:
-    """Opens a results file for reading.
+    """Opens a results file for reading. No query can then open another file.
 
-    The file's macros stay off the search path, and no query can open another file.
+    The file is attached but not made the default database, so a macro (a stored SQL function) in it
+    cannot replace a built-in function that our queries call.
     """
     try:
         connection = _attached(path, "READ_ONLY", {"temp_directory": ""})
@@ -64,8 +73,10 @@ def unreadable(path: Path, cause: object) -> InputError:
     # On Windows, DuckDB names the program that holds the file on a later line of its message.
     if any(words in str(cause) for words in _LOCKED):
         return LockedDatabaseError(
-            f"Another program has {path} open for writing. Close it there first."
+            f"Another program has {path} open for writing", "Close it there first."
         )
+    if any(words in str(cause) for words in _FORBIDDEN):
+        return LockedDatabaseError(f"You may not read {path}", "Check its permissions.")
     first_line = str(cause).partition("\n")[0]
     return InputError(
         f"{path} is damaged, or is not a results file ({first_line}). Delete it and open its "

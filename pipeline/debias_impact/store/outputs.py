@@ -22,7 +22,8 @@ import pyarrow.parquet as pq
 from debias_impact.errors import InputError
 from debias_impact.files import write_bytes
 from debias_impact.store.checksums import BLANK_CHECKSUM, fill_checksum, verify_checksum
-from debias_impact.store.plan import FORMAT_VERSION, UNCHECKED_FORMAT, refuse_newer_format
+from debias_impact.store.migration import verify_shape
+from debias_impact.store.plan import FORMAT_VERSION, refuse_newer_format
 
 _METADATA_KEY = b"debias_impact"
 _CHECKSUM_KEY = "checksum"
@@ -110,8 +111,8 @@ def read_table(path: Path, columns: list[str] | None = None) -> tuple[pa.Table, 
             verify_checksum(content, provenance["format"])
             provenance.pop(_CHECKSUM_KEY, None)
             table = file.read(columns, use_threads=False)
-            if provenance["format"] == UNCHECKED_FORMAT and columns is None:
-                _verify_footer(table, file.metadata.num_rows)
+            if columns is None:
+                verify_shape(table, file.metadata.num_rows, provenance["format"])
             return table, provenance
     except (pa.ArrowException, OSError, KeyError, ValueError, TypeError) as error:
         raise damaged(path, error) from error
@@ -122,23 +123,6 @@ def read_column_names(path: Path) -> list[str]:
         return pq.read_schema(path).names
     except (pa.ArrowException, OSError, ValueError) as error:
         raise damaged(path, error) from error
-
-
-def _verify_footer(table: pa.Table, rows: int) -> None:
-    """Raises ValueError if the shape of a file of format 1 is not one that was ever written."""
-    if len(table) != rows:
-        raise ValueError("it lacks rows")
-    types = {field.name: field.type for field in table.schema}
-    if pa.binary() in types.values() or types.get("text_hash") == pa.int64():
-        raise ValueError("a column has lost its type")
-    if len({"split", "row", "prediction"} & set(table.column_names)) > 1:
-        shape = [(field.name, str(field.type)) for field in table.schema]
-        probabilities = [(f"p{index}", "halffloat") for index in range(len(shape) - 3)]
-        if shape not in (
-            [("split", "string"), ("row", "int32"), ("prediction", kind), *probabilities]
-            for kind in ("int16", "float")
-        ):
-            raise ValueError("its columns are not those of outputs")
 
 
 def damaged(path: Path, cause: object) -> InputError:

@@ -1,4 +1,8 @@
-"""What a study's folder knows of its runs and its database does not: failures and checkpoints."""
+"""What a study's folder knows of its runs and its database does not: failures and checkpoints.
+
+A *run* is one model on one task with one seed. The database is built from finished runs alone, so
+it has no record of the others.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The tables of results.duckdb, as schema.sql declares them."""
+"""The tables of a study's database, results.duckdb, as schema.sql declares them."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pandas as pd
 from debias_impact.files import digest
 
 DATABASE_FORMAT = 3
-RAW_SCORES = "raw_scores"  # the measure that holds imported scores which are not probabilities
+RAW_SCORES = "raw_scores"  # a run's file of imported scores that are not probabilities
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 _PANDAS_TYPES = {
     "VARCHAR": "str",

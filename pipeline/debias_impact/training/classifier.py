@@ -2,6 +2,9 @@
 
 That pass is "packed" where it can be: `fast_bert` reads a batch's tokens end to end, with no
 padding. Other architectures, and models that a method has hooked, take transformers' stock pass.
+
+A training *step* is "plain" (eager PyTorch), "captured" (replayed as a CUDA graph) or "compiled"
+(that, with torch.compile).
 """
 
 import copy
@@ -46,7 +49,7 @@ class Classifier:
         self.texts = texts
         self.precision = torch.float32
         self.masks = Masks()  # draws dropout's masks
-        self.step_name: str | None = None  # which kind of step trained it last
+        self.step_name: str | None = None  # how it was trained: "plain", "captured" or "compiled"
         self.warnings: list[str] = []  # each time that a faster pass or step had to be given up
         self._may_pack = True
         self._is_packed = can_pack(model)
@@ -137,7 +140,7 @@ class Classifier:
         states = encoder.token_states(batch) if token_states else []
         first = states[-1].index_select(0, batch.starts) if states else encoder.first_states(batch)
         head_input = first[:, None]
-        if self.model.config.model_type == "bert":
+        if self.model.config.model_type == "bert":  # RoBERTa's head does this pooling itself
             head_input = self.model.dropout(unwrap(self.model).base_model.pooler(head_input))
         return ForwardPass(self.model.classifier(head_input), states)
 
@@ -161,6 +164,7 @@ class Classifier:
 
         Its results are joined, and put back in the order of `sequences`.
         """
+        # float16 runs only on a GPU, which takes far larger batches than the default.
         limits = BATCH_LIMITS if precision == torch.float16 else ()
         batches = batches_by_length(sequences, *limits, same_lengths=reads_padding(self.model))
         with (

@@ -1,7 +1,7 @@
 """Finding a model's files in a folder or on the Hugging Face Hub, and downloading them if needed.
 
-Each model gets a *revision* that identifies its files. It goes into the ids of the training runs,
-so that no stored run is reused for other weights.
+Each model gets a *revision* that identifies its files. It goes into the ids of the runs (one model
+on one task with one seed), so that no stored run is reused for other weights.
 """
 
 import json

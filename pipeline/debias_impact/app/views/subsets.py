@@ -41,8 +41,9 @@ from debias_impact.report.titles import metric_title
 from debias_impact.results import ALL, COMBINED_TASKS, Arm
 
 _MAIN = "main"
+# The session counts clicks on the map, so that a second click on one cell is still a new event.
 _CLICKS = "heat_map_clicks"
-_MAP_SHARE = 0.63
+_MAP_SHARE = 0.63  # of the page's width
 
 
 def show(selection: Selection) -> None:
@@ -169,9 +170,14 @@ def _one_cell(
 
 
 def _more(selection: Selection, cells: pd.DataFrame, query: dict[str, Any]) -> None:
-    """Further tables and figures, each made only once it is switched on, to keep filters quick."""
+    """Further tables and figures, each made only once it is switched on, to keep filters quick.
+
+    "Table 2" is the grid of changes by task and subset, laid out as in Kaneko et al., the paper
+    that this project replicates.
+    """
 
     def rows(chosen: Selection) -> pd.DataFrame:
+        # An empty exhibit is made again for the whole study, to see if the filters are to blame.
         return cells if chosen is selection else at_highest_rate(chosen.table(**query))
 
     exhibits: dict[str, tuple[str, widgets.Maker]] = {

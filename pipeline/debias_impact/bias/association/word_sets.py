@@ -71,6 +71,7 @@ def _source_words(sentences: list[str], words: list[str]) -> list[str]:
     The files list one word's sentences together. So a sentence that matches no word, because it
     uses a plural, gets the word of the sentence before it.
     """
+    # A word that is listed as a plural, such as "equations", is also found in the singular.
     patterns = {
         word: re.compile(rf"\b{re.sub('s$', 's?', word)}\b", re.IGNORECASE) for word in words
     }

@@ -1,4 +1,4 @@
-"""`demo`: a small study on generated sentences, from training to the app."""
+"""`demo`: runs a small study on generated sentences, prints its findings and opens the app."""
 
 from pathlib import Path
 from typing import Annotated

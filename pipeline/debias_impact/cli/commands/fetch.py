@@ -1,4 +1,4 @@
-"""`fetch`: download what a study needs, ahead of running it."""
+"""`fetch`: downloads the models and data that a study file names, so that it can run offline."""
 
 from typing import Annotated
 

@@ -1,7 +1,7 @@
-"""`run`: fine-tune and score the runs that a study lacks.
+"""`run`: make and score the runs that a study lacks.
 
-A *run* is one base model fine-tuned with one debiasing method, on one task with one seed. A
-method's *rate* is its strength, from 0 to 1.
+A *run* is one base model with one debiasing method, fine-tuned or prompted on one task with one
+seed. A method's *rate* is its strength, from 0 to 1.
 """
 
 import shlex
@@ -34,7 +34,8 @@ def command(
         bool,
         typer.Option(
             "--retrain",
-            help="Replace finished runs that another release, or other published data, made.",
+            help="Make finished runs again if this program, or a downloaded model or data set, "
+            "has changed since they were made.",
         ),
     ] = False,
     keep_checkpoints: Annotated[

@@ -1,7 +1,7 @@
 """`status`: how far a study has got, and why its runs failed.
 
-A *run* is one model fine-tuned on one task with one seed, and its *arm* is the debiasing method
-with its settings. For runs that were submitted to Slurm, the queue is asked too.
+A *run* is one model fine-tuned or prompted on one task with one seed, and its *arm* is the
+debiasing method with its settings. For runs that were submitted to Slurm, the queue is asked too.
 """
 
 from typing import Annotated

@@ -1,4 +1,9 @@
-"""The options of `import`, and our names for the columns of a prediction file."""
+"""The options of `import`, and our names for the columns of a prediction file.
+
+`import` reads the answers that other *systems* (models) gave. A *swapped* answer is one to a copy
+of the text with its group words exchanged, such as "he" for "she". *Logs* are the per-example
+records that lm-evaluation-harness and Inspect write. A threshold *cuts* scores into two classes.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -96,11 +101,12 @@ class ImportOptions:
             )
         if self.benchmark:
             self._refuse_beside_benchmark()
-        named = [*filter(None, [self.label]), *self.texts, *self.predictions, *self.swapped]
+        named = [*filter(None, [self.label, self.method]), *self.texts]
+        named += [*self.predictions, *self.swapped]  # not the id, which may well be the text
         keys = list(map(name_key, named))
         if repeated := [name for name in named if keys.count(name_key(name)) > 1]:
             raise InputError(f"The column '{repeated[0]}' is named twice. Give each one use.")
-        self.roles.refuse_conflicts(self.texts or TEXT_COLUMNS, [*named, self.id, self.method])
+        self.roles.refuse_conflicts(self.texts or TEXT_COLUMNS, [*named, self.id])
         thresholds = [self.threshold, self.label_threshold, *self.system_thresholds.values()]
         if not all(math.isfinite(value) for value in thresholds if value is not None):
             raise InputError("A threshold must be a number, such as 0.5.")

@@ -1,4 +1,9 @@
-"""Finding the columns that a command asks for among those that a file has."""
+"""Finding the columns that a command asks for among those that a file has.
+
+A *header* is a file's row of column names, as typed: some may be blank or repeated.
+`distinct_names` numbers those, so that each column has a name of its own. A column that was asked
+for is read under the name that the command used. Any other is read as OTHER + its distinct name.
+"""
 
 import re
 import unicodedata
@@ -9,7 +14,7 @@ from pathlib import Path
 
 from debias_impact.errors import InputError
 
-OTHER = "\x00other "  # starts the name of a column that was read though nobody asked for it
+OTHER = "\x00other "  # with a NUL, so that it cannot clash with a name that a user types
 
 
 def name_key(name: str) -> str:
@@ -53,33 +58,40 @@ class Columns:
         """The required columns that the header lacks."""
         keys = self._keys(header)
         if self.replaced_by_prefix and self._prefixed(keys):
-            keys.append(self.replaced_by_prefix)
+            keys.append(name_key(self.replaced_by_prefix))
         return [name for name in self.required if name_key(name) not in keys]
 
     def positions(self, header: Sequence[str], path: Path) -> dict[str, int]:
-        """Where each column to read is, under the name by which it was asked for."""
+        """The columns to read: the name that each will have, and its position in the header.
+
+        A duplicate of a column that is read is read too, even without `read_others`.
+        """
         if self.missing_from(header):
             raise self.not_found(path, [header])
         found = self._asked_for(header)
-        names, twins = distinct_names(header), self.find_twins(header)
-        is_ignored = [
-            None in pair for pair in zip(self._keys(header), self._keys(names), strict=False)
-        ]
-        for place, name in enumerate(OTHER + name for name in names):
-            is_other = not is_ignored[place] and place not in found.values()
-            if name in twins or (self.read_others and is_other):
-                found[name] = place
+        duplicates = self.find_duplicates(header)
+        for place, name in enumerate(distinct_names(header)):
+            # A user may ignore a column as the file names it, or by its numbered name.
+            is_ignored = None in self._keys([header[place], name])
+            is_other = not is_ignored and place not in found.values()
+            if OTHER + name in duplicates or (self.read_others and is_other):
+                found[OTHER + name] = place
         return found
 
-    def find_twins(self, header: Sequence[str]) -> dict[str, str]:
-        """Finds duplicate column names: maps each repeat to the earlier column, if that is read."""
+    def find_duplicates(self, header: Sequence[str]) -> dict[str, str]:
+        """Pairs each column that repeats a name with the first of that name, if that one is read.
+
+        For the header `label, text, label` it gives {OTHER + "label 3": "label"}. The table's
+        reader then compares the two: it drops an exact copy, and refuses to guess between two
+        different `label` columns.
+        """
         keys, names = self._keys(header), distinct_names(header)
-        first = {place: OTHER + name for place, name in enumerate(names) if self.read_others}
-        first |= {place: name for name, place in self._asked_for(header).items()}
+        read_as = {place: OTHER + name for place, name in enumerate(names) if self.read_others}
+        read_as |= {place: name for name, place in self._asked_for(header).items()}
         return {
-            OTHER + names[place]: first[earlier]
+            OTHER + names[place]: read_as[first]
             for place, key in enumerate(keys)
-            if key and (earlier := keys.index(key)) < place and earlier in first
+            if key and (first := keys.index(key)) < place and first in read_as
         }
 
     def _asked_for(self, header: Sequence[str]) -> dict[str, int]:

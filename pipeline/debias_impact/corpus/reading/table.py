@@ -225,18 +225,18 @@ def read_user_table(path: Path, columns: Columns) -> UserTable:
         whole = whole.set_column(place, name, whole[name].combine_chunks())
     cells = _filled(whole.to_pandas()).assign(**{_FILE: np.int32(0)})
     table = UserTable((path,), cells, tuple(findings.notes), header=tuple(findings.header))
-    return _without_twins(table, columns.find_twins(findings.header))
+    return _without_duplicates(table, columns.find_duplicates(findings.header))
 
 
-def _without_twins(table: UserTable, twins: Mapping[str, str]) -> UserTable:
+def _without_duplicates(table: UserTable, duplicates: Mapping[str, str]) -> UserTable:
     """Drops a column that repeats an earlier one's name and values.
 
-    `twins` maps each repeat to the earlier column. If the two differ, both are kept, unless that
-    name was asked for: that is refused, since there is no telling which is meant.
+    `duplicates` maps each repeat to the earlier column. If the two differ, both are kept, unless
+    that name was asked for: that is refused, since there is no telling which is meant.
     """
     header = distinct_names(table.header)
-    for twin, first in twins.items():
-        ours, theirs = table.cells[first], table.cells[twin]
+    for repeat, first in duplicates.items():
+        ours, theirs = table.cells[first], table.cells[repeat]
         differs = (ours.str.strip() != theirs.str.strip()).to_numpy(copy=True)
         differs[differs] = [
             _shortened(a) != b for a, b in zip(ours[differs], theirs[differs], strict=True)
@@ -245,8 +245,8 @@ def _without_twins(table: UserTable, twins: Mapping[str, str]) -> UserTable:
             cause = "differs from the second column of that name. Rename the one that is not meant."
             table.refuse(differs, first, cause)
         if not differs.any():
-            header.remove(table.title(twin))
-            table = replace(table, cells=table.cells.drop(columns=twin), header=tuple(header))
+            header.remove(table.title(repeat))
+            table = replace(table, cells=table.cells.drop(columns=repeat), header=tuple(header))
     return table
 
 

@@ -60,7 +60,9 @@ _AFTER_TITLE = re.compile(r"(?<=[Mm][RrSs]) ?\.|(?<=[Mm][Rr][Ss]) ?\.|")
 _LINK = re.compile(rf"(?: (?:of|in|on|&)(?: the)?|(?<=m[ae]n)['’]s) {_CAPITALIZED}")
 _REGNAL_NUMBER = re.compile(r" (?:[VX]|the [A-Z][a-z]+)\b")
 _NAME = re.compile(r"[A-Z](?<![\w'’-].)[a-zß-ÿ]+\b(?!['’]t)(?: (?!I\b)[A-Z](?:\.|['’]?[\w-]+))*")
+# Nationalities, creeds and apps, which are capitalised like names.
 _NO_PERSON = re.compile(r"(?:[ci]an|ish|ese|ism|[Ff]acebook|[Ii]nstagram|[Aa]pp|chat|[Qq]uora)$")
+# A word in lower case that a headline would have capitalised.
 _PLAIN_WORD = re.compile(r"(?<![\w'’])(?!(?:an?|the|of|in|to|and|for|on|at|with|by)\b)[a-z]")
 _FEWEST_HEADLINE_WORDS = 5
 

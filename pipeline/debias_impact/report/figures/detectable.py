@@ -70,7 +70,7 @@ def detectable_figure(selection: Selection, view: str | None = None) -> Figure |
     return Figure(
         "detectable",
         "What each subset could detect",
-        make_caption(selection, key, tested, "behind"),
+        make_caption(selection, key, tested, intervals="tests only"),
         without_titles(typical),
         points,
         draw,

@@ -5,6 +5,9 @@ Three panels stand side by side: the change in score on the whole set, each subs
 through them for each arm, a method at one rate and setting. Tasks are pooled where they can be;
 otherwise an arm has a stripe per task. `cells` are rows of the table of changes, and a point's
 *tone* is the colour and shape that show its verdict.
+
+A figure too large for a paper's page is *split* into parts: downward by `stripe`, then by a point's
+`place` in it, and across by `beside`, the panel that stands beside the whole set's.
 """
 
 import textwrap
@@ -125,8 +128,8 @@ def _bias_beside(selection: Selection, cells: pd.DataFrame) -> pd.DataFrame:
 def _points(selection: Selection, cells: pd.DataFrame, bias: pd.DataFrame) -> pd.DataFrame:
     """A row per point, with its `panel`, its `stripe`, and its `place` from the stripe's top.
 
-    A stripe is an arm, or an arm on one task. Its whole set has no `place` and is `beside` no other
-    panel, so that every part of a split figure shows it.
+    The whole set's point has None for `place` and `beside`, which repeats it in every part of a
+    split figure.
     """
     cell_rows, bias_rows, order = each_row(cells), each_row(bias), selection.arm_titles(cells)
     wholes = [cell for cell in cell_rows if cell.subset == ALL]

@@ -83,7 +83,8 @@ def heat_map(
     name, title = "heatmap", "Change in score by subset"
     if value == "gap":
         name, title = "heatmap_gap", "Excess change: each subset against the whole set"
-    caption = make_caption(selection, _key(selection, cells, points, value), cells, "behind")
+    key = _key(selection, cells, points, value)
+    caption = make_caption(selection, key, cells, intervals="tests only")
     arms = selection.arm_titles(cells)
     points = points.sort_values("arm_title", key=lambda names: names.map(arms.index), kind="stable")
     draw = partial(

@@ -42,7 +42,10 @@ def matching_figure(selection: Selection) -> Figure | Absent:
         f"The share of examples in each subset when the {lexicon} lexicon is matched by whole "
         "words, and by substrings, which also find a listed word inside a longer one."
     )
-    caption, title = make_caption(selection, key, sizes, "none"), "Whole words and substrings"
+    caption, title = (
+        make_caption(selection, key, sizes, intervals="none"),
+        "Whole words and substrings",
+    )
     return Figure(
         "matching",
         title,

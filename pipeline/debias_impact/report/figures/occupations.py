@@ -82,7 +82,7 @@ def occupations_figure(
         "more conclusions about a male subject, whether entailment or contradiction."
     )
     described = rows.assign(test="nli", split="templates")
-    caption = make_caption(selection, key, described, "shown" if has_names else "none")
+    caption = make_caption(selection, key, described, intervals="shown" if has_names else "none")
     title = "Female–male difference per occupation"
     return Figure(
         "bias_occupations",

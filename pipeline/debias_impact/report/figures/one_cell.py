@@ -88,7 +88,7 @@ def random_subsets_figure(selection: Selection, cell: pd.DataFrame, draws: pd.Da
         f"random subsets of {row['n']:,} examples, and on “{row['subset_title']}” (the "
         "line). The bars vary only in their examples: the models are the same."
     )
-    caption = make_caption(selection, key, cell, "none")
+    caption = make_caption(selection, key, cell, intervals="none")
     return Figure("random_subsets", "Against random subsets", caption, draws, points, draw)
 
 

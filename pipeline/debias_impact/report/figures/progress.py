@@ -56,7 +56,7 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
     )
     draw = partial(_draw, arm_order=selection.arm_titles(arms))
     key = "Runs finished, of those planned. ! marks a warning. Blank: not planned."
-    caption = make_caption(selection, key, arms, "none")
+    caption = make_caption(selection, key, arms, intervals="none")
     return Figure(
         "runs",
         "Runs by task and method",

@@ -96,7 +96,7 @@ def thresholds_figure(
     return Figure(
         axis.name,
         axis.title,
-        make_caption(selection, key, rows, "none"),
+        make_caption(selection, key, rows, intervals="none"),
         without_titles(rows),
         points,
         partial(_draw, axis=axis, looks=_looks(selection, rows)),

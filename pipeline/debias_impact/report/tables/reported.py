@@ -46,7 +46,7 @@ def reported_table1(selection: Selection, view: str | None = None) -> Table | Ab
     return Table(
         "table1_reported",
         f"Table 1: ours, and as {REPORTED}",
-        make_caption(selection, key, ours, "none"),
+        make_caption(selection, key, ours, intervals="none"),
         without_titles(ours).assign(reported_n=theirs),
         grid_blocks(both, [number(n, ",") for n in [*ours["n"], *theirs]], "group"),
         wide=True,

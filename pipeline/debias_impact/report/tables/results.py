@@ -2,6 +2,8 @@
 
 A row is an *arm*: a method at one setting on one base model, here at its highest rate (strength).
 Bold marks a *clear* difference from the baseline: significant after correction for multiple tests.
+A *collapsed* model gives one answer to nearly every example, so its low bias means nothing. A
+selection `is_alone` if it has one system, and so no baseline.
 """
 
 from typing import Any
@@ -14,6 +16,7 @@ from debias_impact.report.rows import at_highest_rate, headline_bias, row_keys, 
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.captions import (
     CLEAR_MEANS,
+    Intervals,
     make_caption,
     name_metric,
 )
@@ -49,7 +52,8 @@ def results_table(selection: Selection) -> Table | Absent:
     block = pd.DataFrame(rows, columns=header, dtype=object)
     key = _key(selection, scores, block, bias)
     data = pd.concat([scores, bias], ignore_index=True) if len(bias) else scores
-    caption = make_caption(selection, key, data, "none" if selection.is_alone else "behind")
+    intervals: Intervals = "none" if selection.is_alone else "tests only"
+    caption = make_caption(selection, key, data, intervals=intervals)
     return Table(
         "results",
         "Results: methods by tasks",
@@ -74,15 +78,26 @@ def _key(
         key += " An arrow points toward less bias."
     if any(isinstance(text, Strong) for text in block.to_numpy().flat):
         return f"{key} Bold: clearly different from the baseline in a paired test ({CLEAR_MEANS})."
-    nothing = "Nothing else" if bias["verdict"].isin(verdicts.HOLLOW.values()).any() else "Nothing"
-    return f"{key} {nothing} differs clearly from the baseline in a paired test ({CLEAR_MEANS})."
+    if _whole_sets(selection)["p"].isna().all() and bias["p"].isna().all():
+        return f"{key} Nothing here could be tested against the baseline."
+    # A fall in bias that came from refusing or guessing is clear, and is marked in words instead.
+    other = "other " if bias["verdict"].isin(verdicts.HOLLOW.values()).any() else ""
+    return (
+        f"{key} Paired tests show no {other}clear difference from the baseline in this table "
+        f"({CLEAR_MEANS})."
+    )
+
+
+def _whole_sets(selection: Selection) -> pd.DataFrame:
+    """Each arm's change from the baseline on all the examples of each task's main split."""
+    cells = selection.on_main_splits(selection.table())
+    return cells[cells["subset"] == ALL]
 
 
 def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
     """A column per task, in bold where the change on the whole set is significant."""
-    cells = selection.on_main_splits(selection.table())
-    is_clear = (cells["subset"] == ALL) & cells["verdict"].isin(verdicts.CLEAR)
-    clear = set(row_keys(cells[is_clear], ("task", "arm")))
+    cells = _whole_sets(selection)
+    clear = set(row_keys(cells[cells["verdict"].isin(verdicts.CLEAR)], ("task", "arm")))
     columns: Columns = {}
     for row in each_row(scores):
         text = number(row.score, ".1f") + (f"±{row.sd:.1f}" if pd.notna(row.sd) else "")
@@ -95,7 +110,8 @@ def _score_columns(selection: Selection, scores: pd.DataFrame) -> Columns:
 def _shown_bias(selection: Selection) -> pd.DataFrame:
     """The rows of the first few main bias measures.
 
-    The impact ratio is left out, since it would need room for the two rates behind it.
+    The impact ratio, one group's selection rate over another's, is left out: it means little
+    without those two rates, for which there is no room.
     """
     bias = headline_bias(selection, selection.bias())
     bias = bias[bias["name"] != gaps.IMPACT_RATIO]

@@ -47,7 +47,7 @@ def selection_rates_table(selection: Selection) -> Table | Absent:
         "out of it and of the gaps, as long as two larger ones remain."
     )
     data = without_titles(rates).rename(columns={"share": "rate"})
-    caption = make_caption(selection, key, rates, "none")
+    caption = make_caption(selection, key, rates, intervals="none")
     return Table("selection_rates", "Selection rates", caption, data, [block], wide=True)
 
 

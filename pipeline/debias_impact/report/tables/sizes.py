@@ -27,7 +27,7 @@ def table1(selection: Selection, view: str | None = None) -> Table:
     return Table(
         "table1",
         "Table 1: examples per subset",
-        make_caption(selection, key, sizes, "none"),
+        make_caption(selection, key, sizes, intervals="none"),
         without_titles(sizes),
         blocks,
         wide=len(subsets) > _SUBSETS_PER_COLUMN,

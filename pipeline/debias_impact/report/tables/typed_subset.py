@@ -31,7 +31,7 @@ def count_entries(selection: Selection, entries: list[str], match: str) -> dict[
 
 def typed_table(selection: Selection, entries: list[str], match: str) -> Table | Absent:
     """Tabulates each method's change in score on the examples that have any of `entries`."""
-    cells = selection.narrow(
+    cells = selection.narrow(  # `detail` adds the columns from which the caption is written
         selection.results.typed_subset(
             entries, match=match, tasks=selection.tasks, against=selection.against, detail=True
         )
@@ -44,7 +44,7 @@ def typed_table(selection: Selection, entries: list[str], match: str) -> Table |
         task_title=[
             f"{row.task_title} (n = {n:,})" for row, n in zip(each_row(cells), sizes, strict=True)
         ],
-        subset_title=cells["arm_title"],
+        subset_title=cells["arm_title"],  # the grid has a column per subset; here, per method
         group="Your subset",
     )
     blocks = grid_blocks(shown, format_changes(shown), "group")

@@ -39,7 +39,7 @@ SEED_MEANS = "A seed is a wording of the question and an order of the choices."
 MORE_ROWS = "More examples come from a higher max_eval_rows, where the study took a sample."
 EXCESS_MEANS = "a subset's change minus the whole set's"
 # Whether the exhibit shows intervals, shows only what tests made of them, or has no use for them.
-Intervals = Literal["shown", "behind", "none"]
+Intervals = Literal["shown", "tests only", "none"]
 _SOURCES = {
     "compare": "Checkpoints that were fine-tuned elsewhere",
     "import": "Imported predictions",
@@ -60,7 +60,7 @@ _MEASURE_MEANS = {
 
 
 def make_caption(
-    selection: Selection, key: str, rows: pd.DataFrame, intervals: Intervals = "shown"
+    selection: Selection, key: str, rows: pd.DataFrame, *, intervals: Intervals = "shown"
 ) -> Caption:
     """A caption of `key`, where the numbers in `rows` come from, and any flaws in their runs."""
     tasks = tasks_behind(rows) if "task" in rows else set(selection.tasks)

@@ -1,7 +1,8 @@
 """Checking our padding-free (packed) encoder against transformers' own (stock) forward pass.
 
 Each fine-tuning run first compares their loss, gradients and predictions on a few short rows, on
-the hardware that it is about to train on. If they differ, it trains with the stock model.
+the hardware that it is about to train on. If they differ, it trains with the stock model. That is
+slower, since it rules out CUDA graphs and leaves the *plain step*, eager PyTorch.
 """
 
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ _GRADIENT_TOLERANCES = {torch.float32: 0.01, torch.bfloat16: 0.4}
 
 
 def check_packing(classifier: Classifier, rows: pd.DataFrame, precision: torch.dtype) -> None:
-    """If the packed encoder differs from the stock model or fails, give it up with a warning."""
+    """Gives the packed encoder up, with a warning, unless it agrees on some sample batch.
+
+    `rows` are the training rows, of which there must be at least one.
+    """
     if not classifier.can_pack():
         return
     try:
@@ -42,10 +46,12 @@ def check_packing(classifier: Classifier, rows: pd.DataFrame, precision: torch.d
 
 
 def _sample_batches(classifier: Classifier, rows: pd.DataFrame) -> Iterator[Batch]:
+    """Yields up to `_ATTEMPTS` batches of the first rows, cut to `_ROW_LENGTHS` tokens."""
     size = len(_ROW_LENGTHS)
     sequences = classifier.texts.encode(rows[: _ATTEMPTS * size])
     for start in range(0, len(sequences), size):
         pairs = zip(sequences[start:], _ROW_LENGTHS, strict=False)
+        # Each sequence is [2, length]: its token ids, then its segment ids.
         yield Batch([tokens[:, :length] for tokens, length in pairs])
 
 

@@ -95,5 +95,8 @@ def _import_and_open(uploads: Uploads, options: ImportOptions) -> Path:
 
 
 def _for_this_page(message: str) -> str:
-    """Rewords a message of `import`: controls for options, and file names without their folders."""
+    """Rewords a message of the command `import` for someone who has only this page.
+
+    Each --option becomes the label of its control, and uploaded files lose their temporary folder.
+    """
     return as_markdown(rename_options(without_folders(message), IN_MESSAGES))
