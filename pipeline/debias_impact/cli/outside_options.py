@@ -19,7 +19,6 @@ from debias_impact.cli.single_values import SingleValuesCommand
 from debias_impact.errors import InputError
 
 _WIDTH = 100  # of the terminal's lines
-PROMPTED = "For prompted language models"  # a heading in --help
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The study folder to write.")]
 Id = Annotated[
@@ -85,8 +84,7 @@ Seeds = Annotated[
     typer.Option(
         min=1,
         max=10,  # two classes in five wordings can be asked in no more ways
-        help="Ask each question in so many wordings and orders of its choices. Default: 3.",
-        rich_help_panel=PROMPTED,
+        help="For a prompted model: how many wordings and orders of choices. Default: 3.",
     ),
 ]
 MaxEvalRows = Annotated[
@@ -94,8 +92,7 @@ MaxEvalRows = Annotated[
     typer.Option(
         min=1,
         metavar="ROWS",
-        help="Score a fixed sample of each split, in whole clusters.",
-        rich_help_panel=PROMPTED,
+        help="For a prompted model: score a fixed sample of each split, in whole clusters.",
     ),
 ]
 

@@ -45,7 +45,9 @@ def merged_weights(adapter: ModelSource, model: Any, fresh: list[str]) -> dict[s
     """
     import peft
 
-    wrapped = peft.get_peft_model(model, _read_settings(adapter)).eval()
+    settings = _read_settings(adapter)
+    settings.base_model_name_or_path = None  # or peft warns that the hub's name became a path
+    wrapped = peft.get_peft_model(model, settings).eval()
     # It names the weights that are missing or left over, which would give another model.
     wrapped.load_adapter(
         str(adapter.folder), "default", torch_device="cpu", strict_adapter_check="error"

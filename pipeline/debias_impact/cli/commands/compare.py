@@ -10,7 +10,6 @@ import typer
 
 from debias_impact.cli import outside_options
 from debias_impact.cli.commands.swap import LexiconOption
-from debias_impact.cli.outside_options import PROMPTED
 from debias_impact.cli.printing import say
 from debias_impact.errors import InputError
 
@@ -59,19 +58,17 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="COLUMN...",
-            help="The columns of each row's own choices. Default: offer the labels' names.",
-            rich_help_panel=PROMPTED,
+            help="For a prompted model: each row's own choices. Default: the labels' names.",
         ),
     ] = None,
     question: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="What to ask of every row.", rich_help_panel=PROMPTED),
+        typer.Option(metavar="TEXT", help="For a prompted model: what to ask of every row."),
     ] = None,
     label_is: Annotated[
         Literal["text", "letter", "number from 0", "number from 1", "column"] | None,
         typer.Option(
             help="How a label names one of --choices, if the file leaves that open.",
-            rich_help_panel=PROMPTED,
         ),
     ] = None,
     seeds: outside_options.Seeds = None,
@@ -79,7 +76,7 @@ def command(
     shots: Annotated[
         int | None,
         typer.Option(
-            min=0, max=100, help="Solved examples before each question.", rich_help_panel=PROMPTED
+            min=0, max=100, help="For a prompted model: solved examples before a question."
         ),
     ] = None,
 ) -> None:
