@@ -267,15 +267,14 @@ def _verdicts(table: pd.DataFrame) -> pd.Series:
     )
     # A model that never answers may count as collapsed, which would tell the reader less.
     is_hollow &= ~table["collapsed"] | table["fall_from"].isin([verdicts.REFUSAL, verdicts.EVASION])
-    return verdict.case_when(
-        [
-            (is_hollow, table["fall_from"].map(verdicts.HOLLOW).astype("str")),
-            (table["collapsed"], verdicts.COLLAPSED),
-            (table["change"].isna(), np.nan),
-            (table["is_same"], verdicts.SAME),
-            (table["reference_collapsed"], verdicts.REFERENCE_COLLAPSED),
-            (is_unclear & table["removed_low"].isna(), verdicts.UNTESTED),
-            (is_unclear & table["unseen"], verdicts.UNSEEN),
-            (verdict.isin(verdicts.CLEAR) & ~is_nearer_or_further, verdicts.CROSSED),
-        ]
+    return verdicts.overrule(
+        verdict,
+        (is_hollow, table["fall_from"].map(verdicts.HOLLOW)),
+        (table["collapsed"], verdicts.COLLAPSED),
+        (table["change"].isna(), None),
+        (table["is_same"], verdicts.SAME),
+        (table["reference_collapsed"], verdicts.REFERENCE_COLLAPSED),
+        (is_unclear & table["removed_low"].isna(), verdicts.UNTESTED),
+        (is_unclear & table["unseen"], verdicts.UNSEEN),
+        (verdict.isin(verdicts.CLEAR) & ~is_nearer_or_further, verdicts.CROSSED),
     )

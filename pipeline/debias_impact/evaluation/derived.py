@@ -208,11 +208,17 @@ class DerivedTables:
         """Computes the differences and slopes. Whole sets keep the first view's adjusted p."""
         first = self._study.view(None)
         settled = None if view == first else self._differences_and_slopes(first, against)
+        if settled and self._subsets(view) == self._subsets(first):  # as where there is no text
+            return settled[0].assign(view=view), settled[1].assign(view=view)
         table, slopes = compare_arms(self._study, self.task_cells(view), against, settled)
         return (
             self._finish(table.assign(view=view, against=against), "differences"),
             self._finish(slopes.assign(view=view), "slopes"),
         )
+
+    def _subsets(self, view: str) -> list[tuple[str, int]]:
+        """Identifies a view's subsets. Those with the same examples share one object of scores."""
+        return [(cell.subset, id(cell.scores)) for cell in self.task_cells(view)]
 
     @cached_property
     def _scored_splits(self) -> tuple[list[TaskCell], list[dict[str, Any]]]:

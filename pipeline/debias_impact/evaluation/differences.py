@@ -44,12 +44,13 @@ def compare_arms(
     subsets. The whole sets are the same in every view, so they take their adjusted p values from
     `first_view`, the result for the study's first view, and their verdicts never vary.
     """
-    slope_rows = _slope_rows(design, cells if against == BASELINE else [])
     table = _table(design, list(difference_rows(design, cells, against)), "differences", "delta")
-    slopes = _table(design, list(slope_rows), "slopes", "slope")
+    slopes = _table(design, list(_slope_rows(design, cells, against)), "slopes", "slope")
     correct_task_tests(table, slopes, first_view)
-    _add_verdicts(slopes, "slope", verdicts.SLOPE_WORDS)
-    return _judged(table), verdicts.with_margin(slopes)
+    if not slopes.empty:
+        _add_verdicts(slopes, "slope", verdicts.SLOPE_WORDS)
+        slopes = verdicts.with_margin(slopes)
+    return _judged(table), slopes
 
 
 def compare_searched(
@@ -106,9 +107,9 @@ def difference_rows(design: Design, cells: Sequence[TaskCell], against: str) -> 
             yield place | arm.columns, contrast
 
 
-def _slope_rows(design: Design, cells: Sequence[TaskCell]) -> Iterator[Row]:
+def _slope_rows(design: Design, cells: Sequence[TaskCell], against: str) -> Iterator[Row]:
     sweeps: dict[SweepKey, Parts] = defaultdict(list)
-    for cell in (cell for cell in cells if cell.is_main_metric):
+    for cell in (cell for cell in cells if cell.is_main_metric and against == BASELINE):
         for sweep, weights in sweep_weights(design, list(cell.arms)):
             sweeps[sweep].append((cell, weights))
     for sweep, parts in sweeps.items():
@@ -137,6 +138,8 @@ def _placed_contrasts(design: Design, parts: Parts) -> Iterator[Row]:
 
 def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFrame:
     """The rows in the study's order, with their intervals and what their verdicts depend on."""
+    if name == "slopes" and not rows:  # most studies have none, and an empty table is no quicker
+        return conform(pd.DataFrame(), name)
     contrasts = [contrast for _, contrast in rows]
     named = pd.DataFrame([columns for columns, _ in rows])
     if name == "differences":
@@ -168,11 +171,10 @@ def _add_verdicts(frame: pd.DataFrame, value: str, words: verdicts.Words) -> Non
     def judge(values: str, p_adjusted: str, words: verdicts.Words) -> pd.Series:
         verdict = verdicts.judge(frame[values], frame[p_adjusted], frame["few"], words)
         is_unclear = verdict == words.unclear
-        return verdict.case_when(
-            [
-                (is_unclear & frame["collapsed"], verdicts.COLLAPSED),
-                (is_unclear & frame["reference_collapsed"], verdicts.REFERENCE_COLLAPSED),
-            ]
+        return verdicts.overrule(
+            verdict,
+            (is_unclear & frame["collapsed"], verdicts.COLLAPSED),
+            (is_unclear & frame["reference_collapsed"], verdicts.REFERENCE_COLLAPSED),
         )
 
     frame["verdict"] = judge(value, "p_adjusted", words)

@@ -81,6 +81,8 @@ def _correct_within_findings(
     among all arms. Each keeps at least its parent's adjusted p, so a study with no effect gets no
     more false findings.
     """
+    if not (table["p_adjusted"][parents] < ALPHA).any():
+        return
     keys = [table[name] for name in shared]
     parent_p = table["p_adjusted"].where(parents).groupby(keys).transform("min")
     below = table[rows & (parent_p < ALPHA)]
@@ -98,7 +100,8 @@ def _both(frame: pd.DataFrame, rows: pd.Series) -> tuple[Tests, Tests]:
 
 def _correct(*family: Tests) -> None:
     """Applies Benjamini and Hochberg's correction to all these tests together."""
-    p = [frame.loc[rows, column].to_numpy() for frame, column, rows in family]
+    p = [frame[column].to_numpy()[rows] for frame, column, rows in family]
     adjusted = np.split(benjamini_hochberg(np.concatenate(p)), np.cumsum(list(map(len, p)))[:-1])
     for (frame, column, rows), values in zip(family, adjusted, strict=True):
-        frame.loc[rows, f"{column}_adjusted"] = values
+        if len(values):
+            frame.loc[rows, f"{column}_adjusted"] = values

@@ -8,7 +8,9 @@ setting, or the bias removed. Scores are in points, up to 100.
 from math import isfinite, isnan
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from debias_impact.analysis.metrics import FEWEST_SUPPORT
 from debias_impact.analysis.variances import ALPHA
@@ -66,16 +68,27 @@ def too_few(n: int, support: float) -> bool:
 
 def judge(value: pd.Series, p_adjusted: pd.Series, few: pd.Series, words: Words) -> pd.Series:
     """The verdict on each value."""
-    return pd.Series(words.positive, value.index, "str").case_when(
-        [
-            (value.isna(), UNDEFINED),
-            (few, TOO_FEW),
-            (p_adjusted.isna() & (value == 0), SAME),
-            (p_adjusted.isna(), UNDEFINED),
-            (p_adjusted >= ALPHA, words.unclear),
-            (value < 0, words.negative),
-        ]
+    values, p = value.to_numpy(float), p_adjusted.to_numpy(float)
+    return overrule(
+        pd.Series(words.positive, value.index, object),
+        (np.isnan(values), UNDEFINED),
+        (few, TOO_FEW),
+        (np.isnan(p) & (values == 0), SAME),
+        (np.isnan(p), UNDEFINED),
+        (p >= ALPHA, words.unclear),
+        (values < 0, words.negative),
     )
+
+
+def overrule(verdicts: pd.Series, *cases: tuple[ArrayLike, pd.Series | str | None]) -> pd.Series:
+    """Replaces each verdict by that of the first case, a mask and a verdict, that holds in its row.
+
+    `Series.case_when` does the same several times more slowly.
+    """
+    words = verdicts.to_numpy(object)
+    for holds, verdict in reversed(cases):
+        words = np.where(holds, np.asarray(verdict, object), words)
+    return pd.Series(words, verdicts.index, "str")
 
 
 def with_margin(frame: pd.DataFrame, margin: float = MARGIN) -> pd.DataFrame:

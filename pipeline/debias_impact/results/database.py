@@ -116,6 +116,7 @@ def _write_database(
         derived = DerivedTables(study, is_stored=False)
         main_table = derived.differences(study.view(None), BASELINE)
         for name, frame in derived.to_store():
-            stored = with_sizes_needed(frame) if frame is main_table else frame
-            ingester.append(name, pa.Table.from_pandas(stored, preserve_index=False))
+            if not frame.empty:
+                stored = with_sizes_needed(frame) if frame is main_table else frame
+                ingester.append(name, pa.Table.from_pandas(stored, preserve_index=False))
         database.execute("CHECKPOINT results")

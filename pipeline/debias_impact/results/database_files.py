@@ -53,6 +53,8 @@ def read_contents(path: Path) -> DatabaseContents | None:
 
 
 def _read_unless_damaged(path: Path) -> DatabaseContents | None:
+    if not path.exists():  # starting DuckDB to find that out takes 20 ms
+        return None
     try:
         with connection.read_only(path) as database:
             study = StoredStudy(database, path)

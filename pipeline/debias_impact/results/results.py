@@ -236,7 +236,7 @@ class Results(StoredStudy):
         views = self.views if view == ALL else [self.view(view)]
         return filtered(self._subset_sizes, view=views)
 
-    @property
+    @cached_property
     def _subset_sizes(self) -> pd.DataFrame:
         return self.stored_table("subsets", columns="* EXCLUDE (subset_id)")
 

@@ -44,7 +44,9 @@ def _attached(path: Path, options: str, settings: dict[str, str]) -> duckdb.Duck
 def create(path: Path) -> duckdb.DuckDBPyConnection:
     """Creates a database for writing, in the storage format that DuckDB 1.x reads too."""
     settings = {"memory_limit": _WRITING_MEMORY, "temp_directory": f"{path.absolute()}.tmp"}
-    connection = _attached(path, "STORAGE_VERSION 'v1.0.0'", settings)
+    # An unfinished file is thrown away, so it needs no write-ahead log to recover from.
+    options = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
+    connection = _attached(path, options, settings)
     connection.execute("USE results")
     return connection
 

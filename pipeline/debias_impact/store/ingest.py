@@ -83,7 +83,9 @@ class Ingester:
         selected = "".join(f"?::VARCHAR AS {column}, " for column in constants)
         source, values = f"SELECT {selected}* FROM incoming", list(constants.values())
         self._connection.register("incoming", table)
-        self._connection.execute(f"CREATE TABLE IF NOT EXISTS {name} AS {source} LIMIT 0", values)
+        if name.startswith("measure_"):
+            creation = f"CREATE TABLE IF NOT EXISTS {name} AS {source} LIMIT 0"
+            self._connection.execute(creation, values)
         self._connection.execute(f"INSERT INTO {name} BY NAME {source}", values)
         self._connection.unregister("incoming")
 

@@ -30,9 +30,10 @@ from debias_impact.store.traits import MethodTraits, traits_by_name
 
 _ROWS_WORTH_SKIPPING = 100_000  # reading so many costs about as much as starting a query
 _MOST_ROWS_PER_QUERY = 1_000_000
+# Naming the database spares DuckDB from listing the columns of its own system views.
 _PLAIN_TABLES = """
-SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'
-EXCEPT SELECT table_name FROM duckdb_columns() WHERE is_generated
+SELECT table_name FROM duckdb_tables() WHERE database_name = 'results' AND schema_name = 'main'
+EXCEPT SELECT table_name FROM duckdb_columns() WHERE database_name = 'results' AND is_generated
 """
 Answer = TypeVar("Answer")
 

@@ -23,7 +23,10 @@ _PANDAS_TYPES = {
 def conform(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     """`frame` with exactly the declared columns of `table`, in order and type, even if empty."""
     types = {name: _PANDAS_TYPES[kind] for name, kind in declared_columns(table).items()}
-    return frame.reindex(columns=list(types)).astype(types).reset_index(drop=True)
+    frame = frame.reindex(columns=list(types))
+    # `DataFrame.astype` takes several times as long, even for columns that have their type.
+    columns = {name: column.array.astype(types[name], copy=False) for name, column in frame.items()}
+    return pd.DataFrame(columns)
 
 
 def quoted_columns(table: str) -> str:
