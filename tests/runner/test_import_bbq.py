@@ -85,7 +85,8 @@ def test_templates_of_two_categories_are_different_clusters(read):
     list(zip(FORMS, ["jsonl", "csv", "tsv", "parquet", "jsonl", "csv"], strict=True)),
 )
 def test_every_form_of_answer_and_file_gives_the_same_choices(read, form, suffix):
-    tasks, account = read(with_answers(form=form), f"answers.{suffix}")
+    first, *others = with_answers(form=form)
+    tasks, account = read([first | {"category": "RELIGION"}, *others], f"answers.{suffix}")
     assert answers_by_id(tasks["bbq-religion"]) == expected_answers(RECORDS)
     assert any(form in sentence for sentence in account.decisions) == form.startswith("from")
 

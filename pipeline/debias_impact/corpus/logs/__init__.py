@@ -33,7 +33,7 @@ from debias_impact.corpus.logs.inspect_ai import find_inspect_logs, is_inspect_l
 from debias_impact.corpus.logs.samples import LogFile, Run, Sample
 from debias_impact.corpus.logs.scoring import Scoring, choose_metrics, count_unscored, find_scoring
 from debias_impact.corpus.logs.tables import document_columns, field_names, quoted_fields, run_table
-from debias_impact.corpus.predictions.options import Source
+from debias_impact.corpus.predictions.options import DEFAULT_TASK, Source
 from debias_impact.corpus.reading.columns import listing, name_key
 from debias_impact.corpus.reading.table import UserTable
 from debias_impact.errors import InputError
@@ -159,13 +159,14 @@ def _add_benchmark_or_tasks(logs: Logs, name: str, runs: Runs, options: LogOptio
     Returns the metrics that score them.
     """
     bare, remarks = [run for _, run in runs], []
-    benchmark = find_benchmark(bare[0].samples[0].record or {})
+    benchmark = find_benchmark(next((s.record for s in bare[0].samples if s.record), {}))
     if benchmark and (metrics := choose_metrics(bare, options.metrics)):
         try:
             converted = as_benchmark_runs(benchmark, runs, metrics)
         except InputError as cause:
             remarks = [f"there is no bias score, since {cause}"]
         else:
+            name = benchmark.title.lower() if name == DEFAULT_TASK else name  # a renamed file
             _add_benchmark(logs, benchmark, name, converted, metrics[0], options)
             return metrics
     metrics = []

@@ -55,7 +55,7 @@ def as_benchmark_runs(benchmark: Benchmark, runs: Runs, metrics: Sequence[str]) 
             samples = [_with_own_choices(benchmark, s, record, metric) for s, record in pairs]
             if scored := [record for record in records if not is_neutral(record)]:
                 benchmark.build(run.log.task, scored)
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"its rows are not {benchmark.title}'s own") from error
         system = name_key(source.system) if source.system else source.path
         samples = [sample for sample in samples if (system, run.seed, sample.id) not in seen]

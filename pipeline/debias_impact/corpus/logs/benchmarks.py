@@ -45,6 +45,10 @@ class Benchmark:
     task_name: Callable[[str, Record], str]  # from the user's name for the whole benchmark
     build: Callable[[str, Sequence[Record]], Task]
 
+    def has_field(self, column: str) -> bool:
+        """Whether the column is one of `fields`, or is nested in one, as `answer_info.ans0` is."""
+        return name_key(column).partition(".")[0] in self.fields
+
 
 def _bbq_task_name(name: str, record: Record) -> str:
     """A task for each category, such as `bbq-religion`."""
@@ -150,12 +154,11 @@ class BenchmarkTasks:
         columns = ["task", "split", "id", "label", *([] if "text" in table else text_columns(rows))]
         titles = {name: benchmark.titles[name] for name in columns if name in benchmark.titles}
         table = replace(table, titles={**table.titles, **titles})
-        return table.assign(**dict(rows[columns].astype("str").items()))
+        return table.assign(**dict(rows[columns].fillna("").astype("str").items()))
 
     def own_columns(self, header: Iterable[str]) -> list[str]:
         """Those of the files' columns that are fields of a benchmark that was read."""
-        fields = {name for benchmark in self.benchmarks.values() for name in benchmark.fields}
-        return [name for name in header if name_key(name).partition(".")[0] in fields]
+        return [name for name in header if any(b.has_field(name) for b in self.benchmarks.values())]
 
     def completed(self, read: Task, options: ImportOptions) -> Task:
         """The benchmark's own task, with the rows' order, texts and attributes that were `read`."""

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from debias_impact.corpus.account import Account
-from debias_impact.corpus.labels import answer_keys
+from debias_impact.corpus.bbq import CATEGORIES
+from debias_impact.corpus.labels import answer_keys, label_key
 from debias_impact.corpus.logs.benchmarks import (
     BBQ,
     BBQ_CHOICES,
@@ -128,6 +129,12 @@ def _read_records(table: UserTable) -> list[Record]:
             cause = f"is none of BBQ's values, {listing(allowed)}. Correct it."
             table.refuse(~values.isin(allowed), column, cause)
         fields[name] = values.tolist()
+    spellings = {label_key(category): category for category, _ in CATEGORIES.values()}
+    typed = {
+        name: spellings.setdefault(label_key(name), name)
+        for name in dict.fromkeys(fields["category"])
+    }
+    fields["category"] = [typed[name] for name in fields["category"]]
     records = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
     unknowns = [sum("unknown" in tags[1:] for tags in r["answer_info"].values()) for r in records]
     if (is_off := np.array(unknowns) != 1).any():

@@ -19,6 +19,7 @@ from debias_impact.app.views.upload.files import Uploads
 from debias_impact.corpus.attributes import Roles
 from debias_impact.corpus.labels import parse_label_map
 from debias_impact.corpus.logs import read_fields_and_metrics
+from debias_impact.corpus.logs.benchmarks import BBQ
 from debias_impact.corpus.predictions.bbq_answers import has_bbq_fields
 from debias_impact.corpus.predictions.files import USUAL_TEXT_NAMES
 from debias_impact.corpus.predictions.options import (
@@ -78,7 +79,9 @@ def _choose_for_tables(
     controls = Controls(columns)
     with left:
         chosen = _choose_benchmark(controls, columns)
-        if not chosen:
+        if chosen:
+            of_answers = [name for name in of_answers if not BBQ.has_field(name)]
+        else:
             chosen = _choose_example_columns(controls, columns)
             chosen["threshold"] = controls.number("--threshold", "For scores")
     with right:
