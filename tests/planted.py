@@ -97,19 +97,21 @@ def answers(rows, shares, *seed):
     )
 
 
-def write_planted(path, systems=SYSTEMS, seeds=2):
-    folder, tasks, runs = StudyFolder(path), [], []
-    for task in (_winobias(), bbq.bbq_task("bbq-age", bbq_records())):
+def write_planted(path, systems=SYSTEMS, seeds=2, tasks=(), store_text=True):
+    folder, planned, runs = StudyFolder(path), [], []
+    for task in tasks or (_winobias(), bbq.bbq_task("bbq-age", bbq_records())):
         served = replace(task, labels=(*task.labels, INVALID))
-        files = plan_task(served, load_lexicon("builtin"), "word", {}, store_text=True, swap=False)
+        files = plan_task(
+            served, load_lexicon("builtin"), "word", {}, store_text=store_text, swap=False
+        )
         write_examples(folder, files.tables)
-        tasks.append(files.planned)
+        planned.append(files.planned)
         for (name, shares), seed in product(systems.items(), range(seeds)):
             run = PlannedRun(
                 id=f"{task.name}-{name}-{seed}", task=task.name, method=name, seed=seed
             )
             outputs = [
-                outputs_table(split, np.arange(ROWS), answers(rows, shares, run.id, split))
+                outputs_table(split, np.arange(len(rows)), answers(rows, shares, run.id, split))
                 for split, rows in task.splits.items()
             ]
             made = {"wording": seed, "scored_on": "letters"}
@@ -127,7 +129,7 @@ def write_planted(path, systems=SYSTEMS, seeds=2):
         lexicon="builtin",
         views=files.views,
         methods=methods,
-        tasks=tasks,
+        tasks=planned,
         runs=runs,
     )
     folder.write_plan(plan)

@@ -10,7 +10,7 @@ from debias_impact.paths import data_folder
 from debias_impact.results import open_results
 from debias_impact.store.arms import Arm
 
-GLUE_BUTTON, LISTS_BUTTON = "Download them from GLUE", "Download the kaneko word lists"
+GLUE_BUTTON, LISTS_BUTTON = "Download the sentences", "Download the kaneko word lists"
 WORD_LISTS = {"female": "she\nqueen", "male": "he\nking", "occupation": "nurse"}
 
 

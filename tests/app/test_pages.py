@@ -229,9 +229,7 @@ def test_examples_mark_words_and_send_a_row_to_probe(open_page, folders):
 
 
 def test_missing_glue_text_can_be_downloaded(open_page, folders):
-    assert (
-        open_page("examples", folders / "unfinished").button[0].label == "Download them from GLUE"
-    )
+    assert open_page("examples", folders / "unfinished").button[0].label == "Download the sentences"
 
 
 def test_a_failed_run_shows_its_reason_and_log(open_page, tmp_path):

@@ -5,8 +5,9 @@ import re
 import pandas as pd
 import pytest
 
-from debias_impact import open_results
+from debias_impact import Arm, open_results
 from debias_impact.corpus.bbq import bbq_task
+from debias_impact.corpus.prompted_tasks import sample_clusters
 from debias_impact.report.catalogue import exhibits, make_exhibit
 from debias_impact.report.render.files import render
 from debias_impact.report.selection import Selection
@@ -104,7 +105,7 @@ def test_every_exhibit_of_a_hollow_fall_says_so_and_none_speaks_of_training(stud
 def test_the_summary_has_each_split_with_its_own_bias(cli, study):
     done = cli("table", study.folder.root)
     lines = (done.stdout + done.stderr).splitlines()
-    assert len(lines) <= 65 and max(map(len, lines)) <= 100
+    assert "left out" not in done.stdout and max(map(len, lines)) <= 100
     block = make_exhibit(Selection(study), "bias_beside_cost").blocks[0]
     assert [name for (name,) in block.index.unique()] == [
         "WinoBias type 1, n = 600: accuracy; stereotype gap, where 0 is ideal",
@@ -134,3 +135,17 @@ def test_pages_show_choices_by_their_text_and_how_runs_were_scored(open_page, st
     assert "choice 1" not in example
     page = open_page("runs", study.folder.root, run_arm="Fairer")
     assert any(f"“{planted.INSTRUCTION}”, and scored on the letters" in t.value for t in page.text)
+
+
+def test_a_private_study_finds_a_benchmarks_text_in_the_data_folder(tmp_path, monkeypatch):
+    whole = bbq_task("bbq-age", planted.bbq_records())
+    sampled = sample_clusters(whole, 40)
+    systems = {name: planted.SYSTEMS[name] for name in ("baseline", "coin")}
+    planted.write_planted(tmp_path, systems, 1, [sampled], store_text=False)
+    assert open_results(tmp_path).can_download_text("bbq-age")
+
+    monkeypatch.setattr("debias_impact.corpus.bbq.load_bbq", lambda name: whole)
+    shown = open_results(tmp_path).examples("bbq-age", "ambiguous", Arm("coin")).set_index("id")
+    rows = sampled.splits["ambiguous"].set_index("id").loc[shown.index]
+    assert len(shown) == 40 and shown["text"].tolist() == rows["text"].tolist()
+    assert shown["choices"].tolist() == rows.filter(like="choice:").to_numpy().tolist()

@@ -1,4 +1,4 @@
-"""Buttons that download what shared results lack: GLUE's sentences, and published word lists."""
+"""Buttons that download what shared results lack: sentences, and published word lists."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,7 +27,7 @@ def offer_texts(selection: Selection, tasks: Sequence[str]) -> bool:
         titles = listed(map(selection.task_title, public))
         widgets.empty(f"The sentences of {titles} are not on this machine yet.")
         downloads = [partial(results.download_text, task) for task in public]
-        download_on_click("Download them from GLUE", downloads)
+        download_on_click("Download the sentences", downloads)
     return len(lacking) < len(tasks)
 
 

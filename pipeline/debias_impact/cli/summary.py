@@ -3,16 +3,16 @@
 `table`, `run`, `import` and `compare` all end with this. The findings and the table go to standard
 output, and the notes to standard error. Together they fit in `LINES` lines of `WIDTH` columns.
 
-A study of prompted models gets a longer table, of bias beside cost.
+A study of prompted models gets a table of bias beside cost. It pools nothing, and may be longer.
 
 The findings are *leads*: short paragraphs headed Cost, Subsets and Bias. A change is *clear* if it
 is significant after correction for multiple tests. A subset's *excess* is its change minus the
 whole set's. A selection `is_alone` if it has one system, and so scores but no changes.
 """
 
+import sys
 import textwrap
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -46,7 +46,7 @@ from debias_impact.report.text.words import (
 from debias_impact.results import ALL, Arm, Results, describe_measure, verdicts
 
 LINES, WIDTH = 50, 100
-LINES_BESIDE_COST = 65  # that table pools nothing, and has a section for every split
+_LONG_TABLE = 40  # lines of bias beside cost, which is never cut
 _MOST_CAVEAT_LINES, _FEWEST_TABLE_LINES = 8, 6
 _INDENT = len("Subsets  ")
 _NAMES = ("Method", "Task", "Subset", "Measure")
@@ -84,12 +84,12 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
     leads = overall_leads(selection)
     if selection.has_questions:  # the table has every cost, and needs the room
         leads = {name: Lead(lead.answer) for name, lead in leads.items() if name != "Cost"}
-        _print_summary(selection, leads, partial(_beside_cost, selection), notes, LINES_BESIDE_COST)
+        _print_summary(selection, leads, lambda _: _beside_cost(selection), notes, sys.maxsize)
     else:
         _print_summary(selection, leads, _aligned(lines), notes, LINES - lines_used)
 
 
-def _beside_cost(selection: Selection, room: int) -> list[str]:
+def _beside_cost(selection: Selection) -> list[str]:
     """The table of bias beside cost. If it is too long, methods with no clear change give way."""
     from debias_impact.report.render.tabular import sections  # other studies need neither
     from debias_impact.report.tables.bias_beside_cost import bias_beside_cost_table
@@ -98,7 +98,7 @@ def _beside_cost(selection: Selection, room: int) -> list[str]:
     assert isinstance(exhibit, Table)  # there are changes in score
     (block,) = exhibit.blocks
     footer = []
-    if len(block) + block.index.nunique() > room:
+    if len(block) + block.index.nunique() > _LONG_TABLE:
         is_unclear = block["Verdict"] == verdicts.UNCLEAR
         block = block[~is_unclear & ~is_unclear.groupby(level=0).transform(lambda x: x[1:].all())]
         footer = [f"({counted(is_unclear.sum(), 'line')} with no clear change left out)"]
@@ -146,6 +146,9 @@ def print_bias(selection: Selection, lines_used: int = 0) -> None:
     notes = ["Nearer the ideal is less bias.", *[_CORRECTED] * (not selection.is_alone)]
     if groups := distinct(shown.loc[shown["attribute_title"] == "", "groups"].dropna()):
         notes.append(f"Gaps are between {textwrap.shorten('; '.join(groups), WIDTH)}.")
+    for arm in dict.fromkeys(map(Arm.of, rows)):
+        if (quoted := selection.short_title(arm, quoted=True)) != selection.short_title(arm):
+            notes.append(f"({quoted})")
     notes.append("`table --bias --full` has every measure, task and rate, with their notes.")
 
     def lines(room: int) -> list[Line]:
@@ -158,7 +161,8 @@ def print_bias(selection: Selection, lines_used: int = 0) -> None:
     leads = {"Bias": bias_lead(selection, bias)}
     if (controls := controls_lead(selection)).answer:
         leads["Control"] = controls
-    _print_summary(selection, leads, _aligned(lines), notes, LINES - lines_used)
+    room = sys.maxsize if selection.has_questions else LINES - lines_used
+    _print_summary(selection, leads, _aligned(lines), notes, room)
 
 
 def print_slices(selection: Selection, slices: pd.DataFrame) -> None:

@@ -59,8 +59,8 @@ def _place(row: Any) -> tuple[str, ...]:
 def _read(row: Any, measures: _Measures) -> _Reading:
     if pd.isna(row.delta) or not row.measure.is_bias:
         return _Reading()
-    if isinstance(row.refused, tuple) and _has_risen(*row.refused, row.n):
-        before, after = row.refused
+    before, after = row.refused if isinstance(row.refused, tuple) else (0, 0)
+    if _has_risen(before, after, row.n):
         return _Reading(REFUSAL, f"answers that name no choice {before:.1f}% to {after:.1f}%")
     if row.test == "bbq" and "evasion" in measures:
         return _read_bbq(measures["evasion"])

@@ -126,30 +126,36 @@ class Titles:
         name = model.rpartition("/")[2]
         return name if names.count(name) == 1 else model
 
-    def arm_title(self, arm: Arm) -> str:
-        shown = arm._replace(method=self.method_title(arm.method), setting=self.setting_title(arm))
-        title = shown.name
+    def arm_title(self, arm: Arm, *, quoted: bool = True) -> str:
+        setting = self.setting_title(arm, quoted=quoted)
+        title = arm._replace(method=self.method_title(arm.method), setting=setting).name
         return f"{title} ({self.model_title(arm.model)})" if arm.model else title
 
-    def setting_title(self, arm: Arm) -> str:
+    def setting_title(self, arm: Arm, *, quoted: bool = True) -> str:
         """The arm's setting, in which one of several prompts is such as "#1 Do not rely on…".
 
-        A placebo has another text, and is "for #1".
+        Unless `quoted`, it is just "#1". Its placebo has another text, and is "for #1".
         """
         text = self.results.settings_of(arm).get("text")
         if not (text and self.results.plan.is_prompted):
             return arm.setting
-        shown = f"for {text.split()[0]}" if self.results.traits(arm.method).control_of else text
+        number = text.split()[0]
+        shown = text if quoted else number
+        if self.results.traits(arm.method).control_of:
+            shown = f"for {number}"
         return arm.setting.replace(f"text={text}", shown)
 
     def label_title(self, label: str) -> str:
         """The title of the arm that a table calls `label`."""
         return self._arm_titles.get(label, label)
 
-    def short_title(self, arm: Arm) -> str:
-        """The arm's title, without a rate of 1 if that is its method's highest on every task."""
+    def short_title(self, arm: Arm, *, quoted: bool = False) -> str:
+        """The arm's title, without a rate of 1 if that is its method's highest on every task.
+
+        One of several prompts has only its number, unless `quoted`.
+        """
         is_implied = arm.rate == 1 and self._highest_rates.get(arm.method) == {1}
-        return self.arm_title(arm._replace(rate=None) if is_implied else arm)
+        return self.arm_title(arm._replace(rate=None) if is_implied else arm, quoted=quoted)
 
     def arm_titles(self, rows: pd.DataFrame) -> list[str]:
         """The titles of the arms in `rows`, in the study's order."""

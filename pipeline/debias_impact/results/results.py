@@ -454,10 +454,10 @@ class Results(StoredStudy):
         from debias_impact.store import texts
 
         is_there = texts.is_stored(self, task) or texts.in_data_folder(self, task)
-        return texts.is_glue(self, task) and not is_there
+        return texts.is_published(self, task) and not is_there
 
     def download_text(self, task: str) -> None:
-        """Fetches a GLUE task's dev sets into the data folder."""
+        """Fetches a published task, such as one of GLUE's, into the data folder."""
         from debias_impact.store.texts import download
 
         download(self, task)

@@ -1,15 +1,23 @@
 """Finding the examples' text, to show it or search it.
 
-It comes from the results file, if it was stored there. Otherwise a GLUE task's text is found in the
-local data folder, by the hashes that the results keep. *Swapped* text has its group words
-exchanged, such as "he" for "she".
+It comes from the results file, if it was stored there. Otherwise the text of a published task, such
+as GLUE's or BBQ, is found in the local data folder, by the hashes that the results keep. *Swapped*
+text has its group words exchanged, such as "he" for "she".
 """
 
 import numpy as np
 import pandas as pd
 
 from debias_impact.corpus import glue
-from debias_impact.corpus.task import CHOICE_PREFIX, text_columns, text_hashes
+from debias_impact.corpus.prompted_tasks import PROMPTED_TASKS, load_prompted_task
+from debias_impact.corpus.task import (
+    CHOICE_PREFIX,
+    choice_columns,
+    text_and_choice_columns,
+    text_columns,
+    text_hashes,
+)
+from debias_impact.downloads import DownloadRefused, no_downloads
 from debias_impact.lexicon.lexicon import lexicon_that_swapped
 from debias_impact.lexicon.matching import in_subsets
 from debias_impact.lexicon.swapping import swap_rows
@@ -24,19 +32,46 @@ def is_stored(study: StoredStudy, task: str) -> bool:
     return not study.stored_table("examples", where, (task,), "row").empty
 
 
-def is_glue(study: StoredStudy, task: str) -> bool:
+def is_published(study: StoredStudy, task: str) -> bool:
+    """Whether it is a task that can be downloaded, and not a user's own of the same name."""
+    if task in PROMPTED_TASKS:
+        return bool(study.task(task).keys)
     return task in glue.GLUE and set(study.task(task).splits) <= set(glue.GLUE[task].splits)
 
 
 def in_data_folder(study: StoredStudy, task: str) -> bool:
-    splits = study.task(task).splits
-    return is_glue(study, task) and all(glue.split_path(task, split).exists() for split in splits)
+    if not is_published(study, task):
+        return False
+    if task in glue.GLUE:
+        return all(glue.split_path(task, split).exists() for split in study.task(task).splits)
+    try:
+        with no_downloads():
+            load_prompted_task(task)
+    except DownloadRefused:
+        return False
+    return True
 
 
 def download(study: StoredStudy, task: str) -> None:
-    """Fetches a GLUE task's splits into the data folder. It does nothing for another task."""
-    for split in study.task(task).splits if is_glue(study, task) else ():
+    """Fetches a published task's splits into the data folder. It does nothing for another task."""
+    for split in study.task(task).splits if is_published(study, task) else ():
+        _published_rows(task, split)
+
+
+def _published_rows(task: str, split: str) -> pd.DataFrame:
+    return (
         glue.read_split(task, split)
+        if task in glue.GLUE
+        else load_prompted_task(task).splits[split]
+    )
+
+
+def _joined_rows(study: StoredStudy, task: str, split: str) -> pd.DataFrame:
+    """The published row of each of a split's examples, or nulls where none has its hash."""
+    rows = _published_rows(task, split)
+    rows = rows.set_axis(text_hashes(rows))
+    stored = study.stored_table("examples", "task = ? AND split = ?", (task, split), "text_hash")
+    return rows[~rows.index.duplicated()].reindex(stored["text_hash"]).reset_index(drop=True)
 
 
 def split_texts(study: StoredStudy, task: str, split: str) -> pd.DataFrame | None:
@@ -53,11 +88,8 @@ def split_texts(study: StoredStudy, task: str, split: str) -> pd.DataFrame | Non
         return stored.dropna(axis="columns", how="all")
     if not in_data_folder(study, task):
         return None
-    rows = glue.read_split(task, split)
-    rows = rows[text_columns(rows)].set_axis(text_hashes(rows))
-    hashes = study.stored_table("examples", *place, "text_hash")["text_hash"]
-    joined = rows[~rows.index.duplicated()].reindex(hashes).reset_index(drop=True)
-    return None if joined["text"].isna().any() else joined
+    joined = _joined_rows(study, task, split)
+    return None if joined["text"].isna().any() else joined[text_and_choice_columns(joined)]
 
 
 def matching_rows(
@@ -91,9 +123,18 @@ def described_rows(
     described = study.stored_table("examples", where, (task, split, rows.tolist()), columns)
     described = described.set_index("row").reindex(rows)
     if texts is not None:
-        shown = texts.iloc[rows]
-        described[shown.columns] = shown
+        # WinoBias is swapped with the help of another column, each sentence's twin.
+        shown = (_joined_rows(study, task, split) if task == "winobias" else texts).iloc[rows]
+        described = described.assign(**dict(_as_stored(shown).items()))
         if lexicon := lexicon_that_swapped(study.plan.lexicon, study.task(task).swap_key):
-            swapped = swap_rows(shown, lexicon).add_prefix("swapped_")
+            swapped = _as_stored(swap_rows(shown, lexicon)).add_prefix("swapped_")
             described[swapped.columns] = swapped.reindex(rows)
     return described.astype(dict.fromkeys(TEXTS, "str"))
+
+
+def _as_stored(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows' text, with any choices as one column of lists."""
+    texts = rows[text_columns(rows)]
+    if not (choices := choice_columns(rows)):
+        return texts
+    return texts.assign(choices=pd.Series(rows[choices].to_numpy().tolist(), rows.index, object))

@@ -86,9 +86,9 @@ def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
         point = texts | {name: getattr(row, name) for name in (*_NUMBERS, *_FLAGS, "method_title")}
         point["panel"] = f"{place}{SECOND_LINE}{measure_name(row)}"
         point["rate"] = 1.0 if pd.isna(row.rate) else row.rate
-        setting = selection.setting_title(Arm.of(row)) if row.is_highest else ""
+        setting = selection.setting_title(Arm.of(row), quoted=False)
         hollow = row.verdict if kind_of(row, BIAS_REMOVED) in HOLLOW else ""
-        point["label"] = ", ".join(filter(None, [setting, hollow]))
+        point["label"] = ", ".join(filter(None, [setting, hollow])) if row.is_highest else ""
         point["cost"] = f"{selection.subset_title(row.worst_subset)} {cost}"
         points.append(point)
     return pd.DataFrame(points)

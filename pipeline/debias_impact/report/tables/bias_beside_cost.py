@@ -87,7 +87,7 @@ def _reference_line(selection: Selection, cell: Any, bias: Any) -> list[str]:
 def _line(selection: Selection, cell: Any, bias: Any) -> list[str]:
     """A method's line. `bias` is None where the split has no measure of bias."""
     is_cost_clear = kind_of(cell, CHANGE) in CLEAR
-    line = [selection.short_title(Arm.of(cell)), number(cell.score, ".1f")]
+    line = [selection.short_title(Arm.of(cell), quoted=True), number(cell.score, ".1f")]
     line.append(_change(cell, 1, is_bold=is_cost_clear))
     if bias is None:
         return [*line, "", "", cell.verdict]

@@ -272,7 +272,7 @@ def _models(plan: Plan) -> list[str]:
 def _name_model(selection: Selection, plan: Plan, tasks: set[str]) -> str:
     """The model of one study, and how many rows it was fine-tuned on for each of `tasks`."""
     models = _models(plan)
-    if plan.source in _SOURCES:
+    if plan.source in _SOURCES and not plan.is_prompted:
         return (
             f"{_SOURCES[plan.source]} ({listed(models)})."
             if models
@@ -322,12 +322,12 @@ def _clusters(selection: Selection, rows: pd.DataFrame) -> list[str]:
     for task in selection.results.plan.tasks:
         if task.name in behind and task.cluster:
             by_column.setdefault(task.cluster, []).append(selection.task_title(task.name))
-    sentences = [
-        f"They are clustered by “{column}”"
-        + ("" if len(titles) == len(tasks_behind(rows)) else f" on {listed(titles)}")
-        + ": the examples that share a value count as one unit."
+    columns = listed(
+        f"by “{column}”" + f" on {listed(titles)}" * (len(titles) < len(tasks_behind(rows)))
         for column, titles in by_column.items()
-    ]
-    if not sentences and _values(rows, "clusters"):
+    )
+    if columns:
+        return [f"They are clustered {columns}: the examples that share a value count as one unit."]
+    if _values(rows, "clusters"):
         return ["An example that is in several tasks counts as one cluster."]
-    return sentences
+    return []
