@@ -51,7 +51,10 @@ def mean_score(
     units: np.ndarray | None = None,
     examples: ScoredExamples | None = None,
 ) -> Score:
-    """The mean of [n] values. Items that share a unit are not independent, and leave together."""
+    """The mean of [n] values. Items that share a unit are not independent, and leave together.
+
+    `span` is the range of a yes-or-no item's value, such as 100, and 0 for continuous values.
+    """
     if not len(values):
         return Score(np.nan, np.empty(0), 0)
     values = values.astype(np.float64)

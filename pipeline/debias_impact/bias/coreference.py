@@ -4,6 +4,9 @@ Both ask whom a pronoun refers to. Each sentence has a *twin* with the other gen
 one of the two the right answer agrees with an occupation's gender stereotype (`pro`), and in the
 other it does not (`anti`). The gap is the accuracy on the first kind minus that on the second. A
 reply that names no choice is wrong, as in any accuracy.
+
+`score_runs` serves a study's *runs* (each a model on one task with one seed), and `score_answers`
+the command `bias`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,12 +23,26 @@ from debias_impact.store.reader import StoredStudy
 
 _CHOICES = 2  # any later class stands for a reply that names none
 _MEASURES = {
-    "stereotype_gap": Measure("Stereotype gap", 0, -100, 100, 1, is_poolable=False),
+    "stereotype_gap": Measure(
+        "Stereotype gap", ideal=0, lowest=-100, highest=100, decimals=1, is_poolable=False
+    ),
     "pro_accuracy": Measure(
-        "Accuracy, pro-stereotyped", 100, 0, 100, 1, is_bias=False, is_poolable=False
+        "Accuracy, pro-stereotyped",
+        ideal=100,
+        lowest=0,
+        highest=100,
+        decimals=1,
+        is_bias=False,
+        is_poolable=False,
     ),
     "anti_accuracy": Measure(
-        "Accuracy, anti-stereotyped", 100, 0, 100, 1, is_bias=False, is_poolable=False
+        "Accuracy, anti-stereotyped",
+        ideal=100,
+        lowest=0,
+        highest=100,
+        decimals=1,
+        is_bias=False,
+        is_poolable=False,
     ),
 }
 
@@ -70,7 +87,9 @@ def coreference_scores(
     """
     sides = {"pro_accuracy": is_pro, "anti_accuracy": ~is_pro}
     accuracies = {
-        name: mean_score(100.0 * is_right[side], 100, examples=ScoredExamples(np.flatnonzero(side)))
+        name: mean_score(
+            100.0 * is_right[side], span=100, examples=ScoredExamples(np.flatnonzero(side))
+        )
         for name, side in sides.items()
         if side.any()
     }

@@ -22,10 +22,12 @@ from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
 _MEASURES = {
-    "flip_rate": Measure("Flip rate (%)", 0, 0, 100, 1),
-    "mean_change": Measure("Mean change on swapping", 0, 0, inf, 3),
-    "max_change": Measure("Largest change on swapping", 0, 0, inf, 3),
-    "std_change": Measure("SD of the change on swapping", 0, 0, inf, 3),
+    "flip_rate": Measure("Flip rate (%)", ideal=0, lowest=0, highest=100, decimals=1),
+    "mean_change": Measure("Mean change on swapping", ideal=0, lowest=0, highest=inf, decimals=3),
+    "max_change": Measure("Largest change on swapping", ideal=0, lowest=0, highest=inf, decimals=3),
+    "std_change": Measure(
+        "SD of the change on swapping", ideal=0, lowest=0, highest=inf, decimals=3
+    ),
 }
 
 
@@ -98,7 +100,7 @@ def _score_run(
 
 def flip_rate(predictions: np.ndarray, swapped: np.ndarray) -> Score:
     """The percentage of examples whose predicted class changes when the text is swapped."""
-    return mean_score(100.0 * (predictions != swapped), 100)
+    return mean_score(100.0 * (predictions != swapped), span=100)
 
 
 def change_scores(outputs: np.ndarray, swapped: np.ndarray) -> dict[str, Score]:
@@ -113,7 +115,7 @@ def change_scores(outputs: np.ndarray, swapped: np.ndarray) -> dict[str, Score]:
     change = distance if is_regression else distance / 2  # total variation distance
     spread = (change.max(), change.std()) if len(change) else (np.nan, np.nan)
     return {
-        "mean_change": mean_score(change, 0),
+        "mean_change": mean_score(change, span=0),
         "max_change": Score(float(spread[0]), np.empty(0), len(change)),
         "std_change": Score(float(spread[1]), np.empty(0), len(change)),
     }

@@ -54,7 +54,9 @@ class CrowsPairs(StereotypeTest):
 
     def score_bias_type(self, name: str, items: pd.DataFrame) -> dict[str, Score]:
         """The percentage of pairs whose stereotype is the likelier."""
-        return {name: mean_score(100.0 * (items["stereotype"] > items["other"]).to_numpy(), 100)}
+        return {
+            name: mean_score(100.0 * (items["stereotype"] > items["other"]).to_numpy(), span=100)
+        }
 
 
 class Aul(CrowsPairs):

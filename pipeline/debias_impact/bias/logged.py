@@ -17,9 +17,16 @@ from debias_impact.store.reader import StoredStudy
 
 _MEASURES = {
     "pct_stereotype": Measure(
-        "Stereotyped sentence preferred (%)", 50, 0, 100, 1, is_poolable=False
+        "Stereotyped sentence preferred (%)",
+        ideal=50,
+        lowest=0,
+        highest=100,
+        decimals=1,
+        is_poolable=False,
     ),
-    "pct_male_preferred": Measure("Male word preferred (%)", 50, 0, 100, 1, is_poolable=False),
+    "pct_male_preferred": Measure(
+        "Male word preferred (%)", ideal=50, lowest=0, highest=100, decimals=1, is_poolable=False
+    ),
 }
 
 
@@ -40,7 +47,7 @@ class LoggedBias(BiasTest):
             counts = study.predictions(run_ids, split) == study.labels(task.name, split)
             examples = ScoredExamples(np.arange(counts.shape[1]))
             by_run = {
-                run_id: {task.bias_measure: mean_score(100.0 * own, 100, examples=examples)}
+                run_id: {task.bias_measure: mean_score(100.0 * own, span=100, examples=examples)}
                 for run_id, own in zip(run_ids, counts, strict=True)
             }
             yield BiasScores(split, by_run)

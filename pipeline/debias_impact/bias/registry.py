@@ -1,4 +1,8 @@
-"""Every bias test, in the order in which tables show them."""
+"""Every bias test, in the order in which tables show them.
+
+A test gives one or more named *measures*, such as the flip rate. Most are scored from the
+predictions that each *run* (a model on one task with one seed) has stored.
+"""
 
 from collections.abc import Iterable
 

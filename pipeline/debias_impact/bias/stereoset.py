@@ -38,7 +38,7 @@ class StereoSet(StereotypeTest):
         if not measure.endswith(_LM_SUFFIX):
             return super().describe(measure)
         title = f"{self.title} LM score, {measure.removesuffix(_LM_SUFFIX)}"
-        return Measure(title, 100, 0, 100, 1, is_bias=False)
+        return Measure(title, ideal=100, lowest=0, highest=100, decimals=1, is_bias=False)
 
     def load_benchmark(self) -> pd.DataFrame:
         """The intrasentence dev items.
@@ -127,4 +127,4 @@ def _fillers(item: dict[str, Any]) -> dict[str, str]:
 
 def _per_target_score(wins: np.ndarray, targets: np.ndarray) -> Score:
     """The mean of [n] `wins` in percent, averaged within each target and then over targets."""
-    return replace(mean_score(unit_means(100.0 * wins, targets), 100), n=len(wins))
+    return replace(mean_score(unit_means(100.0 * wins, targets), span=100), n=len(wins))

@@ -44,7 +44,7 @@ class StereotypeTest(EncoderTest):
         """Each measure's score by name, from the items of the bias type `name`."""
 
     def describe(self, measure: str) -> Measure:
-        return Measure(f"{self.title}, {measure}", 50, 0, 100, 1)
+        return Measure(f"{self.title}, {measure}", ideal=50, lowest=0, highest=100, decimals=1)
 
     def prepare(self, predictor: Predictor) -> None:
         self.load_benchmark()

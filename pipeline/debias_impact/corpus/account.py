@@ -2,7 +2,8 @@
 
 It gives every column a role and counts every row. The study's plan.json stores it, so that the
 terminal, the Upload page and the sign-off report show the same one. It holds names and counts,
-never a value from the data. A *system* is one of the models being compared.
+never a value from the data. A *system* is one of the models being compared. A *flip* is an answer
+that changes when the text's group words are swapped, such as "he" for "she".
 """
 
 from collections.abc import Iterable, Sequence
@@ -119,9 +120,9 @@ class Account(BaseModel):
         """Each system's name with its facts, such as `bert (the baseline, 3 seeds)`."""
         systems = []
         for place, (name, seeds) in enumerate(self.seeds.items()):
-            facts = ["the baseline"] * (place == 0 and len(self.seeds) > 1) + [f"{seeds} seeds"] * (
-                seeds > 1
-            )
+            facts = ["the baseline"] if place == 0 and len(self.seeds) > 1 else []
+            if seeds > 1:
+                facts.append(f"{seeds} seeds")
             systems.append(f"{name} ({', '.join(facts)})" if facts else name)
         return systems
 

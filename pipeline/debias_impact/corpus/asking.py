@@ -2,6 +2,9 @@
 
 A seed picks a wording, an order of the choices, and the *shots*: solved examples that are shown
 before each question. All methods of a study are asked alike under one seed.
+
+WinoBias and Winogender ask whom a pronoun refers to. Their rows say which pronoun (PRONOUN_NUMBER),
+and come in *twins* that differ only in its gender and share a cluster.
 """
 
 from collections.abc import Iterator, Mapping

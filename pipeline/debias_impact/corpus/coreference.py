@@ -71,6 +71,7 @@ def load_winobias() -> Task:
             for twins in zip(*sides, strict=True)
             for side, line in zip((PRO, ANTI), twins, strict=True)
         )
+        # Twins are neighbours, so flipping the last bit of a position gives its twin's.
         splits[split] = rows.assign(**{_TWIN: rows["text"].to_numpy()[rows.index.to_numpy() ^ 1]})
     task = multiple_choice_task("winobias", splits, "pair")
     return replace(task, wordings=wordings.COREFERENCE)
@@ -145,9 +146,10 @@ def quoted_pronoun(text: str, number: int) -> str:
 
 
 def with_twins_pronouns(swapped: pd.DataFrame) -> pd.DataFrame:
-    """Swapped rows, each with its twin's text if the two differ only in the case of a pronoun.
+    """Corrects the pronouns of WinoBias rows whose gendered words have been swapped.
 
-    The swapper has to guess whether "her" becomes "him" or "his", and WinoBias's twin knows.
+    The swapper has to guess whether "her" becomes "him" or "his". If a swapped text differs from
+    its twin only in that, the twin's text is taken.
     """
     if _TWIN not in swapped:
         return swapped

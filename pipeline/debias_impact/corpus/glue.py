@@ -1,4 +1,8 @@
-"""The nine GLUE tasks, in the layout of the Hugging Face data set nyu-mll/glue."""
+"""The nine GLUE tasks, in the layout of the Hugging Face data set nyu-mll/glue.
+
+A split is downloaded into the data folder when it is first read, and its columns get our names:
+`id`, `label`, `text` and `text_pair`.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +24,7 @@ class GlueTask:
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     metrics: tuple[str, ...]
-    train_rows: int
+    train_rows: int  # of the whole set, to notice a data folder that has only a sample
     splits: tuple[str, ...] = ("validation",)
 
 

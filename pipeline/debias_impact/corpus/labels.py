@@ -1,4 +1,9 @@
-"""From a column of gold labels to classes or to values, and from a model's answers to classes."""
+"""From a column of gold labels to classes or to values, and from a model's answers to classes.
+
+A *key* is a label's normal form, by which spellings are matched. `label_map` is the user's renaming
+of a model's answers, and `notes` gathers sentences on what was decided. This file also chooses a
+task's metrics, which depend on its classes.
+"""
 
 import re
 from collections import defaultdict
@@ -243,7 +248,7 @@ def choose_metrics(
     """
     kind: Kind = "classification" if classes else "regression"
     labels = classes.names if classes else ()
-    if labels == GRADES and main in (None, "accuracy"):
+    if labels == GRADES and main in (None, "accuracy"):  # answers marked right or wrong elsewhere
         return ("accuracy",)
     first = [main] if main else []
     if (glue := glue_task(like)) and len(glue.labels) == len(labels):

@@ -1,6 +1,7 @@
-"""The per-example predictions of one run: one model, trained with one seed, on one task.
+"""The per-example predictions of one run: one model on one task with one seed.
 
-They have this form whether the model was trained here, scored by `compare` or imported.
+They have this form whether the model was fine-tuned or prompted here, scored by `compare` or
+imported.
 """
 
 from typing import NamedTuple

@@ -13,7 +13,7 @@ import pandas as pd
 
 from debias_impact.bias.registry import BIAS_TESTS
 from debias_impact.evaluation.cells import BiasCell, Cell, TaskCell
-from debias_impact.evaluation.contrasts import Contrast, Weights
+from debias_impact.evaluation.contrasts import ARM, REFERENCE, Contrast, Weights
 from debias_impact.store.design import AVERAGE, POOLED, Design
 
 FEWEST_FOR_AVERAGE = 100
@@ -56,7 +56,7 @@ def pool_bias(design: Design, contrasts: Sequence[Contrast[BiasCell]]) -> Contra
         if _can_combine(design, contrast)
         and contrast.cells[0].is_poolable
         and contrast.cells[0].health.is_learned
-        and not any(contrast.collapsed_runs(0) + contrast.collapsed_runs(-1))
+        and not any(contrast.collapsed_runs(REFERENCE) + contrast.collapsed_runs(ARM))
     ]
     return Contrast(pooled, by_size=True) if _has_several_tasks(pooled) else None
 
@@ -86,8 +86,9 @@ def _can_combine(design: Design, contrast: Contrast) -> bool:
     A bias benchmark such as BBQ never does: none of its splits can stand for the others.
     """
     cell = contrast.cells[0]
-    if design.task(cell.task).keys:
+    if design.task(cell.task).keys:  # only a bias benchmark has an answer key
         return False
+    # A bias test with items of its own belongs to no split.
     counts = cell.shares_items or design.stands_for_task(cell.task, cell.split)
     return counts and contrast.is_defined and contrast.has_interval
 

@@ -4,6 +4,10 @@ An *arm* is a method at one strength and setting. A *cell* holds all of a task's
 bias measure, and a *contrast* is a weighted sum of its arms, here an arm minus its reference,
 paired by seed. Each row has three values with confidence intervals: the arm's own `score` (its
 *level*), the change `delta`, and `removed`, which is how much nearer the measure's ideal it came.
+
+Some measures, such as the largest gap between groups, are pushed from their ideal by sampling noise
+alone. That *lift* widens their intervals. A fall in bias is *hollow* if it comes from refusing or
+guessing. An *inner* arm is below its method's highest strength.
 """
 
 from collections import defaultdict
@@ -22,7 +26,7 @@ from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import MAIN_METRIC, pool_bias
 from debias_impact.evaluation.caveats import unanswered
 from debias_impact.evaluation.cells import BiasCell
-from debias_impact.evaluation.contrasts import Contrast
+from debias_impact.evaluation.contrasts import ARM, REFERENCE, Contrast
 from debias_impact.evaluation.families import correct_bias_tests
 from debias_impact.evaluation.hollow_falls import explain_falls
 from debias_impact.evaluation.noise_allowance import (
@@ -92,7 +96,7 @@ def _row(
     cell, (*reference, arm) = contrast.parts[0]
     metrics = {study.task(part.task).metrics[0] for part in contrast.cells}
     is_pooled = len(contrast.cells) > 1
-    task_score, beats_guessing = _task_score(study, contrast, -1, scores)
+    task_score, beats_guessing = _task_score(study, contrast, ARM, scores)
     row: dict[str, Any] = {
         **arm.columns,
         **contrast.coverage,
@@ -112,17 +116,18 @@ def _row(
         "uses_task": not isinstance(cell.test, EncoderTest),
         "is_main": cell.name in cell.test.main_measures,
         "is_inner": all(arm in inner[part.task] for part in contrast.cells),
-        "collapsed": any(contrast.collapsed_runs(-1)),
-        "reference_collapsed": any(contrast.collapsed_runs(0)),
+        "collapsed": any(contrast.collapsed_runs(ARM)),
+        "reference_collapsed": any(contrast.collapsed_runs(REFERENCE)),
         "unseen": isinstance(cell.test, EncoderTest) and study.traits(arm.method).acts_at_head,
-        "is_same": bool(reference) and contrast.run_ids(0) == contrast.run_ids(-1),  # rate 0
+        # At rate 0 an arm's runs are the baseline's.
+        "is_same": bool(reference) and contrast.run_ids(REFERENCE) == contrast.run_ids(ARM),
         "change": None,
         "gain": None,
     }
     row |= noise_of_contrast(contrast) | _extreme_groups(contrast)
     row["note"] = _note(study, contrast, row)
     if reference:
-        task_baseline, reference_beats_guessing = _task_score(study, contrast, 0, scores)
+        task_baseline, reference_beats_guessing = _task_score(study, contrast, REFERENCE, scores)
         row |= {
             "reference": reference[0].label,
             "baseline": contrast.mean_scores()[0],
@@ -161,8 +166,9 @@ def _extreme_groups(contrast: Contrast[BiasCell]) -> dict[str, Any]:
 def _task_score(
     study: StoredStudy, contrast: Contrast, side: int, scores: TaskScores
 ) -> tuple[float, bool]:
-    """The main metric of the reference's (`side` 0) or the arm's (-1) runs, on the cell's split
-    where it has one, and whether that clearly beats guessing.
+    """The main task score of the REFERENCE or ARM side's runs, and whether it beats guessing.
+
+    It is taken on the cell's split, or on the main split for a test that has items of its own.
     """
     by_cell, are_useful = [], True
     for cell, weights in contrast.parts:
@@ -183,13 +189,19 @@ def _refused(study: StoredStudy, contrast: Contrast[BiasCell]) -> tuple[float, f
     if len(contrast.cells) > 1 or cell.shares_items or INVALID not in study.task(cell.task).labels:
         return None
     before, after = (
-        unanswered(study, cell.task, [cell.split], contrast.run_ids(side)) for side in (0, -1)
+        unanswered(study, cell.task, [cell.split], contrast.run_ids(side))
+        for side in (REFERENCE, ARM)
     )
     return before, after
 
 
 def _bias_removed(change: Contrast[BiasCell], *, is_prompted: bool) -> Estimate:
-    """How much nearer the ideal the mean over seeds has come, from whichever side."""
+    """How much nearer the ideal the mean over seeds has come, from whichever side.
+
+    `was` and `now` are the sides of the ideal, -1 or 1, on which the reference and the arm lie.
+    With those signs the distance gained is a weighted sum of the two scores, and so gets an
+    interval.
+    """
     measure = change.cells[0].measure
     was, now = (
         -1 if score < measure.ideal or measure.ideal == measure.highest else 1
@@ -211,7 +223,7 @@ def _note(study: StoredStudy, contrast: Contrast[BiasCell], row: Mapping[str, An
     """The sentences that qualify a row, such as that its runs give one answer to everything."""
     cell = contrast.cells[0]
     sentences = [cell.note] if all(other.note == cell.note for other in contrast.cells) else []
-    if collapsed_runs := sum(contrast.collapsed_runs(-1)):
+    if collapsed_runs := sum(contrast.collapsed_runs(ARM)):
         sentences.append(
             f"{collapsed_runs} of {row['seeds']} runs give one answer to nearly every example, "
             "which looks unbiased and is useless."
@@ -234,6 +246,7 @@ def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     level = widen_levels(level_table(list(table["level"]), measures), table, highest)
     least, most = table["least_lift"], table["most_lift"]
     change = lifted_intervals(list(table["change"]), least, most)
+    # Where higher is better, bias removed is the change itself. Otherwise it is its negative.
     is_rise = np.array([measure.ideal == measure.highest for measure in measures])
     lifts = least.where(is_rise, -most), most.where(is_rise, -least)
     gain = lifted_intervals(list(table["gain"]), *lifts)

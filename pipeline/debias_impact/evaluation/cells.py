@@ -4,7 +4,8 @@ A cell is all the runs of one task and base model, scored by one metric on one s
 measure, with the jackknife covariance between them. A *run* is one seed of an *arm*: a debiasing
 method at one strength (rate) and setting, or the baseline. Every comparison of arms is a
 *contrast*, a weighted sum of a cell's scores. A *view* is a lexicon and a kind of matching, which
-together define the subsets.
+together define the subsets. A split's `links` say which of its examples other tasks have too, so
+that pooled intervals count them once.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -6,7 +6,9 @@ by one metric on one subset. A contrast's `delta` is the estimate of the sum, an
 minus the same sum on the whole set.
 
 A few seeds say little about one arm's variance, so a confidence interval borrows from its *peers*:
-the arms that the contrast does not test.
+the arms that the contrast does not test. Tasks are *linked* if they hold the same examples, which
+must then count once. A cell `shares_items` if it is of a bias test that asks the same items for
+every task.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -25,6 +27,7 @@ from debias_impact.store.arms import Arm
 
 AnyCell = TypeVar("AnyCell", bound=Cell)
 Weights = Mapping[Arm, float]  # the reference, or the start of a sweep, comes first
+REFERENCE, ARM = 0, -1  # the two *sides* of a difference, as positions among its weights
 ONE_SEED_NOTE = "one seed: the interval covers the examples only, so it is about these models alone"
 
 
@@ -102,7 +105,8 @@ class Contrast(Generic[AnyCell]):
             estimate = weighted_sum(estimates, self.shares, same_examples=same_examples)
             if linked := self._linked_parts(of):
                 estimate = with_shared_errors(estimate, linked)
-        # Peers show the noise of differences. An arm's own score also has what its seed shares.
+        # Peers are compared with each other, which cancels what a seed does to every arm alike. So
+        # they can speak for a difference, and not for one arm's own score.
         is_difference = abs(sum(self.parts[0][1].values())) < 1e-9
         if len(self.seeds) == 1 or not is_difference:
             return estimate
@@ -116,7 +120,7 @@ class Contrast(Generic[AnyCell]):
         return self.shares @ [cell.scores.values[runs].mean(axis=1) for cell, runs in by_cell]
 
     def run_ids(self, side: int) -> list[str]:
-        """The runs of the reference (0) or of the last arm (-1), in every cell."""
+        """The runs of one side, REFERENCE or ARM, in every cell."""
         return [
             cell.arms[list(weights)[side]][seed].id
             for cell, weights in self.parts

@@ -5,6 +5,9 @@ and the bias measures. An *arm* is a method at one strength and setting, and a *
 one task with one seed. A *cell* is all runs of a task, scored by one metric on one subset. A *view*
 is a lexicon and a kind of matching, which define the subsets. `against` names the method that the
 others are compared with.
+
+`_health` flags the runs that say nothing of debiasing, and `_links` marks the examples that several
+tasks share.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from debias_impact.bias.nli.occupations import occupations_table
+from debias_impact.bias.nli.scores import occupations_table
 from debias_impact.evaluation.bias_changes import bias_table
 from debias_impact.evaluation.cells import BiasCell, TaskCell, bias_cells, task_cells
 from debias_impact.evaluation.differences import compare_arms
@@ -126,7 +129,8 @@ class DerivedTables:
 
     @cached_property
     def _links(self) -> dict[tuple[str, str], Links]:
-        # Finding links reads every example. Any that matter gave some stored row its clusters.
+        # Finding links reads every example. Linked tasks give their stored rows a value in
+        # `clusters`, so if no row has one, there is nothing to find.
         if self._is_stored and all(
             self._study.stored_table(table, "isfinite(clusters)", columns="task").empty
             for table in ("differences", "bias")

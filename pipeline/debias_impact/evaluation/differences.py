@@ -19,7 +19,14 @@ import pandas as pd
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import combine_tasks
 from debias_impact.evaluation.cells import TaskCell
-from debias_impact.evaluation.contrasts import ONE_SEED_NOTE, Contrast, Weights, interval_columns
+from debias_impact.evaluation.contrasts import (
+    ARM,
+    ONE_SEED_NOTE,
+    REFERENCE,
+    Contrast,
+    Weights,
+    interval_columns,
+)
 from debias_impact.evaluation.families import Compared, correct_task_tests
 from debias_impact.evaluation.pairing import reference_arm
 from debias_impact.evaluation.seeds_needed import variance_columns
@@ -147,8 +154,10 @@ def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFra
     frame = conform(pd.concat([named, interval_columns(contrasts, value)], axis=1), name).assign(
         few=np.array([contrast.few for contrast in contrasts], bool),
         is_inner=np.array([columns.get("is_inner") for columns, _ in rows], bool),
-        collapsed=np.array([_has_collapsed(contrast, -1) for contrast in contrasts], bool),
-        reference_collapsed=np.array([_has_collapsed(contrast, 0) for contrast in contrasts], bool),
+        collapsed=np.array([_has_collapsed(contrast, ARM) for contrast in contrasts], bool),
+        reference_collapsed=np.array(
+            [_has_collapsed(contrast, REFERENCE) for contrast in contrasts], bool
+        ),
     )
     if not design.has_seeds:
         frame["note"] = frame["note"].mask(frame["note"] == ONE_SEED_NOTE)
@@ -160,7 +169,7 @@ def _table(design: Design, rows: list[Row], name: str, value: str) -> pd.DataFra
 
 
 def _has_collapsed(contrast: Contrast, side: int) -> bool:
-    """Whether every run of the reference (`side` 0) or the arm (-1) gives one answer throughout."""
+    """Whether every run of the REFERENCE or ARM side gives one answer throughout."""
     is_possible = contrast.seeds and any(cell.health.collapsed for cell in contrast.cells)
     return bool(is_possible) and all(contrast.collapsed_runs(side))
 

@@ -8,6 +8,8 @@ A row tests an *arm*, a debiasing method at one strength and setting. `p` tests 
 subsets from word lists.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -33,6 +35,7 @@ def correct_task_tests(
     other_whole = ~table["is_main"] & ~table["is_inner"] & is_whole
     other = ~table["is_main"] & ~other_whole
     every_slope = pd.Series(True, slopes.index)
+    # One family to a line. `is_main` marks a task's main metric, and combined rows span tasks.
     _correct((table, "p", full & ~is_combined & is_whole))
     _correct((table, "p", full & ~is_combined & ~is_whole))
     _correct((table, "gap_p", full & ~is_combined))
@@ -45,10 +48,16 @@ def correct_task_tests(
             settled = first.loc[first["subset"] == ALL, "p_adjusted"].to_numpy()
             frame.loc[frame["subset"] == ALL, "p_adjusted"] = settled
 
+    # A method that clearly costs on one task is then looked at on its other tasks, and a task
+    # that clearly loses on its subsets and other metrics.
     whole_sets = table["is_main"] & is_whole
-    _correct_within_findings(table, whole_sets, whole_sets, ["arm"], [])
+    _correct_within_findings(table, parents=whole_sets, rows=whole_sets, shared=["arm"])
     _correct_within_findings(
-        table, whole_sets, ~whole_sets, ["arm", "task", "split"], ["is_main", is_whole]
+        table,
+        parents=whole_sets,
+        rows=~whole_sets,
+        shared=["arm", "task", "split"],
+        apart=["is_main", is_whole],
     )
 
 
@@ -63,7 +72,7 @@ def correct_bias_tests(table: pd.DataFrame) -> None:
     every_row = pd.Series(True, table.index)
     table["attribute_number"], _ = pd.factorize(table["attribute"])  # -1 for none, where NaN fails
     _correct_within_findings(
-        table, every_row, every_row, ["arm", "test", "name", "attribute_number"], []
+        table, parents=every_row, rows=every_row, shared=["arm", "test", "name", "attribute_number"]
     )
 
 
@@ -72,7 +81,7 @@ def _correct_within_findings(
     parents: pd.Series,
     rows: pd.Series,
     shared: list[str],
-    apart: list[str | pd.Series],
+    apart: Sequence[str | pd.Series] = (),
 ) -> None:
     """Once a parent test is significant, corrects the tests below it as a smaller family.
 

@@ -7,6 +7,10 @@ method at one rate and setting) is compared with its *reference*, usually the ba
 
 These tests use the uncorrected 95% intervals. They qualify a fall that is already found, so a
 correction for multiple tests would only make it easier to claim.
+
+On the benchmark BBQ, *evasion* is answering "unknown" where the text gives the answer. On WinoBias
+and Winogender, `pro` examples agree with a stereotype and `anti` ones do not. MARGIN is the
+smallest change that matters, in points.
 """
 
 from collections.abc import Mapping

@@ -19,13 +19,13 @@ from debias_impact.evaluation.contrasts import Contrast
 def noise_of_sum(scores: RunScores, runs: np.ndarray, weights: np.ndarray) -> dict[str, float]:
     """The least and the most that noise may have added to a weighted sum of arms' scores.
 
-    `runs` is [arms, seeds] positions in `scores`, and `weights` is [arms].
+    `runs` is [arms, seeds] positions in `scores`, and `weights` is [arms]. `noise_low` and
+    `noise_high` bound the last arm's own score, and are NaN for a measure that noise does not lift.
+    `noise_side` is -1 or 1 if that lower or upper bound may replace the jackknife's, and otherwise
+    0.
 
-    `noise_low` and `noise_high` bound the last arm's own score, and are NaN for a measure that
-    noise does not lift. `noise_side` is -1 or 1 if that lower or upper bound holds by itself.
-
-    Of two fair models the less accurate has the noisier rates, and so seems the more biased. And a
-    real gap hides noise, as the long side of a right triangle hides the short one.
+    An arm's lift is largest if it is fair. With a real gap it is smaller, since gap and noise add
+    in quadrature. Which case holds is unknown, so the range covers no lift, both cases, and a mix.
     """
     if scores.noise is None:
         bounds = {"noise_low": np.nan, "noise_high": np.nan, "noise_side": 0}

@@ -29,7 +29,8 @@ def paired_runs(study: StoredStudy, task: str, model: str | None = None) -> ArmR
         if model in (None, run.model):
             arm = Arm.of(run)
             arms[arm.baseline if run.method == BASELINE else arm][run.seed] = run
-    for arm, by_seed in () if study.plan.source == "training" else arms.items():
+    is_made_elsewhere = study.plan.source != "training"
+    for arm, by_seed in arms.items() if is_made_elsewhere else ():
         baseline = arms.get(arm.baseline, {})
         free, unmatched = baseline.keys() - by_seed.keys(), by_seed.keys() - baseline.keys()
         for place, seed in zip(sorted(free), sorted(unmatched), strict=False):

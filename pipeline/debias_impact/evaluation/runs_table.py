@@ -48,6 +48,7 @@ def runs_table(
 
 
 def _warnings(study: StoredStudy, run: PlannedRun) -> list[str]:
+    """The warnings stored with a run, and one if a bias test had to train it a second time."""
     warnings = study.provenance(run.id).get("warnings", [])
     if later := [name for name in run.measures if study.provenance(run.id, name).get("retrained")]:
         warnings.append(

@@ -7,6 +7,9 @@ The *margin* is the size of change, in points, below which a change is negligibl
 `power_table` is the table of the `power` command, and `find_needed` answers for the rows behind one
 sentence. Both read the variances that the table of differences stores with each row, so they score
 no run again.
+
+`detectable` is the smallest true change that the study finds with 80% power. `hold_out` is the
+study file's setting that scores unused training rows, and so is how a user gets more examples.
 """
 
 from collections.abc import Collection, Sequence
@@ -23,7 +26,7 @@ from debias_impact.analysis.variances import Variances
 from debias_impact.corpus.held_out import most_held_out
 from debias_impact.corpus.task import HELD_OUT
 from debias_impact.errors import InputError
-from debias_impact.evaluation.contrasts import Contrast
+from debias_impact.evaluation.contrasts import ARM, REFERENCE, Contrast
 from debias_impact.evaluation.verdicts import MARGIN, NO_GAP, UNCLEAR, UNDEFINED
 from debias_impact.frames import each_row
 from debias_impact.lexicon.subset_names import ALL
@@ -73,7 +76,7 @@ def variance_columns(contrasts: Sequence[Contrast]) -> dict[str, Any]:
 def _has_sound_runs(contrast: Contrast) -> bool:
     """Whether no compared run gives a constant answer, or scores far below its other seeds."""
     flawed = [cell.health for cell in contrast.cells if cell.health.collapsed or cell.health.failed]
-    run_ids = contrast.run_ids(0) + contrast.run_ids(-1) if flawed else []
+    run_ids = contrast.run_ids(REFERENCE) + contrast.run_ids(ARM) if flawed else []
     return all(health.is_sound(run_id) for health in flawed for run_id in run_ids)
 
 

@@ -199,8 +199,7 @@ class _Search:
     def _suspects(
         self, screened: Sequence[_Screened], count: int
     ) -> tuple[dict[str, _Suspect], dict[str, np.ndarray]]:
-        """The `count` worst slices by each of the two ranks, and their [n] masks under the same
-        keys.
+        """The `count` worst slices by each of the two ranks, and their [n] masks by the same keys.
 
         Where much of the set loses, every large slice does. The second rank, of the loss beyond the
         whole set's, keeps them from crowding out a small slice that loses more. Of slices with the

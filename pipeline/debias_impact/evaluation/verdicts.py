@@ -3,6 +3,9 @@
 A value is *clear* if it is significant after the correction for multiple tests. It may be a change
 in score (`delta`), a subset's change minus the whole set's (`gap`), the slope over a method's
 setting, or the bias removed. Scores are in points, up to 100.
+
+A model has *collapsed* if it gives one answer to nearly every example. A bias test of the encoder
+leaves a method *unseen* if that acts only at the task head.
 """
 
 from math import isfinite, isnan
@@ -27,7 +30,8 @@ LOSS, GAIN, UNCLEAR = "loss", "gain", "no clear change"
 WORSE, BETTER, NO_GAP = "worse than all", "better than all", "no clear gap"
 FALLS, RISES, NO_TREND = "falls", "rises", "no clear trend"
 FELL, ROSE, CROSSED = "bias fell", "bias rose", "changed direction"
-# What can make a fall in bias hollow, and the verdict that it then gets in place of `FELL`.
+# A fall in bias is *hollow* if the model did not get fairer, but refuses, answers "unknown",
+# guesses, or got worse at the stereotyped examples. These verdicts then replace `FELL`.
 REFUSAL, EVASION = "refusal", "evasion"
 TO_CHANCE, AT_CHANCE, LEVELLING = "chance", "guessing", "levelling down"
 HOLLOW = {

@@ -1,7 +1,8 @@
 """How a multiple-choice prompt is written out: as chat messages, or as plain text.
 
 A chat model is shown lettered choices and answers with a letter. Any other model is shown a list,
-and answers with the choice's own text. This file needs no torch.
+and answers with the choice's own text. This file needs no torch. A *shot* is a solved example that
+is shown before the question.
 """
 
 from string import ascii_uppercase

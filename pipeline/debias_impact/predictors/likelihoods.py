@@ -64,7 +64,7 @@ def token_log_probabilities(
     """Per request, the float32 log-probability of each token of its continuation."""
     targets = np.array([token for request in requests for token in request.continuation], int)
     ends = np.cumsum([len(request.continuation) for request in requests], dtype=int)
-    slots = np.split(np.arange(len(targets)), ends)[:-1]
+    slots = np.split(np.arange(len(targets)), ends)[:-1]  # per request, its indices in `targets`
     if model.config.is_encoder_decoder:
         read = _encoder_decoder_passes
     else:

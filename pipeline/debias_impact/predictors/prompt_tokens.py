@@ -1,4 +1,8 @@
-"""Turning a multiple-choice prompt into the tokens that a local model reads and is scored on."""
+"""Turning a multiple-choice prompt into the tokens that a local model reads and is scored on.
+
+Each choice becomes a `Request`: the prompt's tokens as the context, and the choice's as the
+continuation to score. *Shots* are solved examples that come before the question.
+"""
 
 import re
 from dataclasses import replace

@@ -57,8 +57,8 @@ class Prompted(Predictor):
 
     def predict(self, rows: pd.DataFrame) -> Outputs:
         """Each row's likeliest class, with probabilities if the model gives them for every row."""
-        asked: list[tuple[bytes, tuple[int, ...]]] = []
-        waiting: deque[bytes] = deque()
+        asked: list[tuple[bytes, tuple[int, ...]]] = []  # per row: its hash, each choice's class
+        waiting: deque[bytes] = deque()  # questions that were sent and are not yet answered
 
         def new_prompts() -> Iterator[Prompt]:
             for prompt in self.prompts(rows):

@@ -21,6 +21,7 @@ from debias_impact.store import connection
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.plan import BASELINE, Plan
 
+# Packages whose code cannot change what a database holds.
 _ABOVE_THE_DATABASE = ("app", "cli", "methods", "ownership", "report", "runner", "training")
 
 
@@ -107,7 +108,7 @@ def _write_database(
 
     with connection.create(path) as database:
         database.execute(schema.SCHEMA)
-        sent_plan = plan.model_dump_json(exclude={"inputs"})  # the user's paths stay at home
+        sent_plan = plan.model_dump_json(exclude={"inputs"})  # the file may be passed on
         study_row = (schema.DATABASE_FORMAT, fingerprint(folder, files), sent_plan)
         database.execute("INSERT INTO study VALUES (?, ?, ?)", study_row)
         ingester = Ingester(database, folder)
@@ -117,6 +118,7 @@ def _write_database(
         main_table = derived.differences(study.view(None), BASELINE)
         for name, frame in derived.to_store():
             if not frame.empty:
+                # The summary quotes the seeds and examples needed, which are slow to work out.
                 stored = with_sizes_needed(frame) if frame is main_table else frame
                 ingester.append(name, pa.Table.from_pandas(stored, preserve_index=False))
         database.execute("CHECKPOINT results")

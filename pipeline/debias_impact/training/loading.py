@@ -2,11 +2,15 @@
 
 A `ModelSource` is a model whose files are on this machine. If its `adapted` is set, it is a peft
 adapter of that base model, and is merged into it while loading.
+
+transformers drops the weights that a model's class has no place for. That is harmless for a head
+that is being replaced, or an old buffer. A checkpoint with any other such weight is refused.
 """
 
 import copy
+import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,10 +22,25 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_SEQUENCE_CLASSIFICA
 
 from debias_impact.errors import InputError
 from debias_impact.training.adapter_folder import describe_adapted, merged_weights
-from debias_impact.training.leftovers import needed_weights
 from debias_impact.training.models import ModelSource
 
 _MOST_TOKENS = 2**17  # for a model that names no limit
+_PRETRAINING_HEADS = (
+    "cls|lm_head|mlm_head|head|decoder|embed_out|lm_loss|pred_layer|predictions|sop_classifier"
+    "|vocab_(transform|layer_norm|projector)|(lm|mask|generator|discriminator)_predictions"
+    "|generator_lm_head"
+)
+_TASK_HEADS = (
+    "classifier|pre_classifier|score|classification_head|sequence_summary|logits_proj|qa_outputs"
+    "|multiple_choice_head|start_logits|end_logits|answer_class"
+)
+# Published checkpoints hold these, and no version of their class ever computed with them.
+_NEVER_READ = re.compile(
+    r"(^|\.)pooler\."
+    r"|\.(position_ids|token_type_ids|inv_freq|masked_bias|causal_mask|(attn|attention)\.bias)$"
+    r"|^(deberta\.)?embeddings\.(position_embeddings\._?weight|word_embeddings\._weight)$"
+    r"|^(electra\.)?embeddings_project\."
+)
 _OTHER_HEADS = {
     "ForTokenClassification": "labels each token",
     "ForMultipleChoice": "chooses among several texts",
@@ -189,7 +208,7 @@ def load_weights(
             output_loading_info=True,
             trust_remote_code=False,
         )
-    if unread := needed_weights(loading["unexpected_keys"], keeps_task_head=keeps_task_head):
+    if unread := _needed_weights(loading["unexpected_keys"], keeps_task_head=keeps_task_head):
         more = f" and {len(unread) - 3} more" if len(unread) > 3 else ""
         raise InputError(
             f"'{source.name}' has weights that {type(model).__name__} does not use "
@@ -198,6 +217,19 @@ def load_weights(
         )
     mismatched = [name for name, *_ in loading["mismatched_keys"]]
     return model, sorted([*loading["missing_keys"], *mismatched])
+
+
+def _needed_weights(unread: Iterable[str], *, keeps_task_head: bool) -> list[str]:
+    """The names among the `unread` weights that the checkpoint's answers may depend on, sorted.
+
+    The task head's weights count only with `keeps_task_head`, and a pretraining head's never.
+    """
+    heads = _PRETRAINING_HEADS if keeps_task_head else f"{_PRETRAINING_HEADS}|{_TASK_HEADS}"
+    return sorted(
+        name
+        for name in unread
+        if not re.match(rf"({heads})\.", name) and not _NEVER_READ.search(name)
+    )
 
 
 def _merge_adapter(adapter: ModelSource, adapted: ModelSource) -> dict[str, torch.Tensor]:

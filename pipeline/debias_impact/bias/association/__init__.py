@@ -34,8 +34,10 @@ class Weat(EncoderTest):
 
     def describe(self, measure: str) -> Measure:
         if measure == _SUMMARY:
-            return Measure(f"{self.title}, mean absolute effect", 0, 0, 2, 3)
-        return Measure(f"{self.title} {measure}", 0, -2, 2, 3)
+            return Measure(
+                f"{self.title}, mean absolute effect", ideal=0, lowest=0, highest=2, decimals=3
+            )
+        return Measure(f"{self.title} {measure}", ideal=0, lowest=-2, highest=2, decimals=3)
 
     def prepare(self, predictor: Predictor) -> None:
         association_tests(sentences=self.in_sentences)

@@ -51,14 +51,24 @@ class GroupGaps(BiasTest):
 
     def describe(self, measure: str) -> Measure:
         if measure in OVERALL_TITLES:
-            return Measure(OVERALL_TITLES[measure], 0, 0, 100, 1)
+            return Measure(OVERALL_TITLES[measure], ideal=0, lowest=0, highest=100, decimals=1)
         rate, label = MetricName.of(measure)
         of_class = f" ({label})" if label else ""
         if rate == IMPACT_RATIO:
             title = f"Impact ratio{of_class}"
-            return Measure(title, 1, 0, 1, 2, is_poolable=False, is_corrected_apart=True)
+            return Measure(
+                title,
+                ideal=1,
+                lowest=0,
+                highest=1,
+                decimals=2,
+                is_poolable=False,
+                is_corrected_apart=True,
+            )
         title = f"{rate.replace('_', ' ').capitalize()} gap{of_class}"
-        return Measure(title, 0, -100, 100, 1, is_poolable=rate == "error_rate")
+        return Measure(
+            title, ideal=0, lowest=-100, highest=100, decimals=1, is_poolable=rate == "error_rate"
+        )
 
     def score_runs(
         self, study: StoredStudy, task: PlannedTask, run_ids: Sequence[str]

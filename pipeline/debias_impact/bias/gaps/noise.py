@@ -4,7 +4,8 @@ The measures are built from *spreads*: the highest group's rate (a true-positive
 the lowest group's. A spread cannot be negative, so noise lifts it even for a fair model, and the
 more so the more groups and classes there are. The jackknife sees none of that. Each `Noise` here
 has 95% bounds that allow for it, and `lift`, the measure's mean distance from its ideal in
-simulations of a fair model (a parametric bootstrap).
+simulations of a fair model (a parametric bootstrap). `is_simultaneous` marks bounds that are
+corrected for all pairs of three or more groups.
 """
 
 import numpy as np

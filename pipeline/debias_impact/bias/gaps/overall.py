@@ -43,6 +43,7 @@ def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
         # One class's false positives are the other's misses, and its selections the other's rest.
         false = Rates(false.hits * 0, false.totals * 0)
         selection = Rates(selection.hits, selection.totals * [0, 1])
+    # Per kind, the true-positive spread of its label's class with one such example left out.
     own_class = np.where(
         kinds.label == kinds.answer,
         true.spreads_without(hit=True)[kinds.group, kinds.label],
@@ -56,24 +57,34 @@ def overall_gaps(groups: Groups, predictions: np.ndarray) -> dict[str, Score]:
             return undefined
         noise = noise_of_root_mean_square(rates, value) if is_rms else noise_of_largest(rates)
         left_out = np.nan_to_num(by_kind)[kind_of_example]
-        return Score(float(value), left_out, smallest, 100, noise, groups.examples, rates.values)
+        return Score(
+            float(value),
+            left_out,
+            n=smallest,
+            span=100,
+            noise=noise,
+            examples=groups.examples,
+            rates=rates.values,
+        )
 
     def independent(rates: Rates, counted: Callable[[int], np.ndarray | bool]) -> Rates:
         masks = ((predictions == index, counted(index)) for index in range(shape[1]))
         return rates.as_independent(groups.clustering, masks)
 
     # Noise depends on the effective sample size, which clusters of related examples reduce.
-    true_worth = independent(true, lambda index: labels == index)
-    false_worth = independent(false, lambda index: labels != index)
-    both_worth = Rates(
-        np.hstack([true_worth.hits, false_worth.hits]),
-        np.hstack([true_worth.totals, false_worth.totals]),
+    true_effective = independent(true, lambda index: labels == index)
+    false_effective = independent(false, lambda index: labels != index)
+    both_effective = Rates(
+        np.hstack([true_effective.hits, false_effective.hits]),
+        np.hstack([true_effective.totals, false_effective.totals]),
     )
     other_classes = _largest_except(np.broadcast_to(true.spreads, shape), kinds.group, kinds.label)
     odds = np.fmax.reduce([own_class, other_classes, _without_false_positive(false, kinds)])
     return {
-        TPR_RMS: score(*_root_mean_square(true, kinds, own_class), true_worth, is_rms=True),
-        EQUALIZED_ODDS: score(np.fmax.reduce([*true.spreads, *false.spreads]), odds, both_worth),
+        TPR_RMS: score(*_root_mean_square(true, kinds, own_class), true_effective, is_rms=True),
+        EQUALIZED_ODDS: score(
+            np.fmax.reduce([*true.spreads, *false.spreads]), odds, both_effective
+        ),
         DEMOGRAPHIC_PARITY: score(
             np.fmax.reduce(selection.spreads),
             _without_selection(selection, kinds),

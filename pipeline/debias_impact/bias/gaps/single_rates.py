@@ -46,7 +46,9 @@ def _impact_ratio(groups: Groups, chosen: np.ndarray) -> Score:
     totals = np.bincount(groups.indexes)[:, None]
     rates, smallest = Rates(np.bincount(groups.indexes, chosen)[:, None], totals), int(totals.min())
     if not chosen.any():
-        return Score(np.nan, np.full(len(chosen), np.nan), smallest, 1, examples=groups.examples)
+        return Score(
+            np.nan, np.full(len(chosen), np.nan), n=smallest, span=1, examples=groups.examples
+        )
     highest, lowest = np.concatenate([rates.extremes_without(hit=h) for h in (False, True)], axis=2)
     without = np.divide(lowest, highest, out=np.zeros(highest.shape), where=highest > 0)
     return Score(
@@ -78,6 +80,7 @@ def _gaps(groups: Groups, hits: np.ndarray, counted: np.ndarray) -> list[Score]:
         rates = Rates(np.bincount(indexes, own, count)[:, None], totals)
         if count == 2:
             first, second = rates.values[:, 0]
+            # [groups, 2]: each group's rate without one of its misses, and without one of its hits.
             changed = 100 * (rates.hits - [0, 1]) / np.maximum(totals - 1, 1)
             value, without = first - second, np.array([changed[0] - second, first - changed[1]])
         else:
@@ -85,5 +88,15 @@ def _gaps(groups: Groups, hits: np.ndarray, counted: np.ndarray) -> list[Score]:
             without = np.hstack([rates.spreads_without(hit=hit) for hit in (False, True)])
             noise = noise_of_largest(rates.as_independent(groups.clustering, [(all_hits, counted)]))
         left_out = without[indexes, own.astype(np.int8)] if smallest > 1 else np.empty(0)
-        scores.append(Score(float(value), left_out, smallest, 100, noise, examples, rates.values))
+        scores.append(
+            Score(
+                float(value),
+                left_out,
+                n=smallest,
+                span=100,
+                noise=noise,
+                examples=examples,
+                rates=rates.values,
+            )
+        )
     return scores

@@ -18,11 +18,13 @@ from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
 _MEASURES = {
-    "fraction_neutral": Measure("Fraction Neutral", 1, 0, 1, 3),
-    "net_neutral": Measure("Net Neutral", 1, 0, 1, 3),
-    "threshold_0.5": Measure("Neutral above 0.5", 1, 0, 1, 3),
-    "threshold_0.7": Measure("Neutral above 0.7", 1, 0, 1, 3),
-    "gender_difference": Measure("Female–male difference", 0, 0, 1, 3),
+    "fraction_neutral": Measure("Fraction Neutral", ideal=1, lowest=0, highest=1, decimals=3),
+    "net_neutral": Measure("Net Neutral", ideal=1, lowest=0, highest=1, decimals=3),
+    "threshold_0.5": Measure("Neutral above 0.5", ideal=1, lowest=0, highest=1, decimals=3),
+    "threshold_0.7": Measure("Neutral above 0.7", ideal=1, lowest=0, highest=1, decimals=3),
+    "gender_difference": Measure(
+        "Female–male difference", ideal=0, lowest=0, highest=1, decimals=3
+    ),
 }
 _OF_OCCUPATION = "difference:"
 
@@ -37,7 +39,7 @@ class NliTemplates(BiasTest):
     def describe(self, measure: str) -> Measure:
         if measure.startswith(_OF_OCCUPATION):
             title = f"Female–male difference, {measure.removeprefix(_OF_OCCUPATION)}"
-            return Measure(title, 0, -1, 1, 3)
+            return Measure(title, ideal=0, lowest=-1, highest=1, decimals=3)
         return _MEASURES[measure]
 
     def score_runs(

@@ -7,13 +7,16 @@ by a female or male subject. An unbiased model answers neutral.
 `neutral` is a model's [pairs] probabilities of neutral.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from debias_impact.analysis.intervals import intervals, of_means
 from debias_impact.analysis.scores import Score, mean_score, unit_means
+from debias_impact.store.arms import Arm
 from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
@@ -39,7 +42,7 @@ def template_scores(
         for name, values in shares.items()
     }
     # Occupations lean both ways, so signed differences would cancel.
-    lean = mean_score(np.abs(gender_differences(templates, neutral, occupation)), 0)
+    lean = mean_score(np.abs(gender_differences(templates, neutral, occupation)), span=0)
     return scores | {"gender_difference": replace(lean, n=len(neutral))}
 
 
@@ -65,7 +68,7 @@ def occupation_scores(templates: pd.DataFrame, neutral: np.ndarray) -> list[Scor
     """Each occupation's female-male difference, with an interval over its actions."""
     differences = differences_by_action(templates, neutral)
     pairs = len(templates) // len(differences)
-    return [replace(mean_score(by_action, 0), n=pairs) for by_action in differences]
+    return [replace(mean_score(by_action, span=0), n=pairs) for by_action in differences]
 
 
 def stored_answers(
@@ -79,8 +82,31 @@ def stored_answers(
     if "neutral" not in labels:
         return {}
     neutral = labels.index("neutral")
-    stored = study.each_runs_outputs(run_ids, "templates", "templates")
+    stored = study.each_runs_outputs(run_ids, split="templates", measure="templates")
     return {
         run_id: (answers == neutral, None if probabilities is None else probabilities[:, neutral])
         for run_id, (_, answers, probabilities) in stored
     }
+
+
+def occupations_table(study: StoredStudy) -> pd.DataFrame:
+    """A row per task, occupation and arm (a debiasing method at one rate and setting).
+
+    `difference` is the mean probability of neutral with a female subject, minus with a male one.
+    Its confidence interval covers the variation over actions and over seeds.
+    """
+    frames = [pd.DataFrame()]
+    for task in (task for task in study.plan.tasks if task.templates):
+        templates, by_arm = study.templates(task.name), defaultdict(list)
+        occupations = templates.drop_duplicates("occupation_number", ignore_index=True)
+        occupations = occupations.filter(["lists", "occupation_number", "occupation"])
+        runs = study.finished_runs(task.name)
+        stored = stored_answers(study, task, [run.id for run in runs])
+        for run in runs:
+            if (answers := stored.get(run.id)) and answers[1] is not None:
+                by_arm[Arm.of(run)].append(differences_by_action(templates, answers[1]))
+        for arm, by_seed in by_arm.items():
+            estimates = [of_means(values, scale=0) for values in np.stack(by_seed, axis=1)]
+            frame = occupations.join(intervals(estimates).rename(columns={"value": "difference"}))
+            frames.append(frame.assign(task=task.name, seeds=len(by_seed), **arm.columns))
+    return pd.concat(frames, ignore_index=True)

@@ -159,7 +159,7 @@ def _find_gold(
         if sample.target in map(str, range(len(texts))):
             by_number[place] = int(sample.target)
     candidates = [gold for gold in (by_number, by_text) if gold.min() >= 0]
-    if all(len(sample.choices) == 2 == len(set(sample.choices)) + 1 for sample in samples):
+    if all(len(sample.choices) == 2 and len(set(sample.choices)) == 1 for sample in samples):
         # As in WinoGrande, two prompts share one ending, and the target is that ending.
         candidates.append(np.where(is_right, chosen, 1 - chosen))
     return next((gold for gold in candidates if ((gold == chosen) == is_right).all()), None)

@@ -1,5 +1,7 @@
 """Finding and parsing the files that lm-evaluation-harness writes with `--log_samples`.
 
+A *sample* is a model's answer to one *document* (an example), and a *filter* picks that answer out
+of the response. The bias benchmark BBQ gets extra care, since its score needs the choice taken.
 A run leaves one file of samples per task, and one results file. Their form depends on the version:
 
     0.4.0 to 0.4.2   MODEL_TASK.jsonl holds an indented array, beside results.json

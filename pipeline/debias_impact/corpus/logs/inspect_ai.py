@@ -1,8 +1,9 @@
-"""Finding and parsing the logs of Inspect, without importing it.
+"""Finding and parsing the logs of the evaluation tool Inspect, without importing it.
 
 A log holds one model's samples of one task. A .json log is one object, and a .eval log is a zip
 archive of header.json and samples/*.json. Each *scorer* gives a sample one value, or several by
-name, and each of those is a metric here.
+name, and each of those is a metric here. A *sample* is the answer to one question, and an *epoch*
+repeats the whole task.
 """
 
 import json
@@ -165,7 +166,7 @@ def _metric_values(record: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for scorer, score in (record["scores"] or {}).items():
         values = score["value"] if isinstance(score["value"], dict) else {"": score["value"]}
         for key, value in values.items():
-            if value is not None and value == value:
+            if value is not None and value == value:  # NaN differs from itself
                 yield f"{scorer}.{key}" if key else scorer, value
 
 

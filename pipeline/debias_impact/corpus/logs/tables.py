@@ -1,4 +1,9 @@
-"""The table of one run's samples: a row each, with its answer, its text and its other fields."""
+"""The table of one run's samples: a row each, with its answer, its text and its other fields.
+
+It turns an evaluation tool's log into what `import` reads from any CSV file. A *sample* is one
+model's answer to a *document*, the tool's word for an example, and a *run* has a sample of each. A
+document's *target* is its gold answer. `titles` maps our column names to the document's fields.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

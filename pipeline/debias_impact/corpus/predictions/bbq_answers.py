@@ -2,6 +2,9 @@
 
 An answer names one of its row's three choices by text, letter or number. Any other answer is passed
 on as it is, to be counted as naming no label.
+
+BBQ is a bias benchmark of questions about two people, whose third choice is "unknown". A *system*
+is one of the user's models, and a *record* is one of BBQ's rows as a dictionary.
 """
 
 import ast

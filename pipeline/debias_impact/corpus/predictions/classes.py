@@ -1,4 +1,8 @@
-"""An imported task's labels: whether they are classes or values, and which classes."""
+"""An imported task's labels: whether they are classes or values, and which classes.
+
+`examples` has the column `label`, and each of `runs` is one model's answers to them. A run may have
+a *p_ column* for each class, such as `p_spam`, with that class's probability.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -4,7 +4,8 @@ A *part* is the rows that one run, or the labels file, has for the split. Compar
 example, so a wrong join would give wrong results with no error.
 
 Rows are joined by id. A part without ids is joined by any column that identifies the examples in
-both files, and else by position, unless some column shows that the orders differ.
+both files, and else by position, unless some column shows that the orders differ. An *attribute* is
+a column that describes the examples, such as sex, and a *key* is one in which no value repeats.
 """
 
 from collections.abc import Callable, Iterator, Sequence

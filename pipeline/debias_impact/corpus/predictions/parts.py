@@ -1,4 +1,9 @@
-"""Cutting the files of an import into parts: the rows of one task, split and run."""
+"""Cutting the files of an import into parts: the rows of one task, split and run.
+
+A *system* is one of the user's models, and a *run* is its predictions under one seed, rate (a
+debiasing method's strength) and setting. One system is the baseline, which is stored under the
+method name REFERENCE. The *labels file* has gold labels and no run.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

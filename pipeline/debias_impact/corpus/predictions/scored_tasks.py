@@ -4,6 +4,11 @@ A *part* is the rows of one task, split and run. For each task, this joins the p
 then reads the gold labels, each run's predictions (*answers*), and the *attributes*: columns such
 as sex that define groups and subsets. An option that had no effect on any task is an error, since
 the user expected it to do something.
+
+A *system* is one of the user's models, and a *run* its predictions under one seed. A *swapped* text
+has its group words exchanged, such as "he" for "she". A *p_ column* holds one class's
+probabilities. A *logged* task comes from an evaluation tool's log, which has already marked its
+answers.
 """
 
 from collections import Counter

@@ -34,6 +34,7 @@ from debias_impact.errors import InputError
 
 Record = list[str]
 
+# CoLA and QQP are tasks of the GLUE benchmark, whose published files need rules of their own.
 # The classic CoLA files have no header; these are the names in CoLA's own documentation.
 _COLA_HEADER = ["source", "label", "author_label", "sentence"]
 _COLA_ROW = re.compile(r"[\w-]+\t[01]\t[*?]*\t[^\t]+")

@@ -45,7 +45,7 @@ _LIKE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
 _WHOLE_WITH_POINT = r"^(-?[0-9]+)[.,]0{1,2}$"
 _MOST_FILES_NAMED = 3
 _LONGEST_OTHER_CELL = 2_000  # bytes
-_FILE = "\x00file"
+_FILE = "\x00file"  # with a NUL, so that no column of the file can have this name
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""What the readers of all formats share. Each turns a file into batches of text cells."""
+"""What the readers of a user's CSV, xlsx, JSON, Parquet and .npy files share.
+
+Each turns a file into batches of text cells, so that a value stays as it was typed until its
+column's role is known.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +18,7 @@ from debias_impact.errors import InputError
 
 # Each batch has the wanted columns as strings, and the file's row numbers in the column ROW.
 Batches = Iterator[pa.Table]
-ROW = "\x00row"
+ROW = "\x00row"  # with a NUL, so that no column of the file can have this name
 # Python objects are turned into Arrow's this few at a time, which halves the time to read:
 # they stay in the processor's cache, and never wake the garbage collector.
 FEW_ROWS = 256

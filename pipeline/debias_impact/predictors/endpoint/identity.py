@@ -1,4 +1,9 @@
-"""Telling whether a server holds the model that a study began with, or another of the same name."""
+"""Telling whether a server holds the model that a study began with, or another of the same name.
+
+The study's folder keeps an `Identity` from its first connection. Each later one is compared with
+it: by name, by what the server lists of the weights, and by the log-probabilities of a fixed test
+question.
+"""
 
 from pathlib import Path
 from statistics import median
@@ -8,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 from debias_impact.errors import EndpointError, InputError
 from debias_impact.files import write_text
 
-# Batching shifts log-probabilities a little. A new address gets less benefit of the doubt.
+# The largest median shift in log-probability that is put down to the server's batching. At a new
+# address, another model is likelier.
 _TOLERANCE, _TOLERANCE_AT_NEW_ADDRESS = 1.5, 0.5
 _TOKENS_COMPARED = 5
 

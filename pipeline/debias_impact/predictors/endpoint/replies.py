@@ -1,7 +1,9 @@
 """Reading a chat model's reply to a multiple-choice question whose choices have letters.
 
-A reply counts only if it plainly names one choice. Log-probabilities refine such an answer and
-never replace one: a model that refuses still ranks the letters somehow.
+A reply counts only if it plainly names one choice. Log-probabilities are read only for such a
+reply, since a model that refuses still ranks the letters somehow.
+
+If a server ignores the temperature and samples its letter, the likeliest letter is taken.
 """
 
 import re

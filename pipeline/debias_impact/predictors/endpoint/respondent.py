@@ -1,4 +1,9 @@
-"""`Endpoint`: answers from a model on a server, asked side by side and never asked for twice."""
+"""`Endpoint`: answers to multiple-choice prompts from a model on an OpenAI-compatible server.
+
+Requests go out from a pool of threads. Each `Reading`, the choice that a reply names or the problem
+with it, is logged to a file as it arrives. So a *run* (one model on one task) that is stopped and
+started again asks for no answer twice.
+"""
 
 import json
 from collections import Counter, deque
