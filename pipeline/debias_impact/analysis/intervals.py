@@ -1,9 +1,10 @@
-"""Confidence intervals that cover both sources of variance: the examples and the training seeds.
+"""Confidence intervals that cover both sources of variance: the examples and the seeds.
 
 An `Estimate` holds a value per seed and its jackknife (leave-one-example-out) variances;
 `intervals` turns any number of them into 95% intervals and p values. The value is usually the
 difference between two *arms*: debiasing methods, each at one strength and setting, or the baseline.
-docs/statistics.md states the rule and the symbols Vm, Ve, Vi, G and R.
+docs/statistics.md states the rule and the symbols Vm, Ve, Vi, G and R. A seed is one fine-tuning
+run, or one wording of a prompted model's questions.
 """
 
 from collections.abc import Sequence

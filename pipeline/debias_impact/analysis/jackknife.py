@@ -5,7 +5,7 @@ hand, any weighted sum of runs (a difference, a slope) gets its interval without
 examples. Where examples come in clusters, there is a second covariance, over whole clusters.
 
 A *run* is one model's answers. An *arm* is a debiasing method at one strength and setting, or the
-baseline, and has a run for each training seed.
+baseline, and has a run for each seed.
 """
 
 from collections.abc import Sequence

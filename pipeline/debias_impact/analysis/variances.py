@@ -1,8 +1,8 @@
 """The rule that turns the noise of seeds and examples into a confidence interval's half-width.
 
-A few training seeds say little about their own variance, so an estimate borrows degrees of freedom
-from its *peers*: the study's other arms (debiasing methods, each at one strength and setting) on
-the same examples. The symbols are those of docs/statistics.md.
+A few seeds say little about their own variance, so an estimate borrows degrees of freedom from its
+*peers*: the study's other arms (debiasing methods, each at one strength and setting) on the same
+examples. The symbols are those of docs/statistics.md.
 """
 
 from typing import NamedTuple, Self

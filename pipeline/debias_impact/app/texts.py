@@ -1,4 +1,8 @@
-"""Buttons that download what shared results lack: sentences, and published word lists."""
+"""Buttons that download what shared results lack: sentences, and published word lists.
+
+Results that are shared leave out the text of others' data sets, such as GLUE, and word lists that
+we may not redistribute. `selection` is the open study.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

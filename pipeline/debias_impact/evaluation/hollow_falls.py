@@ -1,4 +1,4 @@
-"""Finding the falls in bias that do not show a fairer model.
+"""Finding the *hollow* falls in bias: those that do not show a fairer model.
 
 A model has no measurable bias if it refuses, answers "unknown" to everything, or guesses. And a gap
 between stereotyped and other examples closes if the model just gets worse at the stereotyped ones,

@@ -42,8 +42,8 @@ class Figure:
     wide: bool = False  # takes both columns of a paper
     # Columns of `points`, the coarsest first, by whose values a figure that is too tall, or too
     # wide, may be split into parts. A point with no value in the column is in every part.
-    split_down: tuple[str, ...] = ()
-    split_across: tuple[str, ...] = ()
+    split_if_tall_by: tuple[str, ...] = ()
+    split_if_wide_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

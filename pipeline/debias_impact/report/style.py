@@ -1,4 +1,8 @@
-"""Sizes, fonts and colours, shared by the app and the exported files."""
+"""Sizes, fonts and colours, shared by the app and the exported files.
+
+A `Preset` is a printed page's size, a `Canvas` the space that one figure has, and a `Look` the
+colour, marker and dash of one series.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,9 @@
 """Finding a study's sweeps, each of which gets figures of its cost and bias and a table of slopes.
 
 A *sweep* is a set of arms that differ in one numeric setting, often the rate: the method's strength
-from 0 to 1. An *arm* is a method at one rate and setting on one base model.
+from 0 to 1. An *arm* is a method at one rate and setting on one base model. A *slope* is the trend
+of a score over the sweep. "The paper" is Kaneko et al. (arXiv:2309.09092), which the project
+replicates.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,8 @@
 """The command `bias`: one model's scores on one bias test, as a table with intervals.
 
 A prompted model is asked with several *seeds*, each a wording of the questions and an order of
-their choices. Its value is the mean over them, and its interval covers their variation too.
+their choices. Its value is the mean over them, and its interval covers their variation too. A
+*cluster* is a group of rows that are not independent, such as those from one template.
 """
 
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ Each file carries a checksum and its *provenance*, a JSON record of how it was m
 
 Outputs have the columns `split`; `row`, the position in that split's examples file; `prediction`, a
 class index or the regression value; and, where known, probabilities `p0`, `p1`... by class index:
-float16 from training, and unrounded from `compare` and `import`. Imported scores that are not
+float16 from `run`, and unrounded from `compare` and `import`. Imported scores that are not
 probabilities, such as logits, have a file of their own, with `split`, `row` and `score`.
 """
 

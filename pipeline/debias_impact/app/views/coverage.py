@@ -3,6 +3,7 @@
 It gives each subset's size, the smallest change in score that it could detect, and how much more
 data a given change would need. The *view* is the word lists and kind of matching that make the
 subsets. "The paper" is Kaneko et al. (arXiv:2309.09092), whose Table 1 gives their sizes.
+`selection` is the open study, narrowed to the chosen tasks and methods.
 """
 
 from functools import partial

@@ -69,7 +69,8 @@ def _pick_measure(selection: Selection, sweep: Sweep) -> tuple[str, str] | None:
 
 def _explain_no_sweep(selection: Selection) -> None:
     widgets.explain_absence(selection, NEEDS_SWEEP, lambda whole: bool(find_sweeps(whole)))
-    if selection.results.plan.source == "training" and selection.results.slopes().empty:
+    has_study_file = selection.results.plan.source == "training"
+    if has_study_file and selection.results.slopes().empty:
         widgets.note("A study file asks for a sweep like this:")
         method = "steering" if selection.results.plan.is_prompted else "cda"
         st.code(_A_SWEEP.format(method), language="toml")

@@ -33,7 +33,8 @@ _LOG_CHARACTERS = 20_000
 def show(selection: Selection) -> None:
     runs = with_remarks(selection.runs())
     widgets.answer(state_progress(runs))
-    if selection.results.plan.source == "training" and (runs["state"] != "done").any():
+    has_study_file = selection.results.plan.source == "training"
+    if has_study_file and (runs["state"] != "done").any():
         effect, command = offer_to_finish(selection)
         widgets.note(effect)
         if command:

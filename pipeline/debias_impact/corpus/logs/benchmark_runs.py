@@ -1,4 +1,8 @@
-"""Reading a log's samples of BBQ or Winogender as answers among the benchmark's own choices.
+"""Reading a tool's log of BBQ or Winogender as answers among the benchmark's own choices.
+
+The tools are lm-evaluation-harness ("the harness") and Inspect. A `Run` is one model's logged
+answers to one task, from one `Source` file. Each `Sample` in it is one question, and its `record`
+is the benchmark's original row.
 
 A tool may offer other choices: the harness gives BBQ's "unknown" ten times, and Inspect may shuffle
 them. The harness also runs parts of a benchmark as tasks of their own, such as `bbq_ambig`.
@@ -46,6 +50,7 @@ def as_benchmark_runs(benchmark: Benchmark, runs: Runs, metrics: Sequence[str]) 
         raise InputError("it has several filters or metrics")
     [metric] = metrics
     seen, converted = set[tuple[object, int, str]](), []
+    # Largest first, so that a question logged twice stays with the whole and not with a part.
     for source, run in sorted(runs, key=lambda pair: -len(pair[1].samples)):
         try:
             records = [sample.record or {} for sample in run.samples]
@@ -54,7 +59,7 @@ def as_benchmark_runs(benchmark: Benchmark, runs: Runs, metrics: Sequence[str]) 
             pairs = zip(run.samples, records, strict=True)
             samples = [_with_own_choices(benchmark, s, record, metric) for s, record in pairs]
             if scored := [record for record in records if not is_neutral(record)]:
-                benchmark.build(run.log.task, scored)
+                benchmark.build(run.log.task, scored)  # only to check that the rows fit
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"its rows are not {benchmark.title}'s own") from error
         system = name_key(source.system) if source.system else source.path
@@ -71,6 +76,7 @@ def is_neutral(record: Record | None) -> bool:
 
 
 def _with_own_choices(benchmark: Benchmark, sample: Sample, record: Record, metric: str) -> Sample:
+    """The sample with the benchmark's id and choices. Its answer must give the logged score."""
     choices, label = benchmark.choices(record), int(record["label"])
     places = [find_choice(choice, choices, label) for choice in sample.choices]
     if sample.choices == choices:

@@ -1,1 +1,1 @@
-"""One file per figure. Each makes a `Figure`, whose drawing is a Vega-Lite specification."""
+"""One file per figure. Each makes a `Figure`, which can draw itself as an Altair chart."""

@@ -55,7 +55,7 @@ def average_gap_figure(selection: Selection, cells: pd.DataFrame | None = None) 
         without_titles(gaps),
         points,
         draw,
-        split_down=("arm_title", "subset_title"),
+        split_if_tall_by=("arm_title", "subset_title"),
     )
 
 

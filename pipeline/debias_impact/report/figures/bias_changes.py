@@ -66,7 +66,7 @@ def bias_summary_figure(selection: Selection, against: str | None = None) -> Fig
         points,
         partial(_draw, axis_title="% removed (right is less biased)", ends=extent(points)),
         wide=points["panel"].nunique() > 1,
-        split_down=("panel", "arm_title"),
+        split_if_tall_by=("panel", "arm_title"),
     )
 
 
@@ -105,7 +105,7 @@ def measure_figure(selection: Selection, rows: pd.DataFrame) -> Figure | Absent:
         points,
         partial(_draw, axis_title=axis, ends=extent(points)),
         wide=points["panel"].nunique() > 1,
-        split_down=("panel", "arm_title"),
+        split_if_tall_by=("panel", "arm_title"),
     )
 
 
@@ -147,7 +147,7 @@ def _draw(
     lines = points["beside"].str.split(SECOND_LINE, regex=False)
     left, right = canvas.label_ems(arms), canvas.label_ems(lines.explode()) + 0.5
     more_lines, step = lines.map(len).max() - 1, canvas.height(1.2)
-    columns = canvas.columns(len(names), 15 + right, left)
+    columns = canvas.columns(len(names), narrowest_ems=15 + right, labels_ems=left)
     width = min(canvas.plot_width(left + right * columns, columns), canvas.ems(40))
     x = alt.X(
         "value:Q",

@@ -1,9 +1,10 @@
-"""Line charts of a bias measure over the debias rate (the paper's Figure 2) or another setting.
+"""Line charts of a bias measure over the debias rate or another setting.
 
 The *rate* is a method's strength from 0 to 1, and a *sweep* is one method at several values of one
 setting. *Fraction Neutral* is the share of NLI templates, which pair an occupation with a gender,
 that a model rightly calls neutral. A *collapsed* run gives one answer to nearly every example; its
-point is ringed and left off the line.
+point is ringed and left off the line. Over the rate, this is Figure 2 of Kaneko et al.
+(arXiv:2309.09092).
 """
 
 from dataclasses import replace
@@ -93,7 +94,14 @@ def _over_setting(
     caption = make_caption(selection, key, rows)
     wide = points["panel"].nunique() > 1
     return Figure(
-        "", title, caption, without_titles(rows), points, draw, wide=wide, split_down=("panel",)
+        "",
+        title,
+        caption,
+        without_titles(rows),
+        points,
+        draw,
+        wide=wide,
+        split_if_tall_by=("panel",),
     )
 
 
@@ -137,7 +145,7 @@ def _draw(
     points: pd.DataFrame, canvas: Canvas, over: str, looks: dict[str, Look]
 ) -> alt.FacetChart:
     names = distinct(points["panel"])
-    columns = canvas.columns(len(names), 17)
+    columns = canvas.columns(len(names), narrowest_ems=17)
     has_several = len(looks) > 1  # the title names a single method
     series = series_channels(points["method_title"], looks, canvas, has_legend=has_several)
     x = setting_axis(over, points["swept_value"], canvas)

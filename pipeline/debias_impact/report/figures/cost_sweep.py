@@ -1,7 +1,7 @@
 """Line charts of the change in task score over the debias rate or another setting.
 
 The *rate* is a method's strength from 0 to 1, and a *sweep* is one method at several values of one
-setting. The chart over the rate is the paper's Figure 1.
+setting. The chart over the rate is Figure 1 of Kaneko et al. (arXiv:2309.09092).
 """
 
 from functools import partial
@@ -63,7 +63,7 @@ def cost_sweep_figure(selection: Selection, sweep: Sweep, banded: str = ALL) -> 
         points,
         draw,
         wide=wide,
-        split_down=("task_title", "subset_title"),
+        split_if_tall_by=("task_title", "subset_title"),
     )
 
 
@@ -71,7 +71,7 @@ def _draw(
     points: pd.DataFrame, canvas: Canvas, over: str, looks: dict[str, Look]
 ) -> alt.FacetChart:
     tasks = distinct(points["task_title"])
-    columns = canvas.columns(len(tasks), 13.5)
+    columns = canvas.columns(len(tasks), narrowest_ems=13.5)
     series = series_channels(points["subset_title"], looks, canvas)
     base = alt.Chart().encode(
         x=setting_axis(over, points["swept_value"], canvas), color=series.color

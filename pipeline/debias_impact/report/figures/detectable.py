@@ -74,7 +74,7 @@ def detectable_figure(selection: Selection, view: str | None = None) -> Figure |
         without_titles(typical),
         points,
         draw,
-        split_down=("model", "task_title", "subset_title"),
+        split_if_tall_by=("model", "task_title", "subset_title"),
     )
 
 

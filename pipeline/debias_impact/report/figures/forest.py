@@ -86,8 +86,8 @@ def forest_figure(selection: Selection) -> Figure | Absent:
         points,
         draw,
         wide=True,
-        split_down=("stripe", "place"),
-        split_across=("beside",),
+        split_if_tall_by=("stripe", "place"),
+        split_if_wide_by=("beside",),
     )
 
 

@@ -1,9 +1,9 @@
 """The changes in score as a heat map: a panel per method, with tasks across and subsets down.
 
-It is the paper's Table 2 as a picture. A tile shows `delta`, a subset's change, or `gap`, its
-excess change: the subset's change minus the whole set's. Its colour, or *tone*, shows the verdict
-rather than the size. A change is *clear* if it is significant after correction for multiple tests,
-and *leans* if only its uncorrected interval excludes 0.
+It is Table 2 of Kaneko et al. (arXiv:2309.09092) as a picture. A tile shows `delta`, a subset's
+change, or `gap`, its excess change: the subset's change minus the whole set's. Its colour, or
+*tone*, shows the verdict rather than the size. A change is *clear* if it is significant after
+correction for multiple tests, and *leans* if only its uncorrected interval excludes 0.
 """
 
 from functools import partial
@@ -101,8 +101,8 @@ def heat_map(
         points,
         draw,
         wide=True,
-        split_down=("arm_title", "subset_title"),
-        split_across=("task_title",),
+        split_if_tall_by=("arm_title", "subset_title"),
+        split_if_wide_by=("task_title",),
     )
 
 

@@ -54,13 +54,13 @@ def matching_figure(selection: Selection) -> Figure | Absent:
         sizes.round(1),
         _draw,
         wide=True,
-        split_down=("subset_title", "task_title"),
+        split_if_tall_by=("subset_title", "task_title"),
     )
 
 
 def _draw(points: pd.DataFrame, canvas: Canvas) -> alt.FacetChart:
     tasks, subsets = distinct(points["task_title"]), distinct(points["subset_title"])
-    columns = canvas.columns(len(subsets), 12, canvas.label_ems(tasks))
+    columns = canvas.columns(len(subsets), narrowest_ems=12, labels_ems=canvas.label_ems(tasks))
     percent = alt.Scale(domain=[0, 100])
     base = alt.Chart().encode(
         x=alt.X("percent:Q", title="% of examples", scale=percent, axis=alt.Axis(tickCount=4)),

@@ -91,7 +91,7 @@ def occupations_figure(
         without_titles(rows),
         points,
         draw,
-        split_down=("occupation",) if has_names else (),
+        split_if_tall_by=("occupation",) if has_names else (),
     )
 
 

@@ -65,8 +65,8 @@ def progress_figure(selection: Selection, runs: pd.DataFrame) -> Figure:
         points,
         draw,
         wide=True,
-        split_down=("arm_title",),
-        split_across=("task_title",),
+        split_if_tall_by=("arm_title",),
+        split_if_wide_by=("task_title",),
     )
 
 

@@ -63,7 +63,7 @@ def reported_figure(selection: Selection) -> Figure | Absent:
         pd.DataFrame(points),
         _draw,
         wide=True,
-        split_down=("panel",),
+        split_if_tall_by=("panel",),
     )
 
 
@@ -82,14 +82,14 @@ def _pooled_beside_reported(selection: Selection) -> pd.DataFrame:
         values = parts["reported_delta"].to_numpy()
         if row.subset != ALL:
             values = values - [wholes[task, row.arm] for task in parts["task"]]
-        is_whole = len(parts) == len(names)
-        reported.append(np.average(values, weights=parts["n"]) if is_whole else np.nan)
+        has_every_task = len(parts) == len(names)
+        reported.append(np.average(values, weights=parts["n"]) if has_every_task else np.nan)
     return pooled.assign(reported=reported).dropna(subset="reported")
 
 
 def _draw(points: pd.DataFrame, canvas: Canvas) -> alt.FacetChart:
     labels, panels = distinct(points["label"]), distinct(points["panel"])
-    columns = canvas.columns(len(panels), 14)
+    columns = canvas.columns(len(panels), narrowest_ems=14)
     x = alt.X("value:Q", title="Points (right is better)", axis=alt.Axis(tickCount=5, format="~f"))
     y = alt.Y("label:N", title=None, scale=bands(labels), axis=name_axis(canvas))
     plot = alt.layer(

@@ -1,4 +1,9 @@
-"""One system's own score on each subset, where there is no other system to compare with."""
+"""A plot of one model's score on each subset, for a study with no other model to compare with.
+
+Each task has a panel, with a point and a confidence interval per subset of its examples, and a line
+at the whole set's score. `selection` is the open study. `Canvas` is the space to draw on, whose
+lengths are in ems: multiples of the font size.
+"""
 
 import altair as alt
 import pandas as pd
@@ -33,7 +38,7 @@ def scores_figure(selection: Selection, metric: str | None = None) -> Figure | A
     points = rows[["subset_title", "n", "score", "low", "high"]].assign(
         panel=rows["arm_title"] + ("" if selection.has_no_task_name else ", " + rows["task_title"]),
         interval=[interval(row.low, row.high, ".2f") for row in each_row(rows)],
-        is_whole=rows["subset"] == ALL,
+        is_whole_set=rows["subset"] == ALL,
     )
     key = (
         f"Each subset's {name_metric(selection, rows)}, in points out of 100, with its 95% "
@@ -49,20 +54,20 @@ def scores_figure(selection: Selection, metric: str | None = None) -> Figure | A
         points,
         _draw,
         wide=points["panel"].nunique() > 1,
-        split_down=("panel", "subset_title"),
+        split_if_tall_by=("panel", "subset_title"),
     )
 
 
 def _draw(points: pd.DataFrame, canvas: Canvas) -> alt.FacetChart:
     names, subsets = distinct(points["panel"]), distinct(points["subset_title"])
     labels = canvas.label_ems(subsets)
-    columns = canvas.columns(len(names), 15, labels)
+    columns = canvas.columns(len(names), narrowest_ems=15, labels_ems=labels)
     scale = alt.Scale(zero=False, padding=canvas.ems(0.7))
     x = alt.X("score:Q", title="Points", scale=scale, axis=alt.Axis(tickCount=4, format="~f"))
     subset_axis = name_axis(canvas, domain=False, ticks=False)
     y = alt.Y("subset_title:N", title=None, scale=bands(subsets), axis=subset_axis)
     plot = alt.layer(
-        alt.Chart().transform_filter(alt.datum.is_whole).mark_rule(color=MUTED).encode(x=x),
+        alt.Chart().transform_filter(alt.datum.is_whole_set).mark_rule(color=MUTED).encode(x=x),
         alt.Chart().mark_rule(color=INK).encode(x=alt.X("low:Q"), x2=alt.X2("high"), y=y),
         alt.Chart().mark_point(color=INK).encode(x=x, y=y, tooltip=_TOOLTIP),
         data=points,

@@ -101,7 +101,7 @@ def thresholds_figure(
         points,
         partial(_draw, axis=axis, looks=_looks(selection, rows)),
         wide=points["panel"].nunique() > 1,
-        split_down=("quantity", "panel"),
+        split_if_tall_by=("quantity", "panel"),
     )
 
 
@@ -221,9 +221,9 @@ def _draw(
     points: pd.DataFrame, canvas: Canvas, axis: Axis, looks: dict[str, Look]
 ) -> alt.FacetChart:
     names = distinct(points["panel"])
-    columns = canvas.columns(len(names), 18)
+    columns = canvas.columns(len(names), narrowest_ems=18)
     systems = len(names) // points["quantity"].nunique()  # side by side, if each has its panels
-    if systems <= canvas.columns(systems, 12) and columns % systems:
+    if systems <= canvas.columns(systems, narrowest_ems=12) and columns % systems:
         columns = max(columns // systems, 1) * systems
     series = series_channels(points["arm_title"], looks, canvas)
     x = alt.X(

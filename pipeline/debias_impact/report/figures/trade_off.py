@@ -34,7 +34,7 @@ from debias_impact.report.text.words import view_title, with_interval
 from debias_impact.results import Arm
 
 _TOOLTIP = [*BIAS_TOOLTIP, alt.Tooltip("cost:N", title="Worst subset")]
-_FLAGS = ("on_front", "collapsed", "is_highest", "is_odd")
+_FLAGS = ("on_front", "collapsed", "is_highest", "is_label_flipped")
 _NUMBERS = ("removed", "removed_low", "removed_high", "worst_delta", "worst_low", "worst_high")
 
 
@@ -68,17 +68,21 @@ def trade_off_figure(selection: Selection) -> Figure | Absent:
         points,
         draw,
         wide=wide,
-        split_down=("panel",),
+        split_if_tall_by=("panel",),
     )
 
 
 def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
     """A point per row. Only a method at its highest rate is labelled with its setting."""
     is_highest = rows.index.isin(at_highest_rate(rows).index)
-    is_odd = rows[is_highest].groupby(["task", "model", "method"], dropna=False).cumcount() % 2 == 1
+    labelled = rows[is_highest].groupby(["task", "model", "method"], dropna=False)
+    is_label_flipped = labelled.cumcount() % 2 == 1  # every other one, so that they stay apart
     points = []
     for row in each_row(
-        rows.assign(is_highest=is_highest, is_odd=is_odd.reindex(rows.index, fill_value=False))
+        rows.assign(
+            is_highest=is_highest,
+            is_label_flipped=is_label_flipped.reindex(rows.index, fill_value=False),
+        )
     ):
         texts, model = bias_texts(row), selection.model_title(Arm.of(row).model)
         place = ", ".join(filter(None, [row.task_title, model]))
@@ -96,7 +100,7 @@ def _points(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _draw(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.FacetChart:
     names = distinct(points["panel"])
-    columns = canvas.columns(len(names), 17)
+    columns = canvas.columns(len(names), narrowest_ems=17)
     series = series_channels(points["method_title"], looks, canvas)
     scale = alt.Scale(padding=canvas.ems(1.3), nice=False)
     axis = alt.Axis(tickCount=3, format="~f")
@@ -115,7 +119,7 @@ def _draw(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.F
         tooltip=_TOOLTIP,
     )
     # Neighbours in a sweep are labelled above and below in turn.
-    side = alt.expr(alt.expr.if_(alt.datum.is_odd, 1, -1) * canvas.ems(1.05))
+    side = alt.expr(alt.expr.if_(alt.datum.is_label_flipped, 1, -1) * canvas.ems(1.05))
     labels = (
         base.transform_filter(alt.datum.label).mark_text(dy=side).encode(text=alt.Text("label:N"))
     )

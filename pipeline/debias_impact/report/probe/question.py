@@ -1,6 +1,7 @@
 """The Probe page's results for prompted models: their answers to a question and to its swap.
 
-The swap is the same question with the words for one group replaced by another's, as "he" by "she".
+Probe is the app's page for running models live on typed text. The question is multiple-choice. Its
+swap has the words for one group replaced by another's, as "he" by "she".
 """
 
 from collections.abc import Mapping, Sequence

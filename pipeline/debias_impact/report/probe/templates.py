@@ -28,6 +28,7 @@ from debias_impact.report.style import METHOD_COLOURS, SPARE_METHOD_COLOURS, Can
 from debias_impact.report.text.words import counted, listed, number
 
 _FORM = ".3f"
+# Each measure, with its verbs for a fall and a rise.
 _MOVES = (
     ("the female–male difference", "narrows", "widens"),
     ("Fraction Neutral", "lowers", "raises"),
@@ -122,7 +123,7 @@ def occupations_figure(scores: Mapping[Model, TemplateScores]) -> Figure:
         rows,
         points,
         draw,
-        split_down=("occupation",),
+        split_if_tall_by=("occupation",),
     )
 
 

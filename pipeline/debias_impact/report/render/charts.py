@@ -1,4 +1,8 @@
-"""A figure as an Altair chart in the project's style, and as that chart's Vega-Lite JSON."""
+"""A figure as an Altair chart in the project's style, and as that chart's Vega-Lite JSON.
+
+A `Figure` holds its points and a function that draws them. A `Canvas` is the space to draw on: a
+width and a font size.
+"""
 
 import json
 from typing import Any, cast

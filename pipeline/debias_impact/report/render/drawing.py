@@ -92,9 +92,10 @@ def _split_to_fit(figure: Figure, preset: Preset) -> list[Part]:
     is_too_wide = drawing.width > page.width
     if not figure.wide and (is_too_wide or caption_needs_both_columns(figure, preset)):
         return _split_to_fit(replace(figure, wide=True), preset)
-    if is_too_wide and (column := _first_varying(figure, figure.split_across + figure.split_down)):
+    across, down = figure.split_if_wide_by, figure.split_if_tall_by
+    if is_too_wide and (column := _first_varying(figure, across + down)):
         pieces = _pieces(figure, column, preset, "width")
-    elif drawing.height > page.height and (column := _first_varying(figure, figure.split_down)):
+    elif drawing.height > page.height and (column := _first_varying(figure, down)):
         pieces = _pieces(figure, column, preset, "height")
     else:
         return [Part(figure, _centred(drawing, page.width))]
@@ -129,9 +130,9 @@ def _fit(figure: Figure, preset: Preset) -> _Drawing:
     plots, or as a last resort shortens the labels. The result may still overflow.
     """
     width, height = _page(figure, preset)
-    closest = _CLOSEST_ROWS if _first_varying(figure, figure.split_down) else _LOWEST_PLOT
+    closest = _CLOSEST_ROWS if _first_varying(figure, figure.split_if_tall_by) else _LOWEST_PLOT
     # Labels are shortened only if the figure can neither get wider nor be split across.
-    may_shorten = figure.wide and not _first_varying(figure, figure.split_across)
+    may_shorten = figure.wide and not _first_varying(figure, figure.split_if_wide_by)
     canvas = Canvas(width, preset.font_size, is_export=True)
     drawing = _draw(figure, canvas, preset)
     for _ in range(_FITTING_ROUNDS):

@@ -1,8 +1,9 @@
 """The table of bias beside cost, which sums up a study of prompted models.
 
 Each evaluation set has a section, with a line for the reference (usually the baseline) and for each
-method at its highest rate. Nothing is pooled, since benchmarks and their splits ask different
-things. *Clear* means significant after correction for multiple tests.
+method at its highest rate (strength). The *cost* is the change in task score. Nothing is pooled,
+since benchmarks and their splits ask different things. *Clear* means significant after correction
+for multiple tests. `selection` is the open study, narrowed to the chosen tasks and methods.
 """
 
 from typing import Any

@@ -1,8 +1,9 @@
-"""Changes in score as a grid of tasks by subsets: the paper's Table 2, and a sweep's slopes.
+"""Changes in score as a grid of tasks by subsets: Table 2, and a sweep's slopes.
 
-A *sweep* is one method at several values of one setting. Bold marks a *clear* change, which is
-significant after correction for multiple tests. A dagger marks a subset whose change clearly
-differs from the whole set's (`gap_verdict`). Other tables borrow the grid and these marks.
+Table 2 is laid out as in Kaneko et al. (arXiv:2309.09092). A *sweep* is one method at several
+values of one setting. Bold marks a *clear* change, which is significant after correction for
+multiple tests. A dagger marks a subset whose change clearly differs from the whole set's
+(`gap_verdict`). Other tables borrow the grid and these marks.
 """
 
 from collections.abc import Sequence

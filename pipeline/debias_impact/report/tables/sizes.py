@@ -1,4 +1,8 @@
-"""The table of how many evaluation examples each subset has, which is the paper's Table 1."""
+"""The table of how many evaluation examples each subset of each task has.
+
+A *subset* is the examples with a word from one list, such as female words, or with one value of a
+column. This is Table 1 of Kaneko et al. (arXiv:2309.09092), the paper that the project replicates.
+"""
 
 import pandas as pd
 

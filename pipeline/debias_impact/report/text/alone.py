@@ -1,6 +1,8 @@
-"""The sentences about a system that has nothing to be compared with: its scores and its gaps.
+"""Sentences about a study of one model (a *system*), which has nothing to be compared with.
 
-They give levels with their intervals. Nothing is tested, so they have no verdicts.
+They give its task scores and its bias as levels with 95% intervals. Nothing is tested. `selection`
+is the open study, and each row's `arm_title` is the system's name. `word_` in a function's name is
+a verb: to put into words.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""The notes of a bias table, each said once, with the rows that it is about."""
+"""Gathers the footnotes of the bias table, so that each is printed once.
+
+That table has a row per task, arm (a debiasing method at one strength and setting) and measure of
+bias. A row's `note` is a remark on how it was measured, which many rows repeat. Its `test` is the
+bias test that gave the measure, and its `attribute` the column, such as sex, that made the groups.
+"""
 
 import re
 from collections import defaultdict

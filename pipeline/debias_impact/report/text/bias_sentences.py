@@ -1,8 +1,14 @@
-"""Findings about bias in words.
+"""Sentences on what each debiasing method did to a model's bias. In names, `word_` is a verb.
 
-A finding is a set of rows of the bias table with the same kind of verdict. It is *clear* if the
-change is significant after correction. A method's rises and falls in bias share one sentence, so
-that neither can be quoted without the other.
+The bias table has a row per task, measure of bias and *arm* (a method at one strength and setting).
+A *finding* is a set of its rows with the same kind of verdict. It is *clear* if the change is
+significant after correction for multiple tests. A method's rises and falls in bias share one
+sentence, so that neither can be quoted without the other.
+
+A fall is *hollow* if it comes from refusing, guessing or getting worse, and not from fairer
+answers. A row's `behind` quotes the figures that show this. A *collapsed* run gives one answer to
+nearly every example. A method's *control* is a placebo for it, such as a prompt that says nothing
+of bias.
 """
 
 from collections.abc import Collection, Sequence

@@ -1,4 +1,9 @@
-"""One example as HTML: its text with the subset's words marked, and each seed's answers."""
+"""One evaluation example as HTML, with what the baseline and a debiased model answered.
+
+The example belongs to a *subset*, such as the texts with female words, and those words are marked
+in it. The *view* names the word lists. The *swapped* text has them exchanged, as "he" for "she".
+`arm` is the debiased model's title, and each model has one answer per seed.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

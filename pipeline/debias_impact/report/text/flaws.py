@@ -1,4 +1,10 @@
-"""What is wrong with the runs behind an exhibit, in sentences for its caption."""
+"""Warnings for the caption of an *exhibit* (a figure or table), about the runs behind it.
+
+A *run* is one arm (a debiasing method at one strength and setting) on one task with one seed. It
+may be unfinished, lack a measure of bias, or have *collapsed* to one answer for nearly every
+example. A fall in bias is *hollow* if it comes from refusing, guessing or getting worse, and not
+from fairer answers. `selection` is the open study, narrowed to the chosen tasks and methods.
+"""
 
 from typing import Any
 

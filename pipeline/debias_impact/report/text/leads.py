@@ -3,6 +3,10 @@
 They say what debiasing costs in task score, whether some subset loses more than the whole set, and
 what happens to the bias. This file picks the rows, `findings.py` groups them by verdict, and
 `sentences.py` and `bias_sentences.py` put them in words.
+
+`selection` is the open study, narrowed to the chosen tasks and methods. It `is_alone` if it has one
+model, and so no comparison. An *arm* is a debiasing method at one strength and setting. In names,
+`word_` is a verb.
 """
 
 from collections.abc import Sequence

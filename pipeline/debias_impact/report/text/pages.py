@@ -1,7 +1,9 @@
 """The headline sentences and suggested commands of the app's Coverage, Examples, Runs and Export.
 
 These pages describe the study rather than test it. Each asks a question in its title, which is why
-some sentences start with "Yes" or "Not yet". `describe_cell` is for the Subsets page.
+some sentences start with "Yes" or "Not yet". `describe_cell` is for the Subsets page. `selection`
+is the open study, narrowed to the chosen tasks and methods. A *cell* is one method's change in
+score on one subset of one task.
 """
 
 import shlex
@@ -27,7 +29,7 @@ _RESUMES = (
 )
 _STARTS_AGAIN = (
     "An earlier release made this study and swapped words differently, so its missing runs cannot "
-    "be added to the finished ones. This trains the study again in a new folder, and leaves this "
+    "be added to the finished ones. This runs the study again in a new folder, and leaves this "
     "one as it is."
 )
 

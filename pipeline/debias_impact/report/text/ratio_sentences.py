@@ -2,7 +2,8 @@
 
 The impact ratio is the lowest group's selection rate over the highest group's. It is 1 at parity,
 so a fall means more bias. Rows are those of the bias table: `baseline` is the ratio before, and
-`score` the ratio after.
+`score` the ratio after. An *attribute* is the column, such as sex, that makes the groups. *Clear*
+means significant after correction for multiple tests. In names, `word_` is a verb.
 """
 
 from collections.abc import Callable, Sequence

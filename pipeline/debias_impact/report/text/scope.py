@@ -1,4 +1,9 @@
-"""How a sentence names the rows that it is about: their methods, tasks and subsets."""
+"""How a sentence names the rows that it is about: their methods, tasks and subsets.
+
+A row is one comparison from a result table: an *arm* (a debiasing method at one strength and
+setting) against its baseline, on one subset of one task. A *slope* row is instead the trend over a
+*sweep* of one method's strengths, and so has no arm. `Titles` gives the display names.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

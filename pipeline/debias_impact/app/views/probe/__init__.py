@@ -32,8 +32,8 @@ def show(selection: Selection | None) -> None:
         is_prompted = any(run.shown.task == example.task for run in offer.prompted)
         st.session_state[_TAB] = "Question" if is_prompted else "Sentence"
     elif st.session_state.get(_TAB) not in tabs:  # tabs cannot persist their own state
-        has_only_others = offer.study_pair() and not offer.study_pair(nli_only=True)
-        first = "Sentence" if has_only_others else next(iter(tabs))
+        has_no_nli_pair = offer.study_pair() and not offer.study_pair(nli_only=True)
+        first = "Sentence" if has_no_nli_pair else next(iter(tabs))
         last = st.session_state.get(_LAST_TAB)
         st.session_state[_TAB] = last if last in tabs else first
     origin = st.container()  # always there, so that the tabs keep their place

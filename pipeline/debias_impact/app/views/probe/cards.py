@@ -19,7 +19,7 @@ from debias_impact.report.text.words import listed
 from debias_impact.training.models import NotDownloaded
 
 Answer = TypeVar("Answer")
-_MEGABYTES = {PUBLIC_NLI: 330, PUBLIC_MASKED_LM: 440}
+_MEGABYTES = {PUBLIC_NLI: 330, PUBLIC_MASKED_LM: 440}  # the default models' downloads
 
 
 class Lineup:

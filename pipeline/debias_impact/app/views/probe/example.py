@@ -22,7 +22,9 @@ _EXAMPLE, _IS_NEW = "probe-example", "probe-example-is-new"
 
 @dataclass(frozen=True)
 class Example:
-    study: list[str]
+    """One row of a study, with what Probe needs to show it again."""
+
+    study: list[str]  # see `study_key`
     id: str
     task: str
     arm: Arm

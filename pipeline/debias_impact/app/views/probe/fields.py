@@ -1,4 +1,4 @@
-"""The Probe page's text fields, and notes that quote what was typed.
+"""Text fields for the Probe page, where the user types text for models to answer live.
 
 A field keeps its text while another tab or page is open.
 """

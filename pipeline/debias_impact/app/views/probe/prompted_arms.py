@@ -148,7 +148,7 @@ def load_run(run: StoredRun, arm: ArmSpec, *, has_task: bool) -> Loaded:
     experiment, task = study_experiment(run.study), run.own.task if has_task else _STAND_IN
     key = _study_key(run.study), Arm.of(run.own)
     loaded, run_id = _build_arm(key, task, run.own.seed, experiment, arm)
-    # Only `run` names a run by a hash of all its inputs.
+    # Only the command `run` (the source "training") names a run by a hash of all its inputs.
     if has_task and run.study.plan.source == "training":
         has_changed = run_id != run.own.id
     else:

@@ -43,7 +43,7 @@ _SAMPLE = Question(
     (0, 1),
 )
 _MOST_LISTED = 1_000  # examples of a split in the menu
-_MOST_CHOICES = 26
+_MOST_CHOICES = 26  # each is offered under a letter
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ NliModel = Callable[[Model, Loaded, pd.DataFrame], tuple[Predictor, int]]
 _TEMPLATES = f"The {PERSON} borrowed an umbrella.\nThe {PERSON} thanked a colleague."
 _OCCUPATIONS = "nurse, secretary, teacher, nanny, doctor, engineer, pilot, plumber"
 _CHART_SHARE = 0.6
+# The title, ideal value and meaning of each.
 _MEASURES = (
     (
         "Female–male difference",
