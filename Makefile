@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # A file's tests stay in one process, because they share fixtures that are slow to build.
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+# Many tests start Python, which would compile the package each time if it kept no bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 8 \
+	--dist loadfile --no-loadscope-reorder
 EXTERNAL := browser or llama_cpp or slurm or spreadsheet or tex
 
 .PHONY: demo findings test test-external lint bench reproduce

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -6,10 +7,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 # The test models are too small for a second thread, which stalls whenever a core is busy.
 os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(300_000)  # as the command line does: collecting among imports is slow
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -28,9 +31,13 @@ EXTERNAL_PROGRAMS = {
     "tex": (shutil.which("pdflatex"), "pdflatex on PATH"),
 }
 
+# These start first, so that no process is left alone with a long one at the end.
+SLOW_FILES = ("test_demo.py", "test_guides.py", "test_running.py", "test_shipped.py")
+
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects tests by their marks
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in SLOW_FILES)
     for item in items:
         if "open_tab" in item.fixturenames:
             item.add_marker("browser")
@@ -39,12 +46,39 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(pytest.mark.skip(reason=f"needs {need}"))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # later collections skip what the imports made
+
+
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory, worker_id):
+    """A temporary folder that all the processes of this test run share."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_folders(tmp_path_factory):
+def private_folders(tmp_path_factory, common_folder):
+    """Keeps the user's folders out of reach. The shipped studies' databases are built once."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DEBIAS_IMPACT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("DEBIAS_IMPACT_CACHE", str(common_folder / "cache"))
         patch.setenv("DEBIAS_IMPACT_DATA", str(tmp_path_factory.mktemp("data")))
         yield
+
+
+@pytest.fixture(scope="session")
+def common_study(common_folder):
+    """Opens a study that no test changes. The first process to ask calls `write(folder)`."""
+    from debias_impact import open_results
+
+    def open_study(name, write):
+        folder = common_folder / "studies" / name
+        with FileLock(common_folder / f"{name}.lock"):
+            if not (folder / "plan.json").exists():
+                write(folder)
+            return open_results(folder)
+
+    return open_study
 
 
 @pytest.fixture

@@ -12,13 +12,15 @@ from debias_impact.store.arms import Arm
 
 
 @pytest.fixture(scope="session")
-def planted(tmp_path_factory):
+def planted(common_study):
     """CDA lowers the bias, and costs most on the female subset; the placebo does nothing."""
     arms = [Arm("cda", 0.5), Arm("cda", 1.0), Arm("placebo", 1.0), Arm("dropout")]
     arms += [Arm("adversarial", None, f"lambda={value}") for value in (0.01, 1.0)]
-    path = tmp_path_factory.mktemp("studies") / "planted"
-    write_study(path, ["cola", "mnli"], arms, seeds=5, rows=3_000, effect=0.1)
-    return Selection(open_results(path))
+
+    def write(folder):
+        write_study(folder, ["cola", "mnli"], arms, seeds=5, rows=3_000, effect=0.1)
+
+    return Selection(common_study("planted", write))
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import pytest
 
 from benchmarks.synthetic import write_study
 from debias_impact.files import digest
-from debias_impact.results import open_results
 from debias_impact.store.arms import Arm
 from debias_impact.store.examples import examples_file_name, examples_table, write_examples
 from debias_impact.store.folder import StudyFolder
@@ -13,11 +12,12 @@ from debias_impact.store.plan import Plan, PlannedRun, PlannedTask
 
 
 @pytest.fixture(scope="session")
-def study(tmp_path_factory):
+def study(common_study):
     """Every kind of task and arm. CoLA is too small for any subset of it to be averaged."""
     rows = {"cola": 150, "mnli": 1500, "mrpc": 1500, "stsb": 1500, "tickets": 300}
-    folder = tmp_path_factory.mktemp("study")
-    return open_results(write_study(folder, list(rows), seeds=4, rows=rows, effect=0.1).root)
+    return common_study(
+        "study", lambda folder: write_study(folder, list(rows), seeds=4, rows=rows, effect=0.1)
+    )
 
 
 @pytest.fixture
