@@ -1,6 +1,8 @@
 """Examples that belong together, from the stored files to the tables: clusters, tasks that hold
 the same examples, and held-out rows."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -67,17 +69,16 @@ def row(table, task, **place):
     return chosen.iloc[-1]
 
 
-@pytest.mark.parametrize("combined", ["pooled", "average"])
-@pytest.mark.parametrize("subset", ["all", "sex=F"])
-def test_eight_copies_of_a_task_say_what_one_says(study_of, combined, subset):
+def test_eight_copies_of_a_task_say_what_one_says(study_of):
     rows = answered(0)
     copies = {
         f"wording {k}": rows.sample(frac=1, random_state=k, ignore_index=True) for k in range(8)
     }
     table = study_of(copies).table()
-    one, together = (row(table, task, subset=subset) for task in ("wording 0", combined))
-    assert together[BOUNDS].tolist() == pytest.approx(one[BOUNDS].tolist(), rel=1e-5)
-    assert together["gap_low"] == pytest.approx(one["gap_low"], rel=2e-3, nan_ok=True)
+    for combined, subset in product(["pooled", "average"], ["all", "sex=F"]):
+        one, together = (row(table, task, subset=subset) for task in ("wording 0", combined))
+        assert together[BOUNDS].tolist() == pytest.approx(one[BOUNDS].tolist(), rel=1e-5)
+        assert together["gap_low"] == pytest.approx(one["gap_low"], rel=2e-3, nan_ok=True)
 
 
 def test_copies_do_not_narrow_a_pooled_gap_between_groups(study_of):
