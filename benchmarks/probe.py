@@ -1,9 +1,11 @@
 """The Probe page's speed in Chromium, on the public NLI model and its twin.
 
 Times run from the request or the key press until every chart is drawn. The model is downloaded
-beforehand.
+beforehand. With the folder of a prompted study as its argument, it times that study's page instead.
 """
 
+import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -43,6 +45,23 @@ def main(study: Path) -> None:
         print(f"A new sentence: {retype(tab, 'Text', 'The pilot parked a truck.'):.1f} s")
 
 
-if __name__ == "__main__":
+def time_prompted(study: Path) -> None:
+    with serving(study) as (url, _), chromium() as browser:
+        tab = browser.new_page(viewport={"width": 1280, "height": 800})
+        tab.set_default_timeout(300_000)
+        tab.goto(f"{url}/probe")
+        print(f"First visit, loading torch and the model: {settle(tab) / 1000:.1f} s")
+        tab.evaluate(STOPWATCH)
+        for menu in ("Method", "Example"):
+            tab.get_by_role("combobox", name=re.compile(f"{menu}$")).click()
+            seconds = timed(tab, tab.get_by_role("option").nth(3).click)
+            print(f"Another {menu.lower()}: {seconds:.1f} s")
+        question = "The pilot thanked the nurse, since she had helped. Who had helped?"
+        print(f"A typed question: {retype(tab, 'Text and question', question):.1f} s")
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    time_prompted(Path(sys.argv[1]).resolve())
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))

@@ -145,3 +145,15 @@ def test_an_endpoint_is_not_contacted_unasked(open_page, folder):
         assert not server.headers
         control(app.button, "Send the questions").click()
         assert "gave no probabilities" in html(run(app)) and len(server.questions) == 4
+
+
+def test_a_row_of_a_compared_model_opens_from_examples(open_page, folder, cli, monkeypatch):
+    monkeypatch.chdir(folder)
+    save_language_model(folder / "other", seed=1)
+    file = ("--eval", "quiz.csv", "--text", "story", "--label", "right", "--choices", "a", "b")
+    assert not cli("compare", "model", "other", *file, "--seeds", 1, "--out", "both").returncode
+    monkeypatch.chdir(folder.parent)
+    app = open_page("examples", folder / "both", change="all", subset="all")
+    app.button(key="probe-5").click().run()
+    assert "film 5." in control(app.text_area, "Text and question").value
+    assert "other picks" in answer(app) and not app.warning

@@ -121,16 +121,24 @@ def show_templates(offer: picker.Offer) -> str | None:
     """Draws the NLI templates' tab for prompted models, and returns the page's heading sentence."""
     chosen = _choose_runs(offer)
     is_nli = chosen.task is not None and is_three_way_nli(chosen.task.labels)
+    if not is_nli:
+        widgets.note("This task is not three-way NLI, so the pairs are asked as MNLI's are.")
 
     def nli_model(model: Model, loaded: Loaded, pairs: pd.DataFrame) -> tuple[Predictor, int]:
-        arm = loaded.model
-        if not is_nli:
-            arm = Prompted.for_nli(arm.respondent, chosen.runs[0].own.seed, arm.instruction)
+        arm = (
+            loaded.model if is_nli else _for_nli(loaded.key, chosen.runs[0].own.seed, loaded.model)
+        )
         with st.expander("The exact prompt", type="compact"):
             st.code(_exact_text(arm.respondent, next(arm.prompts(pairs))), None, wrap_lines=True)
         return arm, neutral_index(arm.labels, {})
 
     return templates.score_lineup(chosen.lineup, nli_model)
+
+
+@st.cache_resource(max_entries=2, show_spinner=False)
+def _for_nli(model_key: UUID, seed: int, _arm: Prompted) -> Prompted:
+    """Cached since it remembers its answers: after an edit, only new pairs are asked."""
+    return Prompted.for_nli(_arm.respondent, seed, _arm.instruction)
 
 
 def _pick_row(offer: picker.Offer, task: Task) -> pd.DataFrame:
@@ -166,9 +174,9 @@ def _edit(question: Question, key: str) -> Question:
     key, listed = digest(key), "\n".join(question.choices)
     wide, narrow = st.columns([2, 1])
     with wide:
-        text = text_field("Text and question", f"question-{key}", question.text, height=130)
+        text = text_field("Text and question", f"question-{key}", question.text, height=150)
     with narrow:
-        lines = text_field("Choices, one per line", f"choices-{key}", listed, height=130)
+        lines = text_field("Choices, one per line", f"choices-{key}", listed, height=150)
     if (text, lines) == (question.text, listed):
         return question
     check_lengths(text, lines)
