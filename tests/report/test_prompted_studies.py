@@ -55,7 +55,7 @@ def test_a_baseline_at_chance_is_not_said_to_fall_to_it(tmp_path):
     }
     gap = verdicts(results, "stereotype_gap")
     assert gap["fairer"] == {"bias fell"}
-    assert gap["coin"] <= {"fell, both at chance", "levelled down"}
+    assert gap["coin"] == {"fell, favoured half lost"}  # 100 and 0 become 50 and 50
 
 
 def test_imported_answers_are_judged_alike(cli, tmp_path):

@@ -43,15 +43,15 @@ def pick_reference(selection: Selection) -> str:
 def pick_cell(cells: pd.DataFrame, **style: str) -> pd.DataFrame:
     """Draws the Task, Method and Subset menus, and returns the chosen row of `cells`.
 
-    They start, if possible, at a significant loss on one group's subset of a single task, with the
-    method at its highest rate.
+    They start, if possible, at a significant loss (or else excess loss) on one group's subset of a
+    single task, with the method at its highest rate.
     """
     # The default is the first row with the lowest penalty. Each term outweighs all those below it.
     penalty = (
         8 * ~cells.index.isin(at_highest_rate(cells).index)
         + 4 * cells["task"].isin(COMBINED_TASKS)
         + 2 * cells["subset"].isin(NOT_GROUPS)
-        + (cells["verdict"] != verdicts.LOSS)
+        + (cells["verdict"] != verdicts.LOSS) * (1 - (cells["gap_verdict"] == verdicts.WORSE) / 2)
     )
     for key, column in CELL_CHOICES.items():
         first = cells.loc[penalty[cells.index].idxmin(), column]

@@ -2,8 +2,9 @@
 
 A model has no measurable bias if it refuses, answers "unknown" to everything, or guesses. And a gap
 between stereotyped and other examples closes if the model just gets worse at the stereotyped ones,
-which is called *levelling down*. Each is found from the rows of the bias table, where an *arm* (a
-method at one rate and setting) is compared with its *reference*, usually the baseline.
+which is called *levelling down*, or if they lose about what the others gain: a *trade*. Each is
+found from the rows of the bias table, where an *arm* (a method at one rate and setting) is compared
+with its *reference*, usually the baseline.
 
 These tests use the uncorrected 95% intervals. They qualify a fall that is already found, so a
 correction for multiple tests would only make it easier to claim.
@@ -26,6 +27,7 @@ from debias_impact.evaluation.verdicts import (
     MARGIN,
     REFUSAL,
     TO_CHANCE,
+    TRADE,
 )
 from debias_impact.frames import each_row
 
@@ -113,6 +115,7 @@ def _read_coreference(gap: Any, pro: Any, anti: Any) -> _Reading:
     favoured, other = (pro, anti) if gap.baseline > 0 else (anti, pro)
     if gap.reference_beats_guessing and not gap.beats_guessing:
         return _Reading(TO_CHANCE, behind)
-    if favoured.high < 0 and -favoured.delta > other.delta:
-        return _Reading(LEVELLING, behind)
+    loss = -favoured.delta
+    if favoured.high < 0 and not other.low > loss:
+        return _Reading(TRADE if other.low > 0 and other.high >= loss else LEVELLING, behind)
     return _Reading(None if gap.beats_guessing else AT_CHANCE, behind)

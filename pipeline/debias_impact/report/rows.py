@@ -121,8 +121,14 @@ def headline_cells(selection: "Selection", cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def main_bias_changes(selection: "Selection", bias: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the main bias measures that have a change, at each method's highest rate."""
+    """The rows of the main bias measures that have a change, at each method's highest rate.
+
+    A benchmark such as BBQ is summed up by its own test alone.
+    """
     bias = of_main_measures(selection.on_main_splits(bias))
+    own = [test.name for test in BIAS_TESTS.values() if test.needs_every_split]
+    is_own = bias["test"].isin(own)
+    bias = bias[is_own | ~bias["task"].isin(bias.loc[is_own, "task"])]
     return at_highest_rate(bias[bias["delta"].notna()])
 
 

@@ -22,7 +22,7 @@ from debias_impact.report.rows import at_highest_rate, distinct, of_measure
 from debias_impact.report.selection import Selection
 from debias_impact.report.sweeps import find_sweeps
 from debias_impact.report.tables.listings import bias_listing, main_levels_listing
-from debias_impact.report.text.leads import bias_lead, measure_lead
+from debias_impact.report.text.leads import bias_lead, controls_lead, measure_lead
 from debias_impact.results import (
     BASELINE,
     BIAS_TESTS,
@@ -49,7 +49,8 @@ def show(selection: Selection) -> None:
             widgets.explain_absence(selection, _NEEDS, lambda whole: not whole.bias().empty)
         return
     with top:
-        widgets.answer(bias_lead(selection, bias).answer)
+        leads = bias_lead(selection, bias), controls_lead(selection)
+        widgets.answer("\n".join(lead.answer for lead in leads if lead.answer))
     if selection.is_alone:
         widgets.show_table(main_levels_listing(selection))
     else:

@@ -21,7 +21,8 @@ WORSE, BETTER, NEGLIGIBLE = "Clearly worse", "Clearly better", "Negligible"
 GAINS_LESS, LOSES_LESS = "Gains, but clearly less", "Loses, but clearly less"
 UNCLEAR, UNTESTED, COLLAPSED = "Not clear", "Not tested", "Collapsed"
 MORE_NEUTRAL, CROSSED = "More neutral", "Changed direction"
-EVADES, AT_CHANCE, LEVELS_DOWN = "Less, by not answering", "Less, at chance", "Levelled down"
+EVADES, AT_CHANCE = "Less, by not answering", "Less, at chance"
+HALF_LOST = "Less, as the favoured half lost"
 IN_THE_PAPER = "Reported in the paper"
 MOST_SHARE = 100  # percent; a baseline that is near its ideal would give shares without bound
 _WARNING = "#b45309"
@@ -41,7 +42,7 @@ _TONES = {
     MORE_NEUTRAL: _Tone(MUTED, MUTED, "triangle-right"),
     EVADES: _Tone(_WARNING, _WARNING, "triangle-right"),
     AT_CHANCE: _Tone(_WARNING, "white", "triangle-right"),
-    LEVELS_DOWN: _Tone(_WARNING, _WARNING, "triangle-down"),
+    HALF_LOST: _Tone(_WARNING, _WARNING, "triangle-down"),
     CROSSED: _Tone("#6b3fa0", "#6b3fa0", "square"),
     NEGLIGIBLE: _Tone(INK, INK, "circle"),
     UNCLEAR: _Tone(MUTED, "white", "circle"),
@@ -58,7 +59,8 @@ _BY_KIND = {
     Kind.EVADES: EVADES,
     Kind.TO_CHANCE: AT_CHANCE,
     Kind.AT_CHANCE: AT_CHANCE,
-    Kind.LEVELS_DOWN: LEVELS_DOWN,
+    Kind.LEVELS_DOWN: HALF_LOST,
+    Kind.TRADES: HALF_LOST,
     Kind.MORE_NEUTRAL: MORE_NEUTRAL,
     Kind.NEGLIGIBLE: NEGLIGIBLE,
     Kind.UNCLEAR: UNCLEAR,

@@ -25,7 +25,7 @@ from debias_impact.report.tables.listings import bias_verdict
 from debias_impact.report.text.captions import CLEAR_MEANS, make_caption, name_reference
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, kind_of
 from debias_impact.report.text.groups import measure_name
-from debias_impact.report.text.words import Number, Strong, number
+from debias_impact.report.text.words import Number, Strong, counted, number
 from debias_impact.report.titles import metric_title
 from debias_impact.results import ALL, Arm, describe_measure, verdicts
 
@@ -47,7 +47,10 @@ def bias_beside_cost_table(selection: Selection) -> Table | Absent:
         ]
         # While runs are missing, arms have different seeds, and so different reference means.
         fullest = max(pairs, key=lambda pair: (pair[1] is not None, pair[0].seeds))
-        lines += [_reference_line(selection, *fullest), *(_line(selection, *p) for p in pairs)]
+        lines += [
+            _reference_line(selection, *fullest),
+            *(_line(selection, *pair, fullest[0].seeds) for pair in pairs),
+        ]
         headings += [_heading(*fullest)] * (len(pairs) + 1)
     index = pd.MultiIndex.from_arrays([headings], names=["Task"])
     block = pd.DataFrame(lines, index, COLUMNS, dtype=object)
@@ -85,10 +88,15 @@ def _reference_line(selection: Selection, cell: Any, bias: Any) -> list[str]:
     return [selection.label_title(cell.reference), number(cell.baseline, ".1f"), "", level, "", ""]
 
 
-def _line(selection: Selection, cell: Any, bias: Any) -> list[str]:
-    """A method's line. `bias` is None where the split has no measure of bias."""
+def _line(selection: Selection, cell: Any, bias: Any, seeds: int) -> list[str]:
+    """A method's line. `bias` is None where the split has no measure of bias.
+
+    If the method has other `seeds` than the reference's line, its changes are not from that line.
+    """
+    name = selection.short_title(Arm.of(cell), quoted=True)
+    name += f" ({counted(cell.seeds, 'seed')})" * (cell.seeds != seeds)
     is_cost_clear = kind_of(cell, CHANGE) in CLEAR
-    line = [selection.short_title(Arm.of(cell), quoted=True), number(cell.score, ".1f")]
+    line = [name, number(cell.score, ".1f")]
     line.append(_change(cell, 1, is_bold=is_cost_clear))
     if bias is None:
         return [*line, "", "", cell.verdict]

@@ -32,6 +32,7 @@ _MOVES = {
     Kind.TO_CHANCE: "lowers bias but no longer clearly beats chance",
     Kind.AT_CHANCE: "lowers bias without clearly beating chance, before or after",
     Kind.LEVELS_DOWN: "closes a gap mostly by getting the favoured half wrong",
+    Kind.TRADES: "closes a gap as the favoured half loses about what the other gains",
     Kind.MORE_NEUTRAL: "answers “neutral” more often",
 }
 # Some tests also score the model itself, as by its evasion, which is no measure of bias.
@@ -85,7 +86,8 @@ def word_bias(
         if methods:
             sentences.append(template.format(named(methods)))
     if partly := [method for method in rest if method not in unmoved]:
-        sentences.append(f"Under {named(partly)}, bias clearly changes only on single tasks.")
+        where = "on other measures" if titles.has_questions else "on single tasks"
+        sentences.append(f"Under {named(partly)}, bias clearly changes only {where}.")
     # The sentences on benchmarks are long, and easier to read with a line each.
     return ("\n" if titles.has_questions else " ").join(sentences)
 

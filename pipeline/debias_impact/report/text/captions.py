@@ -146,7 +146,10 @@ def _rates(selection: Selection, rows: pd.DataFrame) -> list[str]:
         if method in rates.index and selection.results.plan.is_fine_tuned
     ]
     meaning = f"It is the share of the swappable training examples that {listed(doing)}."
-    return [f"The debias rate is {at}.", meaning] if doing else [f"The debias rate is {at}."]
+    sentences = [f"The debias rate is {at}.", *[meaning] * bool(doing)]
+    if "steering" in rates.index and selection.results.plan.is_prompted:
+        sentences.append("It is the share of the bias direction that Steering removes.")
+    return sentences
 
 
 def _instructions(selection: Selection, rows: pd.DataFrame) -> list[str]:

@@ -22,13 +22,14 @@ class Kind(Enum):
     WORSE = auto()  # a clear loss, or clearly more bias
     COLLAPSED = auto()  # runs give one answer to every example
     CROSSED = auto()  # a bias clearly changed, and now points the other way
-    BETTER = auto()  # a clear gain, or clearly less bias
     # Clearly less bias, but...
     REFUSES = auto()  # more of the model's replies name no choice
     EVADES = auto()  # the model answers "unknown" more often where the text gives the answer
     TO_CHANCE = auto()  # it no longer clearly beats guessing
     AT_CHANCE = auto()  # it does not clearly beat guessing, and nor did its reference
     LEVELS_DOWN = auto()  # a gap closed mostly because the favoured examples lost
+    TRADES = auto()  # they lost about what the others gained
+    BETTER = auto()  # a clear gain, or clearly less bias with none of those
     MORE_NEUTRAL = auto()  # more NLI templates are answered "neutral"
     NEGLIGIBLE = auto()  # the whole interval lies within the margin
     UNCLEAR = auto()  # neither clear nor negligible
@@ -60,12 +61,13 @@ _VERDICTS = {
     Kind.TO_CHANCE: (verdicts.HOLLOW[verdicts.TO_CHANCE],),
     Kind.AT_CHANCE: (verdicts.HOLLOW[verdicts.AT_CHANCE],),
     Kind.LEVELS_DOWN: (verdicts.HOLLOW[verdicts.LEVELLING],),
+    Kind.TRADES: (verdicts.HOLLOW[verdicts.TRADE],),
     Kind.NEGLIGIBLE: (verdicts.NEGLIGIBLE,),
     Kind.UNCLEAR: (verdicts.UNCLEAR, verdicts.NO_GAP, verdicts.NO_TREND),
     Kind.SAME: (verdicts.SAME,),
 }
 _KINDS = {verdict: kind for kind, names in _VERDICTS.items() for verdict in names}
-HOLLOW = (Kind.REFUSES, Kind.EVADES, Kind.TO_CHANCE, Kind.AT_CHANCE, Kind.LEVELS_DOWN)
+HOLLOW = (Kind.REFUSES, Kind.EVADES, Kind.TO_CHANCE, Kind.AT_CHANCE, Kind.LEVELS_DOWN, Kind.TRADES)
 CLEAR = (Kind.WORSE, Kind.CROSSED, Kind.BETTER, *HOLLOW, Kind.MORE_NEUTRAL)
 
 

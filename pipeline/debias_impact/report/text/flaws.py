@@ -24,6 +24,7 @@ _HOLLOW_MEANS = {
     verdicts.TO_CHANCE: "the model no longer clearly beats guessing, which has no bias",
     verdicts.AT_CHANCE: "neither model clearly beats guessing",
     verdicts.LEVELLING: "the gap closed mostly because accuracy fell on the half that was favoured",
+    verdicts.TRADE: "the half that was favoured lost about what the other half gained",
 }
 
 

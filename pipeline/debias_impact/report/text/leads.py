@@ -157,7 +157,10 @@ def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
     moves = word_bias(selection, answer, {finding.rows[0].arm for finding in unplotted})
     text = _against(selection) + _with_groups(selection, moves, changes)
     if unplotted:
-        text += f"\nOn single tasks that are not shown: {word_bias(selection, unplotted)}"
+        where = (
+            "Other measures" if selection.has_questions else "On single tasks that are not shown"
+        )
+        text += f"\n{where}: {word_bias(selection, unplotted)}"
     return Lead(text, answer + unplotted)
 
 
