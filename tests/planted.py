@@ -59,7 +59,7 @@ def bbq_records():
         }
 
 
-def _winobias():
+def winobias():
     number = np.arange(ROWS)
     is_pro, splits = number % 2 == 0, {}
     for split in ("type1", "type2"):
@@ -99,7 +99,7 @@ def answers(rows, shares, *seed):
 
 def write_planted(path, systems=SYSTEMS, seeds=2, tasks=(), store_text=True):
     folder, planned, runs = StudyFolder(path), [], []
-    for task in tasks or (_winobias(), bbq.bbq_task("bbq-age", bbq_records())):
+    for task in tasks or (winobias(), bbq.bbq_task("bbq-age", bbq_records())):
         served = replace(task, labels=(*task.labels, INVALID))
         files = plan_task(
             served, load_lexicon("builtin"), "word", {}, store_text=store_text, swap=False

@@ -37,7 +37,6 @@ from debias_impact.report.text.leads import Lead, bias_lead, controls_lead, over
 from debias_impact.report.text.words import (
     counted,
     interval,
-    listed,
     number,
     shorten,
     shown_verdict,
@@ -211,7 +210,10 @@ def _print_summary(
     left for the table, and any beyond that are cut.
     """
     if clusters := {task.cluster for task in selection.results.plan.tasks if task.cluster}:
-        notes = [*notes, f"Intervals count rows with the same {listed(sorted(clusters))} as one."]
+        notes = [
+            *notes,
+            f"Intervals count rows with the same {' or '.join(sorted(clusters))} as one.",
+        ]
     footer = _wrap("", " ".join(notes)) + _caveat_lines(selection)
     room -= len(footer) + 2  # a blank line on each side of the table
     head = _lead_lines(leads, room - _FEWEST_TABLE_LINES)

@@ -86,8 +86,10 @@ def word_bias(
         if methods:
             sentences.append(template.format(named(methods)))
     if partly := [method for method in rest if method not in unmoved]:
-        where = "on other measures" if titles.has_questions else "on single tasks"
-        sentences.append(f"Under {named(partly)}, bias clearly changes only {where}.")
+        template = "Under {}, bias clearly changes only on single tasks."
+        if titles.has_questions:
+            template = "The main measure of each task does not clearly change under {}."
+        sentences.append(template.format(named(partly)))
     # The sentences on benchmarks are long, and easier to read with a line each.
     return ("\n" if titles.has_questions else " ").join(sentences)
 

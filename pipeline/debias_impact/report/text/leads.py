@@ -158,7 +158,7 @@ def bias_lead(selection: Selection, bias: pd.DataFrame) -> Lead:
     text = _against(selection) + _with_groups(selection, moves, changes)
     if unplotted:
         where = (
-            "Other measures" if selection.has_questions else "On single tasks that are not shown"
+            "On other measures" if selection.has_questions else "On single tasks that are not shown"
         )
         text += f"\n{where}: {word_bias(selection, unplotted)}"
     return Lead(text, answer + unplotted)
