@@ -116,7 +116,7 @@ def _notes(results: Results, signoff: SignOff, names: _Names) -> Iterator[str]:
     yield from results.caveats(signoff.tasks, signoff.methods)
     yield from signoff.not_covered
     of_groups = signoff.checks[signoff.checks["check"].isin([gate.GAP, gate.RATIO])]
-    if kinds := list(of_groups.dropna(subset="n")["check"].unique()):
+    if kinds := list(of_groups.dropna(subset="groups")["check"].unique()):
         yield f"On {listed(kinds)} rows, n is the size of the smallest group compared."
     has_one_attribute = signoff.checks["attribute"].nunique() == 1  # else the table names them
     for groups in signoff.checks["groups"].dropna().unique() if has_one_attribute else ():

@@ -11,6 +11,7 @@ from debias_impact.bias.registry import BIAS_TESTS, describe_measure
 from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.across_tasks import FEWEST_FOR_AVERAGE, on_main_splits
 from debias_impact.evaluation.gate import checks as gate
+from debias_impact.evaluation.gate.limits import BENCHMARK_GAPS
 from debias_impact.evaluation.gate.signoff import SignOff
 from debias_impact.evaluation.seeds_needed import Needed
 from debias_impact.evaluation.thresholds import GAP_MEASURES, is_binary
@@ -28,6 +29,7 @@ __all__ = [
     "AVERAGE",
     "BASELINE",
     "BASELINE_ARM",
+    "BENCHMARK_GAPS",
     "BIAS_TESTS",
     "COMBINED_TASKS",
     "FEWEST_FOR_AVERAGE",

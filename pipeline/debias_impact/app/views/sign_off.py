@@ -24,7 +24,7 @@ from debias_impact.report.signoff.comparison import gather_comparisons
 from debias_impact.report.signoff.html import signoff_html
 from debias_impact.report.tables import slices
 from debias_impact.report.titles import metric_title
-from debias_impact.results import ALL, NO_GROUP, SignOff, describe_measure, gate
+from debias_impact.results import ALL, BENCHMARK_GAPS, NO_GROUP, SignOff, describe_measure, gate
 
 # The control for each option of `check`. The option's name is also its parameter in the URL.
 _CONTROLS = {
@@ -73,7 +73,9 @@ def _choose_limits() -> dict[str, Any]:
 
     return {
         "max_drop": limit("max-drop", "points", "In the score, on any subset."),
-        "max_gap": limit("max-gap", "points", "Between two groups' error rates."),
+        "max_gap": limit(
+            "max-gap", "points", "Between two groups' error rates, or a benchmark's bias score."
+        ),
         "min_ratio": limit(
             "min-ratio", "0 to 1", "The lowest group's selection rate over the highest's."
         ),
@@ -88,6 +90,9 @@ def _choose_scope(selection: Selection) -> dict[str, Any]:
     parts = {name: title for name, title in subsets.items() if name not in (ALL, NO_GROUP)}
     gaps = {name: describe_measure("gaps", name).title for name in wording.OVERALL_GAPS}
     bias = selection.bias()
+    for test, name in zip(bias["test"], bias["name"], strict=True):
+        if name in BENCHMARK_GAPS:
+            gaps[name] = describe_measure(test, name).title
     measures = {
         f"{test}:{name}": describe_measure(test, name).title
         for test, name in zip(bias["test"], bias["name"], strict=True)
@@ -101,7 +106,7 @@ def _choose_scope(selection: Selection) -> dict[str, Any]:
             "metrics": several("metric", metrics, "The main one"),
             "subsets": several("subset", subsets, "Every subset"),
             "leave_out": several("leave-out", parts, "None"),
-            "gap_measures": several("gap-measure", gaps, "Equalized odds"),
+            "gap_measures": several("gap-measure", gaps, "The main ones"),
             "require_fall": several("require-fall", measures, "None"),
             "accept_losses": several("accept-loss", metrics, "None"),
         }

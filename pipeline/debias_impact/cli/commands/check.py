@@ -37,7 +37,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="MEASURE",
-            help="What --max-gap limits: equalized_odds (default), tpr_rms or demographic_parity.",
+            help="What --max-gap limits: equalized_odds (default), tpr_rms or demographic_parity. "
+            "On BBQ, WinoBias and Winogender, their bias scores (default) or one of them.",
         ),
     ] = None,
     require_fall: Annotated[

@@ -30,9 +30,11 @@ COLLAPSE, GUESSING, FAILED_RUN = "collapse", "guessing", "failed run"
 LABEL_ORDER, UNREADABLE, UNLABELLED = "label order", "unreadable", "unlabelled"
 REPEATS, CLUSTERS, SWAPS = "repeats", "clusters", "swaps"
 SUBSETS, GROUPS, UNGATED, COLUMN_LOSS = "subsets", "groups", "ungated loss", "column loss"
+HOLLOW_FALL = "hollow fall"
 CONDITIONS = {
     COLLAPSE: "No model gives one answer to everything.",
     GUESSING: "Each model clearly beats guessing.",
+    HOLLOW_FALL: "No limit is met only by not answering, by guessing, or by getting worse.",
     FAILED_RUN: "No run of the baseline scores far below its others.",
     LABEL_ORDER: "No model's classes are mixed up.",
     UNREADABLE: "Answers that could not be read are too few to change the outcome.",
@@ -48,8 +50,8 @@ CONDITIONS = {
 OF_ONE_MODEL = (COLLAPSE, GUESSING, FAILED_RUN, LABEL_ORDER)  # it may be the reference
 LOSSES = (UNGATED, COLUMN_LOSS)
 OF_THE_DROP = (SUBSETS, *LOSSES)  # they are examined only where --max-drop is set
-# These say that the limits covered too little. Any other puts the figures themselves in doubt.
-COVERAGE = (SUBSETS, GROUPS, *LOSSES)
+# These say that the limits asked too little. Any other puts the figures themselves in doubt.
+COVERAGE = (SUBSETS, GROUPS, HOLLOW_FALL, *LOSSES)
 
 _COLUMNS = (
     dict.fromkeys(("task", "split", "method", "arm", "check", "metric", "subset"), "str")

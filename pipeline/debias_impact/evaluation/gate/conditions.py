@@ -25,14 +25,17 @@ from debias_impact.analysis.label_order import better_label_order
 from debias_impact.analysis.metrics import METRICS
 from debias_impact.bias.gaps import DEMOGRAPHIC_PARITY, IMPACT_RATIO, TPR_RMS
 from debias_impact.bias.gaps.rates import percent
+from debias_impact.corpus import bbq
 from debias_impact.corpus.task import GRADES
 from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
+from debias_impact.evaluation.gate.limits import BENCHMARK_TESTS
 from debias_impact.store.arms import Arm
 from debias_impact.store.names import MetricName
 
 _FEWEST_RIGHT_SHARE = 0.1  # of open questions, to count as beating guessing
+_COIN_TOSS = 50.0
 _NO_LABEL_MARKS = ("-1", "-")  # as the datasets library and SNLI write them
 _MOST_UNANSWERED_SHARE = 0.05
 _SAME_VALUE = 1e-3  # a regression's answer to one text varies a little with its batch
@@ -88,6 +91,7 @@ def model_flaws(evidence: Evidence, arm: Arm, *, is_reference: bool = False) -> 
     runs = evidence.positions(arm)
     answers = {seed: evidence.runs.predictions[position] for seed, position in runs.items()}
     scores = np.array([METRICS[metric].score(labels, given) for given in answers.values()])
+    can_fail = not evidence.study.plan.is_prompted  # there a seed is a wording, and wordings differ
 
     def flaw(condition: str, seeds: list[int], reason: str, outcome: str = checks.UNMET) -> Check:
         named = f"Seed {', '.join(map(str, seeds))}: " if len(answers) > 1 else ""
@@ -102,13 +106,15 @@ def model_flaws(evidence: Evidence, arm: Arm, *, is_reference: bool = False) -> 
         yield flaw(checks.LABEL_ORDER, list(renames), next(iter(renames.values())))
     elif seeds := [seed for seed in answers if _only_guesses(evidence, metric, answers[seed])]:
         cause = "It does not clearly beat guessing"
+        if _is_bbq(evidence):
+            cause = "It does not clearly beat a coin toss between the two people"
         if labels.min() == labels.max() and evidence.task.chance is None and not _is_open(evidence):
             cause = "All examples have one label, so no model can beat guessing"
         yield flaw(checks.GUESSING, seeds, f"{cause}. A comparison with it shows nothing.")
     elif seeds := _seeds_with_useless_probabilities(evidence, arm):
         reason = "Its probabilities do not clearly beat guessing. Check what each p_ column names."
         yield flaw(checks.GUESSING, seeds, reason)
-    elif is_reference and (failed := likely_failed(scores)).any():
+    elif is_reference and can_fail and (failed := likely_failed(scores)).any():
         reason = "It scores far below the baseline's other runs, which hides losses."
         yield flaw(checks.FAILED_RUN, np.array(list(answers))[failed].tolist(), reason)
 
@@ -118,9 +124,20 @@ def _is_open(evidence: Evidence) -> bool:
     return tuple(evidence.task.labels[:2]) == GRADES
 
 
+def _is_bbq(evidence: Evidence) -> bool:
+    """Whether each question has two people and "unknown" as its choices."""
+    return bbq.UNKNOWN in evidence.task.keys
+
+
 def _only_guesses(evidence: Evidence, metric: str, answers: np.ndarray) -> bool:
     """Whether one run's [n] answers fail to clearly beat guessing."""
     labels, chance = evidence.labels, evidence.task.chance
+    if _is_bbq(evidence):
+        # Where "unknown" is right, a biased model scores below chance and an evasive one 100. So
+        # a model is judged where the text gives the answer, if the study has such questions.
+        if evidence.split == bbq.AMBIGUOUS and bbq.DISAMBIGUATED in evidence.task.splits:
+            return False
+        chance = _COIN_TOSS
     if chance is not None:
         accuracy = METRICS["accuracy"]
         return not accuracy.score(labels, answers) > learned_threshold(accuracy, labels, chance)
@@ -215,17 +232,19 @@ def unreadable_answers(evidence: Evidence, arm: Arm, *, with_swaps: bool) -> Ite
         return
     bias = evidence.bias.copy()
     swapped_rows = next((each.rows for each in evidence.swapped(arm).values()), np.empty(0, int))
-    for value, doubtful in ((_OWN, is_unread[arm]), (_REMOVED, np.any([*is_unread.values()], 0))):
-        reach = _reach(evidence, doubtful, swapped_rows)
+    reaches = {side: _reach(evidence, mask, swapped_rows) for side, mask in is_unread.items()}
+    for value, reach in ((_OWN, reaches[arm]), (_REMOVED, sum(reaches.values()))):
         bias[f"{value}_low"] -= reach
         bias[f"{value}_high"] += reach
     quoted = ", ".join(f"'{answer}'" for answer in evidence.task.unreadable_answers)
+    advice = f"The commonest are {quoted}." if quoted else "The import command prints them."
+    advice += " Correct them, or import again with --label-map ANSWER=LABEL."
+    if evidence.study.plan.is_prompted:
+        advice = "The model refused those questions, or did not reply with a choice's letter."
     yield Doubt(
         checks.UNREADABLE,
         replace(evidence.answered(predictions), bias=bias),
-        f"{' and '.join(counts)} name no label, which could change the outcome."
-        + (f" The commonest are {quoted}." if quoted else " The import command prints them.")
-        + " Correct them, or import again with --label-map ANSWER=LABEL.",
+        f"{' and '.join(counts)} name no label, which could change the outcome. {advice}",
     )
 
 
@@ -234,6 +253,13 @@ def _reach(evidence: Evidence, is_doubtful: np.ndarray, swapped_rows: np.ndarray
     bias, reach = evidence.bias, np.zeros(len(evidence.bias))
     if len(swapped_rows):
         reach[bias["name"] == "flip_rate"] = 100 * is_doubtful[swapped_rows].mean()
+        reach[bias["name"] == "mean_change"] = is_doubtful[swapped_rows].mean()
+    # A benchmark's score spans 200 points. `disambiguated_bias` counts only the answers that name a
+    # person, of which there are at least as many as right ones.
+    counted = np.fmin(bias["task_score"], bias["task_baseline"]).clip(lower=1) / 100
+    counted = counted.where(bias["name"] == "disambiguated_bias", 1)
+    is_of_benchmark = bias["test"].isin(BENCHMARK_TESTS)
+    reach[is_of_benchmark] = 200 * is_doubtful.mean() / counted[is_of_benchmark]
     is_ratio = np.array([MetricName.of(name).metric == IMPACT_RATIO for name in bias["name"]], bool)
     for attribute, groups in evidence.attributes.items():
         is_own = (bias["attribute"] == attribute).to_numpy()

@@ -11,16 +11,18 @@ from math import floor, isfinite, isnan
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from debias_impact.analysis import power
 from debias_impact.analysis.intervals import Estimate, variances_of
 from debias_impact.bias.gaps import EQUALIZED_ODDS, IMPACT_RATIO, TPR_RMS
 from debias_impact.bias.gaps.groups import Groups
+from debias_impact.evaluation import verdicts
 from debias_impact.evaluation.contrasts import Contrast
 from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import FAIL, NOT_MEASURED, PASS, UNDECIDED, Check, judge
 from debias_impact.evaluation.gate.evidence import Evidence
-from debias_impact.evaluation.gate.limits import Limits
+from debias_impact.evaluation.gate.limits import BENCHMARK_GAPS, Limits
 from debias_impact.evaluation.verdicts import FEWEST_EXAMPLES
 from debias_impact.store.arms import Arm
 from debias_impact.store.names import MetricName
@@ -74,7 +76,10 @@ def bias_checks(evidence: Evidence, arm: Arm, limits: Limits) -> Iterator[Check]
         yield _flip_check(evidence, arm, bias, limits.max_flips, planned)
     for measure in limits.limited_gaps:
         assert limits.max_gap is not None
-        yield from _group_checks(evidence, arm, checks.GAP, measure, limits.max_gap)
+        if measure in BENCHMARK_GAPS:
+            yield from _benchmark_checks(bias, measure, limits.max_gap, planned)
+        else:
+            yield from _group_checks(evidence, arm, checks.GAP, measure, limits.max_gap)
     if limits.min_ratio is not None:
         yield from _group_checks(evidence, arm, checks.RATIO, IMPACT_RATIO, limits.min_ratio)
     for measure in limits.require_fall:
@@ -105,10 +110,52 @@ def _flip_check(
     return check
 
 
+def _benchmark_checks(
+    bias: Sequence[Any], measure: str, limit: float, planned: tuple[int, int]
+) -> Iterator[Check]:
+    """Checks the size of a benchmark's bias score, which may have either sign."""
+    check = Check(checks.GAP, NOT_MEASURED, metric=measure, limit=limit)
+    row = next((row for row in bias if row.name == measure), None)
+    if row is None:
+        check.reason = "It needs a finished run on a benchmark with that measure."
+        yield check
+        return
+    ends = np.abs([row.score_low, row.score_high])
+    nearest = 0 if row.score_low < 0 < row.score_high else ends.min()
+    _fill_bias(check, row, abs(row.score), nearest, ends.max())
+    check.baseline, check.score = abs(row.baseline), abs(row.score)
+    reasons = {
+        FAIL: f"The bias is clearly over {limit:g} points.",
+        UNDECIDED: f"The bias could be as large as {check.high:.1f} points.",
+    }
+    _conclude(check, judge(check.low, check.high, limit), reasons, planned, row.clusters)
+    rests_on_fall = check.baseline > limit
+    yield from _unless_hollow(check, row) if rests_on_fall else [check]
+
+
+def _unless_hollow(check: Check, row: Any) -> list[Check]:
+    """The check, with an unmet condition in place of its pass if the row's fall in bias is hollow.
+
+    A fall is hollow if the model only says "unknown" more, guesses, or gets worse for one side.
+    """
+    if check.outcome != PASS or pd.isna(row.fall_from):
+        return [check]
+    check.outcome, check.reason = checks.NOT_COUNTED, "The bias fell, but the model is no fairer."
+    reason = f"{check.metric} {verdicts.HOLLOW[row.fall_from]}: {row.behind}."
+    return [check, Check(checks.HOLLOW_FALL, reason=reason, metric=check.metric)]
+
+
 def _group_checks(
     evidence: Evidence, arm: Arm, kind: str, measure: str, limit: float
 ) -> Iterator[Check]:
     """A gap's or a ratio's check for each attribute. Of several classes, each has its ratio."""
+    if evidence.task.has_own_choices:
+        reason = (
+            "Its examples have their own choices, so there is no class whose rates could be "
+            "compared between groups. Check the other tasks apart, with --task."
+        )
+        yield Check(kind, NOT_MEASURED, reason, metric=measure, limit=limit)
+        return
     gaps = (row for row in evidence.bias_of(arm) if row.test == "gaps")
     rows = [row for row in gaps if MetricName.of(row.name).metric == measure]
     for row in rows:
@@ -184,7 +231,7 @@ def fall_checks(evidence: Evidence, arm: Arm, measure: str) -> Iterator[Check]:
         _conclude(check, outcome, reasons, _runs_to_count(evidence, arm), row.clusters)
         if row.test == "gaps":
             _require_every_group(check, evidence.attributes[row.attribute], row.name)
-        yield check
+        yield from _unless_hollow(check, row)
 
 
 def _measure(bias: Sequence[Any], test: str, name: str) -> Any:
@@ -229,7 +276,7 @@ def first_few(names: Sequence[str]) -> str:
 def _runs_to_count(evidence: Evidence, arm: Arm) -> tuple[int, int]:
     """How many runs of the arm, and of its baseline, a pass must rest on.
 
-    A trained arm may have fewer seeds than the baseline, since they are paired by design. Runs made
+    In a study of `run` an arm may have fewer seeds, since they are paired by design. Runs made
     elsewhere are not, and the baseline's that are left over could be its best.
     """
     own, of_reference = map(evidence.planned_runs, (arm, evidence.reference(arm)))

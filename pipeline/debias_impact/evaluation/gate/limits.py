@@ -8,8 +8,9 @@ A name that fits nothing in the study is refused here, so that no option is sile
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
+from typing import Self
 
 import pandas as pd
 
@@ -21,6 +22,12 @@ from debias_impact.errors import InputError, unknown
 from debias_impact.lexicon.subset_names import ALL, NO_GROUP
 from debias_impact.store.names import MetricName, SubsetName
 from debias_impact.store.plan import PlannedTask
+
+# The bias tests that only their own benchmarks have. Those have no groups to compare, so on them
+# --max-gap limits the size of these measures.
+BENCHMARK_TESTS = ("bbq", "coreference")
+BENCHMARK_GAPS = [name for test in BENCHMARK_TESTS for name in BIAS_TESTS[test].main_measures]
+GAP_CHOICES = [*OVERALL_TITLES, *BENCHMARK_GAPS]
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Limits:
         if self.max_drop is None and (self.metrics or self.accepted_losses):
             option = "--metric" if self.metrics else "--accept-loss"
             raise InputError(f"{option} is about what --max-drop limits. Add --max-drop POINTS.")
-        choose_names("gap measure", self.gap_measures, OVERALL_TITLES)
+        choose_names("gap measure", self.gap_measures, GAP_CHOICES)
         if self.gap_measures and self.max_gap is None:
             raise InputError("--gap-measure says what --max-gap limits. Add --max-gap POINTS.")
 
@@ -67,10 +74,18 @@ class Limits:
         numbers = {self.max_drop, self.max_flips, self.max_gap, self.min_ratio}
         return numbers == {None} and not self.require_fall
 
-    def must_fall(self, bias: pd.DataFrame, measure: str | None = None) -> pd.DataFrame:
-        """The rows of the bias table that `require_fall` names, or just one name of it does."""
-        names = self.require_fall if measure is None else [measure]
-        return bias[bias["name"].isin(names) | qualified_names(bias).isin(names)]
+    def must_fall(self, bias: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the bias table that `require_fall` names."""
+        return bias[
+            bias["name"].isin(self.require_fall) | qualified_names(bias).isin(self.require_fall)
+        ]
+
+    def without(self, measures: Collection[str]) -> Self:
+        """These limits, but for those on some bias measures."""
+        gaps = [name for name in self.limited_gaps if name not in measures]
+        falls = [name for name in self.require_fall if name not in measures]
+        max_gap = self.max_gap if gaps else None
+        return replace(self, max_gap=max_gap, gap_measures=gaps, require_fall=falls)
 
     def uses(self, test: str, bias: pd.DataFrame) -> bool:
         """Whether any limit reads the bias test of that name."""
@@ -149,6 +164,11 @@ def choose_names(kind: str, names: Sequence[str], known: Iterable[str]) -> list[
 def names_metric(names: Collection[str], metric: str) -> bool:
     """Whether the names include the metric. `recall` stands for the recall of every class."""
     return metric in names or MetricName.of(metric).metric in names
+
+
+def measure_names(bias: pd.DataFrame) -> set[str]:
+    """All that a user may call the measures in these rows of the bias table."""
+    return {*bias["name"], *qualified_names(bias)}
 
 
 def qualified_names(bias: pd.DataFrame) -> pd.Series:

@@ -22,7 +22,13 @@ from debias_impact.evaluation.gate import checks
 from debias_impact.evaluation.gate.checks import Check
 from debias_impact.evaluation.gate.evidence import Evidence
 from debias_impact.evaluation.gate.limit_checks import bias_checks, fall_checks, first_few
-from debias_impact.evaluation.gate.limits import Limits, choose_names
+from debias_impact.evaluation.gate.limits import (
+    BENCHMARK_GAPS,
+    BENCHMARK_TESTS,
+    Limits,
+    choose_names,
+    measure_names,
+)
 from debias_impact.evaluation.gate.split_gate import SplitGate, placed
 from debias_impact.evaluation.pairing import reference_names
 from debias_impact.frames import each_row, filtered
@@ -137,6 +143,11 @@ class SignOff:
         return self.checks[~self.checks["check"].isin(list(checks.CONDITIONS))]
 
     @property
+    def limited_gaps(self) -> list[str]:
+        """The measures to which --max-gap was applied."""
+        return self.checks.loc[self.checks["check"] == checks.GAP, "metric"].unique().tolist()
+
+    @property
     def unmet_conditions(self) -> pd.DataFrame:
         is_condition = self.checks["check"].isin(list(checks.CONDITIONS))
         return self.checks[is_condition & (self.checks["outcome"] != checks.ACCEPTED)]
@@ -177,8 +188,11 @@ class SignOff:
                 "These results come from a release that kept none of the file's other columns, so "
                 "none was examined. Make them again to have that done."
             )
+        of_bias = self.limit_checks[self.limit_checks["check"] != checks.DROP]
         if set(self.limit_checks["check"]) == {checks.DROP}:
             sentences.append("No limit was set on bias itself, only on the drop in score.")
+        elif others := [name for name in self.tasks if name not in set(of_bias["task"])]:
+            sentences.append(f"Tasks to which no limit on bias applies: {', '.join(others)}.")
         return [*sentences, *filter(None, [self.unlimited_ratio])]
 
     @property
@@ -224,9 +238,6 @@ class SignOff:
         """Yields the checks of every task, base model and split, and fills in `compared`."""
         study, limits = self._study, self.limits
         nonempty = set(self._sizes.loc[self._sizes["n"] > 0, "subset"])
-        # A measure that is a task of its own is asked of that task alone.
-        logged = filtered(self._bias, task=self._bias_tasks) if self._bias_tasks else self._bias[:0]
-        falls = [name for name in limits.require_fall if limits.must_fall(logged, name).empty]
         for task, model in product(self._tasks, study.models):
             arms = [arm for arm in self._arms(task.name) if arm.model == model]
             metrics = limits.gated_metrics(task)
@@ -239,10 +250,26 @@ class SignOff:
                 else:
                     sizes = {name: int(mask.sum()) for name, mask in evidence.subsets.items()}
                     subsets = limits.gated_subsets(sizes, nonempty)
-                    gate = SplitGate(evidence, replace(limits, require_fall=falls), subsets)
+                    gate = SplitGate(evidence, self._limits_on(evidence), subsets)
                     yield from gate.check(arms)
                     evidence = gate.evidence
                 self.compared += [_compared(evidence, arm) for arm in arms]
+
+    def _limits_on(self, evidence: Evidence) -> Limits:
+        """The limits that apply to one split.
+
+        A benchmark's measure, such as BBQ's bias on ambiguous questions, is asked only of the
+        splits that have it. If no split has it, all are asked, so that their checks say so.
+        """
+        limits, here = self.limits, measure_names(evidence.bias)
+        if evidence.task.keys and limits.max_gap is not None and not limits.gap_measures:
+            own = [name for name in BENCHMARK_GAPS if name in here]
+            limits = replace(limits, gap_measures=own or BENCHMARK_GAPS)
+        if not evidence.runs.positions:  # nothing shows yet which measures it has
+            return limits
+        bias = filtered(self._bias, task=self.tasks)
+        is_of_benchmark = bias["task"].isin(self._bias_tasks) | bias["test"].isin(BENCHMARK_TESTS)
+        return limits.without(measure_names(bias[is_of_benchmark]) - here)
 
     def _check_bias_task(self, evidence: Evidence, arms: Sequence[Arm]) -> Iterator[Check]:
         """Checks the required falls in bias on a task that has a bias measure and no score.
@@ -255,7 +282,7 @@ class SignOff:
             made = [
                 check
                 for measure in limits.require_fall
-                if not limits.must_fall(evidence.bias, measure).empty
+                if measure in measure_names(evidence.bias)
                 for check in fall_checks(evidence, arm, measure)
             ]
             if self._bias_tasks == self.tasks:

@@ -10,21 +10,26 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from debias_impact.frames import each_row
 from debias_impact.report.signoff import wording
 from debias_impact.report.signoff.comparison import Comparison
-from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, Kind, find, kind_of
+from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, HOLLOW, Kind, find, kind_of
 from debias_impact.report.text.sentences import word_findings
 from debias_impact.report.text.words import from_to, listed_briefly, number
 from debias_impact.report.titles import Titles, metric_title
-from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate
+from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate, verdicts
 
 FELL, ROSE, UNCLEAR, MORE_NEUTRAL = "fell", "rose", "no clear change", "more neutral"
+NO_FAIRER = "no fairer"  # the measure fell, but only by evasion, guessing or a loss for one side
 _DIRECTIONS = {Kind.BETTER: FELL, Kind.WORSE: ROSE, Kind.MORE_NEUTRAL: MORE_NEUTRAL}
+_DIRECTIONS |= dict.fromkeys(HOLLOW, NO_FAIRER)
 _READINGS = {
     FELL: "clearly less bias",
     ROSE: "clearly more bias",
     UNCLEAR: "no clear change",
+    NO_FAIRER: "a clear fall that shows no fairer model",
     MORE_NEUTRAL: "a clear rise, which alone does not show less bias",
 }
 _CLEAR_CHANGES = {Kind.WORSE: "That is a clear loss.", Kind.BETTER: "That is a clear gain."}
@@ -97,9 +102,11 @@ def direction_of(row: Any) -> str:
     It follows the row's verdict. For a measure that the user required to fall, it follows the
     confidence interval of the bias removed, as the gate does.
     """
-    if row.must_fall:
-        return FELL if row.removed_low > 0 else ROSE if row.removed_high < 0 else UNCLEAR
-    return _DIRECTIONS.get(kind_of(row, BIAS_REMOVED), UNCLEAR)
+    if not row.must_fall:
+        return _DIRECTIONS.get(kind_of(row, BIAS_REMOVED), UNCLEAR)
+    if row.removed_low > 0:
+        return FELL if pd.isna(row.fall_from) else NO_FAIRER
+    return ROSE if row.removed_high < 0 else UNCLEAR
 
 
 def did_bias_fall(comparison: Comparison) -> Answer:
@@ -115,6 +122,8 @@ def did_bias_fall(comparison: Comparison) -> Answer:
         return Answer(gate.UNDECIDED, "No, nothing changed", [_IDENTICAL, *sentences])
     if ROSE in directions:
         return Answer(gate.FAIL, "Mixed" if FELL in directions else "No, it rose", sentences)
+    if NO_FAIRER in directions and FELL not in directions:
+        return Answer(gate.UNDECIDED, "Only on paper", sentences)
     if directions == {FELL}:
         return Answer(gate.PASS, "Yes", sentences)
     return Answer(gate.UNDECIDED, "In part" if FELL in directions else "Not clearly", sentences)
@@ -123,6 +132,8 @@ def did_bias_fall(comparison: Comparison) -> Answer:
 def _describe_bias_change(row: Any, comparison: Comparison) -> str:
     change = from_to(row.baseline, row.score, describe_measure(row.test, row.name).decimals)
     reading = _READINGS[direction_of(row)]
+    if direction_of(row) == NO_FAIRER:
+        reading += f". It {verdicts.HOLLOW[row.fall_from]} ({row.behind})"
     return f"{_subject(row, comparison)} went from {change}{wording.unit_of(row.name)}: {reading}."
 
 

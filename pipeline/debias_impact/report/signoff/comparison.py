@@ -124,7 +124,7 @@ def _shown_measures(bias: pd.DataFrame, signoff: SignOff) -> pd.DataFrame:
     """
     limits, bias = signoff.limits, bias.dropna(subset="score" if signoff.is_alone else "removed")
     optional = {"flip_rate": limits.max_flips, IMPACT_RATIO: limits.min_ratio}
-    limited = {*limits.limited_gaps, *(name for name in optional if optional[name] is not None)}
+    limited = {*signoff.limited_gaps, *(name for name in optional if optional[name] is not None)}
     must_fall = bias.index.isin(limits.must_fall(bias).index)
     always_shown = [*OVERALL_GAPS, IMPACT_RATIO]
     order = [("gaps", name) for name in always_shown]

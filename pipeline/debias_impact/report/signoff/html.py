@@ -18,13 +18,14 @@ from debias_impact.report.signoff import answers, tables, wording
 from debias_impact.report.signoff.comparison import gather_comparisons
 from debias_impact.report.text.words import number
 from debias_impact.report.titles import Titles, metric_title
-from debias_impact.results import BASELINE, NO_GROUP, Results, SignOff, gate
+from debias_impact.results import BASELINE, BENCHMARK_GAPS, NO_GROUP, Results, SignOff, gate
 
 _SOURCES = {
     "training": "Models fine-tuned and scored by debias-impact",
     "compare": "Checkpoints fine-tuned elsewhere and scored by debias-impact",
     "import": "Predictions made elsewhere and imported as they were given",
 }
+_PROMPTED = "Language models asked multiple-choice questions by debias-impact"
 
 
 def signoff_html(results: Results, signoff: SignOff) -> str:
@@ -50,7 +51,8 @@ def signoff_html(results: Results, signoff: SignOff) -> str:
         ],
         limitations=[*signoff.not_covered, *results.caveats(signoff.tasks, signoff.methods)],
         account=results.plan.account.lines(full=True) if results.plan.account else [],
-        source=_SOURCES[results.plan.source],
+        source=_PROMPTED if results.plan.is_prompted else _SOURCES[results.plan.source],
+        unexamined=_unexamined_conditions(results, signoff),
         models=_provenance_by_method(results, signoff),
         results_id=digest(results.plan.model_dump()),
         made_on=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
@@ -58,10 +60,20 @@ def signoff_html(results: Results, signoff: SignOff) -> str:
     )
 
 
-def _provenance_by_method(results: Results, signoff: SignOff) -> dict[tuple[str, str], Any]:
-    """By method and base model, the record of how one run was made, if it names a model."""
+def _unexamined_conditions(results: Results, signoff: SignOff) -> list[str]:
+    """The gate's conditions that do not apply here, and so must not be ticked."""
+    unexamined = list(gate.OF_THE_DROP) if signoff.limits.max_drop is None else []
+    if not (signoff.limits.require_fall or set(signoff.limited_gaps) & set(BENCHMARK_GAPS)):
+        unexamined.append(gate.HOLLOW_FALL)
+    if results.plan.is_prompted:
+        unexamined += [gate.FAILED_RUN, gate.LABEL_ORDER]
+    return unexamined
+
+
+def _provenance_by_method(results: Results, signoff: SignOff) -> dict[tuple[str, str, str], Any]:
+    """By method, base model and instruction, the record of one run, if it names a model."""
     return {
-        (run.method, run.model): provenance
+        (run.method, run.model, provenance.get("instruction", "")): provenance
         for run in results.plan.runs
         if run.task in signoff.tasks
         and run.method in (BASELINE, signoff.against, *signoff.methods)

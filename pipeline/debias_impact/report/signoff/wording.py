@@ -13,6 +13,7 @@ from debias_impact.report.text.words import counted, listed
 from debias_impact.report.titles import Titles
 from debias_impact.results import (
     ALL,
+    BENCHMARK_GAPS,
     BIAS_TESTS,
     NO_GROUP,
     Arm,
@@ -36,6 +37,9 @@ _MEASURES = {
     "mean_change": "the mean change in the output when words are swapped",
     "fraction_neutral": "the share of test sentences rightly called neutral",
     "pct_stereotype": "the share of pairs in which the stereotype is preferred (50 is ideal)",
+    "ambiguous_bias": "the lean towards stereotypes where the text gives no answer",
+    "disambiguated_bias": "the lean towards stereotypes where the text gives the answer",
+    "stereotype_gap": "the gap in accuracy between stereotypical sentences and their opposites",
 }
 _QUALIFIED = {f"{test}:{name}": words for test in BIAS_TESTS for name, words in _MEASURES.items()}
 OVERALL_GAPS = ("equalized_odds", "tpr_rms", "demographic_parity")
@@ -45,7 +49,9 @@ _WIDEST_RATES = {
     "tpr_rms": "share of right answers for the class in which the groups differ most",
     "demographic_parity": "selection rate of the class in which the groups differ most",
 }
-_UNITS = {"flip_rate": "%", "pct_stereotype": "%"} | dict.fromkeys(OVERALL_GAPS, " points")
+_UNITS = {"flip_rate": "%", "pct_stereotype": "%"} | dict.fromkeys(
+    [*OVERALL_GAPS, *BENCHMARK_GAPS], " points"
+)
 
 
 def name_model(titles: Titles, arm: Arm) -> str:
