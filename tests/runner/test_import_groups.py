@@ -148,6 +148,15 @@ def test_a_baseline_at_several_rates_or_settings_is_refused_for_that(tmp_path, c
         read(tmp_path, {"a.csv": rows})
 
 
+def test_logits_may_have_a_typeset_minus_and_a_stray_label_is_named_by_its_row(tmp_path):
+    rows = ROWS.assign(fair=np.where(PLACE > 200, "1.5", "−2.5"))
+    [scored], _ = read(tmp_path, {"a.csv": rows}, threshold=0, **SYSTEMS)
+    assert set(list(scored.runs.values())[1].raw_scores["eval"]) == {1.5, -2.5}
+    rows = ROWS.assign(label=np.where(PLACE == 7, 2, GOLD))
+    with pytest.raises(InputError, match=r"a.csv, row 9: label '2' is the rarest of 3 labels"):
+        read(tmp_path, {"a.csv": rows}, positive="1", all_labelled=True, **SYSTEMS)
+
+
 def test_one_system_alone_gets_its_scores_and_gaps(cli, tmp_path):
     decile = np.where(ROWS["sex"] == "F", 1 + PLACE // 2 % 5, 1 + PLACE // 2 % 10)
     rows = with_second(ROWS[["label", "sex", "race"]].assign(decile=decile), "decile", decile)

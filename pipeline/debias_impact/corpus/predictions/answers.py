@@ -115,12 +115,12 @@ class AnswerReader:
         """
         spread = np.arange(0, len(run), 1 + len(run) // _ANSWERS_LOOKED_AT)
         answers = run.only([column]).take(spread).names(column, blank_ok=True)
-        is_number = answers.categories.str.fullmatch(NUMBER)
+        is_number = answers.categories.str.replace("−", "-").str.fullmatch(NUMBER)
         if is_number[answers.codes].mean() <= 0.5:
             return False
         some = answers.categories[is_number]
         outside = [name for name in some if classes.answer_index(name, self.label_map) == OUTSIDE]
-        fractions = [name for name in outside if not name.lstrip("+-").isdigit()]
+        fractions = [name for name in outside if not name.lstrip("+-−").isdigit()]
         if self.threshold is None or len(classes.names) != 2:
             return bool(answers.isin(fractions).mean() > _MOST_STRAY_FRACTIONS)
         return bool(fractions) or len(outside) > len(some) / 2

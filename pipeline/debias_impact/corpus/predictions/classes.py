@@ -112,6 +112,14 @@ def find_task_classes(
             _refuse_if_only_answer(run, list(named), cause)
         notes.append(f"No probabilities are stored, since {cause}.")
         named = {}
+    if options.positive is not None and len(classes.names) > 2:
+        names = examples.names("label")
+        examples.refuse(
+            names == names.value_counts().idxmin(),
+            "label",
+            f"is the rarest of {len(classes.names)} labels ({listing(classes.names)}), and the "
+            "positive class must be one of two. Correct it, or leave out --positive.",
+        )
     classes = classes.with_positive(options.positive)
     return classes, {column: classes.index(name) for column, name in named.items()}
 
