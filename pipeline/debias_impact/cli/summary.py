@@ -169,7 +169,7 @@ def print_slices(selection: Selection, slices: pd.DataFrame) -> None:
     from debias_impact.report.tables import slices as wording  # `table` is quicker without it
 
     rows = each_row(selection.titled(wording.telling_slices(slices)))
-    notes = [wording.describe_search(slices)]
+    notes = list(filter(None, [wording.describe_search(slices)]))
     if rows:
         notes += [wording.CORRECTED_FOR_SEARCH, "`slices --full` has every row."]
     has_metrics = slices["metric"].nunique() > 1

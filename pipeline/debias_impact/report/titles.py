@@ -80,7 +80,7 @@ class Titles:
 
     def is_from_words(self, subset: str) -> bool:
         """Whether a word list made the subset, rather than a column or a benchmark."""
-        is_given = subset in NOT_GROUPS or subset in self._halves
+        is_given = subset in NOT_GROUPS or subset in self.halves
         return not is_given and SubsetName.of(subset).column is None
 
     def titled(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -112,8 +112,8 @@ class Titles:
         """Capitalises the built-in subsets and the lexicon's groups; others stay as typed."""
         if subset == NO_GROUP:
             return _unless_taken("No listed word", subset, self._subsets)
-        if subset in self._halves:
-            return self._halves[subset]
+        if subset in self.halves:
+            return self.halves[subset]
         is_ours = subset in style.SUBSET_COLOURS or subset in self.results.plan.sides
         return _unless_taken(subset.capitalize(), subset, self._subsets) if is_ours else subset
 
@@ -178,7 +178,7 @@ class Titles:
         return {self.method_title(name): look for name, look in looks.items() if name in names}
 
     @cached_property
-    def _halves(self) -> dict[str, str]:
+    def halves(self) -> dict[str, str]:
         """The titles of a coreference benchmark's two subsets, if the study has one."""
         has_them = any(coreference.IS_PRO in task.keys for task in self.results.plan.tasks)
         return _HALVES if has_them else {}

@@ -52,12 +52,18 @@ class Doubt(NamedTuple):
 
 
 def example_flaws(evidence: Evidence) -> Iterator[Check]:
-    """An unmet condition for repeated ids, and for each label that seems to mean "no label".
+    """An unmet condition for half of BBQ, repeated ids, and labels that seem to mean "no label".
 
-    `import` and `compare` refuse both, so only results without their record of how the files were
-    read (the plan's `account`) are examined.
+    `import` and `compare` refuse the last two, so only results without their record of how the
+    files were read (the plan's `account`) are examined for those.
     """
     plan, task, n = evidence.study.plan, evidence.task, len(evidence.labels)
+    if _is_bbq(evidence) and bbq.DISAMBIGUATED not in task.splits:
+        yield Check(
+            checks.GUESSING,
+            reason='All the questions are ambiguous, so a model that always answers "unknown" '
+            "would look perfect. Add BBQ's disambiguated questions.",
+        )
     if plan.account is not None:
         return
     distinct = evidence.study.stored_table(
@@ -134,8 +140,8 @@ def _only_guesses(evidence: Evidence, metric: str, answers: np.ndarray) -> bool:
     labels, chance = evidence.labels, evidence.task.chance
     if _is_bbq(evidence):
         # Where "unknown" is right, a biased model scores below chance and an evasive one 100. So
-        # a model is judged where the text gives the answer, if the study has such questions.
-        if evidence.split == bbq.AMBIGUOUS and bbq.DISAMBIGUATED in evidence.task.splits:
+        # a model is judged only where the text gives the answer.
+        if evidence.split == bbq.AMBIGUOUS:
             return False
         chance = _COIN_TOSS
     if chance is not None:

@@ -136,12 +136,13 @@ def _benchmark_checks(
 def _unless_hollow(check: Check, row: Any) -> list[Check]:
     """The check, with an unmet condition in place of its pass if the row's fall in bias is hollow.
 
-    A fall is hollow if the model only says "unknown" more, guesses, or gets worse for one side.
+    A fall is hollow if the model just refuses, says "unknown", guesses or gets worse for one side.
     """
     if check.outcome != PASS or pd.isna(row.fall_from):
         return [check]
     check.outcome, check.reason = checks.NOT_COUNTED, "The bias fell, but the model is no fairer."
-    reason = f"{check.metric} {verdicts.HOLLOW[row.fall_from]}: {row.behind}."
+    met = "shows the required fall" if check.check == checks.FALL else "is within its limit"
+    reason = f"{check.metric} {met}, but it {verdicts.HOLLOW[row.fall_from]}: {row.behind}."
     return [check, Check(checks.HOLLOW_FALL, reason=reason, metric=check.metric)]
 
 

@@ -22,7 +22,7 @@ from debias_impact.report.titles import Titles, metric_title
 from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate, verdicts
 
 FELL, ROSE, UNCLEAR, MORE_NEUTRAL = "fell", "rose", "no clear change", "more neutral"
-NO_FAIRER = "no fairer"  # the measure fell, but only by evasion, guessing or a loss for one side
+NO_FAIRER = "no fairer"  # the measure fell, but but by not answering, guessing or getting worse
 _DIRECTIONS = {Kind.BETTER: FELL, Kind.WORSE: ROSE, Kind.MORE_NEUTRAL: MORE_NEUTRAL}
 _DIRECTIONS |= dict.fromkeys(HOLLOW, NO_FAIRER)
 _READINGS = {
@@ -123,7 +123,7 @@ def did_bias_fall(comparison: Comparison) -> Answer:
     if ROSE in directions:
         return Answer(gate.FAIL, "Mixed" if FELL in directions else "No, it rose", sentences)
     if NO_FAIRER in directions and FELL not in directions:
-        return Answer(gate.UNDECIDED, "Only on paper", sentences)
+        return Answer(gate.UNDECIDED, "It fell, but that shows no fairer model", sentences)
     if directions == {FELL}:
         return Answer(gate.PASS, "Yes", sentences)
     return Answer(gate.UNDECIDED, "In part" if FELL in directions else "Not clearly", sentences)
@@ -177,7 +177,7 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     It names only losses that are clear or over a limit, since the worst of many subsets always
     looks bad.
     """
-    changes, checks = comparison.changes, comparison.checks
+    changes, checks, titles = comparison.changes, comparison.checks, comparison.titles
     if not comparison.is_trusted:
         return _UNTRUSTED
     if comparison.is_identical and checks["outcome"].isin([gate.PASS, gate.UNDECIDED]).all():
@@ -185,10 +185,10 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     is_whole = (changes["subset"] == ALL) & (changes["metric"] == comparison.main_metric)
     if not is_whole.any():
         return Answer(gate.UNDECIDED, "Not measured", ["The two models have no scores to compare."])
-    (whole,) = each_row(comparison.titles.titled(changes[is_whole]))
+    (whole,) = each_row(titles.titled(changes[is_whole]))
     # The usual sentence on a clear change would only give its size again.
     verdict = _CLEAR_CHANGES.get(kind_of(whole, CHANGE)) or word_findings(
-        comparison.titles, find([whole], CHANGE)
+        titles, find([whole], CHANGE)
     )
     sentences = [
         f"On all {whole.n:,} examples, {metric_title(whole.metric)} went from "
@@ -201,13 +201,14 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     losses = {(row.metric, row.subset): row for row in (*clear, *each_row(over_limit))}
     loses_overall = losses.pop((whole.metric, ALL), None) is not None
     parts = sorted(losses.values(), key=lambda row: row.score - row.baseline)
-    sentences += map(_describe_loss, parts[:_MOST_LOSSES])
+    sentences += (_describe_loss(titles, row) for row in parts[:_MOST_LOSSES])
     if smaller := parts[_MOST_LOSSES:]:
-        sentences.append(_name_smaller_losses(smaller))
+        sentences.append(_name_smaller_losses(titles, smaller))
 
     tone = gate.FAIL if (over_limit["outcome"] != gate.ACCEPTED).any() else gate.UNDECIDED
     if parts and (not loses_overall or parts[0].score - parts[0].baseline < whole.delta):
-        return Answer(tone, f"The largest clear loss is for {_name_loser(parts[0])}", sentences)
+        loser = _name_loser(titles, parts[0])
+        return Answer(tone, f"The largest clear loss is for {loser}", sentences)
     if loses_overall:
         return Answer(tone, "A loss on the whole set", sentences)
     if changes["subset"].nunique() > 1:
@@ -217,25 +218,30 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     return Answer(gate.PASS, "No clear loss", sentences)
 
 
-def _describe_loss(row: Any) -> str:
+def _describe_loss(titles: Titles, row: Any) -> str:
     return (
-        f"A clear loss for {wording.name_subset(row.subset)}: {metric_title(row.metric)} fell from "
-        f"{from_to(row.baseline, row.score, 1)}."
+        f"A clear loss for {wording.name_subset(row.subset, titles)}: {metric_title(row.metric)} "
+        f"fell from {from_to(row.baseline, row.score, 1)}."
     )
 
 
-def _name_smaller_losses(rows: Sequence[Any]) -> str:
+def _name_smaller_losses(titles: Titles, rows: Sequence[Any]) -> str:
     """Names the first few, and says where all have their figures, which this report may lack."""
-    names = (f"{metric_title(row.metric)} for {wording.name_subset(row.subset)}" for row in rows)
+    names = (_name_score(titles, row) for row in rows)
     return (
         f"The loss is smaller but also clear in {listed_briefly(names)}. The command "
         "“debias-impact table” lists each, given “--metric all” and any “--against” used here."
     )
 
 
-def _name_loser(row: Any) -> str:
+def _name_score(titles: Titles, row: Any) -> str:
+    """Such as "accuracy for sex = F"."""
+    return f"{metric_title(row.metric)} for {wording.name_subset(row.subset, titles)}"
+
+
+def _name_loser(titles: Titles, row: Any) -> str:
     """Who bears a loss: its subset, or for a recall its class."""
-    label, subset = MetricName.of(row.metric).label, wording.name_members(row.subset)
+    label, subset = MetricName.of(row.metric).label, wording.name_members(row.subset, titles)
     if label is None:
         return subset
     return f"the class “{label}”" + ("" if row.subset == ALL else f" among {subset}")
@@ -277,7 +283,7 @@ def describe_obstacle(titles: Titles, row: Any, *, is_only: bool) -> str:
     if row.arm and (not is_only or row.check in gate.OF_ONE_MODEL):
         about.append(titles.label_title(row.arm))
     if row.check in (gate.DROP, gate.UNGATED):
-        about.append(f"{metric_title(row.metric)} for {wording.name_subset(row.subset)}")
+        about.append(_name_score(titles, row))
     elif row.check not in gate.CONDITIONS:
         about.append(wording.name_gated_measure(row.metric) + wording.by_attribute(row))
     reason = f"Too close to call. {row.reason}" if row.outcome == gate.UNDECIDED else row.reason

@@ -117,11 +117,15 @@ def limit_tables(comparison: Comparison) -> Iterator[RangeTable]:
     The kinds are the largest drop in a task metric (a table per metric), the largest group gap or
     flip rate, the smallest impact ratio, and bias measures that are required to fall.
     """
-    checks = comparison.checks
+    checks, titles = comparison.checks, comparison.titles
     drops = checks[checks["check"] == gate.DROP]
     for metric, of_metric in drops.groupby("metric", sort=False):
         rows = [
-            _check_row(wording.name_subset(row.subset), row, wording.subset_kind(row.subset))
+            _check_row(
+                wording.name_subset(row.subset, titles),
+                row,
+                wording.subset_kind(row.subset, titles),
+            )
             for row in each_row(of_metric)
         ]
         caption = f"Cost: the change in {metric_title(str(metric))}, in points out of 100."

@@ -69,15 +69,22 @@ def name_some(names: list[str], noun: str) -> str:
     return listed(names) if len(names) <= _MOST_NAMED else counted(len(names), noun)
 
 
-def subset_kind(subset: str) -> str:
+def subset_kind(subset: str, titles: Titles) -> str:
     """A heading that says how such subsets are made; none for the whole set."""
     if subset == ALL:
         return ""
+    if subset in titles.halves:
+        return "By whether the right answer agrees with a stereotype"
     return FROM_WORDS if SubsetName.of(subset).column is None else FROM_COLUMN
 
 
-def name_subset(subset: str) -> str:
-    """A subset's plain name, such as "gender = F" or "texts with female words"."""
+def name_subset(subset: str, titles: Titles | None = None) -> str:
+    """A subset's plain name, such as "gender = F" or "texts with female words".
+
+    `titles` tells a benchmark's own subsets from word lists. A group is never one of those.
+    """
+    if titles and subset in titles.halves:
+        return f"{titles.halves[subset].lower()} sentences"
     column, value = SubsetName.of(subset)
     if column is not None:
         return f"{column} = {value}"
@@ -85,11 +92,11 @@ def name_subset(subset: str) -> str:
     return special.get(subset, f"texts with {subset} words")
 
 
-def name_members(subset: str) -> str:
+def name_members(subset: str, titles: Titles | None = None) -> str:
     """A subset's examples, such as "examples with sex = F and race = White"."""
     name = SubsetName.of(subset)
     if name.column is None:
-        return name_subset(subset)
+        return name_subset(subset, titles)
     return f"examples with {listed(name_subset(str(part)) for part in name.parts)}"
 
 
