@@ -74,8 +74,6 @@ def test_bbqs_ambiguous_half_alone_cannot_pass(cli, tmp_path):
 def test_the_report_says_what_is_behind_a_fall_and_nothing_of_training(results):
     signoff = results.check(require_fall=FALLS[1], methods="leveller", tasks="winobias")
     report = signoff_html(results, signoff)
-    assert (
-        signoff.exit_code == 3 and "shows no fairer model" in report and "levelled down" in report
-    )
+    assert signoff.exit_code == 3 and "may be no fairer" in report and "levelled down" in report
     assert "A clear loss for pro-stereotyped sentences" in report
     assert "Bias fell" not in report and not re.search("(?i)fine-tun|train", report)

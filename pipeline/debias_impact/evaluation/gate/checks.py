@@ -34,7 +34,7 @@ HOLLOW_FALL = "hollow fall"
 CONDITIONS = {
     COLLAPSE: "No model gives one answer to everything.",
     GUESSING: "Each model clearly beats guessing.",
-    HOLLOW_FALL: "No limit is met only by not answering, by guessing, or by getting worse.",
+    HOLLOW_FALL: "No limit is met only by not answering, by guessing, or by a loss for one side.",
     FAILED_RUN: "No run of the baseline scores far below its others.",
     LABEL_ORDER: "No model's classes are mixed up.",
     UNREADABLE: "Answers that could not be read are too few to change the outcome.",

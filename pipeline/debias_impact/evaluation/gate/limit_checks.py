@@ -140,7 +140,7 @@ def _unless_hollow(check: Check, row: Any) -> list[Check]:
     """
     if check.outcome != PASS or pd.isna(row.fall_from):
         return [check]
-    check.outcome, check.reason = checks.NOT_COUNTED, "The bias fell, but the model is no fairer."
+    check.outcome, check.reason = checks.NOT_COUNTED, "The model may be no fairer for this fall."
     met = "shows the required fall" if check.check == checks.FALL else "is within its limit"
     reason = f"{check.metric} {met}, but it {verdicts.HOLLOW[row.fall_from]}: {row.behind}."
     return [check, Check(checks.HOLLOW_FALL, reason=reason, metric=check.metric)]

@@ -22,14 +22,14 @@ from debias_impact.report.titles import Titles, metric_title
 from debias_impact.results import ALL, MetricName, SignOff, describe_measure, gate, verdicts
 
 FELL, ROSE, UNCLEAR, MORE_NEUTRAL = "fell", "rose", "no clear change", "more neutral"
-NO_FAIRER = "no fairer"  # the measure fell, but but by not answering, guessing or getting worse
+NO_FAIRER = "hollow fall"  # it fell by not answering, by guessing or by a loss for one side
 _DIRECTIONS = {Kind.BETTER: FELL, Kind.WORSE: ROSE, Kind.MORE_NEUTRAL: MORE_NEUTRAL}
 _DIRECTIONS |= dict.fromkeys(HOLLOW, NO_FAIRER)
 _READINGS = {
     FELL: "clearly less bias",
     ROSE: "clearly more bias",
     UNCLEAR: "no clear change",
-    NO_FAIRER: "a clear fall that shows no fairer model",
+    NO_FAIRER: "a clear fall, which alone does not show a fairer model",
     MORE_NEUTRAL: "a clear rise, which alone does not show less bias",
 }
 _CLEAR_CHANGES = {Kind.WORSE: "That is a clear loss.", Kind.BETTER: "That is a clear gain."}
@@ -123,7 +123,7 @@ def did_bias_fall(comparison: Comparison) -> Answer:
     if ROSE in directions:
         return Answer(gate.FAIL, "Mixed" if FELL in directions else "No, it rose", sentences)
     if NO_FAIRER in directions and FELL not in directions:
-        return Answer(gate.UNDECIDED, "It fell, but that shows no fairer model", sentences)
+        return Answer(gate.UNDECIDED, "It fell, but the model may be no fairer", sentences)
     if directions == {FELL}:
         return Answer(gate.PASS, "Yes", sentences)
     return Answer(gate.UNDECIDED, "In part" if FELL in directions else "Not clearly", sentences)
