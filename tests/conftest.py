@@ -147,3 +147,17 @@ def cli(capsys, monkeypatch):
         return subprocess.CompletedProcess(arguments, ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Has `run` make its runs here, where a test's patches hold, and not in workers."""
+    from debias_impact.cli import running
+    from debias_impact.runner import worker
+
+    def run_locally(jobs, workers, watcher):
+        monkeypatch.setattr(worker, "_experiments", {})
+        for job in jobs:
+            watcher.ended(job, worker.run_job(job, 1))
+
+    monkeypatch.setattr(running, "run_locally", run_locally)

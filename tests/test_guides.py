@@ -1,6 +1,7 @@
 """The guides as a reader follows them: their files are saved and their commands run, in order."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import pytest
 from debias_impact import open_results
 from debias_impact.methods.fine_tuning import fine_tune
 from debias_impact.methods.registry import find_method
+from tests.benchmark_files import use_made_up_coreference
 from tests.guides import DOCS, follow_guide
 from tests.models import new_run, task_of
+from tests.prompted_models import save_language_model
 
 
 @pytest.fixture
@@ -36,6 +39,19 @@ def test_evaluate_your_own_method(follow):
     change = results.bias().query("name == 'mean_change' and method == 'pairing'")
     assert len(change) == 2
     assert (change["delta"] < 0).all()
+
+
+def test_a_debiasing_prompt(follow, cli, tmp_path, monkeypatch, in_this_process):
+    save_language_model(tmp_path / "google/flan-t5-base", "t5")  # a folder comes before the hub
+    use_made_up_coreference(tmp_path, monkeypatch)
+    follow("prompting.md")
+    results = open_results("fair")
+    assert results.runs()["state"].tolist() == ["done"] * 9
+    gaps = results.bias().query("name == 'stereotype_gap' and split == 'type1'")
+    assert set(gaps["method"]) == {"prompt", "placebo"}
+    printed = cli("table", "fair").stdout
+    assert re.search(r"Method +Score +Change +Bias +Change in bias", printed)
+    assert re.search(r"\n  Prompt +[\d.]+ +\S+±\S+ +\S+ +\S+±", printed)
 
 
 def test_sign_off_a_model(follow):

@@ -5,13 +5,11 @@ import pytest
 import torch
 
 from debias_impact import InputError, open_results
-from debias_impact.cli import running
 from debias_impact.methods.prompt import neutral_instruction
 from debias_impact.methods.steering import find_blocks
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.planning import plan_study
 from debias_impact.runner.prompted_run import build_prompted
-from debias_impact.runner.worker import run_job
 from debias_impact.study.file import read_study
 from tests.prompted_models import save_language_model
 from tests.runner.studies import stamps
@@ -51,18 +49,6 @@ def study(models, tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def in_this_process(monkeypatch):
-    def run_locally(jobs, workers, watcher):
-        from debias_impact.runner import worker
-
-        worker._experiments.clear()
-        for job in jobs:
-            watcher.ended(job, run_job(job, 1))
-
-    monkeypatch.setattr(running, "run_locally", run_locally)
 
 
 def predictors(path):
