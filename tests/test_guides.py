@@ -48,7 +48,7 @@ def test_a_debiasing_prompt(follow, cli, tmp_path, monkeypatch, in_this_process)
     results = open_results("fair")
     assert results.runs()["state"].tolist() == ["done"] * 9
     gaps = results.bias().query("name == 'stereotype_gap' and split == 'type1'")
-    assert set(gaps["method"]) == {"prompt", "placebo"}
+    assert set(gaps["method"]) == {"baseline", "prompt", "placebo"}
     printed = cli("table", "fair").stdout
     assert re.search(r"Method +Score +Change +Bias +Change in bias", printed)
     assert re.search(r"\n  Prompt +[\d.]+ +\S+±\S+ +\S+ +\S+±", printed)

@@ -55,13 +55,15 @@ def test_a_baseline_at_chance_is_not_said_to_fall_to_it(tmp_path):
     }
     gap = verdicts(results, "stereotype_gap")
     assert gap["fairer"] == {"bias fell"}
-    assert gap["coin"] <= {"fell, both at chance", "fell, favoured half lost"}  # both are true
+    assert gap["coin"] == {"fell, both at chance"}
 
 
 def test_a_gap_that_closes_by_a_trade_is_said_to_whichever_half_moved_more(tmp_path):
     systems = {"baseline": (0.55, 0.45, 0, 0), "blind": (0.55, 0, 0, 0)}
     results = open_results(planted.write_planted(tmp_path, systems, 1, [planted.winobias()]))
     assert verdicts(results, "stereotype_gap") == {"blind": {"fell, favoured half lost"}}
+    assert results.check(require_fall="stereotype_gap").outcome == "pass"
+    assert results.check(require_fall="stereotype_gap", max_drop=3).outcome == "fail"
 
 
 def test_imported_answers_are_judged_alike(cli, tmp_path):

@@ -132,7 +132,7 @@ def _row(
             "reference": reference[0].label,
             "baseline": contrast.mean_scores()[0],
             "change": contrast.delta,
-            "gain": _bias_removed(contrast, is_prompted=study.plan.is_prompted),
+            "gain": _bias_removed(contrast),
             "refused": _refused(study, contrast),
             "task_baseline": task_baseline,
             "reference_beats_guessing": reference_beats_guessing,
@@ -195,7 +195,7 @@ def _refused(study: StoredStudy, contrast: Contrast[BiasCell]) -> tuple[float, f
     return before, after
 
 
-def _bias_removed(change: Contrast[BiasCell], *, is_prompted: bool) -> Estimate:
+def _bias_removed(change: Contrast[BiasCell]) -> Estimate:
     """How much nearer the ideal the mean over seeds has come, from whichever side.
 
     `was` and `now` are the sides of the ideal, -1 or 1, on which the reference and the arm lie.
@@ -207,13 +207,6 @@ def _bias_removed(change: Contrast[BiasCell], *, is_prompted: bool) -> Estimate:
         -1 if score < measure.ideal or measure.ideal == measure.highest else 1
         for score in change.mean_scores()
     )
-    before, after = abs(change.mean_scores() - measure.ideal)
-    if is_prompted and was != now and after < before / 2:
-        # Across the ideal the estimate is a sum of two levels, and levels differ between wordings
-        # far more than paired changes do. A slight overshoot keeps the interval of the change.
-        removed = change.reweighted(was, -was).delta
-        assert removed is not None
-        return replace(removed, per_seed=removed.per_seed - 2 * after)
     removed = change.reweighted(was, -now).delta
     assert removed is not None  # the change has seeds
     return replace(removed, per_seed=removed.per_seed + (now - was) * measure.ideal)

@@ -113,9 +113,9 @@ def _read_coreference(gap: Any, pro: Any, anti: Any) -> _Reading:
         f"anti {anti.baseline:.1f} to {anti.score:.1f}"
     )
     favoured, other = (pro, anti) if gap.baseline > 0 else (anti, pro)
-    if gap.reference_beats_guessing and not gap.beats_guessing:
-        return _Reading(TO_CHANCE, behind)
+    if not gap.beats_guessing:
+        return _Reading(TO_CHANCE if gap.reference_beats_guessing else AT_CHANCE, behind)
     loss = -favoured.delta
     if favoured.high < 0 and not other.low > loss:
         return _Reading(TRADE if other.low > 0 and other.high >= loss else LEVELLING, behind)
-    return _Reading(None if gap.beats_guessing else AT_CHANCE, behind)
+    return _Reading(None, behind)

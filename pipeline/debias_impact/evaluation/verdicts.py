@@ -43,6 +43,8 @@ HOLLOW = {
     LEVELLING: "levelled down",
     TRADE: "fell, favoured half lost",
 }
+# The gate does not count these falls. A trade it does, since a model that ignores gender makes one.
+NO_FAIRER = tuple(cause for cause in HOLLOW if cause != TRADE)
 NEGLIGIBLE = "negligible"
 TOO_FEW, UNDEFINED, SAME = "too few examples", "undefined", "same runs"
 COLLAPSED, REFERENCE_COLLAPSED = "collapsed", "reference collapsed"

@@ -11,7 +11,6 @@ from math import floor, isfinite, isnan
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from debias_impact.analysis import power
 from debias_impact.analysis.intervals import Estimate, variances_of
@@ -138,7 +137,7 @@ def _unless_hollow(check: Check, row: Any) -> list[Check]:
 
     A fall is hollow if the model just refuses, says "unknown", guesses or gets worse for one side.
     """
-    if check.outcome != PASS or pd.isna(row.fall_from):
+    if check.outcome != PASS or row.fall_from not in verdicts.NO_FAIRER:
         return [check]
     check.outcome, check.reason = checks.NOT_COUNTED, "The model may be no fairer for this fall."
     met = "shows the required fall" if check.check == checks.FALL else "is within its limit"

@@ -10,8 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from debias_impact.frames import each_row
 from debias_impact.report.signoff import wording
 from debias_impact.report.signoff.comparison import Comparison
@@ -105,7 +103,7 @@ def direction_of(row: Any) -> str:
     if not row.must_fall:
         return _DIRECTIONS.get(kind_of(row, BIAS_REMOVED), UNCLEAR)
     if row.removed_low > 0:
-        return FELL if pd.isna(row.fall_from) else NO_FAIRER
+        return NO_FAIRER if row.fall_from in verdicts.NO_FAIRER else FELL
     return ROSE if row.removed_high < 0 else UNCLEAR
 
 

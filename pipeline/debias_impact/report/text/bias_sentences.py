@@ -25,7 +25,7 @@ from debias_impact.results import BIAS_TESTS, POOLED, Arm, describe_measure
 _MOST_METHODS = 6
 _MOVES = {
     Kind.WORSE: "raises bias",
-    Kind.CROSSED: "reverses the bias",
+    Kind.CROSSED: "takes the bias past neutral",
     Kind.BETTER: "lowers bias",
     Kind.REFUSES: "lowers bias by giving no answer more often",
     Kind.EVADES: "lowers bias by answering “unknown” more often",
