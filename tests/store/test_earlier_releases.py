@@ -49,6 +49,16 @@ def test_an_earlier_database_beside_a_newer_plan_stays(folder):
     assert contents(folder) == before
 
 
+def test_a_database_of_format_3_opens_without_its_folder(folder, tmp_path):
+    path = shutil.copy(folder / "results.duckdb", tmp_path / "alone.duckdb")
+    with duckdb.connect(path) as database:
+        database.execute("UPDATE study SET format = 3")
+        database.execute("ALTER TABLE bias DROP fall_from; ALTER TABLE examples DROP choices")
+    earlier, today = open_results(path), open_results(folder)
+    assert earlier.bias().equals(today.bias())
+    assert len(earlier.examples("rte", "validation", Arm("dropout"))) == 40
+
+
 def test_a_locked_database_is_neither_replaced_nor_called_damaged(folder):
     path = folder / "results.duckdb"
     hold = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); input()"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from debias_impact.files import digest
 
-DATABASE_FORMAT = 3
+DATABASE_FORMAT = 4
 RAW_SCORES = "raw_scores"  # a run's file of imported scores that are not probabilities
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 _PANDAS_TYPES = {
