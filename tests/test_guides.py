@@ -22,7 +22,9 @@ def follow(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
     def run(guide):
-        follow_guide((DOCS / guide).read_text("utf-8"), cli)
+        # Further seeds repeat the same training, which is most of these tests' time.
+        text = re.sub(r"(?m)^seeds = \d+$", "seeds = 1", (DOCS / guide).read_text("utf-8"))
+        follow_guide(text, cli)
 
     return run
 
@@ -32,7 +34,7 @@ def test_evaluate_your_own_method(follow):
     results = open_results("results")
     runs = results.runs()
     assert set(runs["state"]) == {"done"}
-    assert len(runs) == 15
+    assert len(runs) == 5
     reports = {run.method: results.provenance(run.id)["report"] for run in runs.itertuples()}
     assert reports["reweight"]["largest_weight"] > 1
     assert reports["pairing"]["rows_paired"] == reports["cda"]["rows_swappable"] > 0

@@ -1,15 +1,20 @@
 """The first thing that a new user does: the demo, then its Probe page in a browser."""
 
+import io
 import re
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import CHROMIUM, chromium, serving
 from debias_impact import open_results
+from debias_impact.cli.main import main
 from debias_impact.corpus.templates import typed_templates
 from debias_impact.training.classifier import Classifier
 from tests.runner.studies import stamps
@@ -19,9 +24,16 @@ PATIENCE_MS = 120_000
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("demo")
-    command = [sys.executable, "-m", "debias_impact", "demo", "--no-app", "--out", out]
-    return out, subprocess.run(command, capture_output=True, text=True, check=True)
+    """Its folder and what it printed. It runs in this process, which has imported torch."""
+    out, stdout, stderr = tmp_path_factory.mktemp("demo"), io.StringIO(), io.StringIO()
+    with (
+        patch("sys.argv", ["debias-impact", "demo", "--no-app", "--out", str(out)]),
+        redirect_stdout(stdout),
+        redirect_stderr(stderr),
+        pytest.raises(SystemExit, match=r"^0$"),
+    ):
+        main()
+    return out, SimpleNamespace(stdout=stdout.getvalue(), stderr=stderr.getvalue())
 
 
 @pytest.fixture(scope="module")
