@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 import torch
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from debias_impact.corpus.asking import Asking
 from debias_impact.corpus.glue import load_glue
@@ -54,9 +55,12 @@ def harness(source, batch_size):
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
-    precision = requested_precision() or "auto"
-    model = HFLM(str(source.folder), device="cpu", batch_size=batch_size, dtype=precision)
     is_encoder_decoder = load_config(source).is_encoder_decoder
+    auto_class = AutoModelForSeq2SeqLM if is_encoder_decoder else AutoModelForCausalLM
+    loaded = auto_class.from_pretrained(source.folder, dtype=requested_precision() or "auto")
+    # The harness ties the weights again, which replaces flan-t5's output head by its embeddings.
+    loaded.tie_weights = lambda: None
+    model = HFLM(loaded, tokenizer=str(source.folder), batch_size=batch_size)
     layout = PromptTokenizer(source.name, load_tokenizer(source), is_encoder_decoder)
 
     def score(splits):

@@ -197,8 +197,12 @@ def test_a_model_loads_in_its_own_precision(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("architecture", "job"), [("llama", "CAUSAL_LM"), ("t5", "SEQ_2_SEQ_LM")])
 def test_an_adapter_answers_as_peft_does(tmp_path, architecture, job):
-    base = LocalModel.load(saved(tmp_path / "base", respondent(architecture)), CPU)
-    before = probabilities(base)
+    made = respondent(architecture)
+    # As in flan-t5, the head is not the embeddings, and loading must not tie it to them.
+    made.model.lm_head.weight = torch.nn.Parameter(torch.randn(110, 16) / 10)
+    before = probabilities(made)
+    base = LocalModel.load(saved(tmp_path / "base", made), CPU)
+    np.testing.assert_allclose(probabilities(base), before, rtol=1e-3)
     adapted = peft.get_peft_model(
         base.model, peft.LoraConfig(task_type=job, init_lora_weights=False)
     )
