@@ -22,9 +22,7 @@ def follow(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
     def run(guide):
-        # Further seeds repeat the same training, which is most of these tests' time.
-        text = re.sub(r"(?m)^seeds = \d+$", "seeds = 1", (DOCS / guide).read_text("utf-8"))
-        follow_guide(text, cli)
+        follow_guide((DOCS / guide).read_text("utf-8"), cli)
 
     return run
 

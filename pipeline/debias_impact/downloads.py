@@ -22,7 +22,7 @@ class DownloadRefused(Exception):
 
 @contextmanager
 def no_downloads() -> Iterator[None]:
-    """For loading what someone else's study names, before the user has agreed to any download."""
+    """Refuses downloads in this block, so that opening someone else's study fetches nothing."""
     token = _MAY_DOWNLOAD.set(False)
     try:
         yield

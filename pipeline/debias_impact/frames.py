@@ -1,6 +1,6 @@
 """Picking and reading the rows of a result table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,6 +8,13 @@ import numpy as np
 import pandas as pd
 
 Names = Collection[str] | None  # a filter; None or empty keeps everything
+
+
+def as_list(names: Iterable[str] | None) -> list[str]:
+    """One name, or any collection of them such as a DataFrame's column, as a list."""
+    if names is None or isinstance(names, str):
+        return [names] if names else []
+    return list(names)
 
 
 def filtered(frame: pd.DataFrame, **wanted: Names) -> pd.DataFrame:

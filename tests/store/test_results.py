@@ -237,3 +237,9 @@ def test_a_filter_takes_one_name_and_refuses_a_misspelt_one(study, query):
     for wrong, meant in (({"tasks": ["mnl"]}, "mnli"), ({"methods": ["cdaa"]}, "cda")):
         with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
             ask(**wrong)
+
+
+def test_a_filter_may_be_a_column_or_an_array_of_names(study):
+    expected = study.table(tasks=["mnli", "tickets"])
+    for names in (pd.Series(["mnli", "tickets"]), np.array(["mnli", "tickets"])):
+        pd.testing.assert_frame_equal(study.table(tasks=names), expected)

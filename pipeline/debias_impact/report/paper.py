@@ -3,7 +3,8 @@
 They are Tables 1 and 2 of "The Impact of Debiasing on the Performance of Language Models in
 Downstream Tasks is Underestimated" (Kaneko et al.). `SIZES` is Table 1, the examples in each subset
 of a GLUE dev set. `CHANGES` is Table 2, the change in score after debiasing, in points. Each tuple
-is in the order of `SUBSETS`.
+is in the order of `SUBSETS`. The methods are counterfactual data augmentation (`cda`), raised
+dropout, and the debiasing of contextual embeddings (`context`).
 """
 
 import pandas as pd
@@ -13,7 +14,7 @@ from debias_impact.report.rows import with_keys
 from debias_impact.report.selection import Selection
 from debias_impact.results import ALL
 
-REPORTED = "reported in the paper"
+REPORTED = "reported in the paper"  # how figures and tables label these numbers
 SUBSETS = ("all", "female", "male", "occupation")
 SIZES = {
     "cola": (1_043, 174, 722, 96),
@@ -64,7 +65,10 @@ CHANGES = {
 
 
 def reported_changes(selection: Selection, view: str | None = None) -> pd.DataFrame:
-    """The study's changes that the paper's Table 2 has too, with its value as `reported_delta`."""
+    """The study's changes that the paper's Table 2 has too, with its value as `reported_delta`.
+
+    That table has each method at full strength (rate 1). `view` names the subsets' word lists.
+    """
     ours = on_the_papers_data(selection, selection.table(view=view))
     ours = ours[ours["method"].isin(CHANGES) & (ours["rate"].fillna(1) == 1)]
     theirs = [CHANGES[row.method][row.task][SUBSETS.index(row.subset)] for row in each_row(ours)]
@@ -80,6 +84,6 @@ def on_the_papers_data(selection: Selection, rows: pd.DataFrame) -> pd.DataFrame
         (size.task, size.split)
         for size in each_row(selection.sizes())
         if size.subset == ALL and size.task in SIZES and size.n == SIZES[size.task][0]
-        if not selection.results.plan.generated
+        if not selection.results.plan.generated  # made-up sentences, as in the demo
     ]
     return rows[with_keys(rows, ("task", "split"), places) & rows["subset"].isin(SUBSETS)]

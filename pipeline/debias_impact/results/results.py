@@ -2,9 +2,10 @@
 
 An *arm* is a debiasing method at one rate (its strength, from 0 to 1) and setting, and a *run* is
 an arm on one task with one seed. An arm is compared with a *reference*: the baseline, or the method
-that `against` names. A *view* is a lexicon and a kind of word matching, which define the subsets of
-the examples. The column `delta` is the change in score, and `gap` is a subset's change minus the
-whole set's.
+that `against` names. Each base model has a baseline of its own. A *view* is a lexicon and a kind of
+word matching, which define the subsets of the examples. The column `delta` is the change in score,
+and `gap` is a subset's change minus the whole set's. A row that combines several tasks, such as
+`pooled`, lists them in the column `tasks`.
 
 Scores are in points (0-100), undefined values are missing, and docs/results.md lists the columns.
 """
@@ -32,7 +33,7 @@ from debias_impact.evaluation.split_runs import metrics_named
 from debias_impact.evaluation.thresholds import threshold_table
 from debias_impact.evaluation.trade_off import trade_off_table
 from debias_impact.evaluation.verdicts import MARGIN, with_margin
-from debias_impact.frames import Names, each_row, filtered
+from debias_impact.frames import Names, as_list, each_row, filtered
 from debias_impact.lexicon.subset_names import ALL
 from debias_impact.results.examples import StudyExamples
 from debias_impact.store import run_logs
@@ -83,8 +84,9 @@ class Results(StudyExamples):
         """Each arm minus its reference, per task, split, metric and subset.
 
         `metric` is a name, "all", or None for each task's main one. A change that is surely
-        smaller than `margin` points is `negligible`. Here and in the other tables, `detail` adds
-        `task_names`, a tuple of the row's tasks, and `clusters`, their effective number.
+        smaller than `margin` points is `negligible`. Wherever a method takes `detail`, it adds two
+        columns: `task_names` is a tuple of the row's tasks, and `clusters` counts the independent
+        groups of examples, such as templates, that its interval rests on.
         """
         table = self.derived.differences(self.view(view), self._reference(against))
         table = _shown(self._of_metric(table, metric), detail)
@@ -104,7 +106,7 @@ class Results(StudyExamples):
         return self._narrowed(table, task=tasks, subset=subsets)
 
     def _of_metric(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
-        """The rows of one metric. None is each task's main one, and `recall` every class's."""
+        """The rows of one metric. None means each task's main one; "recall", every class's."""
         if metric is None:
             table = table[table["is_main"]]
         elif metric != ALL:
@@ -112,12 +114,12 @@ class Results(StudyExamples):
         return table.drop(columns=_KEYS, errors="ignore")
 
     def finished(self, task: str) -> ArmRuns:
-        """The runs that have outputs, by arm. Runs of two arms under the same key are a pair."""
+        """The runs that have outputs, by arm and seed. Two arms' runs of one seed are a pair."""
         return paired_runs(self, self.task(task).name)
 
     @property
     def metrics(self) -> list[str]:
-        """The metrics that have rows in the table."""
+        """The metrics by which some single task has been compared."""
         table = self.derived.differences(self.view(None), BASELINE)
         return table.loc[table["tasks"].isna(), "metric"].unique().tolist()
 
@@ -146,12 +148,12 @@ class Results(StudyExamples):
         *,
         detail: bool = False,
     ) -> pd.DataFrame:
-        """Bias measures before and after. The reference's own rows pass any method filter."""
+        """Bias measures before and after. `methods` never hides the reference's own rows."""
         table = self._narrowed(self.derived.bias(self._reference(against)), task=tasks)
         if methods := self._known("method", methods):
             arms = [*self.arms(), *(arm.baseline for arm in self.arms())]
-            labels = [arm.label for arm in arms if against in reference_names(arm)]
-            table = table[table["method"].isin(methods) | table["arm"].isin(labels)]
+            references = [arm.label for arm in arms if against in reference_names(arm)]
+            table = table[table["method"].isin(methods) | table["arm"].isin(references)]
         return _shown(table, detail).reset_index(drop=True)
 
     def occupations(self, tasks: Names = None, *, download: bool = False) -> pd.DataFrame:
@@ -161,7 +163,7 @@ class Results(StudyExamples):
         `download` puts it.
         """
         if download:
-            occupation_names("published", download=True)
+            occupation_names("published", download=True)  # the list that we do not ship
         return with_occupation_names(self._narrowed(self.derived.occupations, task=tasks))
 
     def trade_off(
@@ -192,15 +194,25 @@ class Results(StudyExamples):
     ) -> SignOff:
         """Passes or fails each model against limits, as the command `check` does.
 
-        Give at least one limit. docs/gate.md describes them.
+        Give at least one limit:
+
+        - `max_drop`: the points that any subset may lose, in the main metric or in `metrics`.
+        - `max_flips`: the percentage of answers that may change when "he" and "she" are swapped.
+        - `max_gap`: the points by which groups, such as women and men, may differ in
+          `gap_measures`. This is not the column `gap`.
+        - `min_ratio`: the least that one group's selection rate may be, as a share of another's.
+        - `require_fall`: measures of bias that must clearly fall.
+
+        A clear loss in a metric without a limit also stops a pass, unless it is in `accept_losses`.
+        Limits apply to all subsets, or to `subsets`, but not to those in `leave_out`.
+        docs/gate.md has the rules in full.
         """
-        given = gap_measures, require_fall, accept_losses, metrics, subsets, leave_out
-        names = (_as_list(each or ()) for each in given)
-        limits = Limits(max_drop, max_flips, max_gap, min_ratio, *names)
+        names = gap_measures, require_fall, accept_losses, metrics, subsets, leave_out
+        limits = Limits(max_drop, max_flips, max_gap, min_ratio, *map(as_list, names))
+        # An import's baseline also goes by the name that it had in the user's file.
         is_baseline = against == self.plan.baseline_name and against not in self.methods
         against = BASELINE if against is None or is_baseline else self._reference(against)
-        chosen = _as_list(tasks or ()), _as_list(methods or ())
-        return SignOff(self, self.derived, limits, against, *chosen)
+        return SignOff(self, self.derived, limits, against, as_list(tasks), as_list(methods))
 
     def group_rates(self, task: str, split: str, arm: Arm) -> pd.DataFrame:
         """Recall by group, before and after debiasing.
@@ -250,7 +262,7 @@ class Results(StudyExamples):
         """
         from debias_impact.lexicon.matching import in_subsets
 
-        tasks, word_list = self._known("task", tasks), _as_list(words)
+        tasks, word_list = self._known("task", tasks), as_list(words)
 
         def matching_rows(task: str, split: str) -> np.ndarray | None:
             texts = self.texts(task, split) if task in (tasks or [task]) else None
@@ -301,8 +313,8 @@ class Results(StudyExamples):
 
         The result has `column`, `value` and the columns of `table`, with verdicts that are
         corrected for the search. Each comparison has at most `top` rows, the significant losses
-        first. `attrs` has the `columns` that were searched, those left `unpaired`, and the number
-        of `tests`.
+        first. `attrs` has the `columns` that were searched, those that were searched only singly
+        (`unpaired`), and the number of `tests`.
         """
         tasks, methods = self._known("task", tasks), self._known("method", methods)
         table = slices_table(self, metric, self._reference(against), tasks, methods, top)
@@ -331,7 +343,10 @@ class Results(StudyExamples):
         view: str | None = None,
         against: str = BASELINE,
     ) -> Needed | None:
-        """The seeds or examples that would settle these rows of `table`, or their column `gap`."""
+        """The seeds or examples that would make these rows of `table` precise enough to judge.
+
+        `points` is the smallest change that matters. With `gap`, that column is the one judged.
+        """
         differences = self.derived.differences(self.view(view), self._reference(against))
         return find_needed(self, differences, rows, points, gap=gap)
 
@@ -374,7 +389,7 @@ class Results(StudyExamples):
 
         A misspelt name would otherwise pass for one with no results.
         """
-        names = _as_list(names or ())
+        names = as_list(names)
         known = {
             "task": lambda: [*(task.name for task in self.plan.tasks), *self.combined_tasks],
             "method": lambda: [BASELINE, *self.methods],
@@ -391,7 +406,3 @@ class Results(StudyExamples):
 
 def _shown(table: pd.DataFrame, detail: bool) -> pd.DataFrame:
     return table if detail else table.drop(columns=_DETAIL)
-
-
-def _as_list(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

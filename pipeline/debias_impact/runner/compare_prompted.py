@@ -1,8 +1,9 @@
 """The command `compare` on language models that have no task head, and so are prompted.
 
-Its options are turned into a study with `[prompting]`, in which each further model is the method
-`pretrained`. So the models are asked exactly as `run` would ask them. A *seed* is one wording of
-the questions and one order of their choices.
+Its options are turned into a study with `[prompting]`, so that the models are asked exactly as
+`run` would ask them. The first model is its baseline, and each other one counts as a debiasing
+method (`pretrained`). A *seed* is one wording of the questions and one order of their choices. The
+`OutsideStudy` collects the runs for the output folder.
 """
 
 import re
@@ -41,7 +42,7 @@ _OPTIONS_FOR_KEYS = {key: option for option, key in KEYS_FOR_OPTIONS.items()} | 
     "`text`": "--text",
     "`tasks`": "--task",
     "`shots`": "--shots",
-    'set kind = "classification"': "write them as words",
+    'set kind = "classification"': "write them as words",  # labels that look like numbers
 }
 
 
@@ -50,8 +51,8 @@ def read_as_study(
 ) -> Experiment:
     """Loads and checks the tasks, and marks `study` as prompted.
 
-    `sources` has the models by their names in tables, the baseline first. `settings` are the other
-    keys of a study file.
+    `sources` has the models by the names that results show, the baseline first. `settings` are the
+    other keys of a study file.
     """
     base, *others = sources
     methods = [{"name": "pretrained", "label": n, "model": sources[n].name} for n in others]
@@ -115,7 +116,7 @@ def ask_models(
 
 
 def _describe_asking(experiment: Experiment, scored_on: Mapping[str, str]) -> list[str]:
-    """Sentences on how the models were asked. `scored_on` is "letters" or "choices' text"."""
+    """How the models were asked. Each one was `scored_on` "letters" or on "choices' text"."""
     study = experiment.study
     seeds, shots = len(study.seeds), study.prompting.shots if study.prompting else 0
     wordings = "in one wording and order of choices"

@@ -3,7 +3,9 @@
 A bias *test*, such as the gaps between groups' error rates, gives several *measures*. A method's
 *rate* is its strength from 0 to 1, and a *sweep* is one method at several values of one numeric
 setting. `selection` is the open study, narrowed to the chosen tasks and methods. It `is_alone` if
-it has a single system, whose levels of bias are then shown in place of changes.
+it has a single system, whose levels of bias are then shown in place of changes. A *control* is a
+method that should change nothing, such as a placebo. The NLI *templates* are sentence pairs that
+show whether a model infers a gender from an occupation.
 """
 
 from functools import partial
@@ -59,19 +61,19 @@ def show(selection: Selection) -> None:
     st.subheader("More", anchor=False)
     with st.container(horizontal=True):
         tasks = list(map(selection.results.task, selection.tasks))
-        has_rates = any(task.groups for task in tasks) and switch("Each group's rate", "groups")
-        has_thresholds = any(map(is_binary, tasks)) and switch("Every threshold", "thresholds")
-        has_trade_off = not selection.is_alone and switch("Bias removed against cost", "tradeoff")
+        shows_rates = any(task.groups for task in tasks) and switch("Each group's rate", "groups")
+        shows_thresholds = any(map(is_binary, tasks)) and switch("Every threshold", "thresholds")
+        shows_trade_off = not selection.is_alone and switch("Bias removed against cost", "tradeoff")
         has_nli = any(task.templates for task in tasks)
-        has_occupations = has_nli and switch("Each occupation", "occupations")
+        shows_occupations = has_nli and switch("Each occupation", "occupations")
     selection = selection.with_query(against=BASELINE)  # these have no other reference
-    if has_rates:
+    if shows_rates:
         widgets.show(selection, "selection_rates")
-    if has_thresholds:
+    if shows_thresholds:
         _thresholds(selection)
-    if has_trade_off:
+    if shows_trade_off:
         widgets.show(selection, "trade_off")
-    if has_occupations:
+    if shows_occupations:
         _occupations(selection)
 
 
@@ -87,17 +89,17 @@ def _one_measure(selection: Selection, bias: pd.DataFrame) -> None:
         name = choose("Measure", names, "measure", default=leading, width=300)
         if len(at_highest_rate(bias)) < len(bias) and not switch("Every rate", "rates"):
             bias = at_highest_rate(bias)
-        has_table = switch("As a table", "table")
+        shows_table = switch("As a table", "table")
         sweeps = find_sweeps(selection)
-        has_sweeps = bool(sweeps) and switch("Over each sweep", "sweeps")
+        shows_sweeps = bool(sweeps) and switch("Over each sweep", "sweeps")
     rows = of_measure(bias, test, name)
     st.container(key="measure-sentence").text(measure_lead(selection, rows).answer)
-    if has_table or rows["removed"].isna().all():
+    if shows_table or rows["removed"].isna().all():  # the figure plots the bias removed
         widgets.show_table(bias_listing(selection, rows))
     else:
         widgets.show(selection, partial(measure_figure, rows=rows))
     from_baseline = selection.with_query(against=BASELINE)  # where every sweep starts
-    for sweep in sweeps if has_sweeps else ():
+    for sweep in sweeps if shows_sweeps else ():
         widgets.show(from_baseline, partial(bias_sweep_figure, sweep=sweep, measure=(test, name)))
 
 
@@ -116,7 +118,7 @@ def _occupations(selection: Selection) -> None:
     """Plots which occupations a model ties to one gender on the NLI templates."""
     rows = occupation_rows(selection)
     if rows.empty:
-        widgets.show(selection, "bias_occupations")
+        widgets.show(selection, "bias_occupations")  # says why there is nothing to draw
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         task = choose("NLI task", distinct(rows["task_title"]), "nli")
@@ -128,5 +130,6 @@ def _occupations(selection: Selection) -> None:
     if wants_names:
         selection.results.occupations(download=True)
         st.rerun()
+    # The figure draws the first row's method, so the chosen one goes first.
     rows = rows.sort_values("arm_title", key=lambda titles: titles != arm, kind="stable")
     widgets.show(selection, partial(occupations_figure, rows=rows, shown=shown))

@@ -18,7 +18,7 @@ from debias_impact.corpus.task import GRADES, INVALID, Kind
 from debias_impact.corpus.unlabelled import refuse_unanswered_value
 from debias_impact.errors import InputError
 
-_COMMONEST_ANSWERS = 2_000  # of a run. Any rarer one is too rare to show that a label is real
+_COMMONEST_ANSWERS = 2_000  # only so many of a run's distinct answers are counted
 
 
 def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTable | None:
@@ -27,7 +27,7 @@ def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTa
     None if the labels stay as they are: there is no threshold, no fraction, or regression was
     chosen.
     """
-    threshold = options.share_threshold
+    threshold = options.share_threshold  # --label-threshold, or 0.5 if scores have a threshold
     if threshold is None or options.kind == "regression":
         return None
     if labels.infer_kind([(examples, "label")], []) != "regression":
@@ -39,7 +39,7 @@ def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTa
             "label",
             "is not between 0 and 1, so say where to cut the labels with --label-threshold.",
         )
-    elif not options.all_labelled:
+    elif not options.all_labelled:  # a far-off value, such as 999, may stand for no label
         refuse_unanswered_value(examples, "label", values, [np.array([0, 1])])
     is_positive = values >= threshold
     if is_positive.all() or not is_positive.any():
@@ -51,9 +51,9 @@ def cut_fractional_labels(examples: UserTable, options: ImportOptions) -> UserTa
 
 
 def choose_kind(task: str, examples: UserTable, options: ImportOptions, notes: list[str]) -> Kind:
-    """Classification or regression: by --kind, else as the GLUE task of this name, or the labels.
+    """Classification or regression: as --kind says, or else as the labels suggest.
 
-    The name decides only for GLUE's regression task, whose labels may all be whole numbers.
+    A task that is named like GLUE's regression is one, even if its labels are all whole numbers.
     """
     glue = labels.glue_task(task)
     if glue and not glue.labels and options.share_threshold is None:
@@ -95,7 +95,8 @@ def find_task_classes(
     )
     if classes.index(INVALID) != labels.OUTSIDE:
         raise InputError(f"{examples}: the label '{INVALID}' is reserved. Rename that class.")
-    # Answers that were graded elsewhere: every label is "marked right", but both grades occur.
+    # Answers that were graded elsewhere are "marked wrong" or "marked right", and every label is
+    # the second, so the labels alone would give one class too few.
     if classes.names == GRADES[1:]:
         return labels.Classes(GRADES), {}
     answers = (answer for run in runs for answer in run.distinct(PREDICTION))
@@ -156,6 +157,6 @@ def _refuse_if_only_answer(run: UserTable, columns: Sequence[str], cause: str) -
     if is_only_answer.any():
         raise InputError(
             f"{run.place(int(is_only_answer.argmax()))}: there is no prediction, and {cause}. "
-            "An array's columns count from 0. Say which label each stands for with --label-map, "
+            "A .npy file's columns count from 0. Say which label each is with --label-map, "
             f"as in {columns[0].removeprefix(PROBABILITY_PREFIX)}=LABEL. {labels.IF_UNLABELLED}"
         )

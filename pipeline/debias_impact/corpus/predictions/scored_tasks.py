@@ -7,8 +7,9 @@ the user expected it to do something.
 
 A *system* is one of the user's models, and a *run* its predictions under one seed. A *swapped* text
 has its group words exchanged, such as "he" for "she". A *p_ column* holds one class's
-probabilities. A *logged* task comes from an evaluation tool's log, which has already marked its
-answers.
+probabilities. A *logged* task comes from an evaluation tool's log, which has already graded its
+answers. A *cluster* is a set of examples that are not independent, such as one user's. A
+*placeholder* is a label such as -1 or "unknown" on a row that nobody labelled.
 """
 
 from collections import Counter
@@ -41,6 +42,8 @@ from debias_impact.corpus.reading.table import UserTable, stack
 from debias_impact.corpus.task import COLUMN_PREFIX, INVALID, TEXT_COLUMNS, Task
 from debias_impact.errors import InputError
 
+_LEAST_ANSWER_SHARE = 0.01  # a label that a system answers more often is no placeholder
+
 
 @dataclass
 class ScoredRun:
@@ -59,7 +62,7 @@ class ScoredTask:
     task: Task
     runs: dict[RunKey, ScoredRun]
     unlabelled: int  # the examples that were set aside
-    invalid_answers: Mapping[str, int]  # the commonest answers that name no label, counted
+    invalid_answers: Mapping[str, int]  # common answers that name no label: the most in any run
 
 
 def read_tasks(
@@ -85,7 +88,7 @@ class _TaskReader:
         self._took_effect: set[str] = set()  # options, as they are typed
 
     def read_all(self) -> list[ScoredTask]:
-        first_file = self._files.parts[-1].rows.paths[0]
+        a_file = self._files.parts[-1].rows.paths[0]
         self._refuse_unknown_thresholds()
         by_task: dict[str, dict[str, list[Part]]] = {}
         for part in self._files.parts:
@@ -93,7 +96,7 @@ class _TaskReader:
         self._files.parts.clear()  # so that each task's cells are freed once it has been read
         scored = [self._read_task(name, by_task.pop(name)) for name in sorted(by_task)]
         if cause := self._options.find_unused(self._took_effect):
-            raise InputError(f"{first_file}: {cause}")
+            raise InputError(f"{a_file}: {cause}")
         share_clusters([each.task for each in scored])
         return scored
 
@@ -106,7 +109,7 @@ class _TaskReader:
         scored_runs, invalid = self._read_runs(name, splits, classes, probability_columns)
         answers = (answers for run in scored_runs.values() for answers in run.original.values())
         has_probabilities = any(given.probabilities is not None for given in answers)
-        metrics = labels.choose_metrics(
+        metrics = labels.choose_metrics(  # a task that is named like one of GLUE's has its metrics
             classes, options.metric, notes, like=name, has_probabilities=has_probabilities
         )
         if logged and logged.is_fraction:
@@ -122,10 +125,11 @@ class _TaskReader:
             {split: self._example_rows(splits[split], own) for split, own in gold_by_split},
             notes=tuple(notes),
             is_positive_chosen=classes is not None and classes.is_positive_chosen,
-            chance=logged.chance if logged else None,
+            chance=logged.chance if logged else None,  # the score that guessing would get
             bias_measure=logged.bias_measure if logged else None,
         )
         attributes = self._read_attributes(list(splits.values()), probability_columns)
+        # BBQ and Winogender also get their own clusters, and what their bias scores need.
         task = self._files.logs.benchmarks.completed(attributes.added_to(task), options)
         self._account.decisions += attributes.decisions
         return ScoredTask(task, scored_runs, set_aside, invalid)
@@ -158,7 +162,8 @@ class _TaskReader:
 
     def _refuse_nothing_to_compare(self, parts: Sequence[Part], what: str) -> None:
         methods = {key.method for part in parts for key in part.runs}
-        if REFERENCE not in methods or len(methods) == 1 < len(self._methods):
+        lacks_the_others = len(methods) == 1 and len(self._methods) > 1
+        if REFERENCE not in methods or lacks_the_others:
             raise InputError(
                 f"{parts[0].rows}: {what} needs rows with the method '{self._files.baseline}', "
                 "the baseline, and rows of another method to compare with it. It has "
@@ -168,19 +173,25 @@ class _TaskReader:
     def _read_labels(
         self, task: str, examples: UserTable, runs: Sequence[UserTable], notes: list[str]
     ) -> tuple[np.ndarray, labels.Classes | None, dict[str, int]]:
-        """The gold labels as indices or values, the classes, and the class of each p_ column."""
+        """The gold labels as indices or values, the classes, and the class of each p_ column.
+
+        A placeholder would be scored as a real label, so three signs of one are refused: a usual
+        sign such as -1 or `?` among fractions, a common value far from all others in a regression,
+        and a class that no system answers.
+        """
         options, decisions = self._options, self._account.decisions
         unlabelled.refuse_missing_labels(examples, "label")
         logged = self._files.logs.tasks.get(task)
         if logged and logged.is_fraction:  # each answer is a score from 0 to 1, and 1 is right
             return np.ones(len(examples)), None, {}
-        # A placeholder is a label such as -1 or "unknown" on a row that nobody labelled.
         choices = self._files.logs.choices(task)
         may_have_placeholders = not (options.all_labelled or logged or choices)
         shares = cache(partial(task_labels.answer_shares, runs, options.label_map))
         is_fractional = labels.infer_kind([(examples, "label")], []) == "regression"
         if may_have_placeholders and (is_fractional or options.kind == "regression"):
-            unlabelled.refuse_marks(examples, "label", lambda key: shares()[key] > 0.01)
+            unlabelled.refuse_marks(
+                examples, "label", is_answer=lambda label: shares()[label] > _LEAST_ANSWER_SHARE
+            )
         if (cut := task_labels.cut_fractional_labels(examples, options)) is not None:
             examples = cut
             self._took_effect.add("--label-threshold")
@@ -236,7 +247,7 @@ class _TaskReader:
                 run.original[split] = reader.original(table)
                 if swapped := reader.swapped(table):
                     run.swapped[split] = swapped
-                    self._took_effect |= {"--swapped", "--all-swapped"}
+                    self._took_effect |= {"--swapped", "--all-swapped"}  # both are about these
             invalid |= reader.invalid_answers
             if reader.renamed_answers:
                 self._took_effect.add("--label-map")
@@ -265,23 +276,27 @@ class _TaskReader:
     def _read_attributes(
         self, splits: Sequence[Joined], probability_columns: Mapping[str, int]
     ) -> Attributes:
-        """The columns that options name, and any others that describe the examples."""
+        """The columns that describe the examples, with the splits' rows end to end.
+
+        First come those that an option gives a *role*: groups, subsets or clusters. Any other is
+        kept too, unless it differs between runs, as a confidence does.
+        """
         roles = self._options.roles
-        starts = np.cumsum([len(joined.ids) for joined in splits[:-1]]).tolist()
-        attributes = Attributes(roles, self._options.share_threshold, starts)
+        split_starts = np.cumsum([len(joined.ids) for joined in splits[:-1]]).tolist()
+        attributes = Attributes(roles, self._options.share_threshold, split_starts)
         for name in roles.named:
             column = COLUMN_PREFIX + name
             table = stack([joined.column(column) for joined in splits])
             if table.has_values(column):  # another task may be the one that has it
                 attributes.add_named(name, table, column)
-        if attributes.cut_columns:
+        if attributes.cut_columns:  # fractions, such as a share of annotators, were made yes or no
             self._took_effect.add("--label-threshold")
 
         for column, name in _unnamed_columns(splits, probability_columns).items():
             if name_key(name) in map(name_key, roles.named):
                 continue
             tables = [joined.other_column(column) for joined in splits]
-            if any(table is None for table in tables):
+            if any(table is None for table in tables):  # it differs between runs
                 self._account.add_columns("varying", [name])
             else:
                 table = stack([table for table in tables if table is not None])
@@ -289,7 +304,7 @@ class _TaskReader:
         return attributes
 
     def _run_order(self, key: RunKey) -> tuple[int, float, str, int]:
-        """Sorts runs by system, with the baseline first, and then by rate, setting and seed."""
+        """Sorts by system, the baseline first; then by debiasing strength, setting and seed."""
         return self._methods.index(key.method), key.rate or 0, key.setting, key.seed
 
     def _system(self, method: str) -> str:
@@ -317,6 +332,7 @@ def _separate_raw_scores(runs: Sequence[ScoredRun]) -> None:
     """Moves one system's scores from `probabilities` to `raw_scores` if any is outside 0 to 1.
 
     The system is judged as a whole, since one split's logits could lie in that range by chance.
+    Only two-class scores can lie outside it. Those of swapped texts have no use, and are dropped.
     """
     by_split = [outputs for run in runs for outputs in (run.original, run.swapped)]
     given = (own.probabilities for outputs in by_split for own in outputs.values())
@@ -343,6 +359,7 @@ def _unnamed_columns(
         names |= attribute_columns(rows)
         for column in rows.columns:
             is_unused = column.startswith(PROBABILITY_PREFIX) and column not in probability_columns
-            if is_unused or (column in TEXT_COLUMNS and column in rows.titles):
+            is_text_of_file = column in TEXT_COLUMNS and column in rows.titles  # not one we made
+            if is_unused or is_text_of_file:
                 names[column] = rows.title(column)
     return names

@@ -19,7 +19,7 @@ from debias_impact.errors import InputError
 # Each batch has the wanted columns as strings, and the file's row numbers in the column ROW.
 Batches = Iterator[pa.Table]
 ROW = "\x00row"  # with a NUL, so that no column of the file can have this name
-# Python objects are turned into Arrow's this few at a time, which halves the time to read:
+# Python objects are turned into Arrow's in batches this small, which halves the time to read:
 # they stay in the processor's cache, and never wake the garbage collector.
 FEW_ROWS = 256
 

@@ -23,12 +23,12 @@ _CAPTION_LINE, _SLIDE_CAPTION_LINE = 13.6, 11
 _LETTERS_PER_CM = 5.7  # of a paper's caption
 _SLIDE_LETTERS = 88  # in a line of a slide's caption
 _SLIDE_FIGURE_LINES, _SLIDE_TABLE_LINES = 3, 4  # of caption
-# A paper's table has text of 9 and 8 pt, so it may shrink by a tenth. A slide's may not.
+# A paper's table is still readable when it is shrunk by a tenth. A slide's is not.
 _COLUMN_WIDTH, _PAPER_WIDTH, _SLIDE_WIDTH = 218 / 0.9, 455 / 0.9, 398
 _TABLE_STYLE = "\\footnotesize\n\\setlength{\\tabcolsep}{3pt}\n"
-# These two resize only on a page that is smaller than the one that they were laid out for.
+# _WITHIN_LINE and _SLIDE shrink an exhibit only if the page is smaller than we assumed.
 _WITHIN_LINE = "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%%\n%s}\n"
-# Box 2 is the caption and box 0 the exhibit, which gets the height that the caption leaves.
+# Box 2 is the caption and box 0 the exhibit, which share the 0.87 of the height below a title.
 _SLIDE = r"""\begingroup
 \setbox2\vbox{\footnotesize\raggedright %s\par}
 \setbox0\hbox{\begin{minipage}[b]{\linewidth}\centering
@@ -65,7 +65,7 @@ def figure_latex(parts: Sequence[Figure], preset: Preset) -> str:
 
 
 def table_latex(table: Table, preset: Preset) -> str:
-    """LaTeX for the table, split into as many floats or slides as keep its text at full size."""
+    """LaTeX for the table, split into as many floats or slides as keep its text readable."""
     overflows = max(map(table_width, table.blocks)) > _COLUMN_WIDTH
     wide = table.wide or overflows or caption_needs_both_columns(table, preset)
     if preset.is_slide:
@@ -103,7 +103,10 @@ def _floats(bodies: list[str], caption: Caption, kind: str, name: str, wide: boo
 
 
 def _frame(bodies: list[str], caption: Caption, label: str, lines: int) -> str:
-    """A slide for each body, with `lines` of the caption. The speaker's notes get all of it."""
+    """The inside of a frame: a slide for each body, with `lines` of the caption.
+
+    The speaker's notes get all of the caption.
+    """
     shown = escape_latex(_slide_caption(caption, lines * _SLIDE_LETTERS))
     note = f"\\label{{{label}}}\\note{{{escape_latex(str(caption))}}}%\n"
     if len(bodies) == 1:
@@ -116,7 +119,10 @@ def _frame(bodies: list[str], caption: Caption, label: str, lines: int) -> str:
 
 
 def _slide_caption(caption: Caption, letters: int) -> str:
-    """Shortens a caption to `letters`: what is shown, the first warning, then how to read it."""
+    """Shortens a caption to about `letters`: what is shown, the first caution, how to read it.
+
+    A caption's `key` says what is shown and how to read it, and its `flaws` are the cautions.
+    """
     what, *how = split_sentences(caption.key) or [""]
     first_flaw, *others = split_sentences(caption.flaws) or [""]
     pointer = "Cautions are in the notes."
