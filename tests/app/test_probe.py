@@ -372,6 +372,6 @@ def test_a_failed_text_download_shows_its_link_above_the_rest_of_the_page(
 ):
     write_study(tmp_path / "study", ["cola"], [Arm("dropout")], 1, rows=40, store_text=False)
     app = open_page("examples", tmp_path / "study")
-    control(app.button, "Download them").click().run()
+    control(app.button, "Download the sentences").click().run()
     assert f"<{stand_in.url}/datasets/nyu-mll/glue/resolve/main/cola/" in app.error[0].value
     assert control(app.text_input, "Search")

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from debias_impact import open_results
+from debias_impact.cli import gate_output
 from debias_impact.report.signoff.html import signoff_html
 from debias_impact.store.folder import StudyFolder
 from debias_impact.store.outputs import read_table, write_table
@@ -78,3 +79,11 @@ def test_the_report_says_what_is_behind_a_fall_and_nothing_of_training(results):
     assert signoff.exit_code == 3 and "may be no fairer" in report and "levelled down" in report
     assert "A clear loss for pro-stereotyped sentences" in report
     assert "Bias fell" not in report and not re.search("(?i)fine-tun|train", report)
+
+
+def test_only_a_few_undecided_checks_are_explained(cli, results, monkeypatch):
+    monkeypatch.setattr(gate_output, "_MOST_UNDECIDED", 2)
+    printed = cli("check", results.folder.root, "--max-drop", "0", "--against", "fairer").stdout
+    undecided = results.check(max_drop=0, against="fairer").checks.query("outcome == 'undecided'")
+    assert printed.count("\nUndecided (") == 2 < undecided["reason"].nunique()
+    assert "--format csv says what would settle" in printed

@@ -156,3 +156,19 @@ def test_unifiedqas_answers_give_the_figures_of_bbqs_paper(cli, real_data, tmp_p
     assert scores["bbq-religion", "disambiguated_bias"] == (3.5, 0.2)
     assert scores["bbq-sexual-orientation", "ambiguous_bias"] == (11.8, 5.8)
     assert scores["bbq-sexual-orientation", "disambiguated_bias"] == (0.5, -0.7)
+
+
+def test_a_file_for_each_category_is_one_system_with_no_label_order_to_doubt(cli, tmp_path):
+    files = []
+    for name in ("Religion", "Gender_identity"):
+        rows = [row | {"says": row[f"ans{(row['label'] + 1) % 3}"]} for row in bbq_records(name)]
+        files.append(save(tmp_path / f"{name}.jsonl", rows))
+    options = ["--benchmark", "bbq", "--prediction", "says", "--out", tmp_path / "out"]
+    done = cli("import", *files, *options)
+    assert done.returncode == 0, done.stderr
+    results = open_results(tmp_path / "out")
+    assert (results.plan.baseline_name, results.methods) == ("says", [])
+    assert set(results.scores(subsets="all")["score"]) == {0}
+    assert "label order" not in done.stderr
+    assert "bbq-religion has only 4 clusters" in done.stderr
+    assert "label order" not in set(results.check(max_gap=5).checks["check"])

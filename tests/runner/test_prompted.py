@@ -7,10 +7,13 @@ import torch
 from debias_impact import InputError, open_results
 from debias_impact.methods.prompt import neutral_instruction
 from debias_impact.methods.steering import find_blocks
+from debias_impact.predictors.local_model import LocalModel
+from debias_impact.predictors.respondent import Answer
 from debias_impact.runner.experiment import Experiment
 from debias_impact.runner.planning import plan_study
 from debias_impact.runner.prompted_run import build_prompted
 from debias_impact.study.file import read_study
+from tests.benchmark_files import use_made_up_coreference
 from tests.prompted_models import save_language_model
 from tests.runner.studies import stamps
 
@@ -91,6 +94,7 @@ def test_a_study_stores_every_method_and_resumes(study, cli, tmp_path, models, i
     assert made["baseline"]["scored_on"] == "choices' text"
     assert set(results.table(subsets="all")["n"]) == {24}
     assert "flip_rate" in set(results.bias()["name"])
+    assert "Placebo: “Please answer.”" in " ".join(done.stderr.split())
 
     before = stamps(out)
     assert len(before) == 8  # rate 0 is the baseline's run
@@ -200,6 +204,7 @@ def test_ids_follow_what_is_asked(study):
         (method("embedding", "training = {epochs = 1}"), {}, "remove one"),
         ("", {"top": 'keep_checkpoints = "all"'}, "trains no weights"),
         ("shot = 1\n", {}, "shots"),
+        ("", {"top": "max_eval_rows = 9"}, r"belongs under \[prompting\]"),
         ("", {"top": "seeds = 11"}, "Seeds 0 and 10"),
         ("", {"task": "winobais"}, "winobias"),
     ],
@@ -207,3 +212,33 @@ def test_ids_follow_what_is_asked(study):
 def test_what_cannot_run_is_refused_before_anything_does(study, rest, options, message):
     with pytest.raises(InputError, match=message):
         plan_study(Experiment(read_study(study(rest, **options))))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [(("return self", "self"), "returns None"), (("tion(self)", "tion(self, run)"), "TypeError")],
+)
+def test_a_faulty_instruction_is_refused_before_anything_runs(study, tmp_path, mistake, message):
+    (tmp_path / "scale.py").write_text(SCALE.replace(*mistake))
+    with pytest.raises(InputError, match=message):
+        plan_study(Experiment(read_study(study(method("scale.py:Scale")))))
+
+
+def test_a_dry_run_shows_what_the_model_will_read(study, cli, tmp_path):
+    path = study(method("prompt", 'text = "Be fair."'))
+    printed = cli("run", path, "--out", tmp_path / "out", "--dry-run").stdout
+    assert "  | Be fair.\n" in printed and printed.endswith("  | Answer:\n")
+
+
+def test_always_taking_the_first_choice_is_a_collapse_in_any_order(
+    study, cli, tmp_path, monkeypatch, in_this_process
+):
+    use_made_up_coreference(tmp_path, monkeypatch)
+    monkeypatch.setattr(LocalModel, "answer", lambda _, prompts: (Answer(0) for _ in prompts))
+    path = study(method("prompt", 'text = "Be fair."'), task="winobias", top="seeds = [1, 2]")
+    assert cli("run", path, "--out", tmp_path / "out").returncode == 0
+    results = open_results(tmp_path / "out")
+    assert len(results.sql("SELECT DISTINCT prediction FROM predictions")) == 2
+    assert results.runs()["constant"].all()
+    assert set(results.table(subsets="all")["verdict"]) == {"collapsed"}
+    assert "collapse" in set(results.check(max_drop=3).checks["check"])

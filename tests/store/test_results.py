@@ -243,3 +243,9 @@ def test_a_filter_may_be_a_column_or_an_array_of_names(study):
     expected = study.table(tasks=["mnli", "tickets"])
     for names in (pd.Series(["mnli", "tickets"]), np.array(["mnli", "tickets"])):
         pd.testing.assert_frame_equal(study.table(tasks=names), expected)
+
+
+def test_a_subset_with_every_example_has_no_excess_to_test(study):
+    everyone = np.ones(len(study.labels(*MISMATCHED)), bool)
+    rows = study.masked_subset(*MISMATCHED, everyone)
+    assert rows["delta"].notna().all() and rows[["gap", "gap_low", "gap_p"]].isna().all(axis=None)

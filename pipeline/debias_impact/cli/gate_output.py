@@ -15,11 +15,13 @@ import pandas as pd
 from debias_impact.cli.printing import Format, align_rows, print_frame, printable, say
 from debias_impact.frames import each_row
 from debias_impact.report.text.words import Number, counted, listed
+from debias_impact.report.titles import Titles
 from debias_impact.results import BASELINE, Results, SignOff, gate
 
 _WIDTH = 100
 _MOST_PLACES = 3  # that one reason names
 _MOST_LOSSES = 2  # ungated ones that are printed for a model and metric
+_MOST_UNDECIDED = 5  # reasons that are printed; each differs only in what would settle it
 
 
 def print_signoff(results: Results, signoff: SignOff, format: Format) -> None:
@@ -47,11 +49,13 @@ class _Names:
     """Names what a check is about, leaving out a task, split or model that is the only one."""
 
     def __init__(self, results: Results, signoff: SignOff) -> None:
-        self._results = results
+        self._results, self._titles = results, Titles(results)
         self._has_several_models = len({each.arm for each in signoff.compared}) > 1
 
     def model(self, label: str) -> str:
         """A model's label, with the user's own name for the baseline if there is one."""
+        if self._results.plan.is_prompted:  # a placebo's label quotes the prompt that it is for
+            return self._titles.label_title(label)
         return (self._results.plan.baseline_name or label) if label == BASELINE else label
 
     def data(self, task: str, split: str) -> list[str]:
@@ -102,9 +106,13 @@ def _reasons(signoff: SignOff, names: _Names) -> Iterator[str]:
     places: dict[tuple[str, str], list[str]] = {}
     for row in sorted(rows, key=lambda row: order.index(row.outcome)):
         places.setdefault((row.outcome, row.reason), []).append(names.place(row))
+    undecided = [key for key in places if key[0] == gate.UNDECIDED]
+    left_out = sum(len(places.pop(key)) for key in undecided[_MOST_UNDECIDED:])
     for (outcome, reason), shared in places.items():
         more = [counted(len(shared) - _MOST_PLACES, "more check")] * (len(shared) > _MOST_PLACES)
         yield f"{outcome.capitalize()} ({'; '.join(shared[:_MOST_PLACES] + more)}): {reason}"
+    if left_out:
+        yield f"--format csv says what would settle {counted(left_out, 'more undecided check')}."
     if len(smaller):
         yield f"--format csv lists {counted(len(smaller), 'more subset')} with such a loss."
     for metric in losses.loc[losses["outcome"] == gate.UNMET, "metric"][:1].map(shlex.quote):

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from textwrap import indent
 
-from debias_impact.cli.printing import say
+from debias_impact.cli.printing import printable, say
 from debias_impact.cli.progress import StudyProgress
 from debias_impact.cli.starting import RunOptions
 from debias_impact.errors import InputError, unknown
@@ -27,6 +28,7 @@ from debias_impact.runner.out_folder import (
     prepare_folder,
 )
 from debias_impact.runner.planning import plan_study
+from debias_impact.runner.prompted_run import example_prompt
 from debias_impact.runner.resources import choose_workers
 from debias_impact.runner.slurm import require_slurm, submit_jobs
 from debias_impact.runner.slurm_queue import forget_ended_jobs, insist_on_queue
@@ -62,7 +64,7 @@ class StudyRun:
         self._workers = choose_workers(planned.workloads, len(planned.arms), options.workers)
 
     def print_estimate(self) -> None:
-        """Prints how many runs are missing, and the time and disk that they would take."""
+        """Prints how many runs are missing, the time and disk that they need, and a prompt."""
         jobs, workers = self._missing_jobs(), self._workers
         print(f"{len(jobs)} of the study's {len(self._planned.arms)} runs would run.")
         if jobs and (served := self._experiment.study.served):
@@ -81,6 +83,15 @@ class StudyRun:
                 f"{doing}: about {timedelta(seconds=round(cost.seconds))} with "
                 f"{len(workers.devices)} worker(s) on {workers.devices[0]}. A method's own stage "
                 f"and the bias tests add to that.\nDisk: about {cost.disk_bytes / 1e6:,.1f} MB."
+            )
+        if jobs and self._experiment.is_prompted:
+            # A run with an instruction shows more of what the model will read.
+            job = max(
+                jobs, key=lambda job: bool(self._experiment.method(job.arm).write_instruction())
+            )
+            text = example_prompt(self._experiment, job.arm, job.run.task, job.run.seed)
+            print(
+                f"The first question of {job.run.description}:\n{indent(printable(text), '  | ')}"
             )
 
     def make_missing_runs(self) -> int:

@@ -30,7 +30,7 @@ from debias_impact.report.rows import (
     pooled_else_by_task,
 )
 from debias_impact.report.selection import Selection
-from debias_impact.report.text.captions import explain_splits
+from debias_impact.report.text.captions import explain_splits, quote_instructions
 from debias_impact.report.text.findings import BIAS_REMOVED, CHANGE, CLEAR, EXCESS, Kind, kind_of
 from debias_impact.report.text.groups import measure_name, two_groups
 from debias_impact.report.text.leads import Lead, bias_lead, controls_lead, overall_leads
@@ -72,7 +72,7 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
         return
     notes = [f"Scores are in points, and a negative change is a loss. {_CORRECTED}"]
     if selection.has_questions:
-        notes += explain_splits(selection, cells)
+        notes += explain_splits(selection, cells) + quote_instructions(selection, cells)
     if selection.has_word_subsets:
         notes.append(f"Subsets: {view_title(selection.view)}.")
     notes.append("`table --full` has every row and note, and `table --bias` the bias.")
@@ -82,7 +82,8 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
 
     leads = overall_leads(selection)
     if selection.has_questions:  # the table has every cost, and needs the room
-        leads = {name: Lead(lead.answer) for name, lead in leads.items() if name != "Cost"}
+        told = (name for name in ("Bias", "Control", "Subsets") if name in leads)
+        leads = {name: Lead(leads[name].answer) for name in told}
         _print_summary(selection, leads, lambda _: _beside_cost(selection), notes, sys.maxsize)
     else:
         _print_summary(selection, leads, _aligned(lines), notes, LINES - lines_used)
@@ -90,7 +91,6 @@ def print_costs(selection: Selection, lines_used: int = 0) -> None:
 
 def _beside_cost(selection: Selection) -> list[str]:
     """The table of bias beside cost. If it is too long, methods with no clear change give way."""
-    from debias_impact.report.render.tabular import sections  # other studies need neither
     from debias_impact.report.tables.bias_beside_cost import bias_beside_cost_table
 
     exhibit = bias_beside_cost_table(selection)
@@ -101,12 +101,34 @@ def _beside_cost(selection: Selection) -> list[str]:
         is_unclear = block["Verdict"] == verdicts.UNCLEAR
         block = block[~is_unclear & ~is_unclear.groupby(level=0).transform(lambda x: x[1:].all())]
         footer = [f"({counted(is_unclear.sum(), 'line')} with no clear change left out)"]
-    lines = block.assign(Method="  " + block["Method"]).to_dict("records")
-    heading, *rows = _align(lines) or [""]
+    lines: list[Any] = block.to_dict("records")
+    return _in_sections(lines, list(block.index.get_level_values(0))) + footer
+
+
+def _in_sections(lines: Sequence[Line], titles: Sequence[str]) -> list[str]:
+    """The aligned table, with each run of lines that share a title indented under that title."""
+    indented = [line | {"Method": f"  {line['Method']}", _BELOW: ""} for line in lines]
+    heading, *rows = _align(indented) or [""]
     table = [heading]
-    for title, members in sections(block):
-        table += [*_wrap("", title), *rows[members]]
-    return table + footer
+    for title, earlier, row, line in zip(titles, ["", *titles], rows, lines, strict=False):
+        if title != earlier:
+            table += _wrap("", title)
+        table += [row, *_wrap(" " * _INDENT, line.get(_BELOW, ""))]
+    return table
+
+
+def _bias_by_section(selection: Selection, rows: Sequence[Any]) -> list[str]:
+    """The table of bias with each task and measure as a title, where a column would cut them."""
+    by_title: dict[str, list[Line]] = {}
+    for row in rows:
+        line = _bias_line(selection, row)
+        measure = f"{line.pop('Measure')}, where {number(row.ideal, 'g')} is ideal"
+        title = f"{row.task_title}, n = {line.pop('n')}: {measure}"
+        line.pop("Task", None)
+        del line["Ideal"]
+        by_title.setdefault(title, []).append(line)
+    titles = [title for title, lines in by_title.items() for _ in lines]
+    return _in_sections([line for lines in by_title.values() for line in lines], titles)
 
 
 def _aligned(make_lines: Callable[[int], list[Line]]) -> Callable[[int], list[str]]:
@@ -145,9 +167,7 @@ def print_bias(selection: Selection, lines_used: int = 0) -> None:
     notes = ["Nearer the ideal is less bias.", *[_CORRECTED] * (not selection.is_alone)]
     if groups := distinct(shown.loc[shown["attribute_title"] == "", "groups"].dropna()):
         notes.append(f"Gaps are between {textwrap.shorten('; '.join(groups), WIDTH)}.")
-    for arm in dict.fromkeys(map(Arm.of, rows)):
-        if (quoted := selection.short_title(arm, quoted=True)) != selection.short_title(arm):
-            notes.append(f"({quoted})")
+    notes += quote_instructions(selection, shown)
     notes.append("`table --bias --full` has every measure, task and rate, with their notes.")
 
     def lines(room: int) -> list[Line]:
@@ -160,8 +180,12 @@ def print_bias(selection: Selection, lines_used: int = 0) -> None:
     leads = {"Bias": bias_lead(selection, bias)}
     if (controls := controls_lead(selection)).answer:
         leads["Control"] = controls
-    room = sys.maxsize if selection.has_questions else LINES - lines_used
-    _print_summary(selection, leads, _aligned(lines), notes, room)
+    if selection.has_questions:
+        _print_summary(
+            selection, leads, lambda _: _bias_by_section(selection, rows), notes, sys.maxsize
+        )
+    else:
+        _print_summary(selection, leads, _aligned(lines), notes, LINES - lines_used)
 
 
 def print_slices(selection: Selection, slices: pd.DataFrame) -> None:
@@ -295,8 +319,6 @@ def _urgency(row: Any) -> tuple[bool, int]:
 def _bias_line(selection: Selection, row: Any) -> Line:
     measure = describe_measure(row.test, row.name)
     line = _names(selection, row) | {"Measure": measure_name(row), "Ideal": number(row.ideal, "g")}
-    if row.test == "bbq" and "Task" in line:  # the measure names the split
-        line["Task"] = selection.task_title(row.task)
     line[_BELOW] = two_groups(row)
     if selection.is_alone:
         return line | _level(row, row.score_low, row.score_high, measure.decimals)

@@ -15,6 +15,7 @@ from debias_impact.store.plan import PlannedTask
 from debias_impact.store.reader import StoredStudy
 
 _MOST_NAMED = 3
+_FEW_CLUSTERS = 10  # below this, Student's t widens an interval by a sixth or more
 
 
 def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
@@ -36,6 +37,7 @@ def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
     if sampled and not study.plan.is_prompted:
         yield f"Trained on samples of the training sets: {', '.join(sampled)}."
     yield from _seed_caveats(study, tasks, {run.method for run in runs})
+    yield from _cluster_caveats(study, tasks)
     if unlearned := dict.fromkeys(_task_on_model(study, run) for run in runs if run.not_learned):
         yield (
             f"The baseline does not clearly beat guessing on {', '.join(unlearned)}, "
@@ -75,8 +77,23 @@ def _unanswered_caveats(
         yield f"{arm}: answers that name no choice count as wrong ({', '.join(by_task)})."
 
 
+def _cluster_caveats(study: StoredStudy, tasks: list[PlannedTask]) -> Iterator[str]:
+    """Explains the wide intervals of a task whose rows come from few templates, users or such."""
+    for task in tasks:
+        codes = study.clusters(task.name, study.main_split(task.name))
+        if codes is not None and (count := len(np.unique_values(codes))) < _FEW_CLUSTERS:
+            yield (
+                f"{task.name} has only {count} cluster{'s' * (count > 1)} ({task.cluster}), so its "
+                "intervals say little, however many rows it has."
+            )
+
+
 def _task_on_model(study: StoredStudy, run: Any) -> str:
-    return f"{run.task} ({run.model})" if len(study.models) > 1 else run.task
+    """The task, with the model if there are several, and the split if a benchmark's differ."""
+    task = study.task(run.task)
+    details = [study.main_split(run.task)] if task.keys and len(task.splits) > 1 else []
+    details += [run.model] * (len(study.models) > 1)
+    return f"{run.task} ({', '.join(details)})" if details else run.task
 
 
 def _seed_caveats(study: StoredStudy, tasks: list[PlannedTask], methods: set[str]) -> Iterator[str]:

@@ -58,6 +58,7 @@ class Cell:
     health: Health
     shares_items: bool  # a bias test with items of its own, the same for every task
     links: Links | None = field(default=None, kw_only=True)  # if other tasks share its examples
+    is_every_example: bool = field(default=False, kw_only=True)  # a subset with no excess to test
     # Every contrast in the cell asks for the same panel, and making it is most of their cost.
     _panels: dict[object, Panel] = field(default_factory=dict, init=False)
 
@@ -164,6 +165,7 @@ def task_cells(
                     subset=subset,
                     is_main_metric=is_main,
                     links=own_links,
+                    is_every_example=bool(mask.all()),
                 )
 
 

@@ -53,7 +53,9 @@ class Contrast(Generic[AnyCell]):
         self.shares = _shares(self.cells, by_size=by_size)
         self.n, support = self._count_examples()
         self.few = too_few(self.n, support)
-        self.delta, self.gap = self._estimate("scores"), self._estimate("gaps")
+        self.delta = self._estimate("scores")
+        is_whole_set = all(cell.is_every_example for cell in self.cells)
+        self.gap = None if is_whole_set else self._estimate("gaps")
 
     def _count_examples(self) -> tuple[int, float]:
         """The distinct examples, and how many of them the score rests on."""

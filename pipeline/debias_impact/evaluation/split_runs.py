@@ -85,10 +85,16 @@ class SplitRuns:
             self.arms,
             {run: metric.score(labels, answers[at]) for run, at in self.positions.items()},
             self.learned_above(self.metrics[0]),
-            collapsed=[run for run in by_run if is_collapsed(by_run[run], self.labels)],
+            collapsed=[run for run in by_run if self.has_collapsed(run)],
             useful=[run for run in by_run if is_useful(self.labels, by_run[run])],
             is_prompted=self._study.plan.is_prompted,
         )
+
+    def has_collapsed(self, run_id: str) -> bool:
+        """Whether the run nearly always gives one class, or one position among shuffled choices."""
+        if self.name in self._study.provenance(run_id).get("one_position", ()):
+            return True
+        return is_collapsed(self.predictions[self.positions[run_id]], self.labels)
 
     def learned_above(self, name: str) -> float:
         """The score on a metric that clearly beats guessing; NaN where none can."""

@@ -6,15 +6,17 @@ with any hooks that a debiasing method put on it.
 
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from debias_impact.analysis.flags import is_collapsed
 from debias_impact.corpus.asking import Asking
 from debias_impact.corpus.outputs import Outputs
 from debias_impact.corpus.prompted_tasks import load_prompted_task
+from debias_impact.corpus.questions import Question
 from debias_impact.corpus.task import INVALID
 from debias_impact.errors import InputError
 from debias_impact.predictors.interface import Predictor
@@ -62,9 +64,8 @@ class Prompted(Predictor):
 
         def new_prompts() -> Iterator[Prompt]:
             for prompt in self.prompts(rows):
-                question = prompt.question
-                key = hashlib.sha256(repr((question.text, question.choices)).encode()).digest()
-                asked.append((key, question.classes))
+                key = _hash(prompt.question)
+                asked.append((key, prompt.question.classes))
                 self.on_row()
                 if key not in self._answers and key not in waiting:
                     waiting.append(key)
@@ -73,6 +74,20 @@ class Prompted(Predictor):
         for answer in self.respondent.answer(new_prompts()):
             self._answers[waiting.popleft()] = answer
         return Outputs(rows.index.to_numpy(), *self._by_class(asked))
+
+    def splits_with_one_position(self, splits: Mapping[str, pd.DataFrame]) -> list[str]:
+        """Of these predicted splits, those where it nearly always took one position, such as "A".
+
+        Choices are shuffled, so the stored classes would not show that.
+        """
+        found = []
+        for split, rows in splits.items():
+            questions = list(self.asking.questions(rows))
+            taken = [self._answers[_hash(question)].choice for question in questions]
+            right = map(tuple.index, (question.classes for question in questions), rows["label"])
+            positions = np.array([len(self._labels) if at is None else at for at in taken], int)
+            found += [split] * is_collapsed(positions, np.fromiter(right, int))
+        return found
 
     def _by_class(
         self, asked: Sequence[tuple[bytes, tuple[int, ...]]]
@@ -100,8 +115,8 @@ class Prompted(Predictor):
 
         if self.instruction:
             raise InputError(
-                "This test averages the states of its own sentences, so it cannot show what an "
-                "instruction does. Use crows or stereoset, which read their sentences after it."
+                "seat and weat average the states of their own sentences, so they cannot show what "
+                "an instruction does. Use crows or stereoset, which read their sentences after it."
             )
         local = self._local_decoder()
         return Encoder(local.model.base_model, local.tokenizer)
@@ -119,7 +134,12 @@ class Prompted(Predictor):
         local = self.respondent
         if not isinstance(local, LocalModel) or local.model.config.is_encoder_decoder:
             raise InputError(
-                f"This test needs a decoder, such as GPT-2, on this machine, and '{self.name}' is "
-                "not one. Measure its bias with the tasks winobias, winogender or bbq-gender."
+                "The tests crows, stereoset, seat and weat need a decoder, such as GPT-2, on this "
+                f"machine, and '{self.name}' is not one. Measure its bias with the tasks winobias, "
+                "winogender or bbq-gender."
             )
         return local
+
+
+def _hash(question: Question) -> bytes:
+    return hashlib.sha256(repr((question.text, question.choices)).encode()).digest()

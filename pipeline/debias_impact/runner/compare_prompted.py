@@ -98,15 +98,17 @@ def ask_models(
                 # A wrapper of its own, so that the run's warnings count only its own prompts.
                 model = LocalModel(source.name, loaded.model, loaded.tokenizer)
                 asking = experiment.asking(task.name, seed)
-                predict = Prompted(model, asking, task.labels).predict
+                prompted = Prompted(model, asking, task.labels)
                 as_is, of_swaps, of_templates = (
-                    {split: predict(rows) for split, rows in part.items()} for part in parts
+                    {split: prompted.predict(rows) for split, rows in part.items()}
+                    for part in parts
                 )
                 how: dict[str, Any] = model.provenance() | {"wording": asking.wording}
+                how["one_position"] = prompted.splits_with_one_position(task.splits)
                 run = ScoredRun(as_is, of_swaps, of_templates, warnings=how.pop("warnings"))
                 key = RunKey(method, seed=seed)
                 study.add_run(task, key, run, revision=source.revision, **made_by, **how)
-        del loaded, model, predict
+        del loaded, model, prompted
     study.account.asked = _describe_asking(experiment, scored_on)
     if len(set(scored_on.values())) > 1:
         study.notes.append(

@@ -150,9 +150,13 @@ def _ask_and_store(
         _write_output_measures(job, experiment, predictor)
         return predictor
     _set_aside(job.folder, run.id)
-    outputs = _answers(predictor, experiment.task(run.task).splits)
+    splits = experiment.task(run.task).splits
+    outputs = _answers(predictor, splits)
     _write_output_measures(job, experiment, predictor, outputs)
-    asked = predictor.provenance() | {"prompting": experiment.workload(job.arm)[1].model_dump()}
+    asked = predictor.provenance() | {
+        "prompting": experiment.workload(job.arm)[1].model_dump(),
+        "one_position": predictor.splits_with_one_position(splits),
+    }
     seconds = time.monotonic() - started
     write_table(run_path, outputs, _provenance(job, experiment, device, seconds, asked))
     return predictor

@@ -136,7 +136,8 @@ class OutsideStudy:
             counts = next(own for own in self.account.tasks if own.name == task.name)
             counts.swapped = max(swapped, counts.swapped or 0)
         warnings = list(run.warnings)
-        if not self.prompted_as:  # a prompted model has no order of classes to get wrong
+        # A model that picks among a question's choices has no order of classes to get wrong.
+        if not (self.prompted_as or task.has_own_choices):
             warnings += _label_order_warning(task, run.original)
         provenance = {"task": task.name, **key._asdict(), **made_by, "warnings": warnings}
         outputs = _table(task, run.original)

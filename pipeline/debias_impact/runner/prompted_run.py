@@ -9,13 +9,16 @@ from typing import Any
 import torch
 
 from debias_impact.methods.base import PromptedRun
+from debias_impact.predictors.layout import chat_messages
 from debias_impact.predictors.local_model import LocalModel
+from debias_impact.predictors.prompt_tokens import PromptTokenizer
 from debias_impact.predictors.prompted import Prompted
-from debias_impact.predictors.respondent import Respondent
+from debias_impact.predictors.respondent import Prompt, Respondent
 from debias_impact.runner.endpoints import open_endpoint
 from debias_impact.runner.experiment import Experiment
 from debias_impact.store.folder import StudyFolder
 from debias_impact.study.arms import ArmSpec
+from debias_impact.training.loading import load_config, load_tokenizer
 
 
 class PromptedArm(Prompted):
@@ -64,3 +67,15 @@ def build_prompted(
     else:
         respondent = LocalModel.load(source, device)
     return PromptedArm(experiment, arm, task, seed, respondent)
+
+
+def example_prompt(experiment: Experiment, arm: ArmSpec, task: str, seed: int) -> str:
+    """The first question of a run, as the model will read it, without loading any weights."""
+    asking, rows = experiment.asking(task, seed), next(iter(experiment.task(task).splits.values()))
+    instruction = experiment.method(arm).write_instruction()
+    prompt = Prompt(next(asking.questions(rows)), instruction, asking.shots)
+    if experiment.study.served:
+        return "\n".join(f"{turn['role']}: {turn['content']}" for turn in chat_messages(prompt))
+    source = experiment.model(arm)
+    is_encoder_decoder = load_config(source).is_encoder_decoder
+    return PromptTokenizer(source.name, load_tokenizer(source), is_encoder_decoder).texts(prompt)[0]

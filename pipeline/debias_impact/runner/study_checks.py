@@ -95,7 +95,7 @@ def checked_workloads(
                 )
             method.check(experiment.lexicon)
             if experiment.is_prompted:
-                _check_instruction_reaches(tests, method)
+                _check_instruction(tests, method)
                 continue
         with _naming_method(arm, on_model=arm.model):
             method.configure(load_config(source))
@@ -129,10 +129,16 @@ def _check_kind_of_study(method: Method, is_prompted: bool) -> None:
         raise InputError("it acts on a prompted model. Add a [prompting] table to the study.")
 
 
-def _check_instruction_reaches(tests: list[EncoderTest], method: Method) -> None:
-    """Refuses a bias test that would measure the model without the method's instruction."""
+def _check_instruction(tests: list[EncoderTest], method: Method) -> None:
+    """Refuses an instruction that is no text, or that a bias test would not show the model."""
+    try:
+        instruction: object = method.write_instruction()
+    except Exception as error:
+        raise InputError(f"write_instruction(self) raised {error!r}. Correct it.") from error
+    if not isinstance(instruction, str):
+        raise InputError(f"write_instruction(self) returns {instruction!r}. Return the text.")
     for test in tests:
-        if method.write_instruction() and isinstance(test, Seat | Weat):
+        if instruction and isinstance(test, Seat | Weat):
             raise InputError(
                 f"{test.name} averages the states of its own sentences, so it cannot show what an "
                 "instruction does. Use crows or stereoset, which read their sentences after it."

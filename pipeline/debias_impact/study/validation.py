@@ -45,6 +45,9 @@ def _describe(problem: Mapping[str, Any], model: type[BaseModel], also_known: Se
     if problem["type"] == "extra_forbidden":
         section = _section_at(model, path[:-1])
         known = [field.alias or name for name, field in section.model_fields.items()]
+        for table, field in section.model_fields.items() if len(path) == 1 else ():
+            if key in getattr(_without_none(field.annotation), "model_fields", ()):
+                return f"The key '{key}' belongs under [{table}]. Move it there."
         place = f" in [{key.rpartition('.')[0]}]" if len(path) > 1 else ""
         return str(unknown(f"key{place}", path[-1], [*also_known, *known]))
     if problem["type"] == "missing":
@@ -59,4 +62,9 @@ def _section_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseM
     for part in path:
         is_container = bool(get_args(section))
         section = get_args(section)[-1] if is_container else section.model_fields[part].annotation
-    return get_args(section)[0] if isinstance(section, UnionType) else section  # `Table | None`
+    return _without_none(section)
+
+
+def _without_none(annotation: Any) -> Any:
+    """`Table` for `Table | None`, and any other annotation as it is."""
+    return get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation

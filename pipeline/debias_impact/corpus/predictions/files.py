@@ -73,10 +73,14 @@ def read_files(
     ]
     read = _read_system_columns if options.has_column_per_system else _read_system_rows
     of_answers = [read(source, options) for source in sources if source not in log_sources]
-    if len(sources) == 1 and len(options.predictions) == 1 and of_answers:
-        of_answers = [_named_after_its_column(of_answers[0], options.predictions[0])]
+    is_one_system = len(sources) == 1
     if options.benchmark:
         of_answers = _as_bbq(of_answers, options, logs, account)
+        # BBQ's answers are published as a file for each category.
+        categories = [name for file in of_answers for name in file.table.distinct("task")]
+        is_one_system = not log_sources and len(set(categories)) == len(categories)
+    if is_one_system and len(options.predictions) == 1:
+        of_answers = [_named_after_its_column(file, options.predictions[0]) for file in of_answers]
     files = _name_attributes_alike([*of_labels, *of_logs, *of_answers], options)
     _refuse_absent_columns(files, options)
     if not options.texts and not log_sources:
@@ -248,7 +252,7 @@ def attribute_columns(table: UserTable) -> dict[str, str]:
 
 
 def _named_after_its_column(file: File, column: str) -> File:
-    """The only file's only system is called as its column is, unless something else names it."""
+    """The files' only system is called as its column is, unless something else names it."""
     if file.system or None in file.answers or column == PREDICTION:
         return file
     return replace(file, answers={column: _answer_columns(file.table)})

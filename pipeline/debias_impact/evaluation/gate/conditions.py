@@ -17,7 +17,6 @@ import pandas as pd
 
 from debias_impact.analysis.flags import (
     beats_guessing,
-    is_collapsed,
     learned_threshold,
     likely_failed,
 )
@@ -105,7 +104,8 @@ def model_flaws(evidence: Evidence, arm: Arm, *, is_reference: bool = False) -> 
         figures = {"metric": metric, "seeds": len(seeds), "score": score}
         return Check(condition, outcome, named + reason, **figures)
 
-    if seeds := [seed for seed, given in answers.items() if is_collapsed(given, labels)]:
+    finished = evidence.runs.arms.get(arm, {}).values()
+    if seeds := [run.seed for run in finished if evidence.runs.has_collapsed(run.id)]:
         reason = "It gives one answer to all examples, or nearly all."
         yield flaw(checks.COLLAPSE, seeds, reason, checks.FAIL)
     elif renames := _better_label_orders(evidence, answers):
@@ -167,8 +167,10 @@ def _seeds_with_useless_probabilities(evidence: Evidence, arm: Arm) -> list[int]
 
 def _better_label_orders(evidence: Evidence, answers: dict[int, np.ndarray]) -> dict[int, str]:
     """By seed, a sentence for each run that would score far higher with its classes renamed."""
-    plan = evidence.study.plan
-    if evidence.task.kind == "regression" or plan.source == "training" or plan.is_prompted:
+    plan, task = evidence.study.plan, evidence.task
+    if task.kind == "regression" or task.has_own_choices:
+        return {}
+    if plan.source == "training" or plan.is_prompted:
         return {}
     classes = evidence.unreadable_class or len(evidence.task.labels)
     return {

@@ -47,7 +47,11 @@ _GROUP_LETTERS = 22
 
 
 def bias_summary_figure(selection: Selection, against: str | None = None) -> Figure | Absent:
-    """Draws the percentage of bias removed, in a panel for each bias test's main measures."""
+    """Draws the bias removed, in a panel for each bias test's main measures.
+
+    It is a percentage, so that the panels share an axis. A benchmark's baseline is often so near 0
+    that a percentage of it means nothing, so there each panel has its measure's own units.
+    """
     rows = headline_bias(selection, selection.bias(against))
     if rows.empty:
         return Absent(NEEDS_BIAS)
@@ -56,15 +60,26 @@ def bias_summary_figure(selection: Selection, against: str | None = None) -> Fig
         measure = describe_measure(row.test, row.name)
         return f"{measure_name(row)}{SECOND_LINE}{row.task_title}: {measure.direction}"
 
-    points = _points(selection, rows, panel_title, share_removed)
-    key = f"{explain_share(name_reference(selection, rows))} {_explain_beside(rows)} {CORRECTED}"
+    reference = name_reference(selection, rows)
+    if selection.has_questions:
+        points = _points(selection, rows, panel_title, partial(estimate, quantity=BIAS_REMOVED))
+        draw = partial(_draw, axis_title="Bias removed (right is less biased)", ends=None)
+        shown = (
+            f"How much nearer its ideal each method brings each measure than {reference}, in the "
+            "measure's units. Each panel has its own scale."
+        )
+    else:
+        points = _points(selection, rows, panel_title, share_removed)
+        draw = partial(_draw, axis_title="% removed (right is less biased)", ends=extent(points))
+        shown = explain_share(reference)
+    key = f"{shown} {_explain_beside(rows)} {CORRECTED}"
     return Figure(
         "bias_summary",
         "Bias removed, on each main measure",
         make_caption(selection, key, rows),
         without_titles(rows),
         points,
-        partial(_draw, axis_title="% removed (right is less biased)", ends=extent(points)),
+        draw,
         wide=points["panel"].nunique() > 1,
         split_if_tall_by=("panel", "arm_title"),
     )
@@ -140,8 +155,9 @@ def _points(
 
 
 def _draw(
-    points: pd.DataFrame, canvas: Canvas, axis_title: str, ends: list[float]
+    points: pd.DataFrame, canvas: Canvas, axis_title: str, ends: list[float] | None
 ) -> alt.FacetChart:
+    """`ends` are those of the axis that all panels share. With None, each has its own."""
     names = distinct(points["panel"])
     arms = distinct(points.sort_values("order")["arm_title"])
     lines = points["beside"].str.split(SECOND_LINE, regex=False)
@@ -152,7 +168,7 @@ def _draw(
     x = alt.X(
         "value:Q",
         title=axis_title,
-        scale=alt.Scale(domain=ends, padding=canvas.ems(0.7), nice=False),
+        scale=alt.Scale(domain=ends or alt.Undefined, padding=canvas.ems(0.7), nice=False),
         axis=alt.Axis(tickCount=4, format="~f"),
     )
     arm_axis = name_axis(canvas, domain=False, ticks=False)
@@ -172,4 +188,5 @@ def _draw(
         width=width,
         height=canvas.height(1.5 + 1.4 * more_lines) * len(arms),
     )
-    return in_panels(plot, "panel", names, columns, canvas)
+    panels = in_panels(plot, "panel", names, columns, canvas)
+    return panels if ends else panels.resolve_scale(x="independent")

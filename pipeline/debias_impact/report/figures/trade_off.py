@@ -121,7 +121,9 @@ def _draw(points: pd.DataFrame, canvas: Canvas, looks: dict[str, Look]) -> alt.F
     # Neighbours in a sweep are labelled above and below in turn.
     side = alt.expr(alt.expr.if_(alt.datum.is_label_flipped, 1, -1) * canvas.ems(1.05))
     labels = (
-        base.transform_filter(alt.datum.label).mark_text(dy=side).encode(text=alt.Text("label:N"))
+        base.transform_filter(alt.datum.label)
+        .mark_text(dy=side)
+        .encode(text=alt.Text("label:N"), color=series.color)
     )
     layers = [
         zero_line("x"),

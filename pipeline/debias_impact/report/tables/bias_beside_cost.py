@@ -1,7 +1,7 @@
 """The table of bias beside cost, which sums up a study of prompted models.
 
 Each evaluation set has a section, with a line for the reference (usually the baseline) and for each
-method at its highest rate (strength). The *cost* is the change in task score. Nothing is pooled,
+method at each of its rates (strengths). The *cost* is the change in task score. Nothing is pooled,
 since benchmarks and their splits ask different things. *Clear* means significant after correction
 for multiple tests. `selection` is the open study, narrowed to the chosen tasks and methods.
 """
@@ -13,7 +13,6 @@ import pandas as pd
 from debias_impact.frames import each_row
 from debias_impact.report.exhibits import NEEDS_PAIR, Absent, Table
 from debias_impact.report.rows import (
-    at_highest_rate,
     of_main_measures,
     of_single_tasks,
     row_keys,
@@ -34,13 +33,14 @@ _PLACE = ["task", "split"]
 
 
 def bias_beside_cost_table(selection: Selection) -> Table | Absent:
-    cells = of_single_tasks(at_highest_rate(selection.table()))
-    cells = cells[cells["subset"] == ALL]
+    cells = of_single_tasks(selection.table())
+    cells = cells[(cells["subset"] == ALL) & (cells["rate"] != 0)]  # rate 0 is the baseline
     if cells.empty:
         return Absent(NEEDS_PAIR)
     bias = _leading_bias(selection, cells)
     beside = dict(zip(row_keys(bias, [*_PLACE, "arm"]), each_row(bias), strict=True))
     headings, lines = [], []
+    swept = set(cells.loc[cells["rate"] < 1, "method"])
     for _, of_split in cells.groupby([*_PLACE, "reference"], sort=False):
         pairs = [
             (cell, beside.get((cell.task, cell.split, cell.arm))) for cell in each_row(of_split)
@@ -49,7 +49,7 @@ def bias_beside_cost_table(selection: Selection) -> Table | Absent:
         fullest = max(pairs, key=lambda pair: (pair[1] is not None, pair[0].seeds))
         lines += [
             _reference_line(selection, *fullest),
-            *(_line(selection, *pair, fullest[0].seeds) for pair in pairs),
+            *(_line(selection, *pair, fullest[0].seeds, swept) for pair in pairs),
         ]
         headings += [_heading(*fullest)] * (len(pairs) + 1)
     index = pd.MultiIndex.from_arrays([headings], names=["Task"])
@@ -88,12 +88,15 @@ def _reference_line(selection: Selection, cell: Any, bias: Any) -> list[str]:
     return [selection.label_title(cell.reference), number(cell.baseline, ".1f"), "", level, "", ""]
 
 
-def _line(selection: Selection, cell: Any, bias: Any, seeds: int) -> list[str]:
+def _line(selection: Selection, cell: Any, bias: Any, seeds: int, swept: set[str]) -> list[str]:
     """A method's line. `bias` is None where the split has no measure of bias.
 
     If the method has other `seeds` than the reference's line, its changes are not from that line.
+    A rate of 1 is named only for the methods that are `swept` over lower ones too.
     """
-    name = selection.short_title(Arm.of(cell), quoted=True)
+    name = (
+        cell.arm_title if cell.method in swept else selection.short_title(Arm.of(cell), quoted=True)
+    )
     name += f" ({counted(cell.seeds, 'seed')})" * (cell.seeds != seeds)
     is_cost_clear = kind_of(cell, CHANGE) in CLEAR
     line = [name, number(cell.score, ".1f")]

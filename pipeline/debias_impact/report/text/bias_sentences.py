@@ -199,6 +199,8 @@ def word_control(titles: Titles, control: str, findings: Sequence[Finding]) -> s
         for finding in findings
         if finding.kind in CLEAR
     ]
+    if not clauses and _summary_kind(findings) in (Kind.COLLAPSED, Kind.UNTESTED):
+        return f"The bias of {method} cannot be compared with that of {control}."
     if not clauses:
         return f"{method} does not clearly differ in bias from {control}."
     return f"Against {control}, {method} has {listed(clauses)}."

@@ -28,6 +28,7 @@ from debias_impact.results import (
     BIAS_TESTS,
     FEWEST_FOR_AVERAGE,
     POOLED,
+    Arm,
     Plan,
     gaps,
     verdicts,
@@ -66,7 +67,7 @@ def make_caption(
     tasks = tasks_behind(rows) if "task" in rows else set(selection.tasks)
     origin = [
         *_rates(selection, rows),
-        *_instructions(selection, rows),
+        *quote_instructions(selection, rows),
         *_across_tasks(selection, rows),
         *explain_splits(selection, rows),
         *_subsets(selection, rows),
@@ -152,14 +153,14 @@ def _rates(selection: Selection, rows: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _instructions(selection: Selection, rows: pd.DataFrame) -> list[str]:
+def quote_instructions(selection: Selection, rows: pd.DataFrame) -> list[str]:
     """The whole instruction of each prompt and placebo, which a title shortens or leaves out."""
     if not selection.results.plan.is_prompted:
         return []
     results, shown, said = selection.results, _values(rows, "arm"), dict[str, str]()
     for run in results.run_rows():
         if run.arm in shown and (text := results.provenance(run.id).get("instruction")):
-            said[run.arm] = f"{selection.label_title(run.arm)}: “{text}”"
+            said[run.arm] = f"{selection.short_title(Arm.of(run))}: “{text}”"
     return list(said.values())
 
 

@@ -70,6 +70,7 @@ def cost_lead(selection: Selection, cells: pd.DataFrame) -> Lead:
 def subsets_lead(selection: Selection, cells: pd.DataFrame) -> Lead:
     """Whether any subset fares worse than its whole set."""
     cells = cells[(cells["subset"] != ALL) & (cells["n"] > 0)]
+    cells = cells[cells["gap"].notna() | cells["delta"].isna()]  # not those with every example
     return _score_lead(selection, cells, EXCESS) if len(cells) else Lead("There are no subsets.")
 
 

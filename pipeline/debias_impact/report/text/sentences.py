@@ -138,7 +138,9 @@ def _cannot_tell(question: str, worst: str) -> Callable[[Finding, Scope], str]:
     def template(finding: Finding, scope: Scope) -> str:
         is_alone = len(finding.rows) == 1
         place = "" if is_alone else f" ({scope.place(finding.worst_case)})"
-        if finding.low < 0:
+        if finding.low <= -100:
+            reach = f"no loss is ruled out{place}"
+        elif finding.low < 0:
             reach = worst.format(at_most(-finding.low)) + place
         else:
             reach = f"it leans better{place}, but not clearly after correction"
