@@ -68,6 +68,10 @@ def assert_as_alone(model, tolerance=1e-4):
     assert len(scores) == len(REQUESTS)
     for request, own in list(zip(REQUESTS, scores, strict=True))[::3]:
         np.testing.assert_allclose(own, alone(model, request), atol=tolerance)
+    letters = [Request(context, (token,)) for context in (SHOTS, (1, 7)) for token in (40, 41)]
+    relative = np.reshape(token_log_probabilities(model, letters, is_relative=True), (2, 2))
+    expected = np.reshape([alone(model, request) for request in letters], (2, 2))
+    np.testing.assert_allclose(np.diff(relative), np.diff(expected), atol=2 * tolerance)
 
 
 def count_rows(module):
@@ -118,9 +122,22 @@ def test_a_hook_that_mixes_tokens_never_sees_another_sequence(architecture):
     assert_as_alone(model)
 
 
+def test_hooks_on_the_last_layers_see_all_that_they_read():
+    def scaled(module, inputs, outputs):
+        return outputs / outputs.norm(dim=-1, keepdim=True) + inputs[0][..., :1]
+
+    scaled.is_tokenwise = True
+    model = random_model("llama")
+    for module in (model.lm_head, model.model.layers[-1].mlp):
+        module.register_forward_hook(scaled)
+    assert can_read_tree(model, REQUESTS)
+    assert_as_alone(model)
+
+
 def test_a_decoder_reads_each_beginning_once_and_applies_its_head_where_it_scores():
     model = random_model("llama")
     read, scored = count_rows(model.model.layers[0].mlp), count_rows(model.lm_head)
+    last = count_rows(model.model.layers[-1].mlp.down_proj)
     token_log_probabilities(model, REQUESTS)
     wholes = [context + ending for context, ending in REQUESTS]
     assert sum(read) == len({whole[:end] for whole in wholes for end in range(1, len(whole))})
@@ -128,6 +145,7 @@ def test_a_decoder_reads_each_beginning_once_and_applies_its_head_where_it_score
         context + ending[:end] for context, ending in REQUESTS for end in range(len(ending))
     }
     assert sum(scored) == len(predicting)
+    assert last == [places or tokens for places, tokens in zip(scored, read, strict=True)]
 
 
 def test_t5_projects_a_context_once_for_all_its_choices():

@@ -5,23 +5,23 @@ Prompted models and the decoders' bias tests are both scored here. Shared work i
 - A decoder reads all sequences as one prefix tree (trie), with a tree-shaped attention mask, so a
   beginning that several share is computed once. Other architectures read padded batches.
 - An encoder-decoder encodes each context once, however many continuations it has.
-- The output head, often a quarter of the model, runs only where a token is scored.
+- The last layers run only where a token is scored, which `scored_logits.py` sees to.
 
 Everything goes through the model's own modules, so hooks and edited weights take effect.
 """
 
 import inspect
-import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import DynamicCache
 
 from debias_impact.predictors.interface import Progress, no_progress
+from debias_impact.predictors.scored_logits import logits_at
 from debias_impact.training.cpu_kernels import cpu_kernels
 from debias_impact.training.decoder import PACKING_FAMILIES, additive_mask
 from debias_impact.training.hooks import modules_with_own_code
@@ -59,9 +59,18 @@ class _Pass(NamedTuple):
 
 @torch.inference_mode()
 def token_log_probabilities(
-    model: Any, requests: Sequence[Request], progress: Progress = no_progress
+    model: Any,
+    requests: Sequence[Request],
+    progress: Progress = no_progress,
+    *,
+    is_relative: bool = False,
 ) -> list[np.ndarray]:
-    """Per request, the float32 log-probability of each token of its continuation."""
+    """Per request, the float32 log-probability of each token of its continuation.
+
+    With `is_relative`, the sums of one context's continuations may all be off by the same amount.
+    """
+    # Continuations of one token share their softmax, so then no other token's logit matters.
+    needs_all = not is_relative or any(len(request.continuation) > 1 for request in requests)
     targets = np.array([token for request in requests for token in request.continuation], int)
     ends = np.cumsum([len(request.continuation) for request in requests], dtype=int)
     slots = np.split(np.arange(len(targets)), ends)[:-1]  # per request, its indices in `targets`
@@ -75,7 +84,14 @@ def token_log_probabilities(
         distinct, rows = np.unique(places, return_inverse=True)
         picks = _tensor(np.stack([scored, rows, targets[scored]]), model)
         tokens = _tensor(np.unique(targets[scored]), model)
-        logits = _logits_at(model, inputs, _tensor(distinct, model), tokens)
+        logits = logits_at(
+            model,
+            inputs,
+            _tensor(distinct, model),
+            tokens,
+            needs_all=needs_all,
+            is_tokenwise=read is _tree_passes,
+        )
         scores[picks[0]] = logits.log_softmax(-1, dtype=torch.float32)[picks[1], picks[2]]
         done += len(scored)
         progress(int(np.searchsorted(ends, done, side="right")), len(requests))
@@ -100,37 +116,6 @@ def can_read_tree(model: Any, requests: Sequence[Request]) -> bool:
 def _may_mix_tokens(model: Any) -> bool:
     """Whether a plug-in has added code that could carry one sequence's states into the next."""
     return bool(modules_with_own_code(model, ignores_tokenwise=True))
-
-
-def _logits_at(model: Any, inputs: dict[str, Any], places: Tensor, tokens: Tensor) -> Tensor:
-    """[places, vocabulary] logits. The model's own scaling or capping of them still applies.
-
-    Those of `tokens` are computed in float32, since in 16 bits two choices would often tie.
-    """
-    head, thread, was_called = model.get_output_embeddings(), threading.get_ident(), False
-
-    def keep_places(head: Any, states: tuple[Tensor]) -> Tensor | None:
-        nonlocal was_called
-        if threading.get_ident() != thread:  # the app's sessions share a model
-            return None
-        was_called = True
-        return states[0].flatten(0, 1)[places][None]
-
-    def refine(head: Any, states: tuple[Tensor], logits: Tensor) -> Tensor:
-        is_plain = type(head) is nn.Linear and "forward" not in vars(head)
-        if is_plain and logits.dtype != torch.float32 and threading.get_ident() == thread:
-            bias = 0 if head.bias is None else head.bias[tokens]
-            logits = logits.float()
-            logits[..., tokens] = states[0].float() @ head.weight[tokens].float().T + bias
-        return logits
-
-    with (
-        head.register_forward_pre_hook(keep_places),
-        head.register_forward_hook(refine, prepend=True),
-        cpu_kernels(model),
-    ):
-        logits: Tensor = model(**inputs).logits.flatten(0, 1)
-    return logits if was_called else logits[places]  # a few models use only the head's weight
 
 
 def _tree_passes(

@@ -142,7 +142,7 @@ class LocalModel(Respondent):
 
     def _answers(self, window: list[list[Request]]) -> Iterator[Answer]:
         requests = [request for choices in window for request in choices]
-        log_probabilities = iter(token_log_probabilities(self.model, requests))
+        log_probabilities = iter(token_log_probabilities(self.model, requests, is_relative=True))
         for choices in window:
             scores = np.array([part.sum() for part in islice(log_probabilities, len(choices))])
             if not np.isfinite(scores).all():
