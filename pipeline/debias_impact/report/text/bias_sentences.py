@@ -25,7 +25,7 @@ from debias_impact.results import BIAS_TESTS, POOLED, Arm, describe_measure
 _MOST_METHODS = 6
 _MOVES = {
     Kind.WORSE: "raises bias",
-    Kind.CROSSED: "takes the bias past neutral",
+    Kind.CROSSED: "takes the bias to neutral or past it",
     Kind.BETTER: "lowers bias",
     Kind.REFUSES: "lowers bias by giving no answer more often",
     Kind.EVADES: "lowers bias by answering “unknown” more often",
@@ -201,6 +201,13 @@ def word_control(titles: Titles, control: str, findings: Sequence[Finding]) -> s
     ]
     if not clauses and _summary_kind(findings) in (Kind.COLLAPSED, Kind.UNTESTED):
         return f"The bias of {method} cannot be compared with that of {control}."
+    unclear = (row for finding in findings if finding.kind is Kind.UNCLEAR for row in finding.rows)
+    if not clauses and (leaning := [row for row in unclear if row.low > 0 or row.high < 0]):
+        evidence = _evidence(titles, min(leaning, key=lambda row: row.p))
+        return (
+            f"{method} seems to differ in bias from {control}, but not clearly after correction "
+            f"for multiple tests ({evidence})."
+        )
     if not clauses:
         return f"{method} does not clearly differ in bias from {control}."
     return f"Against {control}, {method} has {listed(clauses)}."

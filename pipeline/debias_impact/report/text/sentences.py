@@ -139,7 +139,7 @@ def _cannot_tell(question: str, worst: str) -> Callable[[Finding, Scope], str]:
         is_alone = len(finding.rows) == 1
         place = "" if is_alone else f" ({scope.place(finding.worst_case)})"
         if finding.low <= -100:
-            reach = f"no loss is ruled out{place}"
+            reach = f"a loss of any size is possible{place}"
         elif finding.low < 0:
             reach = worst.format(at_most(-finding.low)) + place
         else:
