@@ -13,6 +13,7 @@ from debias_impact.paths import shipped
 from debias_impact.report.catalogue import make_exhibit
 from debias_impact.report.selection import Selection
 from debias_impact.report.text.captions import make_caption
+from debias_impact.runner.experiment import Experiment
 from debias_impact.study.file import read_study
 from tests.guides import DOCS
 
@@ -29,6 +30,7 @@ FIGURE = re.compile(rf"(?<![\w.-]){NUMBER}(?: \[{NUMBER}, {NUMBER}\]| (?:to|of) 
         ("tiny", 216, 3, "float32"),
         ("bert-base", 360, 5, "bfloat16"),
         ("bert-base-cda", 138, 23, "bfloat16"),
+        ("flan-t5-base", 54, 3, "float32"),
     ],
 )
 def test_each_study_is_whole_and_of_one_precision(name, runs, seeds, precision):
@@ -36,10 +38,10 @@ def test_each_study_is_whole_and_of_one_precision(name, runs, seeds, precision):
     assert results.runs()["state"].tolist() == ["done"] * runs
     assert set(results.table()["seeds"]) == {seeds}
     assert {results.provenance(run.id)["precision"] for run in results.plan.runs} == {precision}
-    assert "a sample of" in make_caption(Selection(results), "", results.runs()).origin
+    assert "sample of" in make_caption(Selection(results), "", results.runs()).origin
 
 
-@pytest.mark.parametrize("name", ["bert-base", "bert-base-cda"])
+@pytest.mark.parametrize("name", ["bert-base", "bert-base-cda", "flan-t5-base"])
 def test_the_shipped_study_file_is_the_one_that_made_the_results(name):
     ours, stored = read_study(name).study, read_study(RESULTS / name / "study.toml").study
     assert ours.model_copy(update={"slurm": stored.slurm}) == stored
@@ -56,6 +58,15 @@ def test_bert_base_agrees_with_an_independent_script():
     for arm, values in expected.items():
         rows = table.loc[arm]
         assert [rows["delta"]["all"], *rows["gap"][1:4]] == pytest.approx(values, abs=0.006)
+
+
+def test_the_prompted_study_is_small_and_todays_code_samples_the_same_rows(real_data):
+    files = (path for path in (RESULTS / "flan-t5-base").rglob("*") if path.is_file())
+    assert sum(path.stat().st_size for path in files) < 3e6
+    experiment, results = Experiment(read_study("flan-t5-base")), open_results("flan-t5-base")
+    for task in results.plan.tasks:
+        for split, rows in experiment.task(task.name).splits.items():
+            assert results.labels(task.name, split).tolist() == rows["label"].tolist()
 
 
 def test_dropouts_losses_are_found():

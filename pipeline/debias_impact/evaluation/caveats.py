@@ -44,12 +44,23 @@ def caveats(study: StoredStudy, runs: Sequence[Any]) -> Iterator[str]:
             "so differences there say little about debiasing."
         )
     yield from _unanswered_caveats(study, tasks, runs) if study.plan.is_prompted else ()
-    warned: dict[str, list[str]] = {}
-    for run in distinct.values():
-        for warning in run.warnings.splitlines():
-            warned.setdefault(warning, []).append(f"{run.task} {run.arm} seed {run.seed}")
-    yield from (f"{_some_of(names)}: {warning}" for warning, names in warned.items())
+    yield from _warnings(list(distinct.values()))
     yield from study.plan.notes
+
+
+def _warnings(runs: Sequence[Any]) -> Iterator[str]:
+    """Each of the runs' own warnings once, after the runs that have it."""
+    warned: dict[str, list[Any]] = {}
+    for run in runs:
+        for warning in run.warnings.splitlines():
+            warned.setdefault(warning, []).append(run)
+    for warning, own in warned.items():
+        names = [f"{run.task} {run.arm} seed {run.seed}" for run in own]
+        tasks = list(dict.fromkeys(run.task for run in own))
+        if _MOST_NAMED < len(own) == sum(run.task in tasks for run in runs):
+            yield f"Every run of {_some_of(tasks)}: {warning}"
+        else:
+            yield f"{_some_of(names)}: {warning}"
 
 
 def unanswered(

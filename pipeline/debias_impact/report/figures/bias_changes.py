@@ -58,7 +58,9 @@ def bias_summary_figure(selection: Selection, against: str | None = None) -> Fig
 
     def panel_title(row: Any) -> str:
         measure = describe_measure(row.test, row.name)
-        return f"{measure_name(row)}{SECOND_LINE}{row.task_title}: {measure.direction}"
+        # BBQ's measures name their split.
+        task = selection.task_title(row.task) if row.test == "bbq" else row.task_title
+        return f"{measure_name(row)}{SECOND_LINE}{task}: {measure.direction}"
 
     reference = name_reference(selection, rows)
     if selection.has_questions:

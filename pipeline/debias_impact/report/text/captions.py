@@ -284,7 +284,7 @@ def _name_model(selection: Selection, plan: Plan, tasks: set[str]) -> str:
         )
     named = f"{'Models' if len(models) > 1 else 'Model'}: {listed(models)}"
     if plan.is_prompted:
-        return f"{named}, prompted."
+        return " ".join([f"{named}, prompted.", *plan.notes])  # which say what was only sampled
     sizes = [
         f"{selection.task_title(task.name)} {task.train_rows:,}"
         + (f" (a sample of {task.full_train_rows:,})" if task.full_train_rows else "")

@@ -92,32 +92,30 @@ def state_coverage(selection: Selection, cells: pd.DataFrame) -> str:
     cells = cells[~cells["subset"].isin(NOT_GROUPS) & (cells["n"] > 0)]
     if cells.empty:
         return f"No task score can be compared, so only the subsets' sizes are known. {smallest}"
-    loss = (
-        f"loss of {verdicts.ACCEPTABLE_POINTS:g} points has at least an 80% chance of being found"
-    )
+    found = f"a loss of {verdicts.ACCEPTABLE_POINTS:g} points would be found four times in five"
     lines = []
     for model, rows in cells.groupby("model", sort=False, dropna=False):
         is_named = len(selection.results.models) > 1
-        opening = f"With {selection.model_title(str(model))}, a" if is_named else "A"
-        lines.append(f"{opening} {loss} {_where_it_shows(selection, rows)}.")
+        opening = f"With {selection.model_title(str(model))}, subsets" if is_named else "Subsets"
+        lines.append(f"{opening} in which {found}: {_where_it_shows(selection, rows)}.")
     method = "for the median method, " * (cells["method"].nunique() > 1)
     lines.append(f"That chance is {method}before correction for the number of tests. {smallest}")
     return "\n".join(lines)
 
 
 def _where_it_shows(selection: Selection, cells: pd.DataFrame) -> str:
-    """Such as "in every subset of MNLI; in no subset of RTE". `cells` are one model's."""
+    """Such as "all in MNLI; none in RTE". `cells` are one model's."""
     typical = typical_detectable(cells)
     enough = typical.loc[typical["detectable"] <= verdicts.ACCEPTABLE_POINTS, "task_title"].tolist()
     subsets = cells.groupby("task_title", sort=False)["subset"].nunique()
-    tasks: dict[str, list[str]] = {"every subset": [], "some subsets": [], "no subset": []}
+    tasks: dict[str, list[str]] = {"all": [], "some": [], "none": []}
     for task in distinct(cells["task_title"]):
         if enough.count(task) == subsets[task]:
-            tasks["every subset"].append(task)
+            tasks["all"].append(task)
         else:
-            tasks["some subsets" if task in enough else "no subset"].append(task)
+            tasks["some" if task in enough else "none"].append(task)
     return "; ".join(
-        f"in {share}" + ("" if selection.has_no_task_name else f" of {listed(names)}")
+        share + ("" if selection.has_no_task_name else f" in {listed(names)}")
         for share, names in tasks.items()
         if names
     )
