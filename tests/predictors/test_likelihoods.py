@@ -13,6 +13,7 @@ from debias_impact.predictors.likelihoods import (
     can_read_tree,
     token_log_probabilities,
 )
+from debias_impact.training import cpu_kernels
 
 SHOTS = tuple(range(5, 24))  # longer than a pass, so that some passes score nothing
 CONTEXTS = [(*SHOTS, 7, 8), (*SHOTS, 7, 9, 4), SHOTS, (30, 31, 32), (30,), (30, 31, 32)]
@@ -42,6 +43,7 @@ SETTINGS = {
 def small_passes(monkeypatch):
     monkeypatch.setattr(likelihoods, "_CPU_TREE_TOKENS", 16)
     monkeypatch.setattr(likelihoods, "_CPU_BATCH_TOKENS", 70)
+    monkeypatch.setattr(cpu_kernels, "_QUERIES_AT_ONCE", 5)
 
 
 def random_model(architecture, **changes):

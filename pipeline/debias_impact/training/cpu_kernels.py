@@ -1,11 +1,13 @@
-"""Faster CPU versions of four torch functions, for models that run on transformers' own modules.
+"""Faster CPU versions of a few torch functions, for models that run on transformers' own modules.
 
 A `TorchFunctionMode` swaps them in during a forward pass: cheaper dropout masks, a sparse gradient
-for the word embeddings, unfused attention in bfloat16, and oneDNN's linear layers for prediction.
+for the word embeddings, unfused attention in bfloat16, and for prediction oneDNN's linear layers
+and attention that skips masked keys.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -15,6 +17,8 @@ from torch.overrides import TorchFunctionMode
 
 from debias_impact.training.fast_bert.dropout import Masks
 from debias_impact.training.fast_bert.projections import onednn_linear, onednn_predicts_faster
+
+_QUERIES_AT_ONCE = 64
 
 
 def cpu_kernels(model: Any, masks: Masks | None = None) -> AbstractContextManager[object]:
@@ -34,6 +38,7 @@ class _CpuKernels(TorchFunctionMode):
         self._word_table = word_table
         self._masks = masks
         self._uses_onednn = onednn_predicts_faster()
+        self._blocks = lru_cache(maxsize=1)(_visible_blocks)  # all layers have the same mask
 
     def __torch_function__(
         self,
@@ -50,9 +55,12 @@ class _CpuKernels(TorchFunctionMode):
             return func(*args, **{**kwargs, "sparse": True})
         is_autocast = torch.is_autocast_enabled("cpu")
         is_plain = func is functional.scaled_dot_product_attention and _is_plain_attention(kwargs)
-        if is_plain and (is_autocast or args[0].dtype == torch.bfloat16):
-            return self._attend(args, kwargs)
         is_predicting = not is_autocast and not torch.is_grad_enabled()
+        if is_plain:
+            attend = self._attend if is_autocast or args[0].dtype == torch.bfloat16 else func
+            if is_predicting and _is_one_long_row(kwargs["attn_mask"]):
+                return self._attend_in_blocks(attend, args, kwargs)
+            return attend(*args, **kwargs)
         if self._uses_onednn and is_predicting and _is_plain_product(args, kwargs):
             if func is functional.linear:
                 return onednn_linear(*args)
@@ -60,13 +68,38 @@ class _CpuKernels(TorchFunctionMode):
                 return onednn_linear(args[1], args[2].T, args[0])
         return func(*args, **kwargs)
 
-    def _attend(self, args: Sequence[Tensor], kwargs: Mapping[str, Any]) -> Tensor:
-        """Attention by plain matrix products: in bfloat16, several times as fast as fused."""
+    def _attend_in_blocks(
+        self, attend: Callable[..., Tensor], args: Sequence[Tensor], kwargs: Mapping[str, Any]
+    ) -> Tensor:
+        """Where many short sequences share a row, each block of queries sees few of the keys."""
         query, key, value = args
+        outputs = []
+        for rows, columns, mask in self._blocks(kwargs["attn_mask"]):
+            seen = key.index_select(2, columns), value.index_select(2, columns)
+            outputs.append(attend(query[:, :, rows], *seen, **{**kwargs, "attn_mask": mask}))
+        return torch.cat(outputs, dim=2)
+
+    def _attend(self, query: Tensor, key: Tensor, value: Tensor, **kwargs: Any) -> Tensor:
+        """Attention by plain matrix products: in bfloat16, several times as fast as fused."""
         scores = query @ key.mT
         mask = kwargs["attn_mask"].to(scores.dtype)  # float32 weights would triple their memory
         weights = torch.add(mask, scores, alpha=kwargs["scale"]).softmax(-1)
         return self._masks.drop(weights, kwargs["dropout_p"]) @ value
+
+
+def _is_one_long_row(mask: Tensor) -> bool:
+    return mask.ndim == 4 and mask.shape[:2] == (1, 1) and mask.shape[2] > _QUERIES_AT_ONCE
+
+
+def _visible_blocks(mask: Tensor) -> list[tuple[slice, Tensor, Tensor]]:
+    """For each block of an additive mask's queries: its rows, the keys that it sees, its mask."""
+    blocks = []
+    for start in range(0, mask.shape[2], _QUERIES_AT_ONCE):
+        rows = slice(start, start + _QUERIES_AT_ONCE)
+        is_seen = (mask[0, 0, rows] > torch.finfo(mask.dtype).min).any(0)
+        columns = is_seen.nonzero()[:, 0] if is_seen.any() else torch.arange(len(is_seen))
+        blocks.append((rows, columns, mask[:, :, rows].index_select(3, columns)))
+    return blocks
 
 
 def _is_plain_attention(kwargs: Mapping[str, Any]) -> bool:
