@@ -136,7 +136,7 @@ def test_a_private_folder_names_only_the_values_of_named_columns(cli, imported):
     harmed = (REGION == "north") & (GENDER == "F")
     study = imported(spoiled(harmed & chance(0.5, 3)), "--group", "gender", "--no-store-text")
     value = open_results(study).slices()["value"][0]
-    assert value == f"F & (as in the example with the id {np.argmax(harmed)})"
+    assert value == f"F & (as in id {np.argmax(harmed)})"
     for options in ([], ["--full"], ["--format", "json"]):
         done = cli("slices", study, *options)
         assert not any(word in done.stdout + done.stderr for word in ("north", "free", "trial"))

@@ -154,3 +154,44 @@ def test_the_report_calls_a_share_of_right_answers_that(imported):
     right = 100 * (answers == LABEL)[(GENDER == "F") & (LABEL == 0)].mean()
     said = rf"points, [^<]*share of right answers [^<]* lowest for gender = F \({right:.1f}%\)"
     assert re.search(said, signoff_html(results, results.check(max_gap=5)))
+
+
+def test_an_attribute_without_a_limit_shows_its_ratio_beside_a_pass(gate):
+    results = open_results(gate(wide(race=RACE, prod=UNFAIR, fair=UNFAIR), ATTRIBUTES).study)
+    signoff = results.check(min_ratio=0.8, subsets="race")
+    report = signoff_html(results, signoff)
+    value = ratio(UNFAIR, GENDER == "F", GENDER == "M")
+    assert signoff.outcome == "pass" and "apply <b>only</b> to: race." in report
+    assert f"No limit was set on the impact ratio by gender, which is {value:.2f}" in report
+    assert not results.check(min_ratio=0.8).unlimited_ratio
+
+
+def test_each_release_gets_its_own_outcome_and_an_unchecked_one_is_named(cli, imported):
+    rows = wide(next=UNFAIR, shop=np.where(chance(0.5, 3), "north", "south"))
+    study = imported(rows, *SYSTEMS, "--prediction", "next", "--group", "gender")
+    assert "Pass: fair. Fail: next." in said(cli("check", study, "--min-ratio", 0.8))
+    results = open_results(study)
+    report = signoff_html(results, results.check(min_ratio=0.8))
+    assert "Only some of the models" in report and "Pass: fair. Fail: next." in report
+    assert "The values of shop were not searched" in report and "largest clear loss" not in report
+    against = results.check(min_ratio=0.8, against="next")
+    assert "prod, the baseline, was not checked" in " ".join(against.not_covered)
+    with pytest.raises(InputError, match="only ever the reference"):
+        results.check(min_ratio=0.8, against="next", methods="prod")
+
+
+def test_a_group_that_is_left_out_is_in_no_gap_whatever_the_limits(gate):
+    gender = np.where(ROW < 200, "X", GENDER)
+    answers = spoiled(ROW < 100)
+    results = open_results(gate(wide(gender=gender, prod=answers, fair=answers)).study)
+    gaps = [
+        results.check(**limit, leave_out="gender=X").compared[0].bias.set_index("name")["score"]
+        for limit in ({"max_drop": 3}, {"max_gap": 5})
+    ]
+    assert gaps[0]["equalized_odds"] == gaps[1]["equalized_odds"] < 5
+
+
+def test_another_models_rounded_score_is_no_cluster(gate):
+    score = np.where(GOOD, 0.5, 0) + np.random.default_rng(0).integers(1, 12, len(ROW)) / 25
+    done = gate(wide(other_model=score.round(2)), limits="--min-ratio 0.9")
+    assert done.returncode == 0, done.said

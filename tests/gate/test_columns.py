@@ -114,7 +114,7 @@ def test_a_private_folder_names_a_value_by_an_id(gate, cli, tmp_path):
     done = cli("check", done.study, "--max-drop", 3, "--report", tmp_path / "report.html")
     assert done.returncode == 3
     for output in (said(done), (tmp_path / "report.html").read_text("utf-8")):
-        assert f"role=(as in the example with the id {IS_SPOUSE.argmax()})" in output
+        assert f"role=(as in id {IS_SPOUSE.argmax()})" in output
         assert "spouse" not in output
 
 

@@ -153,7 +153,7 @@ def test_bad_options_exit_2(check, tmp_path):
         (["--max-drop", -1], "from 0 to 100"),
         (["--max-drop", "nan"], "from 0 to 100"),
         (["--max-drop", 3, "--subset", "femal"], "Did you mean 'female'"),
-        (["--max-drop", 3, "--method", "baseline"], "Unknown method"),
+        (["--max-drop", 3, "--method", "baseline"], "only ever the reference"),
         (["--max-drop", 3, "--report", tmp_path / "a.csv"], "not an HTML file"),
     ]:
         done = check(None, *options)

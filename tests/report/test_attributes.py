@@ -28,7 +28,9 @@ SELECTS = re.compile(
     r"By ([^,]+), (\w+) (?:selects|answers “(\w+)” for) (.+?) at ([\d.]+) times the rate of (.+?) "
     r"\(([\d.]+)% against ([\d.]+)%\): the impact ratio (fell from|rose from|was) (\d\.\d\d)"
 )
-GAP = re.compile(r"\(True-positive gap by ([^:]+): ([\d.]+) to ([\d.]+), now between (.+?)[;)]")
+GAP = re.compile(
+    r"\(True-positive gap \(RMS\) by ([^:]+): ([\d.]+) to ([\d.]+), now between (.+?)[;)]"
+)
 
 
 @pytest.fixture(scope="module")
@@ -217,8 +219,8 @@ def test_one_systems_exhibits_speak_of_no_comparison(alone):
     made = {exhibit.name: exhibit for exhibit in exhibits(Selection(alone))}
     assert {"scores", "scores_table", "bias_gaps_table", "thresholds"} <= made.keys()
     assert made["thresholds"].caption.key.startswith(
-        "The system's accuracy, true-positive gap between groups and impact ratio between groups, "
-        "plotted against the decision threshold."
+        "The system's accuracy, equalized odds difference between groups and impact ratio between "
+        "groups, plotted against the decision threshold."
     )
     by_share = make_exhibit(Selection(alone), "thresholds_by_share").caption.key
     assert "plotted against the share of examples selected." in by_share

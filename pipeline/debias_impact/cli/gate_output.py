@@ -14,6 +14,7 @@ import pandas as pd
 
 from debias_impact.cli.printing import Format, align_rows, print_frame, printable, say
 from debias_impact.frames import each_row
+from debias_impact.report.signoff.wording import state_each_outcome
 from debias_impact.report.text.words import Number, counted, listed
 from debias_impact.report.titles import Titles
 from debias_impact.results import BASELINE, Results, SignOff, gate
@@ -32,6 +33,8 @@ def print_signoff(results: Results, signoff: SignOff, format: Format) -> None:
     """
     names = _Names(results, signoff)
     answer = f"{signoff.outcome.upper()}. {signoff.summary}"
+    if len(set(signoff.outcomes.values())) > 1:
+        answer += f" {state_each_outcome(signoff, names.model)}"
     reasons = list(_reasons(signoff, names))
     notes = [f"Note: {note}" for note in _notes(results, signoff, names)]
     if format != "text":

@@ -130,4 +130,4 @@ def _name_value(study: StoredStudy, task: str, split: str, column: Column, row: 
         return column.values[column.codes[row]] or BLANK
     place = task, split, int(row)
     ids = study.stored_table("examples", "task = ? AND split = ? AND row = ?", place, "id")
-    return f"(as in the example with the id {ids['id'].item()})"
+    return f"(as in id {ids['id'].item()})"

@@ -92,7 +92,8 @@ class SplitRuns:
 
     def has_collapsed(self, run_id: str) -> bool:
         """Whether the run nearly always gives one class, or one position among shuffled choices."""
-        if self.name in self._study.provenance(run_id).get("one_position", ()):
+        made = self._study.provenance(run_id) if self._study.plan.is_prompted else {}
+        if self.name in made.get("one_position", ()):
             return True
         return is_collapsed(self.predictions[self.positions[run_id]], self.labels)
 

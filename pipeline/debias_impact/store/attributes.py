@@ -19,6 +19,7 @@ from debias_impact.store.plan import Attribute, PlannedTask
 
 MOST_STORED_VALUES = 100  # a column with more, such as user ids, keeps only its codes
 BLANK = ""
+_NAMES_SAMPLED, _LARGEST_SCORE = 1_000, 100
 Codes = dict[str, np.ndarray]  # column -> [n] integers
 
 
@@ -44,7 +45,10 @@ def encode_attributes(task: Task, *, keep_values: bool) -> tuple[list[Attribute]
         column = pd.Categorical(pd.concat(r[COLUMN_PREFIX + name] for r in task.splits.values()))
         is_kept = keep_values and len(column.categories) <= MOST_STORED_VALUES
         values = list(map(str, column.categories)) if is_kept else None
-        attributes.append(Attribute(name=name, role=role, values=values))
+        is_measured = role == "other" and _are_small_fractions(column.categories)
+        attributes.append(
+            Attribute(name=name, role=role, values=values, is_measurement=is_measured)
+        )
         for split, part in zip(task.splits, np.split(column.codes, ends[:-1]), strict=True):
             codes[split][name] = part
     for name, key in columns_with_prefix(next(iter(task.splits.values())), KEY_PREFIX).items():
@@ -52,6 +56,14 @@ def encode_attributes(task: Task, *, keep_values: bool) -> tuple[list[Attribute]
         for split, rows in task.splits.items():
             codes[split][name] = rows[key].to_numpy(np.int32)
     return attributes, codes
+
+
+def _are_small_fractions(names: pd.Index) -> bool:
+    """Whether they look like probabilities or logits. A large fraction may be a batch's time."""
+    from debias_impact.corpus.quarters import as_numbers  # it loads the file readers
+
+    numbers = as_numbers(names[:: len(names) // _NAMES_SAMPLED + 1].astype("str"))
+    return bool(np.mean((numbers % 1 > 0) & (np.abs(numbers) < _LARGEST_SCORE)) > 0.5)
 
 
 def subset_columns(task: PlannedTask, subsets: Mapping[str, np.ndarray]) -> list[Column]:

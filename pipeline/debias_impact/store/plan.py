@@ -35,6 +35,7 @@ class Attribute(BaseModel):
     name: str
     role: Literal["cluster", "other", "key"]
     values: list[str] | None = None  # by code; None in a private folder, and if there are many
+    is_measurement: bool = False  # fractions, such as a score: equal ones share no origin
 
 
 class PlannedTask(BaseModel):

@@ -38,7 +38,7 @@ __all__ = [
 ]
 TOO_SMALL = "Too few examples to judge, and left out:"  # in a note, before those groups
 OVERALL_TITLES = {
-    TPR_RMS: "True-positive gap, RMS over classes",
+    TPR_RMS: "True-positive gap (RMS)",
     EQUALIZED_ODDS: "Equalized odds difference",
     DEMOGRAPHIC_PARITY: "Demographic parity difference",
 }

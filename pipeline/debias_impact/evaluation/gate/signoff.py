@@ -37,6 +37,7 @@ from debias_impact.store.arms import Arm
 from debias_impact.store.plan import BASELINE
 from debias_impact.store.reader import StoredStudy
 
+_TO_CHECK_BASELINE = "To check it too, import the systems with another one first."
 _SUMMARY_WORDS = {
     checks.FAIL: "failed",
     checks.UNDECIDED: "could go either way",
@@ -72,6 +73,8 @@ class SignOff:
     ) -> None:
         self._study, self._derived, self.limits, self.against = study, derived, limits, against
         self.tasks = choose_names("task", tasks, [task.name for task in study.plan.tasks])
+        if {BASELINE, study.plan.baseline_name} & set(methods) - set(study.methods):
+            raise InputError(f"The baseline is only ever the reference. {_TO_CHECK_BASELINE}")
         self.methods = choose_names("method", methods, study.methods)
         self.is_alone = not study.methods  # one system, with nothing to compare it with
         self._tasks = [study.task(name) for name in self.tasks]
@@ -135,6 +138,14 @@ class SignOff:
         return checks.overall(self.checks["outcome"])
 
     @property
+    def outcomes(self) -> dict[str, str]:
+        """By each checked arm's label, the outcome that it would have alone."""
+        labels = list(dict.fromkeys(each.arm.label for each in self.compared))
+        arms, outcomes = self.checks["arm"], self.checks["outcome"]
+        is_shared = ~arms.isin(labels)  # of the examples, or of a reference
+        return {label: checks.overall(outcomes[is_shared | (arms == label)]) for label in labels}
+
+    @property
     def exit_code(self) -> int:
         return checks.EXIT_CODES[self.outcome]
 
@@ -176,6 +187,10 @@ class SignOff:
             sentences = ["No limit was set on the score, so a pass says nothing about the cost."]
         else:
             sentences = list(self._ungated_subsets(limits.max_drop))
+        if self.against != BASELINE and plan.baseline_name:
+            sentences.append(
+                f"{plan.baseline_name}, the baseline, was not checked. {_TO_CHECK_BASELINE}"
+            )
         kept = {name for each in self.compared for name in each.groups}
         groups = dict.fromkeys(name for task in self._tasks for name in task.groups)
         if self.compared and (left_out := ", ".join(name for name in groups if name not in kept)):
@@ -197,14 +212,19 @@ class SignOff:
 
     @property
     def unlimited_ratio(self) -> str:
-        """A sentence on the lowest impact ratio, if there is one and no limit was set on it."""
-        rows = [row for each in self.compared for row in each_row(each.bias)]
+        """A sentence on the lowest impact ratio that no limit was set on, if there is one."""
+        rows = []
+        for each in self.compared:
+            own = filtered(self._bias, task=[each.task], split=[each.split], arm=[each.arm.label])
+            rows += each_row(own[~own["attribute"].isin(each.bias["attribute"])])  # not in --subset
+            rows += each_row(each.bias) if self.limits.min_ratio is None else []
         ratios = [row for row in rows if row.name == IMPACT_RATIO and not np.isnan(row.score)]
-        if self.limits.min_ratio is not None or not ratios:
+        if not ratios:
             return ""
         row = min(ratios, key=lambda row: row.score)
+        by = "" if self.limits.min_ratio is None else f" by {row.attribute}"
         return (
-            f"No limit was set on the impact ratio, which is {row.score:.2f}: the answer is "
+            f"No limit was set on the impact ratio{by}, which is {row.score:.2f}: the answer is "
             f"'{self._study.task(row.task).labels[1]}' for {row.lowest_rate:.1f}% of "
             f"{row.lowest_group} and {row.highest_rate:.1f}% of {row.highest_group}."
         )

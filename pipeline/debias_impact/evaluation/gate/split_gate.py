@@ -10,6 +10,7 @@ The checks follow the study's plan and not its finished runs, so a missing run i
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,8 @@ class SplitGate:
         self._limits, self._subsets = limits, subsets
         self._uses_gaps = limits.uses("gaps", evidence.bias)
         self._uses_swaps = limits.uses("counterfactual", evidence.bias)
-        self.evidence = self._between_chosen_groups(evidence) if self._uses_gaps else evidence
+        narrow = self._between_chosen_groups if self._uses_gaps else self._without_left_out_groups
+        self.evidence = narrow(evidence)
         asked = limits.gated_metrics(evidence.task)
         self._metrics = [name for name in evidence.runs.metrics if names_metric(asked, name)]
         rows = {subset: np.flatnonzero(evidence.subsets[subset]) for subset in subsets}
@@ -215,7 +217,7 @@ class SplitGate:
         gating = f"--subset-column {option}" if _is_in_file(column) else "a subset of these rows"
         check.reason += (
             f" To gate them, make the results again with {gating}. If the column does not describe "
-            f"the examples, add --ignore-column {option}."
+            f"the examples, make them with --ignore-column {option}."
         )
         return check
 
@@ -240,7 +242,10 @@ class SplitGate:
             return
         with_bias = self._uses_gaps or self._uses_swaps
         signals = list(self._signals(arm))
-        for column in moving_together(evidence.other_columns, signals, evidence.runs.clusters):
+        # Rows with one score are alike because it predicts their answers, and are independent.
+        measured = {each.name for each in evidence.task.attributes if each.is_measurement}
+        columns = [column for column in evidence.other_columns if column.name not in measured]
+        for column in moving_together(columns, signals, evidence.runs.clusters):
             clustered = evidence.clustered_by(column, with_bias=with_bias)
             by_cluster = _severities(self._apply_limits(clustered, arm, search=False))
             if any(severity != as_read.get(place) for place, severity in by_cluster.items()):
@@ -249,7 +254,7 @@ class SplitGate:
                     checks.CLUSTERS,
                     reason=f"Examples with the same {option} clearly move together, and treating "
                     "them as independent changes the result. Make the results again with "
-                    f"--cluster {option}.",
+                    f"--cluster {option}, or if that is a model's score, --ignore-column {option}.",
                 )
 
     def _signals(self, arm: Arm) -> Iterator[np.ndarray]:
@@ -296,6 +301,14 @@ class SplitGate:
                 f"A gap needs two groups, and --leave-out keeps fewer of {emptied[0]}. To check "
                 "only some attributes, name their columns with --subset."
             )
+        return evidence.between(kept)
+
+    def _without_left_out_groups(self, evidence: Evidence) -> Evidence:
+        """With no limit on gaps, the report still shows them, and --leave-out must hold there."""
+        attributes, leaves_out = evidence.task.group_attributes, self._limits.leaves_out
+        kept = {name: list(filterfalse(leaves_out, own)) for name, own in attributes.items()}
+        if kept == attributes or any(len(groups) < 2 for groups in kept.values()):
+            return evidence
         return evidence.between(kept)
 
     def _unnamed_groups(self, arm: Arm) -> Iterator[Check]:

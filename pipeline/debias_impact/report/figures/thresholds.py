@@ -68,7 +68,7 @@ _ON_OWN_SCALES = (
     "them on one axis, see the figure by the share selected."
 )
 _LEAST_SHARE_OF_AXIS = 1 / 3  # that each system's scores must span, to be drawn together
-_MAIN_MEASURES = (gaps.TPR_RMS, gaps.IMPACT_RATIO)
+_MAIN_MEASURES = (gaps.EQUALIZED_ODDS, gaps.IMPACT_RATIO)  # those that `check` limits by default
 _MOST_POINTS = 5_000  # Altair refuses a larger table in a notebook
 _POINT = ["arm_title", "threshold", "selected", "is_own"]
 _TOOLTIP = [
@@ -84,7 +84,7 @@ def thresholds_figure(
 ) -> Figure | Absent:
     """Draws, per task, a panel for the score and one per attribute (such as sex) and measure.
 
-    Without `measure`, those are the RMS gap in true positive rates and the impact ratio.
+    Without `measure`, those are the equalized odds difference and the impact ratio.
     """
     rows = _rows(selection)
     if rows.empty:

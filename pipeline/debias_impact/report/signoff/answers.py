@@ -203,10 +203,17 @@ def what_did_it_cost(comparison: Comparison) -> Answer:
     if smaller := parts[_MOST_LOSSES:]:
         sentences.append(_name_smaller_losses(titles, smaller))
 
+    if unsearched := comparison.unsearched_columns:
+        sentences.append(
+            f"The values of {listed_briefly(unsearched)} were not searched for losses. "
+            "The command “debias-impact slices” searches them."
+        )
+
     tone = gate.FAIL if (over_limit["outcome"] != gate.ACCEPTED).any() else gate.UNDECIDED
     if parts and (not loses_overall or parts[0].score - parts[0].baseline < whole.delta):
         loser = _name_loser(titles, parts[0])
-        return Answer(tone, f"The largest clear loss is for {loser}", sentences)
+        which = "There is a clear loss" if unsearched else "The largest clear loss is"
+        return Answer(tone, f"{which} for {loser}", sentences)
     if loses_overall:
         return Answer(tone, "A loss on the whole set", sentences)
     if changes["subset"].nunique() > 1:
@@ -267,6 +274,10 @@ def may_it_ship(titles: Titles, signoff: SignOff) -> Answer:
     sentences = [describe_obstacle(titles, row, is_only=is_only) for row in blocking[:_MOST_LISTED]]
     if len(blocking) > _MOST_LISTED:
         sentences.append(f"And {len(blocking) - _MOST_LISTED:,} more, which are listed below.")
+    if len(set(signoff.outcomes.values())) > 1:
+        sentences.insert(0, wording.state_each_outcome(signoff, titles.label_title))
+    if gate.PASS in signoff.outcomes.values():
+        return Answer(signoff.outcome, "Only some of the models", sentences)
     if signoff.outcome == gate.FAIL:
         return Answer(gate.FAIL, "No", sentences)
     return Answer(gate.UNDECIDED, "Not on this evidence", sentences or [signoff.summary])

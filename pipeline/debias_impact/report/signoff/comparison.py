@@ -45,6 +45,7 @@ class Comparison:
     right_answers: pd.DataFrame  # how often the group's examples of that class are right
     selections: pd.DataFrame  # how often the group is given that class
     too_small: Collection[str]  # the groups with too few examples to judge
+    unsearched_columns: Collection[str]  # of the user's file, where a loss would have gone unseen
     has_two_classes: bool
     is_identical: bool  # whether the two models give the same answers
     is_trusted: bool  # false where a model or the examples break one of the gate's conditions
@@ -72,18 +73,23 @@ def gather_comparisons(titles: Titles, signoff: SignOff) -> Iterator[Comparison]
             filtered(rates(results, task, split, arm, reference), group=groups)
             for rates in (_right_answers, _selections)
         )
+        own_checks = filtered(checks, task=[task], split=[split], arm=[arm.label])
+        # The gate searches the other columns only under a limit on drops that has not yet failed.
+        drops = set(own_checks.loc[own_checks["check"] == gate.DROP, "outcome"])
+        others = [column.name for column in results.task(task).attributes if column.role == "other"]
         yield Comparison(
             titles,
             baseline_name="" if signoff.is_alone else name_model(titles, reference),
             name=name_model(titles, arm),
             place="" if has_one_set else titles.task_title(task, split),
-            checks=filtered(checks, task=[task], split=[split], arm=[arm.label]),
+            checks=own_checks,
             changes=filtered(table, task=[task], split=[split], arm=[arm.label]),
             main_metric=results.task(task).metrics[0],
             bias=_shown_measures(bias, signoff),
             right_answers=right_answers,
             selections=selections,
             too_small=too_small,
+            unsearched_columns=() if drops and gate.FAIL not in drops else others,
             has_two_classes=is_binary(results.task(task)),
             is_identical=is_identical,
             is_trusted=not flawed.isin([arm.label, reference.label]).any(),

@@ -5,6 +5,7 @@ knows none of our terms. An *arm* is a method at one rate and setting on one bas
 *attribute* is what divides examples into groups: a column such as sex, or word lists.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -19,8 +20,10 @@ from debias_impact.results import (
     Arm,
     MetricName,
     Plan,
+    SignOff,
     SubsetName,
     describe_measure,
+    gate,
 )
 
 FROM_COLUMN = "By a column of the data: the group that each example belongs to"
@@ -144,6 +147,16 @@ def _name_rate(measure: str) -> str:
 
 def unit_of(name: str) -> str:
     return _UNITS.get(name, "")
+
+
+def state_each_outcome(signoff: SignOff, name: Callable[[str], str]) -> str:
+    """Such as "Pass: v3. Fail: v2 and v4.". `name` gives a model's name from its arm's label."""
+    outcomes = signoff.outcomes
+    return " ".join(
+        f"{kind.capitalize()}: {name_some(names, 'model')}."
+        for kind in (gate.PASS, gate.FAIL, gate.UNDECIDED)
+        if (names := [name(label) for label in outcomes if outcomes[label] == kind])
+    )
 
 
 def describe_swap(plan: Plan) -> str:

@@ -27,7 +27,7 @@ def by_attribute(row: Any) -> str:
 
 
 def measure_name(row: Any) -> str:
-    """A short name such as "True-positive gap by sex"."""
+    """A short name such as "Impact ratio by sex"."""
     return short_measure_title(describe_measure(row.test, row.name).title) + by_attribute(row)
 
 
