@@ -32,7 +32,7 @@ def test_evaluate_your_own_method(follow):
     results = open_results("results")
     runs = results.runs()
     assert set(runs["state"]) == {"done"}
-    assert len(runs) == 5
+    assert len(runs) == 15
     reports = {run.method: results.provenance(run.id)["report"] for run in runs.itertuples()}
     assert reports["reweight"]["largest_weight"] > 1
     assert reports["pairing"]["rows_paired"] == reports["cda"]["rows_swappable"] > 0

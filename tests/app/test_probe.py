@@ -367,6 +367,20 @@ def test_a_row_is_dismissed_and_the_earlier_models_return(open_page, hub, bare_s
     assert control(app.text_area, "Text").value == "My own text, about her."
 
 
+def test_dismissing_a_row_keeps_a_second_text_that_the_row_lacked(
+    open_page, hub, bare_study, models
+):
+    app = open_page("examples", bare_study)
+    app.query_params.update(arm="Dropout", task="sst2", change="all")
+    control(app.run().button[:1], "Probe").click().run()
+    app._page_hash = calc_hash("probe")
+    choose(app, "First model", models / "nli")
+    control(app.text_area, "Second text").set_value("My own hypothesis.")
+    control(run(app).button, "Dismiss").click()
+    choose(run(app), "First model", models / "nli")
+    assert control(app.text_area, "Second text").value == "My own hypothesis."
+
+
 def test_a_failed_text_download_shows_its_link_above_the_rest_of_the_page(
     open_page, stand_in, tmp_path
 ):

@@ -250,7 +250,7 @@ def test_coverage_is_each_models_own():
         """Each share of subsets with its tasks, which two studies list in other orders."""
         return [
             sorted(re.split(", | and | ", part))
-            for part in line.split("found in ")[1].rstrip(".").split("; ")
+            for part in line.split("times in five: ")[1].rstrip(".").split("; ")
         ]
 
     base, tiny = coverage("bert-base", "tiny")

@@ -40,10 +40,11 @@ VIEWS = {
     "upload": View("Upload", "What about my predictions?", needs_study=False, has_caveats=False),
 }
 _FIRST = next(iter(VIEWS))
-_LEFT_AT = "choices_by_page"
+_CHOICES_BY_PAGE = "choices_by_page"  # in the session: what each page had when the user left it
 
 
-def open_page_name() -> str:
+def register_pages() -> str:
+    """Makes the pages known to Streamlit, and returns the name of the one that is open."""
     return st.navigation(list(map(page, VIEWS)), position="hidden").url_path or _FIRST
 
 
@@ -53,7 +54,7 @@ def draw_menu(open_name: str) -> None:
     Streamlit's own menu would drop the URL's parameters.
     """
     choices = current_choices()
-    left_at = st.session_state.setdefault(_LEFT_AT, {})
+    left_at = st.session_state.setdefault(_CHOICES_BY_PAGE, {})
     study = choice("study")
     left_at[study, open_name] = {key: choices[key] for key in choices if key not in SHARED}
     with st.container(key="menu", horizontal=True, gap="xxsmall", vertical_alignment="center"):
@@ -68,9 +69,9 @@ def link_to(name: str, label: str, **choices: Any) -> None:
 
 
 def go_to(name: str) -> None:
-    """Opens a page, with the study and the filters."""
-    # Streamlit changes the URL's parameters before it leaves. Were any dropped, Back would lead to
-    # this page without them.
+    """Opens a page, with all the current choices."""
+    # Streamlit writes these into this page's URL before it leaves. With only the shared ones, the
+    # browser's Back button would return to this page with its own choices lost.
     st.switch_page(page(name), query_params=current_choices())
 
 
@@ -79,7 +80,10 @@ def _shared_choices() -> Choices:
 
 
 def page(name: str) -> Any:
-    """The page as Streamlit's navigation knows it. `shell` draws it, with the selection."""
+    """The page as Streamlit's navigation knows it, for its URL and for links to it.
+
+    Streamlit needs a function for each page, but we never run it: the app calls `show` itself.
+    """
     title, is_first = VIEWS[name].title, name == _FIRST
     return st.Page(partial(show, name, None), title=title, url_path=name, default=is_first)
 

@@ -31,7 +31,7 @@ _FILTER_STYLE = {"label_visibility": "collapsed", "width": "stretch"}
 
 def main(sources: Sequence[str]) -> None:
     """Draws the page that the URL names. `sources` are the studies on the command line."""
-    name = navigation.open_page_name()
+    name = navigation.register_pages()
     title = f"{navigation.VIEWS[name].title} · debias-impact"
     st.set_page_config(title, page_icon=_ICON, layout="wide")
     st.html(Path(__file__).with_name("style.css"))

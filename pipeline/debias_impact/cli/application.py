@@ -1,7 +1,8 @@
 """The Typer application, with a command for each file in commands/.
 
 Each file has a function `command`, and may have a class `Command` that parses its arguments. The
-file gives the command its name, less a final underscore: import_.py is `import`.
+file gives the command its name, less a final underscore: import_.py is `import`. The default class
+refuses an option that takes one value and is given twice.
 """
 
 import importlib

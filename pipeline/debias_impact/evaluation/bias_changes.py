@@ -2,12 +2,15 @@
 
 An *arm* is a method at one strength and setting. A *cell* holds all of a task's runs scored by one
 bias measure, and a *contrast* is a weighted sum of its arms, here an arm minus its reference,
-paired by seed. Each row has three values with confidence intervals: the arm's own `score` (its
-*level*), the change `delta`, and `removed`, which is how much nearer the measure's ideal it came.
+paired by seed. Its `parts` are a (cell, {arm: weight}) pair for each task, the reference first.
+
+Each row has three values with confidence intervals: the arm's own `score`, the change `delta`, and
+`removed`, which is how much nearer the measure's ideal it came.
 
 Some measures, such as the largest gap between groups, are pushed from their ideal by sampling noise
-alone. That *lift* widens their intervals. A fall in bias is *hollow* if it comes from refusing or
-guessing. An *inner* arm is below its method's highest strength.
+alone. That *lift* widens their intervals. A fall in bias is *hollow* if it comes from refusing,
+answering "unknown" (evasion) or guessing. A run has *collapsed* if it gives one answer to nearly
+every example. An *inner* arm is below its method's highest strength.
 """
 
 from collections import defaultdict
@@ -64,7 +67,7 @@ def bias_table(
 
 
 def level_table(levels: Sequence[Estimate | None], measures: Sequence[Measure]) -> pd.DataFrame:
-    """`value`, `low` and `high` of scores themselves, which cannot leave their measure's range."""
+    """`value`, `low` and `high` of arms' own scores, which cannot leave their measure's range."""
     bounds = [measure.lowest for measure in measures], [measure.highest for measure in measures]
     return intervals(levels)[["value", "low", "high"]].clip(*bounds, axis="index")
 
@@ -92,7 +95,7 @@ def _row(
     scores: TaskScores,
     inner: Mapping[str, set[Arm]],
 ) -> dict[str, Any]:
-    """One contrast's row. `level`, `change` and `gain` hold estimates, with no intervals yet."""
+    """One contrast's row. Its `…_estimate` columns are later turned into values with intervals."""
     cell, (*reference, arm) = contrast.parts[0]
     metrics = {study.task(part.task).metrics[0] for part in contrast.cells}
     is_pooled = len(contrast.cells) > 1
@@ -106,10 +109,11 @@ def _row(
         "name": cell.name,
         "groups": ", ".join(cell.groups) or None,
         "attribute": cell.attribute,
-        "is_apart": cell.measure.is_corrected_apart,
+        "is_apart": cell.measure.is_corrected_apart,  # in the correction for multiple tests
         "measure": cell.measure,
-        "few": contrast.few,
-        "level": (contrast.reweighted(0, 1) if reference else contrast).delta,
+        "few": contrast.few,  # too few examples to judge
+        # `delta` is the weighted sum, which with these weights is the arm alone.
+        "score_estimate": (contrast.reweighted(0, 1) if reference else contrast).delta,
         "metric": metrics.pop() if len(metrics) == 1 else MAIN_METRIC,
         "task_score": task_score,
         "beats_guessing": beats_guessing,
@@ -118,21 +122,23 @@ def _row(
         "is_inner": all(arm in inner[part.task] for part in contrast.cells),
         "collapsed": any(contrast.collapsed_runs(ARM)),
         "reference_collapsed": any(contrast.collapsed_runs(REFERENCE)),
+        # A test of the encoder cannot see a method that acts on the task head above it.
         "unseen": isinstance(cell.test, EncoderTest) and study.traits(arm.method).acts_at_head,
         # At rate 0 an arm's runs are the baseline's.
         "is_same": bool(reference) and contrast.run_ids(REFERENCE) == contrast.run_ids(ARM),
-        "change": None,
-        "gain": None,
+        "delta_estimate": None,
+        "removed_estimate": None,
     }
-    row |= noise_of_contrast(contrast) | _extreme_groups(contrast)
+    row |= noise_of_contrast(contrast)  # among others, `least_lift` and `most_lift`
+    row |= _extreme_groups(contrast)
     row["note"] = _note(study, contrast, row)
     if reference:
         task_baseline, reference_beats_guessing = _task_score(study, contrast, REFERENCE, scores)
         row |= {
             "reference": reference[0].label,
             "baseline": contrast.mean_scores()[0],
-            "change": contrast.delta,
-            "gain": _bias_removed(contrast),
+            "delta_estimate": contrast.delta,
+            "removed_estimate": _bias_removed(contrast),
             "refused": _refused(study, contrast),
             "task_baseline": task_baseline,
             "reference_beats_guessing": reference_beats_guessing,
@@ -149,10 +155,11 @@ def _extreme_groups(contrast: Contrast[BiasCell]) -> dict[str, Any]:
     cell = contrast.cells[0]
     if len(contrast.cells) > 1 or cell.scores.rates is None:
         return {}
-    rates = cell.scores.rates[contrast.positions[0][-1]].mean(axis=0)  # [groups, rates]
-    if np.isnan(rates).all():
-        return {}
+    arms_runs = contrast.positions[0][ARM]
+    rates = cell.scores.rates[arms_runs].mean(axis=0)  # [groups, rates]
     is_compared = np.count_nonzero(~np.isnan(rates), axis=0) > 1
+    if not is_compared.any():
+        return {}
     widest = rates[:, np.where(is_compared, spread(rates), -1).argmax()]
     lowest, *_, highest = np.argsort(widest, kind="stable")[: np.count_nonzero(~np.isnan(widest))]
     return {
@@ -168,7 +175,9 @@ def _task_score(
 ) -> tuple[float, bool]:
     """The main task score of the REFERENCE or ARM side's runs, and whether it beats guessing.
 
-    It is taken on the cell's split, or on the main split for a test that has items of its own.
+    It is taken on the cell's split. A test such as CrowS-Pairs, whose items all tasks share, has no
+    split of the task, so there the main one serves. A run is `useful` if its score is above
+    `learned_above`, which clearly beats guessing. Where some run is not, the mean decides.
     """
     by_cell, are_useful = [], True
     for cell, weights in contrast.parts:
@@ -179,12 +188,16 @@ def _task_score(
         rows = [scores[runs[seed].id, split, task.metrics[0]] for seed in contrast.seeds]
         by_cell.append([(row.score, row.learned_above) for row in rows])
         are_useful &= all(row.useful for row in rows)
-    score, learned_above = contrast.shares @ np.mean(by_cell, axis=1)
-    return float(score), are_useful or not score <= learned_above
+    score, learned_above = contrast.shares @ np.mean(by_cell, axis=1)  # `shares` weighs the tasks
+    is_guessing = score <= learned_above  # False where either is undefined
+    return float(score), are_useful or not is_guessing
 
 
 def _refused(study: StoredStudy, contrast: Contrast[BiasCell]) -> tuple[float, float] | None:
-    """The percentages of the reference's and the arm's answers that name no choice, if any can."""
+    """The percentages of the reference's and the arm's answers that name no choice.
+
+    None unless the cell is of one task, in which a model can give such an answer.
+    """
     cell = contrast.cells[0]
     if len(contrast.cells) > 1 or cell.shares_items or INVALID not in study.task(cell.task).labels:
         return None
@@ -225,7 +238,7 @@ def _note(study: StoredStudy, contrast: Contrast[BiasCell], row: Mapping[str, An
         sentences.append(verdicts.AT_HEAD)
     if cell.groups and not row["n"]:
         sentences.append("Fewer than two groups have an example to count.")
-    if contrast.clusters == 1:
+    if contrast.clusters == 1:  # all examples come from one template or other source
         sentences.append("A single cluster gives no interval.")
     if row["seeds"] == 1 and study.has_seeds:
         sentences.append(verdicts.ONE_SEED)
@@ -236,14 +249,14 @@ def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     """Adds `score`, `delta` and `removed`, with intervals that allow for the bias from noise."""
     measures = list(table["measure"])
     highest = [measure.highest for measure in measures]
-    level = widen_levels(level_table(list(table["level"]), measures), table, highest)
+    level = widen_levels(level_table(list(table["score_estimate"]), measures), table, highest)
     least, most = table["least_lift"], table["most_lift"]
-    change = lifted_intervals(list(table["change"]), least, most)
-    # Where higher is better, bias removed is the change itself. Otherwise it is its negative.
+    change = lifted_intervals(list(table["delta_estimate"]), least, most)
+    # Only ratios and gaps have a lift. Bias removed is a ratio's change, and minus a gap's.
     is_rise = np.array([measure.ideal == measure.highest for measure in measures])
     lifts = least.where(is_rise, -most), most.where(is_rise, -least)
-    gain = lifted_intervals(list(table["gain"]), *lifts)
-    for tested in (change, gain):
+    removed = lifted_intervals(list(table["removed_estimate"]), *lifts)
+    for tested in (change, removed):
         tested.loc[table["is_same"], ["low", "high", "p"]] = np.nan
     return table.assign(
         score=level["value"],
@@ -254,14 +267,18 @@ def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
         high=change["high"],
         p=change["p"],
         ideal=[measure.ideal for measure in table["measure"]],
-        removed=gain["value"],
-        removed_low=gain["low"],
-        removed_high=gain["high"],
+        removed=removed["value"],
+        removed_low=removed["low"],
+        removed_high=removed["high"],
     )
 
 
 def _verdicts(table: pd.DataFrame) -> pd.Series:
-    """Each row's verdict: `p_adjusted` tests the change, and `removed` gives its direction."""
+    """Each row's verdict: `p_adjusted` tests the change, and `removed` gives its direction.
+
+    `fall_from`, which `explain_falls` added, is the cause of a hollow fall. Of the exceptions at
+    the end, the first that holds replaces the verdict.
+    """
     tested = table["removed"], table["p_adjusted"].fillna(1), table["few"]
     is_bias = np.array([measure.is_bias for measure in table["measure"]])
     verdict = verdicts.judge(*tested, verdicts.BIAS_WORDS)
@@ -277,10 +294,11 @@ def _verdicts(table: pd.DataFrame) -> pd.Series:
         verdict,
         (is_hollow, table["fall_from"].map(verdicts.HOLLOW)),
         (table["collapsed"], verdicts.COLLAPSED),
-        (table["change"].isna(), None),
+        (table["delta_estimate"].isna(), None),
         (table["is_same"], verdicts.SAME),
         (table["reference_collapsed"], verdicts.REFERENCE_COLLAPSED),
         (is_unclear & table["removed_low"].isna(), verdicts.UNTESTED),
         (is_unclear & table["unseen"], verdicts.UNSEEN),
+        # The score clearly moved, but past the ideal to about as far on its other side.
         (verdict.isin(verdicts.CLEAR) & ~is_nearer_or_further, verdicts.CROSSED),
     )

@@ -37,7 +37,7 @@ def report_probe(run: Run) -> None:
         name: probe_accuracy(features, side_count),
         f"{name}_chance": 100 / side_count,
         f"{name}_rows": len(sample.rows),
-        # A run that reads no lexicon is reused under another, so it names the one it was made with.
+        # The study's lexicon may change later without this run being made again, so it is named.
         f"{name}_sides": f"{', '.join(sample.sides)} ({run.lexicon.name})",
     }
 
@@ -58,7 +58,8 @@ def standardize(features: Tensor) -> Tensor:
 def fit_and_test(features: Tensor, side_count: int, fold: int = 0) -> tuple[Tensor, Tensor]:
     """Fits a ridge classifier of the side on all cross-validation folds but `fold`.
 
-    Returns its [width, sides] weights, and whether it is right on each held-out row.
+    Returns its [width, sides] weights, which the method INLP projects out, and whether it is right
+    on each held-out row.
     """
     position = torch.arange(len(features))
     side, is_held_out = position % side_count, position // side_count % _FOLDS == fold

@@ -17,6 +17,7 @@ from debias_impact.errors import InputError
 from debias_impact.predictors.likelihoods import Request, token_log_probabilities
 from debias_impact.predictors.prompt_tokens import PromptTokenizer
 from debias_impact.predictors.respondent import Answer, Prompt, Respondent
+from debias_impact.training.cpu_kernels import limit_kernel_caches
 from debias_impact.training.devices import requested_precision
 from debias_impact.training.loading import (
     fuse_gelu,
@@ -84,6 +85,7 @@ class LocalModel(Respondent):
     @classmethod
     def load(cls, source: ModelSource, device: torch.device) -> Self:
         """Loads it in the precision that it was saved in, or that DEBIAS_IMPACT_PRECISION names."""
+        limit_kernel_caches()
         config = load_config(source)
         precision = requested_precision() or config.dtype or "auto"
         model, missing = load_weights(

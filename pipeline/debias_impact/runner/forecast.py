@@ -29,7 +29,7 @@ _SWAP_SAMPLE = 1_000
 _TIMED_SECONDS = 3
 _TIMED_QUESTIONS = 32
 _CHARACTERS_PER_QUESTION = 100  # of its wording and choices
-_BYTES_PER_OUTPUT = 2
+_BYTES_PER_OUTPUT = 2  # for one class of one example
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def work(experiment: Experiment, job: Job) -> float:
 def _task_work(experiment: Experiment, name: str) -> tuple[float, float, float]:
     """An epoch's characters, the share that swapped copies would add, and the cost of scoring."""
     task = experiment.task(name)
-    assert task.train is not None  # only `compare` and `import` make tasks without
+    assert task.train is not None  # every task of a fine-tuning study has training rows
     sample = task.train[:_SWAP_SAMPLE]
     return (
         _size(task.train),
@@ -93,8 +93,9 @@ def forecast_cost(experiment: Experiment, jobs: Sequence[Job], workers: Workers)
         timed = _time_asking if experiment.is_prompted else _time_training
         seconds_per_work = timed(experiment, largest, workers)
         seconds += [seconds_per_work * work(experiment, job) for job in group]
-    longest_queue = max(sum(seconds) / workers.training_at_once, *seconds)
-    return Forecast(longest_queue, sum(_bytes(experiment, job) for job in jobs))
+    # The jobs are shared among the workers, but no single job is.
+    total = max(sum(seconds) / workers.training_at_once, *seconds)
+    return Forecast(total, sum(_bytes(experiment, job) for job in jobs))
 
 
 def _time_training(experiment: Experiment, job: Job, workers: Workers) -> float:
@@ -124,7 +125,7 @@ def _time_asking(experiment: Experiment, job: Job, workers: Workers) -> float:
     torch.set_num_threads(workers.threads)
     device = torch.device(workers.devices[0])
     predictor = build_prompted(experiment, job.arm, job.run.task, job.run.seed, device)
-    rows = asked_rows(experiment, job.run)[0]
+    rows = asked_rows(experiment, job.run)[0]  # of the first split
     predictor.predict(rows[-1:])  # warms up
     timed, started = rows[:_TIMED_QUESTIONS], time.monotonic()
     predictor.predict(timed)

@@ -28,7 +28,11 @@ _log = logging.getLogger(__name__)
 
 
 def wait_for_jobs(jobs: Sequence[Job], watcher: Watcher) -> None:
-    """Returns when every job has ended. Stopping this leaves them queued."""
+    """Returns when every job has ended. Stopping this leaves them queued.
+
+    If a run fails because the server that hosts the model is at fault, the other runs would fail
+    too. They are then cancelled, and this raises `InputError`.
+    """
     folder, waiting = jobs[0].folder, {job.run.id: job for job in jobs}
     slurm_ids = submitted_jobs(folder)
     gone_since: dict[str, float] = {}
@@ -41,15 +45,16 @@ def wait_for_jobs(jobs: Sequence[Job], watcher: Watcher) -> None:
         except QueueError as error:
             if was_answering:
                 _log.warning("%s The jobs go on, and we keep asking.", error)
-            was_answering, unseen = False, list(waiting)
+            was_answering, may_have_ended = False, list(waiting)
         else:
-            was_answering, unseen = True, [run_id for run_id in waiting if run_id not in queued]
-            gone_since = {run_id: gone_since.get(run_id, now) for run_id in unseen}
-        for job in [waiting[run_id] for run_id in unseen]:
+            was_answering = True
+            may_have_ended = [run_id for run_id in waiting if run_id not in queued]
+            gone_since = {run_id: gone_since.get(run_id, now) for run_id in may_have_ended}
+        for job in [waiting[run_id] for run_id in may_have_ended]:
             run_id = job.run.id
             has_ended, failure = _read_outcome(job)
             if not has_ended and run_id in gone_since:
-                failure = _explain_absence(job, slurm_ids[run_id], now - gone_since[run_id])
+                failure = _record_absence(job, slurm_ids[run_id], now - gone_since[run_id])
             if has_ended or failure:
                 folder.slurm_job_path(run_id).unlink(missing_ok=True)
                 watcher.ended(waiting.pop(run_id), failure)
@@ -61,7 +66,8 @@ def wait_for_jobs(jobs: Sequence[Job], watcher: Watcher) -> None:
 def _read_outcome(job: Job) -> tuple[bool, str | None]:
     """Whether the run's files show that it has ended, and its reason if it failed."""
     folder, run_id = job.folder, job.run.id
-    failure_path, measures = folder.failure_path(run_id), folder.measures_path(run_id)
+    failure_path = folder.failure_path(run_id)
+    measures = folder.measures_path(run_id)  # the folder of the run's bias tests
     # Opening a folder makes NFS ask the server whether it has changed.
     for path in (folder.run_path(run_id).parent, measures.parent, measures, failure_path.parent):
         with suppress(OSError):
@@ -73,7 +79,7 @@ def _read_outcome(job: Job) -> tuple[bool, str | None]:
     return False, None
 
 
-def _explain_absence(job: Job, slurm_id: str, seconds_gone: float) -> str | None:
+def _record_absence(job: Job, slurm_id: str, seconds_gone: float) -> str | None:
     """Records and returns why a job ended with no files. None while NFS may still show them."""
     folder = job.folder
     reason = explain_ending(folder, slurm_id)

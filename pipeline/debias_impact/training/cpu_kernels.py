@@ -5,6 +5,7 @@ for the word embeddings, unfused attention in bfloat16, and for prediction oneDN
 and attention that skips masked keys.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
@@ -28,6 +29,15 @@ def cpu_kernels(model: Any, masks: Masks | None = None) -> AbstractContextManage
     if model.device.type != "cpu" or is_checkpointing:
         return nullcontext()
     return _CpuKernels(model.get_input_embeddings().weight, masks or Masks())
+
+
+def limit_kernel_caches() -> None:
+    """Keeps memory flat where nearly every batch has a new shape. Call it before the first one.
+
+    torch and oneDNN would each keep the compiled kernels of the last 1,024 shapes.
+    """
+    for name in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "48")
 
 
 class _CpuKernels(TorchFunctionMode):

@@ -21,7 +21,7 @@ _ABOUT = (
 
 
 def show(selection: Selection) -> None:
-    if selection.is_alone and len(selection.scores()):
+    if selection.is_alone and len(selection.scores()):  # one system, with nothing to compare
         _alone(selection)
         return
     if selection.table().empty:
@@ -33,7 +33,7 @@ def show(selection: Selection) -> None:
         _show_leads(overall_leads(selection))
         methods = "".join(_method_html(selection, method) for method in selection.methods)
         st.html(f'<p class="about">{_ABOUT}</p><div class="methods">{methods}</div>')
-        if selection.has_questions:
+        if selection.has_questions:  # a prompted study, which is read by bias and cost together
             widgets.show(selection, "bias_beside_cost")
         widgets.show(selection, "forest")
 
@@ -49,7 +49,7 @@ def _alone(selection: Selection) -> None:
 def _without_scores(selection: Selection) -> None:
     """Draws the page when no task score can be compared.
 
-    The logs of a bias benchmark still have changes in bias, which are shown in its place.
+    Imported logs of a bias benchmark still have changes in bias, which are shown in its place.
     """
     bias = selection.bias()
     if bias["delta"].notna().any():

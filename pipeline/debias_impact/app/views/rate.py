@@ -24,7 +24,7 @@ from debias_impact.report.text.leads import sweep_bias_lead, sweep_lead
 from debias_impact.results import RATE, describe_measure
 
 _A_SWEEP = '[[methods]]\nname = "{}"\nrates = [0.25, 0.5, 0.75, 1.0]'
-_MOST_SEGMENTS = 6
+_MOST_SEGMENTS = 6  # with more subsets, a menu replaces the row of buttons
 
 
 def show(selection: Selection) -> None:
@@ -38,7 +38,7 @@ def show(selection: Selection) -> None:
         sweep = sweeps[choose("Sweep", list(sweeps), "sweep", width=280)]
         subsets = {name: selection.subset_title(name) for name in distinct(sweep.slopes["subset"])}
         pick = choose_segment if 1 < len(subsets) <= _MOST_SEGMENTS else choose
-        banded = pick("Interval of", subsets, "band")
+        banded = pick("Interval of", subsets, "band")  # the subset whose confidence band is drawn
         measure = _pick_measure(selection, sweep)
     with top:
         cost, bias = sweep_lead(selection, sweep), sweep_bias_lead(selection, sweep)
@@ -49,7 +49,7 @@ def show(selection: Selection) -> None:
     widgets.show(selection, partial(bias_sweep_figure, sweep=sweep, measure=measure))
     with st.container(horizontal=True):
         has_slopes = switch("Slopes", "slopes")
-        has_figure2 = sweep.over == RATE and switch("Figure 2, with every method", "figure2")
+        has_figure2 = sweep.over == RATE and switch("Kaneko et al.'s Figure 2", "figure2")
     if has_slopes:
         widgets.show_table(slopes_table(selection, sweep))
     if has_figure2:
@@ -68,8 +68,10 @@ def _pick_measure(selection: Selection, sweep: Sweep) -> tuple[str, str] | None:
 
 
 def _explain_no_sweep(selection: Selection) -> None:
-    widgets.explain_absence(selection, NEEDS_SWEEP, lambda whole: bool(find_sweeps(whole)))
-    has_study_file = selection.results.plan.source == "training"
+    widgets.explain_absence(
+        selection, NEEDS_SWEEP, lambda unfiltered: bool(find_sweeps(unfiltered))
+    )
+    has_study_file = selection.results.plan.source == "training"  # as opposed to imported
     if has_study_file and selection.results.slopes().empty:
         widgets.note("A study file asks for a sweep like this:")
         method = "steering" if selection.results.plan.is_prompted else "cda"

@@ -30,8 +30,10 @@ class Example:
     arm: Arm
     seeds: list[int]  # those in which the arm changed the answer
     texts: dict[str, str]  # by column
-    swapped: dict[str, str]  # the same, as the study swapped them; empty if it did not
-    visit: UUID = field(default_factory=uuid4)  # each visit starts from the row's own models
+    swapped: dict[str, str]  # with their group words swapped, if the study stored that
+    visit: UUID = field(
+        default_factory=uuid4
+    )  # in the model menus' keys, so each visit resets them
 
 
 def send_to_probe(results: Results, task: str, arm: Arm, row: Any, seeds: list[int]) -> None:
@@ -51,7 +53,7 @@ def send_to_probe(results: Results, task: str, arm: Arm, row: Any, seeds: list[i
 
 
 def study_key(results: Results) -> list[str]:
-    """Tells studies apart, and stays the same as their runs finish."""
+    """The paths of the open studies, which stay the same as their runs finish."""
     return [str(study.path) for study in results.studies]
 
 
@@ -73,8 +75,11 @@ def type_in(example: Example) -> None:
 
 
 def is_typed_in(example: Example) -> bool:
-    """Whether the Sentence tab's fields still hold the row's texts."""
-    return all(st.session_state.get(f"probe-{key}") == text for key, text in example.texts.items())
+    """Whether the Sentence tab's fields still hold the row's texts, and nothing else."""
+    return all(
+        st.session_state.get(f"probe-{column}", "") == example.texts.get(column, "")
+        for column in TEXT_COLUMNS
+    )
 
 
 def show_origin(selection: Selection, example: Example) -> None:
