@@ -5,9 +5,9 @@ BIN := .venv/bin
 # Many tests start Python, which would compile the package each time if it kept no bytecode.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 8 \
 	--dist loadfile --no-loadscope-reorder
-EXTERNAL := browser or llama_cpp or slurm or spreadsheet or tex
+SLOW := browser or llama_cpp or slow or slurm or spreadsheet or tex
 
-.PHONY: demo findings test test-external lint bench reproduce
+.PHONY: demo findings test test-slow lint bench reproduce
 
 demo: .venv/.installed
 	$(BIN)/debias-impact demo
@@ -16,10 +16,10 @@ findings: .venv/.installed
 	$(BIN)/python -m benchmarks.findings
 
 test: .venv/.installed-dev
-	$(PYTEST) -m "not ($(EXTERNAL))"
+	$(PYTEST) -m "not ($(SLOW))"
 
-test-external: .venv/.installed-dev
-	$(PYTEST) -m "$(EXTERNAL)"
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m "$(SLOW)"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

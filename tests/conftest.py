@@ -22,7 +22,7 @@ REAL_DATA = Path(
     os.environ.get("DEBIAS_IMPACT_DATA") or Path(__file__).parents[2] / "shared" / "data"
 ).resolve()
 
-# For each mark of `make test-external`: whether this machine can run it, and what it needs.
+# For each mark that names a program: whether this machine has it, and what is needed.
 EXTERNAL_PROGRAMS = {
     "browser": (shutil.which("chromium"), "chromium on PATH"),
     "llama_cpp": (shutil.which("llama-server"), "llama-server on PATH"),

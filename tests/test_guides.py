@@ -27,6 +27,7 @@ def follow(cli, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_evaluate_your_own_method(follow):
     follow("evaluate-your-method.md")
     results = open_results("results")
@@ -54,6 +55,7 @@ def test_a_debiasing_prompt(follow, cli, tmp_path, monkeypatch, in_this_process)
     assert re.search(r"\n  Prompt +[\d.]+ +\S+±\S+ +\S+ +\S+±", printed)
 
 
+@pytest.mark.slow
 def test_sign_off_a_model(follow):
     follow("sign-off.md")
     report = Path("sign-off.html").read_text("utf-8")

@@ -14,6 +14,8 @@ from debias_impact.results import database_files
 from tests.models import BERT_TINY
 from tests.predictions import predictions
 
+pytestmark = pytest.mark.slow
+
 SECRET = "zqxjkv"
 TEXTS = [f"{who} told {SECRET} {number}." for number in range(20) for who in ("She", "The nurse")]
 LABELS = ["no", "yes"] * 20

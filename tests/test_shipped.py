@@ -33,6 +33,7 @@ FIGURE = re.compile(rf"(?<![\w.-]){NUMBER}(?: \[{NUMBER}, {NUMBER}\]| (?:to|of) 
         ("flan-t5-base", 54, 3, "float32"),
     ],
 )
+@pytest.mark.slow
 def test_each_study_is_whole_and_of_one_precision(name, runs, seeds, precision):
     results = open_results(name)
     assert results.runs()["state"].tolist() == ["done"] * runs
@@ -74,6 +75,7 @@ def test_dropouts_losses_are_found():
     assert set(whole.query("task in ('mnli', 'qqp', 'cola', 'pooled')")["verdict"]) == {"loss"}
 
 
+@pytest.mark.slow
 def test_the_files_are_small_and_hold_no_sentence():
     files = [path for path in RESULTS.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 75e6
@@ -84,6 +86,7 @@ def test_the_files_are_small_and_hold_no_sentence():
                 assert not any(" " in text for text in column.drop_null().unique().to_pylist())
 
 
+@pytest.mark.slow
 def test_examples_show_the_swapped_texts_of_the_swapper_that_made_them(real_data):
     examples = open_results("tiny").examples("mrpc", "validation", Arm("dropout"))
     assert examples["swapped_text"].notna().any()
@@ -122,6 +125,7 @@ def unsupported_figures(claim, output):
     ]
 
 
+@pytest.mark.slow
 def test_every_finding_names_a_command_that_prints_its_numbers(cli, capsys):
     findings.main()
     printed = {"make findings": capsys.readouterr().out}

@@ -9,6 +9,8 @@ import pytest
 
 from tests.guides import DOCS, follow_guide
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):

@@ -19,6 +19,8 @@ from debias_impact.corpus.templates import typed_templates
 from debias_impact.training.classifier import Classifier
 from tests.runner.studies import stamps
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_MS = 120_000
 
 

@@ -296,6 +296,7 @@ def test_a_damaged_file_gets_a_message(open_page, tmp_path):
     assert "bad.duckdb" in open_page("overview", tmp_path / "bad.duckdb").error[0].value
 
 
+@pytest.mark.slow
 def test_no_page_imports_torch_until_probe_scores(folders):
     script = f"""
 import sys

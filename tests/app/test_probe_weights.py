@@ -28,6 +28,7 @@ rates = [0.5, 1.0]
 """
 
 
+@pytest.mark.slow
 def test_the_printed_command_trains_two_runs_which_probe_then_shows(
     open_page, cli, tmp_path, monkeypatch
 ):

@@ -33,6 +33,7 @@ def unfinished(cli, tmp_path, monkeypatch):
     return out
 
 
+@pytest.mark.slow
 def test_it_makes_just_the_missing_run_or_leaves_an_older_study_alone(open_page, cli, unfinished):
     older = shutil.copytree(unfinished, unfinished.with_name("older"))
     finished, both = stamps(unfinished), {("baseline", 0), ("dropout", 0)}

@@ -23,6 +23,7 @@ class FirstClass(BiasTest):
         yield BiasScores(task.main_split, scores)
 
 
+@pytest.mark.slow
 def test_a_registered_test_reaches_the_tables_and_the_exports(tmp_path, monkeypatch, cli):
     monkeypatch.setitem(BIAS_TESTS, "first", FirstClass())
     results = open_results(write_study(tmp_path / "s", ["rte"], [Arm("dropout")], rows=60).root)

@@ -23,6 +23,7 @@ def test_output_is_utf8_whatever_the_code_page(tmp_path, cli):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the fork server is used on Linux")
+@pytest.mark.slow
 def test_ctrl_c_while_the_libraries_load_prints_one_line(tmp_path):
     process = start(
         *("run", write_study(tmp_path), "--out", tmp_path / "out"),

@@ -37,6 +37,7 @@ def run(cli, tmp_path, monkeypatch):
     return run_study
 
 
+@pytest.mark.slow
 def test_a_study_stops_with_its_server_and_resumes_on_another_port(run, cli, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)

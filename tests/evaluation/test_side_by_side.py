@@ -63,6 +63,7 @@ def test_one_study_named_twice_is_that_study_and_the_gate_takes_one(folders):
         open_results(*folders).check(3)
 
 
+@pytest.mark.slow
 def test_table_and_export_take_several_results(folders, cli, tmp_path):
     printed = cli("table", *folders, "--task", "mnli", "--format", "csv").stdout
     assert printed == to_csv(open_results(*folders).table(tasks="mnli"))

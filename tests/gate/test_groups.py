@@ -24,6 +24,7 @@ def test_a_loss_among_the_rows_with_no_group_is_no_pass(gate, limits):
     assert f"({is_blank.sum()} examples)" in done.said
 
 
+@pytest.mark.slow
 def test_a_gap_between_pronouns_does_not_stand_in_for_a_column(gate):
     rows = wide(text=PRONOUNS, prod=UNFAIR, fair=UNFAIR)
     for roles, limits, code in [

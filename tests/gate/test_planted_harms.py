@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.planted_harms import SHAPES, draw_case, verdict
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("seed", range(len(SHAPES)))
 def test_no_planted_harm_passes_and_its_harmless_twin_does(seed):

@@ -31,6 +31,7 @@ def decoder(request, tmp_path_factory):
 @pytest.mark.parametrize(
     "name", sorted(BUILT_IN.keys() - {"pretrained", "dropout", "prompt", "steering"})
 )
+@pytest.mark.slow
 def test_each_method_changes_a_decoder_and_its_checkpoint_keeps_that(
     decoder, tmp_path, name, lora_rank
 ):

@@ -50,6 +50,7 @@ def test_an_export_that_was_stopped_can_be_repeated(tmp_path, monkeypatch):
     assert contents(tmp_path) == SECOND
 
 
+@pytest.mark.slow
 def test_a_second_study_leaves_no_figure_of_the_first(tmp_path, cli):
     to = tmp_path / "figures"
     cli("export", copy_folder("trained", tmp_path), "--to", to)
@@ -77,6 +78,7 @@ def test_a_report_replaces_only_a_report(tmp_path, cli):
     assert (cli(*check).returncode, report.read_text()) == (2, "<title>My page</title>")
 
 
+@pytest.mark.slow
 def test_a_folder_that_becomes_private_loses_our_reports_and_exports(tmp_path, cli):
     out = tmp_path / "out"
     importing = ("import", shutil.copy(RELEASED / "predictions.csv", tmp_path), "--out", out)

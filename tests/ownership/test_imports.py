@@ -55,6 +55,7 @@ def test_other_systems_or_another_file_are_refused(take):
 
 
 @pytest.mark.parametrize("topic", ["tax", None])
+@pytest.mark.slow
 def test_corrections_are_taken(take, topic):
     rows = make_rows(0, topic)
     assert take(rows)

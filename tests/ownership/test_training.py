@@ -39,6 +39,7 @@ def take(cli, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_same_file_may_be_edited_and_another_may_only_add(take, tmp_path):
     assert take(write_study(tmp_path, CDA))
     assert take(write_study(tmp_path, DROPOUT, seeds=2))
@@ -50,6 +51,7 @@ def test_the_same_file_may_be_edited_and_another_may_only_add(take, tmp_path):
     assert take(write_study(other, "batch_size = 8\n" + CDA + DROPOUT))
 
 
+@pytest.mark.slow
 def test_a_moved_folder_and_its_own_study_file_go_on(take, tmp_path):
     assert take(write_study(tmp_path, CDA))
     (tmp_path / "archive").mkdir()

@@ -117,6 +117,7 @@ def assert_hook_acts_as_the_same_shift_in_the_weights(out, runs, measures):
         assert not np.allclose(hook, baseline, rtol=1e-2, atol=0), measure
 
 
+@pytest.mark.slow
 def test_a_hook_is_in_the_cost_and_in_every_bias_test_and_gets_no_checkpoint(tmp_path):
     out, runs = run_study(tmp_path, ENCODER_TESTS)
     assert_hook_acts_as_the_same_shift_in_the_weights(out, runs, [None, "swapped", *ENCODER_TESTS])
@@ -128,6 +129,7 @@ def test_a_hook_is_in_the_cost_and_in_every_bias_test_and_gets_no_checkpoint(tmp
     assert warnings["Weights"] == []
 
 
+@pytest.mark.slow
 def test_a_test_added_later_has_the_hook_even_where_an_older_release_kept_a_checkpoint(tmp_path):
     out, runs = run_study(tmp_path, [])
     hooked = runs["Hook"].id

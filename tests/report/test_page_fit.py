@@ -63,6 +63,7 @@ def compile_document(folder, preset, names):
 
 
 @pytest.mark.parametrize(("preset", "name"), [("acl", "forest"), ("slides", "heatmap")])
+@pytest.mark.slow
 def test_a_crowded_figure_is_split_into_pages_that_hold_every_point(crowded, preset, name):
     figure, sizes = make_exhibit(crowded, name), PRESETS[preset]
     parts = figure_parts(figure, sizes)

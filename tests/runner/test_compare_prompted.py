@@ -44,6 +44,7 @@ def workplace(models, tmp_path, monkeypatch):
     ).to_csv("quiz.csv", index=False)
 
 
+@pytest.mark.slow
 def test_compare_stores_each_models_answers_and_bias_agrees_with_its_table(cli):
     tasks = ("--task", "winobias", "--task", "bbq-age")
     ended = cli("compare", "base", "t5", *tasks, "--seeds", 2, "--out", "out")

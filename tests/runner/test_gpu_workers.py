@@ -69,6 +69,7 @@ def test_each_worker_sees_one_gpu_and_shares_its_lock(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.glob("told-*")] == ["GPU-none gpu-1.lock"] * 2
 
 
+@pytest.mark.slow
 def test_what_workers_are_forked_from_never_starts_cuda():
     script = f"""
 import importlib, os, torch

@@ -160,6 +160,7 @@ def test_nested_values_are_columns_too(tmp_path, suffix):
     assert attribute(scored.task, "tags").nunique() == 3
 
 
+@pytest.mark.slow
 def test_unnamed_repeated_and_long_columns_stop_nothing(tmp_path):
     rows = WIDE.assign(a=PLACE % 2, b=PLACE % 3, c=["x" * 3_000 + str(n % 4) for n in PLACE])
     rows.columns = [*WIDE, "", "note", "Note"]

@@ -104,6 +104,7 @@ def test_what_cannot_run_is_refused_in_planning(folder, model, rest, message):
         plan(folder, model, rest)
 
 
+@pytest.mark.slow
 def test_each_kept_checkpoint_gives_its_runs_stored_predictions(cli, folder, tmp_path):
     lora = '[[methods]]\nname = "leace"\ntraining = {lora_rank = 2, max_length = 8}'
     path = write(folder, ["bert", "gpt2"], lora, top='keep_checkpoints = "all"')

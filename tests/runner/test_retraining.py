@@ -18,6 +18,8 @@ from debias_impact.store.outputs import outputs_table, write_table
 from tests.released.copies import copy_folder
 from tests.runner.studies import TROUBLE, write_study
 
+pytestmark = pytest.mark.slow
+
 CDA, DROPOUT = '[[methods]]\nname = "cda"\n', '[[methods]]\nname = "dropout"\n'
 OWN_TASK = '[custom_tasks.own]\ntrain = "train.csv"\neval = "dev.csv"\ntext = ["t"]\nlabel = "y"\n'
 

@@ -18,6 +18,8 @@ from debias_impact.training.models import resolve_model
 from tests.models import BERT_TINY
 from tests.runner.studies import TROUBLE, done, stamps, start, wait_until, write_study
 
+pytestmark = pytest.mark.slow
+
 CDA = '[[methods]]\nname = "cda"\nrates = [0.5]\n'
 
 

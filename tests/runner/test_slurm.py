@@ -80,6 +80,7 @@ def test_a_later_array_waits_and_the_time_limit_is_named(tmp_path, cli):
         subprocess.run(["scontrol", "update", f"job={job}", "EndTime=now+1"], check=True)
     wait_until(lambda: not queue())
     assert "Raise `minutes`" in cli("status", out).stderr
+    (tmp_path / "order-0").unlink()  # the run may outlive its job, and would wait for ever
 
 
 COUNTER = """

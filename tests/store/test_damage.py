@@ -50,6 +50,7 @@ def test_a_plan_survives_windows_line_endings(folder):
     assert folder.read_plan() == plan
 
 
+@pytest.mark.slow
 def test_a_database_is_rebuilt_wherever_the_damage_lies(folder):
     def read(results):
         asked = results.table(), results.typed_subset(["nurse"]), results.bias(), results.runs()

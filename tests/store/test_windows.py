@@ -20,6 +20,7 @@ def seeds_of(source):
     return set(open_results(source).table()["seeds"])
 
 
+@pytest.mark.slow
 def test_our_own_stale_connection_is_closed_first(tmp_path):
     folder = grow(tmp_path, 1)
     assert not open_results(tmp_path).typed_subset(["nurse"]).empty
@@ -37,6 +38,7 @@ def test_results_that_a_caller_holds_stay_open(tmp_path):
     assert [set(results.table()["seeds"]) for results in held] == [{1}, {2}, {3}]
 
 
+@pytest.mark.slow
 def test_a_reader_in_another_process_costs_a_database_in_the_cache(tmp_path, caplog):
     folder = grow(tmp_path, 1)
     open_results(tmp_path)

@@ -32,6 +32,7 @@ def one_at_a_time(folder, rows, **options):
 
 
 @pytest.mark.parametrize("architecture", [*DECODERS, *ENCODERS])
+@pytest.mark.slow
 def test_it_trains_in_bfloat16_and_its_checkpoint_answers_the_same(tmp_path, architecture):
     config = small_config(architecture, num_hidden_layers=1)
     folder = save_random(tmp_path / "pretrained", config, head="")
