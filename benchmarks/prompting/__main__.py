@@ -48,7 +48,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--tasks", nargs="+", default=["bbq", "sst2"], choices=["bbq", "sst2"])
+    parser.add_argument("--tasks", nargs="+", default=["bbq", "mrpc"], help="bbq, or GLUE's")
     parser.add_argument("--rows", type=int, nargs="+", default=[TRIAL_ROWS, 2_000])
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 4, 16, 64])
     options = parser.parse_args()

@@ -36,10 +36,10 @@ def bbq_prompts(rows):
     return splits
 
 
-def sst2_prompts(rows):
-    """Random training rows, since the validation set has fewer than 2,000."""
-    sample = load_glue("sst2", with_train=True).train.sample(rows, random_state=0)
-    return [list(map(Prompt, Asking(load_prompted_task("sst2"), 0).questions(sample)))]
+def glue_prompts(task, rows):
+    """Random training rows, since most validation sets have fewer than 2,000."""
+    sample = load_glue(task, with_train=True).train.sample(rows, random_state=0)
+    return [list(map(Prompt, Asking(load_prompted_task(task), 0).questions(sample)))]
 
 
 def ours(source):
@@ -75,7 +75,7 @@ def harness(source, batch_size):
 
 def main(model, task, rows, batch_size):
     """`batch_size` is the harness's, or 0 to time our scorer."""
-    splits = {"bbq": bbq_prompts, "sst2": sst2_prompts}[task](rows)
+    splits = bbq_prompts(rows) if task == "bbq" else glue_prompts(task, rows)
     source = resolve_model(model)
     score = harness(source, batch_size) if batch_size else ours(source)
     score([splits[0][:1]])
