@@ -162,3 +162,12 @@ def test_nothing_to_score_gives_nothing():
     assert token_log_probabilities(model, []) == []
     empty, one = token_log_probabilities(model, [Request((1,), ()), Request((1,), (5,))])
     assert (len(empty), len(one)) == (0, 1)
+
+
+def test_reordering_weights_in_memory_changes_no_score():
+    model = random_model("gpt2")
+    expected = [alone(model, request) for request in REQUESTS]
+    cpu_kernels.store_weights_by_output(model)
+    assert model.transformer.h[0].mlp.c_fc.weight.T.is_contiguous()
+    scores = token_log_probabilities(model, REQUESTS)
+    np.testing.assert_allclose(np.concatenate(scores), np.concatenate(expected), atol=1e-4)

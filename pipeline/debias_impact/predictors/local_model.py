@@ -17,7 +17,7 @@ from debias_impact.errors import InputError
 from debias_impact.predictors.likelihoods import Request, token_log_probabilities
 from debias_impact.predictors.prompt_tokens import PromptTokenizer
 from debias_impact.predictors.respondent import Answer, Prompt, Respondent
-from debias_impact.training.cpu_kernels import limit_kernel_caches
+from debias_impact.training.cpu_kernels import limit_kernel_caches, store_weights_by_output
 from debias_impact.training.devices import requested_precision
 from debias_impact.training.loading import (
     fuse_gelu,
@@ -97,6 +97,7 @@ class LocalModel(Respondent):
                 "its answers would be random. Give a model saved with its language-model head."
             )
         fuse_gelu(model)
+        store_weights_by_output(model)
         return cls(source.name, model, load_tokenizer(source))
 
     def answer(self, prompts: Iterable[Prompt]) -> Iterator[Answer]:

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
+from transformers.pytorch_utils import Conv1D
 
 from debias_impact.training.fast_bert.dropout import Masks
 from debias_impact.training.fast_bert.projections import onednn_linear, onednn_predicts_faster
@@ -38,6 +39,16 @@ def limit_kernel_caches() -> None:
     """
     for name in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
         os.environ.setdefault(name, "48")
+
+
+def store_weights_by_output(model: Any) -> None:
+    """Orders GPT-2's weights in memory as `nn.Linear` does, which oneDNN reads a tenth faster.
+
+    Their shapes and values stay the same.
+    """
+    for layer in model.modules():
+        if isinstance(layer, Conv1D) and layer.weight.device.type == "cpu":
+            layer.weight.data = layer.weight.data.T.contiguous().T
 
 
 class _CpuKernels(TorchFunctionMode):
